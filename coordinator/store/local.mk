@@ -1,0 +1,3 @@
+libcoordinator_a_SOURCES += \
+	coordinator/store/store.c \
+	coordinator/store/store.h

@@ -1,0 +1,25 @@
+"""Keeps the user's settings out of the tests, and reports a wholly skipped file as skipped."""
+
+import os
+
+import pytest
+
+AUTOMAKE_SKIP = 77
+
+
+@pytest.fixture(autouse=True)
+def own_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def pytest_configure():
+    for name in list(os.environ):
+        if name in ("FLEETBW_STORE", "FLEETBW_POLICY") or name.startswith(("SLURM_", "SBATCH_")):
+            del os.environ[name]
+
+
+def pytest_sessionfinish(session, exitstatus):
+    stats = session.config.pluginmanager.get_plugin("terminalreporter").stats
+    ran_nothing = exitstatus in (pytest.ExitCode.OK, pytest.ExitCode.NO_TESTS_COLLECTED)
+    if ran_nothing and stats.get("skipped") and not stats.get("passed"):
+        session.exitstatus = AUTOMAKE_SKIP

@@ -1,0 +1,27 @@
+# A unit test is tests/unit/NAME.c, added to UNIT_TESTS as tests/unit/NAME. An end-to-end test is a
+# pytest file, added to E2E_TESTS. A benchmark is a Python script, added to BENCHMARKS.
+
+LDADD = libunit.a libcli.a $(WEB_LIBS) $(CUNIT_LIBS)
+libunit_a_SOURCES = tests/unit/unit.c tests/unit/unit.h
+
+TESTS = $(E2E_TESTS)
+if HAVE_CUNIT
+check_LIBRARIES += libunit.a
+check_PROGRAMS += $(UNIT_TESTS)
+TESTS += $(UNIT_TESTS)
+endif
+
+AM_TESTS_ENVIRONMENT = export FLEETBW_BUILD='$(abs_top_builddir)' \
+	FLEETBW_SOURCE='$(abs_top_srcdir)' PYTHONDONTWRITEBYTECODE=1;
+TEST_EXTENSIONS = .py
+PY_LOG_COMPILER = $(SHELL) $(top_srcdir)/tests/run-pytest.sh $(PYTHON)
+EXTRA_DIST += $(E2E_TESTS) $(BENCHMARKS) tests/run-pytest.sh tests/e2e/conftest.py \
+	tests/e2e/programs.py
+
+.PHONY: bench
+bench: all $(EXTRA_PROGRAMS)
+	@$(AM_TESTS_ENVIRONMENT) export PYTHONPATH='$(abs_top_srcdir)/tests/e2e'; status=0; \
+	for script in $(BENCHMARKS); do \
+	    echo "== $$script"; $(PYTHON) $(top_srcdir)/$$script || status=1; \
+	done; exit $$status
+CLEANFILES += $(EXTRA_PROGRAMS)
