@@ -1,0 +1,14 @@
+/* The codes of findings, which the rules raise and the simulator can plant. */
+#ifndef FBW_CODES_H
+#define FBW_CODES_H
+
+enum fbw_code {
+#define CODE(id, name) FBW_CODE_##id,
+#include "common/codes.def"
+#undef CODE
+    FBW_CODE_COUNT
+};
+
+extern const char *const fbw_code_names[FBW_CODE_COUNT];
+
+#endif

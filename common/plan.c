@@ -1,0 +1,120 @@
+#include "common/plan.h"
+
+#include <fnmatch.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "common/memory.h"
+#include "common/record.h"
+
+static bool matches(const char *glob, enum fbw_test test)
+{
+    return fnmatch(glob, fbw_tests[test].name, FNM_CASEFOLD) == 0;
+}
+
+bool fbw_plan_selects(const struct fbw_plan *plan, enum fbw_test test)
+{
+    for (size_t i = 0; i < plan->tests.count; i++)
+        if (matches(plan->tests.items[i], test))
+            return true;
+    return plan->tests.count == 0 && fbw_tests[test].suite <= plan->suite;
+}
+
+double fbw_plan_timeout_s(const struct fbw_plan *plan)
+{
+    static const double defaults_s[FBW_SUITE_COUNT] = {20, 60, 240, 480};
+    if (plan->timeout_s > 0)
+        return plan->timeout_s;
+    enum fbw_suite largest = FBW_PASSIVE;
+    for (enum fbw_test test = 0; test < FBW_TEST_COUNT; test++)
+        if (fbw_plan_selects(plan, test) && fbw_tests[test].suite > largest)
+            largest = fbw_tests[test].suite;
+    return defaults_s[largest];
+}
+
+int fbw_plan_add_tests(struct fbw_plan *plan, const char *globs, struct fbw_error *err)
+{
+    size_t first = plan->tests.count;
+    fbw_strings_split(&plan->tests, globs, ", \t\r\n");
+    if (plan->tests.count == first)
+        return fbw_fail(err, "no test is named; `fleetbw tests` lists them");
+    for (size_t i = first; i < plan->tests.count; i++) {
+        enum fbw_test test = 0;
+        while (test < FBW_TEST_COUNT && !matches(plan->tests.items[i], test))
+            test++;
+        if (test == FBW_TEST_COUNT)
+            return fbw_fail(err, "'%.60s' matches no test; `fleetbw tests` lists them",
+                            plan->tests.items[i]);
+    }
+    return 0;
+}
+
+int fbw_plan_add_fault(struct fbw_plan *plan, const char *text, struct fbw_error *err)
+{
+    size_t host_length = strcspn(text, ":=");
+    const char *rest = text + host_length;
+    long gpu = -1;
+    if (*rest == ':') {
+        char *end;
+        gpu = strtol(rest + 1, &end, 10);
+        rest = end == rest + 1 || gpu < 0 || gpu >= FBW_GPUS_MAX ? "" : end;
+    }
+    if (host_length == 0 || *rest != '=' || !rest[1])
+        return fbw_fail(err, "'%.60s' is not HOST[:GPU]=NAME, such as sim2:3=pcie_width", text);
+    *FBW_APPEND(plan->faults, plan->fault_count) = (struct fbw_fault){
+        .host = fbw_format("%.*s", (int)host_length, text),
+        .gpu = (int)gpu,
+        .name = fbw_strdup(rest + 1),
+    };
+    return 0;
+}
+
+json_t *fbw_plan_to_json(const struct fbw_plan *plan)
+{
+    struct fbw_strings faults = {0};
+    for (const struct fbw_fault *f = plan->faults; f && f < plan->faults + plan->fault_count; f++)
+        fbw_strings_take(&faults, f->gpu < 0 ? fbw_format("%s=%s", f->host, f->name)
+                                             : fbw_format("%s:%d=%s", f->host, f->gpu, f->name));
+    json_t *object = json_object();
+    fbw_json_put(object, "suite", json_string(fbw_suite_names[plan->suite]));
+    fbw_json_put(object, "tests", fbw_json_strings(&plan->tests));
+    fbw_json_put(object, "gpus", fbw_json_strings(&plan->gpus));
+    fbw_json_put(object, "load_busy", json_boolean(plan->load_busy));
+    fbw_json_put(object, "timeout_s", fbw_json_number(plan->timeout_s));
+    fbw_json_put(object, "simulated_gpus", json_integer(plan->simulated_gpus));
+    fbw_json_put(object, "faults", fbw_json_strings(&faults));
+    fbw_strings_clear(&faults);
+    return object;
+}
+
+int fbw_plan_from_json(const json_t *object, struct fbw_plan *plan, struct fbw_error *err)
+{
+    int suite = FBW_STANDARD;
+    if (fbw_json_get_choice(object, "suite", fbw_suite_names, FBW_SUITE_COUNT, &suite, err) < 0 ||
+        fbw_json_get_strings(object, "tests", &plan->tests, err) < 0 ||
+        fbw_json_get_strings(object, "gpus", &plan->gpus, err) < 0 ||
+        fbw_json_get_bool(object, "load_busy", &plan->load_busy, err) < 0 ||
+        fbw_json_get_number(object, "timeout_s", &plan->timeout_s, err) < 0 ||
+        fbw_json_get_int(object, "simulated_gpus", &plan->simulated_gpus, err) < 0)
+        return -1;
+    plan->suite = suite;
+
+    struct fbw_strings faults = {0};
+    int status = fbw_json_get_strings(object, "faults", &faults, err);
+    for (size_t i = 0; status == 0 && i < faults.count; i++)
+        status = fbw_plan_add_fault(plan, faults.items[i], err);
+    fbw_strings_clear(&faults);
+    return status;
+}
+
+void fbw_plan_clear(struct fbw_plan *plan)
+{
+    for (size_t i = 0; i < plan->fault_count; i++) {
+        free(plan->faults[i].host);
+        free(plan->faults[i].name);
+    }
+    free(plan->faults);
+    fbw_strings_clear(&plan->tests);
+    fbw_strings_clear(&plan->gpus);
+    *plan = (struct fbw_plan){0};
+}

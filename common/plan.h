@@ -1,0 +1,39 @@
+/* What to measure. It travels from the coordinator through the agents to the workers as JSON. */
+#ifndef FBW_PLAN_H
+#define FBW_PLAN_H
+
+#include "common/json.h"
+#include "common/tests.h"
+
+/* A fault for the simulator to plant. */
+struct fbw_fault {
+    char *host;
+    int gpu;    /* Its index, or -1 if none was named. */
+    char *name; /* A finding code that a reading can cause, "crash" or "hang". */
+};
+
+struct fbw_plan {
+    enum fbw_suite suite;
+    struct fbw_strings tests; /* Globs; if any, they choose the tests in place of the suite. */
+    struct fbw_strings gpus;  /* UUIDs; if any, the node's other GPUs are listed as skipped. */
+    bool load_busy;           /* Load a GPU even though something else is using it. */
+    double timeout_s;         /* For one node, all told; 0 for fbw_plan_timeout_s's default. */
+    int simulated_gpus;       /* GPUs a node; 0 measures real ones. */
+    struct fbw_fault *faults;
+    size_t fault_count;
+};
+
+bool fbw_plan_selects(const struct fbw_plan *plan, enum fbw_test test);
+
+/* How long a node may take. An agent has its record ready by then, whatever its GPUs do. */
+double fbw_plan_timeout_s(const struct fbw_plan *plan);
+
+/* Take what a user typed: comma-separated globs, each matching a test; HOST[:GPU]=NAME. */
+int fbw_plan_add_tests(struct fbw_plan *plan, const char *globs, struct fbw_error *err);
+int fbw_plan_add_fault(struct fbw_plan *plan, const char *text, struct fbw_error *err);
+
+json_t *fbw_plan_to_json(const struct fbw_plan *plan);
+int fbw_plan_from_json(const json_t *object, struct fbw_plan *plan, struct fbw_error *err);
+void fbw_plan_clear(struct fbw_plan *plan);
+
+#endif

@@ -1,0 +1,143 @@
+#include "common/record.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+#include "common/memory.h"
+
+const char *const fbw_source_names[FBW_SOURCE_COUNT] = {"measured", "simulated", "imported"};
+const char *const fbw_node_status_names[FBW_NODE_STATUS_COUNT] = {"ok", "partial", "silent",
+                                                                  "unreached"};
+const char *const fbw_status_names[FBW_STATUS_COUNT] = {"ok", "failed", "timeout", "lost",
+                                                        "skipped"};
+const char *const fbw_path_names[FBW_PATH_COUNT] = {"unknown", "nvlink", "switch", "host_bridge",
+                                                    "cross_socket"};
+
+struct fbw_node *fbw_node_create(const char *host)
+{
+    struct fbw_node *node = fbw_alloc(1, sizeof *node);
+    node->host = fbw_strdup(host);
+    node->suite = FBW_STANDARD;
+    return node;
+}
+
+struct fbw_node *fbw_node_copy(const struct fbw_node *node)
+{
+    struct fbw_node *copy = fbw_node_create(node->host);
+    copy->source = node->source;
+    copy->suite = node->suite;
+    copy->measured_at = node->measured_at;
+    copy->status = node->status;
+    copy->reason = fbw_strdup(node->reason);
+    fbw_facts_merge(&copy->facts, &node->facts);
+    fbw_results_merge(&copy->results, &node->results);
+    for (size_t i = 0; i < node->gpu_count; i++)
+        fbw_gpu_merge(fbw_node_add_gpu(copy, node->gpus[i].index), &node->gpus[i]);
+    for (size_t i = 0; i < node->link_count; i++) {
+        const struct fbw_link *link = &node->links[i];
+        fbw_link_merge(fbw_node_add_link(copy, link->from, link->to), link);
+    }
+    return copy;
+}
+
+void fbw_node_destroy(struct fbw_node *node)
+{
+    if (!node)
+        return;
+    for (size_t i = 0; i < node->gpu_count; i++)
+        fbw_gpu_clear(&node->gpus[i]);
+    for (size_t i = 0; i < node->link_count; i++)
+        fbw_link_clear(&node->links[i]);
+    fbw_facts_clear(&node->facts);
+    fbw_results_clear(&node->results);
+    free(node->gpus);
+    free(node->links);
+    free(node->reason);
+    free(node->host);
+    free(node);
+}
+
+struct fbw_gpu *fbw_node_add_gpu(struct fbw_node *node, int index)
+{
+    struct fbw_gpu *gpu = FBW_APPEND(node->gpus, node->gpu_count);
+    gpu->index = index;
+    return gpu;
+}
+
+struct fbw_link *fbw_node_add_link(struct fbw_node *node, int from, int to)
+{
+    struct fbw_link *link = FBW_APPEND(node->links, node->link_count);
+    *link = (struct fbw_link){.from = from, .to = to, .nvlinks = NAN, .direct = NAN};
+    return link;
+}
+
+struct fbw_gpu *fbw_node_gpu(const struct fbw_node *node, int index)
+{
+    for (size_t i = 0; i < node->gpu_count; i++)
+        if (node->gpus[i].index == index)
+            return &node->gpus[i];
+    return NULL;
+}
+
+struct fbw_gpu *fbw_node_gpu_by_uuid(const struct fbw_node *node, const char *uuid)
+{
+    for (size_t i = 0; uuid && i < node->gpu_count; i++)
+        if (fbw_same_text(node->gpus[i].uuid, uuid))
+            return &node->gpus[i];
+    return NULL;
+}
+
+struct fbw_link *fbw_node_link(const struct fbw_node *node, int from, int to)
+{
+    for (size_t i = 0; i < node->link_count; i++)
+        if (node->links[i].from == from && node->links[i].to == to)
+            return &node->links[i];
+    return NULL;
+}
+
+static void merge_text(char **into, const char *from)
+{
+    if (from)
+        fbw_set_text(into, from);
+}
+
+void fbw_gpu_merge(struct fbw_gpu *into, const struct fbw_gpu *from)
+{
+    merge_text(&into->uuid, from->uuid);
+    merge_text(&into->pci_bus_id, from->pci_bus_id);
+    merge_text(&into->model, from->model);
+    into->status = from->status;
+    fbw_set_text(&into->reason, from->reason);
+    fbw_facts_merge(&into->facts, &from->facts);
+    fbw_results_merge(&into->results, &from->results);
+}
+
+void fbw_link_merge(struct fbw_link *into, const struct fbw_link *from)
+{
+    if (from->path != FBW_PATH_UNKNOWN)
+        into->path = from->path;
+    if (!isnan(from->nvlinks))
+        into->nvlinks = from->nvlinks;
+    if (!isnan(from->direct))
+        into->direct = from->direct;
+    into->status = from->status;
+    fbw_set_text(&into->reason, from->reason);
+    fbw_results_merge(&into->results, &from->results);
+}
+
+void fbw_gpu_clear(struct fbw_gpu *gpu)
+{
+    free(gpu->uuid);
+    free(gpu->pci_bus_id);
+    free(gpu->model);
+    free(gpu->reason);
+    fbw_facts_clear(&gpu->facts);
+    fbw_results_clear(&gpu->results);
+    *gpu = (struct fbw_gpu){0};
+}
+
+void fbw_link_clear(struct fbw_link *link)
+{
+    fbw_set_text(&link->reason, NULL);
+    fbw_results_clear(&link->results);
+}

@@ -1,0 +1,109 @@
+#include "common/result.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "common/memory.h"
+#include "common/stats.h"
+
+struct fbw_result fbw_result_unknown(enum fbw_test test)
+{
+    return (struct fbw_result){.test = test,
+                               .median = NAN,
+                               .min = NAN,
+                               .max = NAN,
+                               .mismatches = NAN,
+                               .first = NAN,
+                               .predicted_percent = NAN};
+}
+
+struct fbw_result fbw_result_of_samples(enum fbw_test test, double *samples, size_t count)
+{
+    struct fbw_spread spread = fbw_spread_of(samples, count);
+    struct fbw_result result = fbw_result_unknown(test);
+    result.median = spread.median;
+    result.min = spread.min;
+    result.max = spread.max;
+    result.samples = (int)count;
+    result.revision = fbw_tests[test].revision;
+    return result;
+}
+
+void fbw_result_set_values(struct fbw_result *result, const double *values, const double *axis,
+                           size_t count)
+{
+    fbw_result_clear(result);
+    result->values = fbw_copy(values, count, sizeof *values);
+    result->axis = axis ? fbw_copy(axis, count, sizeof *axis) : NULL;
+    result->value_count = count;
+}
+
+struct fbw_result fbw_result_copy(const struct fbw_result *result)
+{
+    struct fbw_result copy = *result;
+    copy.values = fbw_copy(result->values, result->value_count, sizeof(double));
+    copy.axis = fbw_copy(result->axis, result->axis ? result->value_count : 0, sizeof(double));
+    return copy;
+}
+
+void fbw_result_clear(struct fbw_result *result)
+{
+    free(result->values);
+    free(result->axis);
+    result->values = result->axis = NULL;
+    result->value_count = 0;
+}
+
+/* Where the test's result is, or would go. */
+static size_t place_of(const struct fbw_results *results, enum fbw_test test)
+{
+    size_t low = 0;
+    for (size_t high = results->count; low < high;) {
+        size_t middle = (low + high) / 2;
+        if (results->items[middle].test < test)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+const struct fbw_result *fbw_results_find(const struct fbw_results *results, enum fbw_test test)
+{
+    size_t at = place_of(results, test);
+    return at < results->count && results->items[at].test == test ? &results->items[at] : NULL;
+}
+
+double fbw_figure(const struct fbw_results *results, enum fbw_test test)
+{
+    const struct fbw_result *result = fbw_results_find(results, test);
+    return result ? result->median : NAN;
+}
+
+void fbw_results_put(struct fbw_results *results, struct fbw_result result)
+{
+    size_t at = place_of(results, result.test);
+    if (at < results->count && results->items[at].test == result.test) {
+        fbw_result_clear(&results->items[at]);
+    } else {
+        results->items = fbw_grow(results->items, results->count, sizeof result);
+        memmove(&results->items[at + 1], &results->items[at],
+                (results->count++ - at) * sizeof result);
+    }
+    results->items[at] = result;
+}
+
+void fbw_results_merge(struct fbw_results *into, const struct fbw_results *from)
+{
+    for (size_t i = 0; i < from->count; i++)
+        fbw_results_put(into, fbw_result_copy(&from->items[i]));
+}
+
+void fbw_results_clear(struct fbw_results *results)
+{
+    for (size_t i = 0; i < results->count; i++)
+        fbw_result_clear(&results->items[i]);
+    free(results->items);
+    *results = (struct fbw_results){0};
+}

@@ -1,0 +1,54 @@
+/* What one test measured, and the set of results that a GPU, a link or a node has. */
+#ifndef FBW_RESULT_H
+#define FBW_RESULT_H
+
+#include <stddef.h>
+#include <time.h>
+
+#include "common/tests.h"
+
+/* An unknown double is NAN; an unknown int or time is 0. */
+struct fbw_result {
+    enum fbw_test test;
+    int samples, buffer_mib, revision;
+    double median, min, max;
+    double mismatches;        /* Wrong words that verification found. */
+    double first;             /* After a retest, the worse of the two medians. */
+    double predicted_percent; /* The efficiency that a pattern's addresses predict. */
+    time_t measured_at;       /* Set where it differs from the record's, as in the fleet view. */
+    double *values;           /* Owned: a map, a curve or a timeline. */
+    double *axis;             /* Owned, or NULL: where on its curve each value lies. */
+    size_t value_count;
+};
+
+/* A result of the test with nothing known. */
+struct fbw_result fbw_result_unknown(enum fbw_test test);
+
+/* The median, range and count of `samples` (which it sorts), at the test's present revision. */
+struct fbw_result fbw_result_of_samples(enum fbw_test test, double *samples, size_t count);
+
+/* Keeps copies of `values` and of `axis`, which may be NULL. */
+void fbw_result_set_values(struct fbw_result *result, const double *values, const double *axis,
+                           size_t count);
+struct fbw_result fbw_result_copy(const struct fbw_result *result);
+void fbw_result_clear(struct fbw_result *result);
+
+/* At most one result a test, in the order of the table. A zeroed set is empty. */
+struct fbw_results {
+    struct fbw_result *items;
+    size_t count;
+};
+
+const struct fbw_result *fbw_results_find(const struct fbw_results *results, enum fbw_test test);
+
+/* The test's median, or NAN. */
+double fbw_figure(const struct fbw_results *results, enum fbw_test test);
+
+/* Adds or replaces a result, taking over what it owns. */
+void fbw_results_put(struct fbw_results *results, struct fbw_result result);
+
+/* Copies every result of `from` over `into`. */
+void fbw_results_merge(struct fbw_results *into, const struct fbw_results *from);
+void fbw_results_clear(struct fbw_results *results);
+
+#endif

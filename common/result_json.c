@@ -1,0 +1,122 @@
+#include "common/result_json.h"
+
+#include <math.h>
+
+#include "common/memory.h"
+
+static json_t *count_to_json(int count)
+{
+    return count ? json_integer(count) : json_null();
+}
+
+static json_t *result_to_json(const struct fbw_result *result)
+{
+    json_t *object = json_object();
+    fbw_json_put(object, "median", fbw_json_number(result->median));
+    fbw_json_put(object, "min", fbw_json_number(result->min));
+    fbw_json_put(object, "max", fbw_json_number(result->max));
+    fbw_json_put(object, "samples", count_to_json(result->samples));
+    fbw_json_put(object, "mismatches", fbw_json_number(result->mismatches));
+    fbw_json_put(object, "buffer_mib", count_to_json(result->buffer_mib));
+    fbw_json_put(object, "revision", count_to_json(result->revision));
+    fbw_json_put(object, "first", fbw_json_number(result->first));
+    fbw_json_put(object, "predicted_percent", fbw_json_number(result->predicted_percent));
+    fbw_json_put(object, "measured_at", fbw_json_time(result->measured_at));
+    if (result->values)
+        fbw_json_put(object, "values", fbw_json_numbers(result->values, result->value_count));
+    if (result->axis)
+        fbw_json_put(object, "axis", fbw_json_numbers(result->axis, result->value_count));
+    return object;
+}
+
+json_t *fbw_results_to_json(const struct fbw_results *results)
+{
+    json_t *object = json_object();
+    for (size_t i = 0; i < results->count; i++)
+        fbw_json_put(object, fbw_tests[results->items[i].test].name,
+                     result_to_json(&results->items[i]));
+    return object;
+}
+
+static int get_figure(const json_t *object, const char *key, double *figure, struct fbw_error *err)
+{
+    if (fbw_json_get_number(object, key, figure, err) < 0)
+        return -1;
+    return *figure < 0 ? fbw_fail(err, "\"%s\" is %g, below zero", key, *figure) : 0;
+}
+
+static int get_numbers(const json_t *object, const char *key, double **numbers, size_t *count,
+                       struct fbw_error *err)
+{
+    json_t *array = NULL;
+    int status = fbw_json_get(object, key, JSON_ARRAY, &array, err);
+    *count = json_array_size(array);
+    if (*count)
+        *numbers = fbw_alloc(*count, sizeof **numbers);
+    for (size_t i = 0; i < *count; i++) {
+        const json_t *value = json_array_get(array, i);
+        if (!json_is_number(value) && !json_is_null(value))
+            return fbw_fail(err, "\"%s\"[%zu] is not a number", key, i);
+        (*numbers)[i] = json_is_null(value) ? NAN : json_number_value(value);
+    }
+    return status;
+}
+
+/* The other reading of a retest is a median, or a whole result. */
+static int get_first(const json_t *object, double *first, struct fbw_error *err)
+{
+    const json_t *whole = json_object_get(object, "first");
+    return json_is_object(whole) ? get_figure(whole, "median", first, err)
+                                 : get_figure(object, "first", first, err);
+}
+
+static int result_from_json(const json_t *object, struct fbw_result *result, struct fbw_error *err)
+{
+    size_t axis_count;
+    if (get_figure(object, "median", &result->median, err) < 0 ||
+        get_figure(object, "min", &result->min, err) < 0 ||
+        get_figure(object, "max", &result->max, err) < 0 ||
+        get_figure(object, "mismatches", &result->mismatches, err) < 0 ||
+        get_figure(object, "predicted_percent", &result->predicted_percent, err) < 0 ||
+        get_first(object, &result->first, err) < 0 ||
+        fbw_json_get_int(object, "samples", &result->samples, err) < 0 ||
+        fbw_json_get_int(object, "buffer_mib", &result->buffer_mib, err) < 0 ||
+        fbw_json_get_int(object, "revision", &result->revision, err) < 0 ||
+        fbw_json_get_time(object, "measured_at", &result->measured_at, err) < 0 ||
+        get_numbers(object, "values", &result->values, &result->value_count, err) < 0 ||
+        get_numbers(object, "axis", &result->axis, &axis_count, err) < 0)
+        return -1;
+    if (axis_count && axis_count != result->value_count)
+        return fbw_fail(err, "\"axis\" has %zu entries for %zu values", axis_count,
+                        result->value_count);
+    return 0;
+}
+
+int fbw_results_from_json(const json_t *object, struct fbw_results *results, struct fbw_error *err)
+{
+    /* Links are the most numerous owners and their tests end the table, so go backwards. */
+    const json_t *found[FBW_TEST_COUNT];
+    int test = FBW_TEST_COUNT;
+    for (size_t left = json_object_size(object); left > 0 && test > 0;) {
+        json_t *entry = NULL;
+        test--;
+        if (fbw_json_get(object, fbw_tests[test].name, JSON_OBJECT, &entry, err) < 0)
+            return fbw_fail_in(err, "results");
+        found[test] = entry;
+        left -= entry != NULL;
+    }
+    for (; test < FBW_TEST_COUNT; test++) {
+        if (!found[test])
+            continue;
+        struct fbw_result result = fbw_result_unknown(test);
+        int status = result_from_json(found[test], &result, err);
+        /* Wrong data counts even where no rate could be taken. */
+        if (status == 0 && (!isnan(result.median) || result.mismatches > 0))
+            fbw_results_put(results, result);
+        else
+            fbw_result_clear(&result);
+        if (status < 0)
+            return fbw_fail_in(err, "results: %s", fbw_tests[test].name);
+    }
+    return 0;
+}

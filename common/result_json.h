@@ -1,0 +1,13 @@
+/* The JSON form of a set of results: an object keyed by test name. */
+#ifndef FBW_RESULT_JSON_H
+#define FBW_RESULT_JSON_H
+
+#include "common/json.h"
+#include "common/result.h"
+
+json_t *fbw_results_to_json(const struct fbw_results *results);
+
+/* Adds the results that `object` holds, ignoring tests that we do not know. */
+int fbw_results_from_json(const json_t *object, struct fbw_results *results, struct fbw_error *err);
+
+#endif
