@@ -1,0 +1,40 @@
+/* A fleet read from disk and judged. A view never changes, so threads can share it. */
+#ifndef FBW_VIEW_H
+#define FBW_VIEW_H
+
+#include "coordinator/judge/judge.h"
+
+struct fbw_view {
+    struct fbw_fleet fleet;
+    struct fbw_report report;
+};
+
+/* The fleet: each GPU's newest facts and each test's newest usable result over all runs, those
+ * still measuring included. Works on a store that cannot be written. An empty store is an empty
+ * fleet; a damaged record is a finding. */
+int fbw_view_fleet(const char *store, const struct fbw_policy *policy, time_t now,
+                   struct fbw_view **view, struct fbw_error *err);
+
+/* One run, finished or not, with the store's other hosts as peers and its earlier runs as the past.
+ * An expected host without a record is `unreached`. */
+int fbw_view_run(const char *store, const char *id, const struct fbw_policy *policy, time_t now,
+                 struct fbw_view **view, struct fbw_error *err);
+
+void fbw_view_destroy(struct fbw_view *view);
+
+/* Brings the store's index by host up to date with a run that has ended, or with the part of a
+ * sweep that has. Views are right without it, only slower. Safe beside other writers. */
+int fbw_index_run(const char *store, const char *id, const struct fbw_policy *policy, time_t now,
+                  struct fbw_error *err);
+
+/* A cheap value that changes whenever a view of the store would: a run appears, gains or replaces
+ * a record, ends, dies or is pruned. */
+unsigned long long fbw_store_stamp(const char *store, time_t now);
+
+/* A card's past, also after it has vanished, as a new reference; NULL if it was never seen:
+ * {"uuid", "model", "serial", "history": [{"run", "measured_at", "source", "host", "index",
+ *  "pci_bus_id", "driver_version", "findings": [CODE], "figures": {TEST: median}}]}, oldest first.
+ */
+json_t *fbw_card_history(const char *store, const struct fbw_view *fleet_view, const char *uuid);
+
+#endif

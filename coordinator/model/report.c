@@ -1,0 +1,68 @@
+#include "coordinator/model/report.h"
+
+#include <stdlib.h>
+
+#include "common/hostlist.h"
+
+const char *const fbw_verdict_names[FBW_VERDICT_COUNT] = {"ok", "unknown", "warning", "critical"};
+const char *const fbw_severity_names[FBW_VERDICT_COUNT] = {"note", "unknown", "warning",
+                                                           "critical"};
+const char *const fbw_kind_names[FBW_KIND_COUNT] = {"misconfigured", "degraded", "unmeasured"};
+const char *const fbw_state_names[FBW_STATE_COUNT] = {"new", "still_there", "cleared"};
+
+static int compare_to_host(const void *host, const void *node)
+{
+    return fbw_compare_hosts(host, ((const struct fbw_node_report *)node)->member->node->host);
+}
+
+const struct fbw_node_report *fbw_report_node(const struct fbw_report *report, const char *host)
+{
+    if (report->node_count == 0)
+        return NULL;
+    return bsearch(host, report->nodes, report->node_count, sizeof *report->nodes, compare_to_host);
+}
+
+bool fbw_finding_names_gpu(const struct fbw_finding *finding, int index)
+{
+    for (size_t i = 0; i < finding->gpu_count; i++)
+        if (finding->gpus[i] == index)
+            return true;
+    return false;
+}
+
+void fbw_finding_clear(struct fbw_finding *finding)
+{
+    free(finding->gpus);
+    free(finding->summary);
+    free(finding->action);
+    free(finding->waiver);
+    json_decref(finding->evidence);
+    fbw_strings_clear(&finding->retest);
+    *finding = (struct fbw_finding){0};
+}
+
+static void free_findings(struct fbw_finding *findings, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        fbw_finding_clear(&findings[i]);
+    free(findings);
+}
+
+void fbw_report_clear(struct fbw_report *report)
+{
+    for (size_t n = 0; n < report->node_count; n++) {
+        struct fbw_node_report *node = &report->nodes[n];
+        for (size_t g = 0; node->gpus && g < node->member->node->gpu_count; g++)
+            fbw_results_clear(&node->gpus[g].expected);
+        free(node->gpus);
+        free(node->findings);
+    }
+    for (size_t i = 0; i < report->cohort_count; i++)
+        free(report->cohorts[i].label);
+    free_findings(report->findings, report->finding_count);
+    free_findings(report->cleared, report->cleared_count);
+    free(report->nodes);
+    free(report->cohorts);
+    fbw_strings_clear(&report->limits);
+    *report = (struct fbw_report){0};
+}

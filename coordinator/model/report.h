@@ -1,0 +1,81 @@
+/* What the judge concludes. A report borrows from its fleet, which must outlive it. */
+#ifndef FBW_REPORT_H
+#define FBW_REPORT_H
+
+#include "common/stats.h"
+#include "coordinator/model/fleet.h"
+
+/* From best to worst. A severity is the verdict that a finding brings; a note brings FBW_OK. */
+enum fbw_verdict { FBW_OK, FBW_UNKNOWN, FBW_WARNING, FBW_CRITICAL, FBW_VERDICT_COUNT };
+#define FBW_NOTE FBW_OK
+
+enum fbw_kind { FBW_MISCONFIGURED, FBW_DEGRADED, FBW_UNMEASURED, FBW_KIND_COUNT };
+enum fbw_state { FBW_NEW, FBW_STILL_THERE, FBW_CLEARED, FBW_STATE_COUNT };
+
+extern const char *const fbw_verdict_names[FBW_VERDICT_COUNT];
+extern const char *const fbw_severity_names[FBW_VERDICT_COUNT];
+extern const char *const fbw_kind_names[FBW_KIND_COUNT];
+extern const char *const fbw_state_names[FBW_STATE_COUNT];
+
+struct fbw_finding {
+    enum fbw_code code;
+    enum fbw_kind kind;
+    enum fbw_verdict severity;
+    const struct fbw_node *node;
+    int *gpus; /* Indices, rising. None for a finding about the node itself. */
+    size_t gpu_count;
+    char *summary, *action;
+    json_t *evidence; /* An object. */
+    enum fbw_state state;
+    time_t since;
+    char *waiver; /* The policy's reason, if it is waived; it then changes no verdict. */
+    time_t waiver_expires;
+    struct fbw_strings retest; /* Tests whose second reading could overturn it. */
+};
+
+/* Like GPUs, with the spread of each figure among those that joined. */
+struct fbw_cohort {
+    char *label;
+    size_t gpu_count;
+    double pin_rate;
+    struct fbw_spread figures[FBW_TEST_COUNT];
+};
+
+struct fbw_gpu_report {
+    const struct fbw_gpu *gpu;
+    enum fbw_verdict verdict;
+    const struct fbw_cohort *cohort; /* NULL if it has none. */
+    struct fbw_results expected;     /* For headline tests: a healthy card's figure, as `median`. */
+};
+
+struct fbw_node_report {
+    const struct fbw_member *member;
+    enum fbw_verdict verdict;            /* The worst of its own findings and its GPUs'. */
+    struct fbw_gpu_report *gpus;         /* As many as its record has, in that order. */
+    const struct fbw_finding **findings; /* Its own and its GPUs', worst first. */
+    size_t finding_count;
+};
+
+struct fbw_report {
+    const struct fbw_fleet *fleet;
+    enum fbw_verdict verdict;
+    size_t gpu_count, gpus_by_verdict[FBW_VERDICT_COUNT];
+    bool simulated;                /* Any reported record is. */
+    time_t oldest_at, newest_at;   /* Of the reported records. */
+    struct fbw_node_report *nodes; /* In fbw_compare_hosts order. */
+    size_t node_count;
+    struct fbw_finding *findings; /* Those that stand, worst first. */
+    size_t finding_count;
+    struct fbw_finding *cleared; /* Those that the newest measurement of their host cleared. */
+    size_t cleared_count;
+    struct fbw_cohort *cohorts;
+    size_t cohort_count;
+    struct fbw_strings limits; /* Sentences on the evidence that was lacking. */
+};
+
+const struct fbw_node_report *fbw_report_node(const struct fbw_report *report, const char *host);
+bool fbw_finding_names_gpu(const struct fbw_finding *finding, int index);
+void fbw_finding_clear(struct fbw_finding *finding);
+void fbw_report_clear(struct fbw_report *report);
+
+#endif

@@ -1,0 +1,9 @@
+/* A report for a spreadsheet: a row a GPU. */
+#ifndef FBW_OUTPUT_CSV_H
+#define FBW_OUTPUT_CSV_H
+
+#include "coordinator/model/report.h"
+
+void fbw_write_csv(FILE *out, const struct fbw_report *report);
+
+#endif

@@ -1,0 +1,24 @@
+/* The JSON form of a report and of its parts. Each function returns a new reference. */
+#ifndef FBW_OUTPUT_JSON_H
+#define FBW_OUTPUT_JSON_H
+
+#include "coordinator/model/report.h"
+
+#define FBW_REPORT_SCHEMA "fleetbw.report/1"
+
+/* Holds headline figures only. */
+json_t *fbw_report_to_json(const struct fbw_report *report);
+json_t *fbw_finding_to_json(const struct fbw_finding *finding);
+json_t *fbw_gpu_report_to_json(const struct fbw_report *report, const struct fbw_gpu_report *gpu);
+
+/* The whole record, with its verdicts, findings, ceilings and its cohorts' medians. */
+json_t *fbw_node_detail_to_json(const struct fbw_report *report,
+                                const struct fbw_node_report *node);
+
+/* A run with its hosts folded and counted. */
+json_t *fbw_run_summary_to_json(const struct fbw_run *run);
+
+/* The table of tests. */
+json_t *fbw_tests_to_json(void);
+
+#endif

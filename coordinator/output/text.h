@@ -1,0 +1,13 @@
+/* Reports for a terminal. */
+#ifndef FBW_OUTPUT_TEXT_H
+#define FBW_OUTPUT_TEXT_H
+
+#include "coordinator/model/report.h"
+
+/* The verdict, then the findings, worst first; one screen for a healthy fleet of any size. */
+void fbw_write_text(FILE *out, const struct fbw_report *report);
+
+/* The verdict and the worst finding on one line, fit to be a drain reason. */
+void fbw_write_line(FILE *out, const struct fbw_report *report);
+
+#endif

@@ -1,0 +1,126 @@
+#include "coordinator/store/store.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "common/clock.h"
+#include "common/file.h"
+#include "common/hostlist.h"
+#include "common/memory.h"
+#include "common/record_json.h"
+
+static int check_name(const char *what, const char *name, struct fbw_error *err)
+{
+    return fbw_host_is_safe(name) ? 0 : fbw_fail(err, "'%.60s' is not a valid %s", name, what);
+}
+
+char *fbw_store_run_path(const char *store, const char *id, const char *name)
+{
+    return fbw_format("%s/runs/%s/%s", store, id, name);
+}
+
+/* The time to the millisecond keeps IDs in order; the random end keeps two jobs' IDs apart. */
+static char *new_id(void)
+{
+    struct timespec now;
+    struct tm utc;
+    char stamp[32], unique[5];
+    clock_gettime(CLOCK_REALTIME, &now);
+    strftime(stamp, sizeof stamp, "%Y%m%d-%H%M%S", gmtime_r(&now.tv_sec, &utc));
+    fbw_random_hex(unique, sizeof unique - 1);
+    return fbw_format("%s.%03ld-%s", stamp, now.tv_nsec / 1000000, unique);
+}
+
+int fbw_store_begin_run(const char *store, struct fbw_run *run, struct fbw_error *err)
+{
+    free(run->id);
+    run->id = new_id();
+    char *nodes = fbw_store_run_path(store, run->id, "nodes");
+    int status = fbw_make_folders(nodes, err);
+    free(nodes);
+    return status < 0 ? -1 : fbw_store_write_run(store, run, err);
+}
+
+int fbw_store_write_run(const char *store, const struct fbw_run *run, struct fbw_error *err)
+{
+    if (check_name("run ID", run->id, err) < 0)
+        return -1;
+    char *path = fbw_store_run_path(store, run->id, "run.json");
+    int status = fbw_json_save(path, fbw_run_to_json(run), err);
+    free(path);
+    return status;
+}
+
+int fbw_store_read_run(const char *store, const char *id, time_t now, struct fbw_run *run,
+                       struct fbw_error *err)
+{
+    *run = (struct fbw_run){0};
+    if (check_name("run ID", id, err) < 0)
+        return -1;
+    json_t *object = NULL;
+    char *path = fbw_store_run_path(store, id, "run.json");
+    int status = fbw_json_load(path, FBW_RECORD_BYTES_MAX, &object, err);
+    if (status == 0 && fbw_run_from_json(object, run, err) < 0) {
+        fbw_run_clear(run);
+        status = fbw_fail_in(err, "%s", path);
+    }
+    json_decref(object);
+    free(path);
+    if (status < 0)
+        return -1;
+
+    fbw_set_text(&run->id, id);
+    if (run->state == FBW_RUN_MEASURING && now > run->alive_until) {
+        run->state = FBW_RUN_INCOMPLETE;
+        free(run->reason);
+        run->reason = fbw_format("the heartbeat of its coordinator on %s had stopped by %s",
+                                 run->coordinator ? run->coordinator : "an unknown host",
+                                 fbw_format_time(run->alive_until).text);
+    }
+    return 0;
+}
+
+static int compare_ids(const void *a, const void *b)
+{
+    return strcmp(*(char *const *)a, *(char *const *)b);
+}
+
+int fbw_store_list_runs(const char *store, struct fbw_strings *ids, struct fbw_error *err)
+{
+    char *runs = fbw_format("%s/runs", store);
+    int status = fbw_list_folder(runs, ids, err) < 0 && errno != ENOENT ? -1 : 0;
+    fbw_sort(ids->items, ids->count, sizeof(char *), compare_ids);
+    free(runs);
+    return status;
+}
+
+int fbw_store_write_node(const char *store, const char *id, const struct fbw_node *node,
+                         struct fbw_error *err)
+{
+    if (check_name("run ID", id, err) < 0 || check_name("host name", node->host, err) < 0)
+        return -1;
+    char *path = fbw_format("%s/runs/%s/nodes/%s.json", store, id, node->host);
+    int status = fbw_json_save(path, fbw_node_to_json(node), err);
+    free(path);
+    return status;
+}
+
+int fbw_store_set_latest(const char *store, const char *id, struct fbw_error *err)
+{
+    char unique[17];
+    fbw_random_hex(unique, sizeof unique - 1);
+    char *target = fbw_format("runs/%s", id);
+    char *draft = fbw_format("%s/.%s.tmp", store, unique);
+    char *latest = fbw_format("%s/latest", store);
+    int status = 0;
+    if (symlink(target, draft) < 0 || rename(draft, latest) < 0) {
+        status = fbw_fail(err, "cannot write %s: %s", latest, strerror(errno));
+        unlink(draft);
+    }
+    free(latest);
+    free(draft);
+    free(target);
+    return status;
+}

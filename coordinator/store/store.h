@@ -1,0 +1,34 @@
+/* The store's runs and records: plain files, written by atomic rename, never locked.
+ *
+ *     STORE/runs/ID/run.json, report.json, report.html
+ *     STORE/runs/ID/nodes/HOST.json
+ *     STORE/latest -> runs/ID
+ *
+ * Run IDs and host names that could lead out of the store are refused here. */
+#ifndef FBW_STORE_H
+#define FBW_STORE_H
+
+#include "common/record.h"
+#include "coordinator/model/run.h"
+
+/* STORE/runs/ID/NAME, for the caller. The ID must be one that this module gave or accepted. */
+char *fbw_store_run_path(const char *store, const char *id, const char *name);
+
+/* Creates the store if need be, gives the run a new ID and writes its run.json. */
+int fbw_store_begin_run(const char *store, struct fbw_run *run, struct fbw_error *err);
+int fbw_store_write_run(const char *store, const struct fbw_run *run, struct fbw_error *err);
+
+/* A run whose heartbeat had stopped by `now` reads as incomplete, naming its coordinator. */
+int fbw_store_read_run(const char *store, const char *id, time_t now, struct fbw_run *run,
+                       struct fbw_error *err);
+
+/* Appends the IDs, oldest first. A store without runs has none. */
+int fbw_store_list_runs(const char *store, struct fbw_strings *ids, struct fbw_error *err);
+
+/* Writes or replaces a host's record. */
+int fbw_store_write_node(const char *store, const char *id, const struct fbw_node *node,
+                         struct fbw_error *err);
+
+int fbw_store_set_latest(const char *store, const char *id, struct fbw_error *err);
+
+#endif
