@@ -1,0 +1,14 @@
+/* Every command, in the order that help lists them. Each stands in a file of its own name. */
+#ifndef FBW_COMMANDS_H
+#define FBW_COMMANDS_H
+
+#include "cli/command.h"
+
+#define FBW_COMMANDS(X)                                                                            \
+    X(run) X(check) X(report) X(serve) X(sweep) X(diff) X(baseline) X(drain) X(prune) X(tests)
+
+#define DECLARE(name) extern const struct fbw_command fbw_command_##name __attribute__((weak));
+FBW_COMMANDS(DECLARE)
+#undef DECLARE
+
+#endif

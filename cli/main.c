@@ -1,0 +1,63 @@
+/* fleetbw: finds the command, runs it, and is the one place that prints an error. */
+#include <errno.h>
+#include <string.h>
+
+#include "cli/commands.h"
+#include "cli/help.h"
+#include "common/memory.h"
+#include "config.h"
+
+static const struct fbw_command *const commands[] = {
+#define ROW(name) &fbw_command_##name,
+    FBW_COMMANDS(ROW)
+#undef ROW
+};
+
+static int run_command(const char *name, char *const *argv, struct fbw_error *err)
+{
+    const struct fbw_command *command = NULL;
+    for (size_t i = 0; i < FBW_COUNT(commands); i++)
+        if (commands[i] && strcmp(commands[i]->name, name) == 0)
+            command = commands[i];
+    if (!command)
+        return fbw_exit_with(FBW_EXIT_USAGE, err, "unknown command '%.60s'; see `fleetbw --help`",
+                             name);
+
+    struct fbw_args args;
+    int status = fbw_args_parse(command, argv, &args, err) < 0 ? FBW_EXIT_USAGE : 0;
+    if (status == 0 && args.wants_help)
+        fbw_write_command_help(stdout, command);
+    else if (status == 0)
+        status = command->run(&args, err);
+    fbw_args_clear(&args);
+    return status;
+}
+
+static int dispatch(char *const *argv, struct fbw_error *err)
+{
+    if (!argv[0])
+        return fbw_exit_with(FBW_EXIT_USAGE, err, "name a command; see `fleetbw --help`");
+    if (strcmp(argv[0], "--version") == 0) {
+        puts(PACKAGE_STRING);
+        return 0;
+    }
+    if (strcmp(argv[0], "--help") != 0 && strcmp(argv[0], "-h") != 0 &&
+        strcmp(argv[0], "help") != 0)
+        return run_command(argv[0], argv + 1, err);
+    if (argv[1])
+        return run_command(argv[1], (char *[]){"--help", NULL}, err);
+    fbw_write_overview(stdout, commands, FBW_COUNT(commands));
+    return 0;
+}
+
+int main(int argc, char **argv)
+{
+    struct fbw_error err = {""};
+    int status = dispatch(argv + (argc > 0), &err);
+    if ((fflush(stdout) != 0 || ferror(stdout)) && status < FBW_EXIT_USAGE)
+        status = fbw_exit_with(FBW_EXIT_OUTPUT, &err, "cannot write to standard output: %s",
+                               strerror(errno));
+    if (status >= FBW_EXIT_USAGE)
+        fprintf(stderr, "fleetbw: %s\n", err.text);
+    return status;
+}
