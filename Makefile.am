@@ -37,6 +37,7 @@ EXTRA_PROGRAMS =
 check_PROGRAMS =
 check_LIBRARIES =
 check_DATA =
+dist_doc_DATA =
 CLEANFILES =
 EXTRA_DIST = autogen.sh build-aux/embed.sh
 UNIT_TESTS =
@@ -46,6 +47,7 @@ BENCHMARKS =
 include common/local.mk
 include kernels/local.mk
 include agent/local.mk
+include agent/relay.mk
 include coordinator/model/local.mk
 include coordinator/store/local.mk
 include coordinator/judge/local.mk
