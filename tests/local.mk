@@ -16,7 +16,7 @@ AM_TESTS_ENVIRONMENT = export FLEETBW_BUILD='$(abs_top_builddir)' \
 TEST_EXTENSIONS = .py
 PY_LOG_COMPILER = $(SHELL) $(top_srcdir)/tests/run-pytest.sh $(PYTHON)
 EXTRA_DIST += $(E2E_TESTS) $(BENCHMARKS) tests/run-pytest.sh tests/e2e/conftest.py \
-	tests/e2e/programs.py
+	tests/e2e/programs.py tests/e2e/cluster.py
 
 .PHONY: bench
 bench: all $(EXTRA_PROGRAMS)

@@ -1,8 +1,9 @@
-"""Keeps the user's settings out of the tests, and reports a wholly skipped file as skipped."""
+"""Fixtures; keeps the user's settings out; reports a wholly skipped file as skipped."""
 
 import os
 
 import pytest
+from cluster import Cluster
 
 AUTOMAKE_SKIP = 77
 
@@ -10,6 +11,19 @@ AUTOMAKE_SKIP = 77
 @pytest.fixture(autouse=True)
 def own_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture(scope="module")
+def running_cluster():
+    with Cluster() as started:
+        yield started
+
+
+@pytest.fixture
+def cluster(running_cluster):
+    """Nodes n1 to n4 with 4, 4, 2 and 4 GPUs, all idle."""
+    running_cluster.reset()
+    return running_cluster
 
 
 def pytest_configure():

@@ -40,12 +40,12 @@ def findings(report):
             for f in report["findings"] if f["severity"] != "note"}
 
 
-def wait_for(condition, timeout=60):
+def wait_for(condition, timeout=60, interval=0.05):
     """Polls until `condition()` is true, and returns its value."""
     deadline = time.monotonic() + timeout
     while not (value := condition()):
         assert time.monotonic() < deadline, f"{condition} did not hold within {timeout} s"
-        time.sleep(0.05)
+        time.sleep(interval)
     return value
 
 
