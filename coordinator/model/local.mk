@@ -1,3 +1,7 @@
-libcoordinator_a_SOURCES += coordinator / model / fleet.c coordinator / model /
-                            fleet.h coordinator / model / report.c coordinator / model /
-                            report.h coordinator / model / run.c coordinator / model / run.h
+libcoordinator_a_SOURCES += \
+	coordinator/model/fleet.c \
+	coordinator/model/fleet.h \
+	coordinator/model/report.c \
+	coordinator/model/report.h \
+	coordinator/model/run.c \
+	coordinator/model/run.h
