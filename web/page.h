@@ -4,10 +4,15 @@
 
 #include "coordinator/model/report.h"
 
-/* The page as the server gives it: one document that fetches the API by relative URLs. */
+/* The page as the server gives it: one document that fetches the API by relative URLs. Without a
+ * report it tells nothing of the fleet and asks for the token, so it can be the body of a 401. */
 void fbw_write_served_page(FILE *out, const struct fbw_report *report);
 
 /* The same page with its data inside, which opens from disk. */
 void fbw_write_html(FILE *out, const struct fbw_report *report);
+
+/* The content security policy that admits the page's own script and style, by hash, and no other.
+ */
+const char *fbw_page_policy(void);
 
 #endif
