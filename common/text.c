@@ -131,6 +131,12 @@ void fbw_strings_add(struct fbw_strings *list, const char *text)
     fbw_strings_take(list, fbw_strdup(text));
 }
 
+void fbw_strings_extend(struct fbw_strings *list, const struct fbw_strings *more)
+{
+    for (size_t i = 0; i < more->count; i++)
+        fbw_strings_add(list, more->items[i]);
+}
+
 void fbw_strings_split(struct fbw_strings *list, const char *text, const char *separators)
 {
     for (text += strspn(text, separators); *text; text += strspn(text, separators)) {

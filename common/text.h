@@ -49,6 +49,7 @@ struct fbw_strings {
 };
 void fbw_strings_add(struct fbw_strings *list, const char *text);
 void fbw_strings_take(struct fbw_strings *list, char *text); /* Takes ownership. */
+void fbw_strings_extend(struct fbw_strings *list, const struct fbw_strings *more);
 void fbw_strings_split(struct fbw_strings *list, const char *text, const char *separators);
 bool fbw_strings_contain(const struct fbw_strings *list, const char *text);
 char *fbw_strings_join(const struct fbw_strings *list, const char *separator);

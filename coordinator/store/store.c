@@ -53,6 +53,25 @@ int fbw_store_write_run(const char *store, const struct fbw_run *run, struct fbw
     return status;
 }
 
+static void settle_sweep(const char *store, time_t now, struct fbw_run *run)
+{
+    struct fbw_strings done = {0};
+    struct fbw_error none_yet;
+    char *folder = fbw_store_run_path(store, run->id, "done");
+    fbw_list_folder(folder, &done, &none_yet);
+    run->hosts_done = (int)done.count;
+    if (done.count >= run->hosts.count) {
+        run->state = FBW_RUN_COMPLETE;
+    } else if (now > run->alive_until) {
+        run->state = FBW_RUN_INCOMPLETE;
+        free(run->reason);
+        run->reason = fbw_format("%zu of %zu nodes were measured by the sweep's deadline",
+                                 done.count, run->hosts.count);
+    }
+    fbw_strings_clear(&done);
+    free(folder);
+}
+
 int fbw_store_read_run(const char *store, const char *id, time_t now, struct fbw_run *run,
                        struct fbw_error *err)
 {
@@ -72,7 +91,9 @@ int fbw_store_read_run(const char *store, const char *id, time_t now, struct fbw
         return -1;
 
     fbw_set_text(&run->id, id);
-    if (run->state == FBW_RUN_MEASURING && now > run->alive_until) {
+    if (run->state == FBW_RUN_MEASURING && run->sweep) {
+        settle_sweep(store, now, run);
+    } else if (run->state == FBW_RUN_MEASURING && now > run->alive_until) {
         run->state = FBW_RUN_INCOMPLETE;
         free(run->reason);
         run->reason = fbw_format("the heartbeat of its coordinator on %s had stopped by %s",
@@ -104,6 +125,18 @@ int fbw_store_write_node(const char *store, const char *id, const struct fbw_nod
     char *path = fbw_format("%s/runs/%s/nodes/%s.json", store, id, node->host);
     int status = fbw_json_save(path, fbw_node_to_json(node), err);
     free(path);
+    return status;
+}
+
+int fbw_store_mark_done(const char *store, const char *id, const char *host, struct fbw_error *err)
+{
+    if (check_name("run ID", id, err) < 0 || check_name("host name", host, err) < 0)
+        return -1;
+    char *folder = fbw_store_run_path(store, id, "done");
+    char *path = fbw_format("%s/%s", folder, host);
+    int status = fbw_make_folders(folder, err) < 0 ? -1 : fbw_write_file(path, "", 0, 0666, err);
+    free(path);
+    free(folder);
     return status;
 }
 

@@ -18,7 +18,9 @@ char *fbw_store_run_path(const char *store, const char *id, const char *name);
 int fbw_store_begin_run(const char *store, struct fbw_run *run, struct fbw_error *err);
 int fbw_store_write_run(const char *store, const struct fbw_run *run, struct fbw_error *err);
 
-/* A run whose heartbeat had stopped by `now` reads as incomplete, naming its coordinator. */
+/* A run whose heartbeat had stopped by `now` reads as incomplete, naming its coordinator. A
+ * sweep has no heartbeat: it is complete when each host is done, and incomplete after its deadline.
+ */
 int fbw_store_read_run(const char *store, const char *id, time_t now, struct fbw_run *run,
                        struct fbw_error *err);
 
@@ -28,6 +30,9 @@ int fbw_store_list_runs(const char *store, struct fbw_strings *ids, struct fbw_e
 /* Writes or replaces a host's record. */
 int fbw_store_write_node(const char *store, const char *id, const struct fbw_node *node,
                          struct fbw_error *err);
+
+/* Says that a sweep's job has stored its last record of the host: STORE/runs/ID/done/HOST. */
+int fbw_store_mark_done(const char *store, const char *id, const char *host, struct fbw_error *err);
 
 int fbw_store_set_latest(const char *store, const char *id, struct fbw_error *err);
 
