@@ -37,3 +37,5 @@ libcommon_a_SOURCES += \
 	common/tests.h \
 	common/text.c \
 	common/text.h
+
+UNIT_TESTS += tests/unit/basics tests/unit/hostlist tests/unit/process tests/unit/record

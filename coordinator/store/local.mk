@@ -1,3 +1,5 @@
 libcoordinator_a_SOURCES += \
 	coordinator/store/store.c \
 	coordinator/store/store.h
+
+UNIT_TESTS += tests/unit/store

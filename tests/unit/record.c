@@ -1,0 +1,124 @@
+#include <stdlib.h>
+
+#include "common/memory.h"
+#include "common/record_json.h"
+#include "tests/unit/unit.h"
+
+#define HEAD "{\"schema\": \"fleetbw.node/1\", \"host\": \"n1\""
+
+static struct fbw_node *decode(const char *text, struct fbw_error *err)
+{
+    json_t *object;
+    struct fbw_node *node = NULL;
+    if (fbw_json_parse(text, strlen(text), &object, err) == 0)
+        fbw_node_from_json(object, &node, err);
+    json_decref(object);
+    return node;
+}
+
+static void a_full_record_survives_copying_and_encoding(void)
+{
+    static const char text[] =
+        "{\"schema\":\"fleetbw.node/1\",\"host\":\"n1\",\"source\":\"imported\",\"suite\":\"deep\","
+        "\"measured_at\":\"2026-12-25T10:00:00Z\",\"status\":\"partial\",\"reason\":\"lost\","
+        "\"facts\":{\"gpus_expected\":2,\"environment\":{\"CUDA_LAUNCH_BLOCKING\":\"1\"}},"
+        "\"results\":{\"numa.read\":{\"median\":90}},"
+        "\"gpus\":[{\"index\":3,\"uuid\":\"GPU-a\",\"pci_bus_id\":\"00000000:18:00.0\","
+        "\"model\":\"H\",\"status\":\"timeout\",\"reason\":\"hung\",\"facts\":{\"serial\":\"7\","
+        "\"mig_enabled\":false,\"throttle_reasons\":[\"sw_power_cap\",\"hw_thermal\"]},"
+        "\"results\":{\"memory.read\":{\"median\":3226.1,\"min\":3224,\"max\":3229.8,\"samples\":9,"
+        "\"mismatches\":0,\"buffer_mib\":4096,\"revision\":1,\"first\":3000},"
+        "\"pattern.warps\":{\"median\":2,\"values\":[1,null],\"axis\":[4,8]}}}],"
+        "\"links\":[{\"from\":3,\"to\":1,\"path\":\"nvlink\",\"nvlinks\":18,\"direct\":true,"
+        "\"status\":\"ok\",\"results\":{\"peer.write\":{\"median\":378}}}]}";
+    struct fbw_error err;
+    struct fbw_node *node = decode(text, &err);
+    REQUIRE(node);
+    struct fbw_node *copy = fbw_node_copy(node);
+    fbw_node_destroy(node);
+    char *again = fbw_json_dump(fbw_node_to_json(copy));
+    CHECK_TEXT(again, text);
+    free(again);
+    fbw_node_destroy(copy);
+}
+
+static void absent_and_null_are_unknown_never_zero(void)
+{
+    struct fbw_error err;
+    struct fbw_node *node = decode(
+        "\xef\xbb\xbf" HEAD ", \"future\": [1],\r\n \"gpus\": [{\"index\": 8.0, \"facts\": "
+        "{\"pcie_gen\": null, \"pcie_width\": 8.0, \"future\": {}}, \"results\": {\"future\": 1, "
+        "\"memory.read\": null, \"memory.copy\": {\"median\": null}, \"host.h2d\": {\"median\": 5},"
+        "\"memory.write\": {\"mismatches\": 3}}}]}",
+        &err);
+    REQUIRE(node && node->gpu_count == 1);
+    const struct fbw_gpu *gpu = node->gpus;
+    CU_ASSERT_EQUAL(gpu->index, 8);
+    CU_ASSERT_EQUAL(gpu->status, FBW_STATUS_OK);
+    CU_ASSERT(isnan(fbw_fact(&gpu->facts, FBW_FACT_PCIE_GEN)));
+    CHECK_NEAR(fbw_fact(&gpu->facts, FBW_FACT_PCIE_WIDTH), 8, 0);
+    REQUIRE(gpu->results.count == 2);
+    CHECK_NEAR(fbw_results_find(&gpu->results, FBW_MEMORY_WRITE)->mismatches, 3, 0);
+    CU_ASSERT(isnan(fbw_results_find(&gpu->results, FBW_HOST_H2D)->min));
+    fbw_node_destroy(node);
+}
+
+static void damage_is_named_with_its_place(void)
+{
+    static const char *const cases[][2] = {
+        {"", "empty"},
+        {"[]", "not a JSON object"},
+        {HEAD, "line 1"},
+        {HEAD ", \"host\": \"n2\"}", "duplicate"},
+        {"{\"host\": \"n1\"}", "no \"schema\""},
+        {"{\"schema\": \"fleetbw.node/10\"}", "upgrade fleetbw"},
+        {"{\"schema\": \"fleetbw.report/2\"}", "not \"fleetbw.node/1\""},
+        {"{\"schema\": \"fleetbw.node/1\"}", "needs a \"host\""},
+        {HEAD ", \"status\": \"fine\"}", "use ok, partial, silent or unreached"},
+        {HEAD ", \"measured_at\": \"25/12/2026\"}", "\"measured_at\": '25/12/2026' is not a date"},
+        {HEAD ", \"gpus\": [7]}", "gpus[0]: it is not an object"},
+        {HEAD ", \"gpus\": [{\"index\": 1}, {\"index\": 1}]}", "gpus[1]: index 1 is listed twice"},
+        {HEAD ", \"gpus\": [{\"uuid\": \"a\"}, {\"uuid\": \"a\"}]}", "a is listed twice"},
+        {HEAD ", \"gpus\": [{\"index\": 1e99}]}", "not a whole number"},
+        {HEAD ", \"gpus\": [{\"facts\": {\"pcie_gen\": \"5\"}}]}",
+         "gpus[0]: facts: \"pcie_gen\" is text, not a number"},
+        {HEAD ", \"gpus\": [{\"results\": {\"host.h2d\": {\"median\": -1}}}]}",
+         "host.h2d: \"median\" is -1, below zero"},
+        {HEAD ", \"results\": {\"numa.read\": {\"median\": 1, \"axis\": [1]}}}", "1 entries for 0"},
+        {HEAD ", \"links\": [{\"from\": 0}]}", "needs \"from\" and \"to\""},
+    };
+    for (size_t i = 0; i < FBW_COUNT(cases); i++) {
+        struct fbw_error err = {""};
+        struct fbw_node *node = decode(cases[i][0], &err);
+        CU_ASSERT_PTR_NULL(node);
+        CHECK_CONTAINS(err.text, cases[i][1]);
+        fbw_node_destroy(node);
+    }
+}
+
+static void text_that_is_not_utf8_is_kept_legible(void)
+{
+    json_t *text = fbw_json_text("caf\xe9.json");
+    CHECK_TEXT(json_string_value(text), "caf?.json");
+    json_decref(text);
+}
+
+static void ceilings_follow_the_hardware(void)
+{
+    struct fbw_facts facts = {0};
+    fbw_set_fact(&facts, FBW_FACT_MEMORY_BUS_BITS, 5120);
+    CU_ASSERT(isnan(fbw_pin_rate(&facts)));
+    fbw_set_fact(&facts, FBW_FACT_MEMORY_CLOCK_MAX_MHZ, 2619);
+    CHECK_NEAR(fbw_pin_rate(&facts), 3352.32, 1e-9);
+    CHECK_NEAR(fbw_pcie_rate(5, 16), 63.008, 1e-9);
+    CU_ASSERT(isnan(fbw_pcie_rate(7, 16)) && isnan(fbw_pcie_rate(NAN, 16)));
+}
+
+const CU_TestInfo unit_cases[] = {
+    CASE(a_full_record_survives_copying_and_encoding),
+    CASE(absent_and_null_are_unknown_never_zero),
+    CASE(damage_is_named_with_its_place),
+    CASE(text_that_is_not_utf8_is_kept_legible),
+    CASE(ceilings_follow_the_hardware),
+    CU_TEST_INFO_NULL,
+};
