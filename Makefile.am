@@ -21,8 +21,8 @@ EMBED = $(AM_V_GEN)$(MKDIR_P) $(@D) && $(SHELL) $(top_srcdir)/build-aux/embed.sh
 
 # What a program links to use a folder and all beneath it.
 COMMON_LIBS = libcommon.a $(JANSSON_LIBS) -lm
-COORDINATOR_LIBS = libcoordinator.a $(COMMON_LIBS)
-WEB_LIBS = libweb.a $(COORDINATOR_LIBS) $(MICROHTTPD_LIBS) $(ZLIB_LIBS)
+COORDINATOR_LIBS = libcoordinator.a $(COMMON_LIBS) $(ZLIB_LIBS)
+WEB_LIBS = libweb.a $(COORDINATOR_LIBS) $(MICROHTTPD_LIBS)
 
 noinst_LIBRARIES = libcommon.a libcoordinator.a libweb.a libcli.a
 libcommon_a_SOURCES =

@@ -9,6 +9,11 @@
 
 #include "common/text.h"
 
+void unit_pass(void)
+{
+    CU_PASS("");
+}
+
 _Noreturn void unit_abort(const char *condition, const char *file, unsigned line)
 {
     CU_assertImplementation(CU_FALSE, line, condition, file, "", CU_TRUE);

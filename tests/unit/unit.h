@@ -15,8 +15,8 @@ extern const CU_TestInfo unit_cases[];
 /* clang-format on */
 
 /* Ends the case, in a way that analysers understand, unless the condition holds. */
-#define REQUIRE(condition)                                                                         \
-    ((condition) ? (void)CU_PASS("") : unit_abort(#condition, __FILE__, __LINE__))
+#define REQUIRE(condition) ((condition) ? unit_pass() : unit_abort(#condition, __FILE__, __LINE__))
+void unit_pass(void);
 _Noreturn void unit_abort(const char *condition, const char *file, unsigned line);
 
 /* These show both sides when they fail. NULL text and NAN fail them. */
