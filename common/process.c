@@ -69,9 +69,10 @@ static _Noreturn void become(const struct fbw_spawn *spawn, const struct channel
     setpgid(0, 0);
     signal(SIGTTOU, SIG_IGN); /* The new group is in a terminal's background. */
     prctl(PR_SET_PDEATHSIG, spawn->orphan_signal ? spawn->orphan_signal : SIGKILL);
+    int errors_fd = spawn->capture_errors ? STDOUT_FILENO : spawn->errors_fd;
     if (getppid() == parent && dup2(channels->input[THEIRS], STDIN_FILENO) >= 0 &&
         dup2(channels->output[THEIRS], STDOUT_FILENO) >= 0 &&
-        (!spawn->capture_errors || dup2(STDOUT_FILENO, STDERR_FILENO) >= 0))
+        (errors_fd <= 0 || dup2(errors_fd, STDERR_FILENO) >= 0))
         execvpe(spawn->argv[0], spawn->argv, environment);
     int cause = errno;
     _exit(write(channels->exec_error[THEIRS], &cause, sizeof cause) < 0 ? 126 : 127);
