@@ -1,0 +1,58 @@
+libcommon_a_SOURCES += common/faults.def
+
+# The record that the simulator replays, and what it adds to make a server of several GPUs.
+SIMULATOR_RECORDS = $(srcdir)/agent/sim/provisional.json $(srcdir)/agent/sim/assumed.json
+EXTRA_DIST += agent/sim/provisional.json agent/sim/assumed.json
+
+if HAVE_MPI
+AGENT_LIBS = libagent.a $(COMMON_LIBS)
+noinst_LIBRARIES += libagent.a libworker.a
+
+libagent_a_SOURCES = \
+	agent/crew.c \
+	agent/crew.h \
+	agent/facts/sysfs.c \
+	agent/facts/sysfs.h \
+	agent/facts/xid.c \
+	agent/facts/xid.h \
+	agent/gpus.c \
+	agent/listing.c \
+	agent/node.c \
+	agent/node.h \
+	agent/pairs.c \
+	agent/protocol.c \
+	agent/protocol.h \
+	agent/selection.c \
+	agent/selection.h \
+	agent/series.c \
+	agent/series.h \
+	agent/stages.h \
+	agent/topology.c \
+	agent/topology.h \
+	agent/worker.c \
+	agent/worker.h
+
+libworker_a_SOURCES = \
+	agent/facts/system.c \
+	agent/facts/system.h \
+	agent/sim/faults.c \
+	agent/sim/faults.h \
+	agent/sim/server.c \
+	agent/sim/server.h \
+	agent/sim/simulator.c \
+	agent/worker/backend.h \
+	agent/worker/without_cuda.c
+nodist_libworker_a_SOURCES = agent/sim/records.c
+CLEANFILES += agent/sim/records.c
+
+agent/sim/records.c: $(SIMULATOR_RECORDS)
+	$(EMBED) fbw_simulator_records $(SIMULATOR_RECORDS) >$@
+
+pkglibexec_PROGRAMS += fleetbw-worker
+fleetbw_worker_SOURCES = agent/worker/main.c
+fleetbw_worker_LDADD = libworker.a $(AGENT_LIBS)
+
+check_PROGRAMS += measure-node
+measure_node_SOURCES = tests/agent/measure.c
+measure_node_LDADD = $(AGENT_LIBS)
+endif

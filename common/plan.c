@@ -7,6 +7,12 @@
 #include "common/memory.h"
 #include "common/record.h"
 
+const char *const fbw_fault_names[FBW_FAULT_COUNT] = {
+#define FAULT(id, name) (name),
+#include "common/faults.def"
+#undef FAULT
+};
+
 static bool matches(const char *glob, enum fbw_test test)
 {
     return fnmatch(glob, fbw_tests[test].name, FNM_CASEFOLD) == 0;
@@ -20,9 +26,14 @@ bool fbw_plan_selects(const struct fbw_plan *plan, enum fbw_test test)
     return plan->tests.count == 0 && fbw_tests[test].suite <= plan->suite;
 }
 
+bool fbw_plan_selects_any(const struct fbw_plan *plan)
+{
+    return plan->tests.count > 0 || plan->suite != FBW_PASSIVE;
+}
+
 double fbw_plan_timeout_s(const struct fbw_plan *plan)
 {
-    static const double defaults_s[FBW_SUITE_COUNT] = {20, 60, 240, 480};
+    static const double defaults_s[FBW_SUITE_COUNT] = {45, 90, 240, 480};
     if (plan->timeout_s > 0)
         return plan->timeout_s;
     enum fbw_suite largest = FBW_PASSIVE;
@@ -61,10 +72,14 @@ int fbw_plan_add_fault(struct fbw_plan *plan, const char *text, struct fbw_error
     }
     if (host_length == 0 || *rest != '=' || !rest[1])
         return fbw_fail(err, "'%.60s' is not HOST[:GPU]=NAME, such as sim2:3=pcie_width", text);
+    int kind;
+    if (fbw_choose("the fault", rest + 1, fbw_fault_names, FBW_FAULT_COUNT, &kind, err) < 0)
+        return -1;
     *FBW_APPEND(plan->faults, plan->fault_count) = (struct fbw_fault){
         .host = fbw_format("%.*s", (int)host_length, text),
         .gpu = (int)gpu,
-        .name = fbw_strdup(rest + 1),
+        .kind = kind,
+        .name = fbw_fault_names[kind],
     };
     return 0;
 }
@@ -109,10 +124,8 @@ int fbw_plan_from_json(const json_t *object, struct fbw_plan *plan, struct fbw_e
 
 void fbw_plan_clear(struct fbw_plan *plan)
 {
-    for (size_t i = 0; i < plan->fault_count; i++) {
+    for (size_t i = 0; i < plan->fault_count; i++)
         free(plan->faults[i].host);
-        free(plan->faults[i].name);
-    }
     free(plan->faults);
     fbw_strings_clear(&plan->tests);
     fbw_strings_clear(&plan->gpus);

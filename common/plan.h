@@ -5,17 +5,27 @@
 #include "common/json.h"
 #include "common/tests.h"
 
+enum fbw_fault_kind {
+#define FAULT(id, name) FBW_FAULT_##id,
+#include "common/faults.def"
+#undef FAULT
+    FBW_FAULT_COUNT
+};
+
+extern const char *const fbw_fault_names[FBW_FAULT_COUNT];
+
 /* A fault for the simulator to plant. */
 struct fbw_fault {
     char *host;
-    int gpu;    /* Its index, or -1 if none was named. */
-    char *name; /* A finding code that a reading can cause, "crash" or "hang". */
+    int gpu; /* Its index, or -1 for all of the host's. */
+    enum fbw_fault_kind kind;
+    const char *name; /* That of its kind. */
 };
 
 struct fbw_plan {
     enum fbw_suite suite;
     struct fbw_strings tests; /* Globs; if any, they choose the tests in place of the suite. */
-    struct fbw_strings gpus;  /* UUIDs; if any, the node's other GPUs are listed as skipped. */
+    struct fbw_strings gpus;  /* UUIDs; if any, the node's other GPUs are left out. */
     bool load_busy;           /* Load a GPU even though something else is using it. */
     double timeout_s;         /* For one node, all told; 0 for fbw_plan_timeout_s's default. */
     int simulated_gpus;       /* GPUs a node; 0 measures real ones. */
@@ -24,6 +34,7 @@ struct fbw_plan {
 };
 
 bool fbw_plan_selects(const struct fbw_plan *plan, enum fbw_test test);
+bool fbw_plan_selects_any(const struct fbw_plan *plan); /* If not, no GPU is opened. */
 
 /* How long a node may take. An agent has its record ready by then, whatever its GPUs do. */
 double fbw_plan_timeout_s(const struct fbw_plan *plan);

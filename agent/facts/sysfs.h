@@ -1,0 +1,33 @@
+/* The kernel's small files. FLEETBW_SYSROOT names a folder that stands in for the root. */
+#ifndef FBW_AGENT_SYSFS_H
+#define FBW_AGENT_SYSFS_H
+
+#include <limits.h>
+
+#include "common/text.h"
+
+struct fbw_path_text {
+    char text[PATH_MAX];
+};
+
+/* Where to find a file such as /sys/class/dmi/id/product_name. */
+struct fbw_path_text fbw_system_path(const char *format, ...) FBW_PRINTF(1);
+
+/* A PCI device's file, by an address such as 0000:18:00.0. */
+struct fbw_path_text fbw_pci_path(const char *address, const char *file);
+
+/* The first line without trailing blanks, for the caller; NULL if it is unreadable or empty. */
+char *fbw_read_line(const char *path);
+
+/* The decimal or 0x number that the file starts with, or NAN. */
+double fbw_read_number(const char *path);
+
+/* NVML writes a PCI address as 00000000:1A:00.0, and the kernel as 0000:1a:00.0. Each of these
+ * takes either form, and gives empty text for anything else. */
+struct fbw_pci_text {
+    char text[32];
+};
+struct fbw_pci_text fbw_pci_address(const char *either);
+struct fbw_pci_text fbw_pci_bus_id(const char *either);
+
+#endif

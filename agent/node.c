@@ -1,0 +1,39 @@
+#include "agent/node.h"
+
+#include "agent/facts/xid.h"
+#include "agent/stages.h"
+
+static int measure(struct fbw_crew *crew, struct fbw_error *err)
+{
+    if (fbw_list_gpus(crew, err) < 0)
+        return -1;
+    fbw_crew_end_phase(crew);
+    fbw_measure_gpus(crew);
+    fbw_measure_pairs(crew);
+    fbw_crew_end_phase(crew);
+    /* Last, and not by a worker: the codes that matter are those of a GPU that has just failed. */
+    if (crew->record->source == FBW_MEASURED)
+        fbw_read_xids(crew->record);
+    return 0;
+}
+
+int fbw_measure_node(const struct fbw_node_task *task, struct fbw_node **record,
+                     struct fbw_error *err)
+{
+    *record = NULL;
+    if (task->plan->simulated_gpus > FBW_GPUS_MAX)
+        return fbw_fail(err, "a node can have at most %d GPUs", FBW_GPUS_MAX);
+    struct fbw_node *node = fbw_node_create(task->host);
+    node->source = task->plan->simulated_gpus ? FBW_SIMULATED : FBW_MEASURED;
+    node->suite = task->plan->suite;
+    node->measured_at = time(NULL);
+
+    struct fbw_crew crew;
+    int status = fbw_crew_begin(&crew, task, node, err) < 0 ? -1 : measure(&crew, err);
+    fbw_crew_end(&crew);
+    if (status < 0)
+        fbw_node_destroy(node);
+    else
+        *record = node;
+    return status;
+}

@@ -1,0 +1,83 @@
+/* What an agent and a worker say to each other, in lines of JSON. The agent sends an assignment and
+ * then orders; the worker answers each order with exactly one reply. So the agent always knows what
+ * a silent worker was doing, and holds everything that it finished. */
+#ifndef FBW_AGENT_PROTOCOL_H
+#define FBW_AGENT_PROTOCOL_H
+
+#include "agent/topology.h"
+#include "common/plan.h"
+#include "common/record.h"
+
+struct fbw_assignment {
+    struct fbw_plan plan;
+    char *host;
+    struct fbw_strings uuids; /* Of the worker's GPUs: none for listing, several for pairs. */
+    int indices[FBW_GPUS_MAX];
+};
+
+/* Orders are carried out in turn, except that FBW_DO_PAIR orders run side by side. */
+enum fbw_verb {
+    FBW_DO_SURVEY,   /* The node's facts that need no driver. */
+    FBW_DO_LIST,     /* The census, and the driver's facts. */
+    FBW_DO_IDENTIFY, /* `gpu`: skipped if it is denied to us, without a UUID if there is none. */
+    FBW_DO_ASK_CUDA, /* The UUIDs that CUDA shows. */
+    FBW_DO_INSPECT,  /* The facts and the place of the worker's GPU, before any load. */
+    FBW_DO_OPEN,
+    FBW_DO_PREPARE, /* For the phase of `test`. */
+    FBW_DO_RUN,
+    FBW_DO_LOAD,    /* For `duration_s`: the facts under load, and the bandwidth. */
+    FBW_DO_SUSTAIN, /* The same, as one point of a series. */
+    FBW_DO_REVIEW,  /* The counters that our load may have moved. */
+    FBW_DO_OPEN_PEERS,
+    FBW_DO_PAIR, /* `test` from `gpu` to `peer`. */
+    FBW_VERB_COUNT
+};
+
+struct fbw_order {
+    int id;
+    enum fbw_verb verb;
+    int gpu, peer; /* Indices. */
+    enum fbw_test test;
+    double duration_s;
+};
+
+/* Three counts of GPUs, which differ under a cgroup and on a broken node. */
+struct fbw_census {
+    int listed;  /* By NVML. */
+    int bound;   /* To NVIDIA's driver. */
+    int granted; /* Device files that we may open. */
+};
+
+/* Whatever an order found out. A zeroed reply says that it went well. */
+struct fbw_reply {
+    int id;
+    struct fbw_gpu gpu; /* Its status, reason and results stand for the order, whatever its verb. */
+    struct fbw_facts node_facts;
+    struct fbw_census census;
+    struct fbw_strings uuids;
+    struct fbw_place place;
+    bool direct;
+};
+
+/* Encoders give a line without its newline. Decoders take any bytes and fill a zeroed struct, which
+ * the caller clears even after a failure. */
+char *fbw_assignment_encode(const struct fbw_assignment *assignment);
+int fbw_assignment_decode(const char *bytes, size_t size, struct fbw_assignment *assignment,
+                          struct fbw_error *err);
+void fbw_assignment_clear(struct fbw_assignment *assignment);
+
+char *fbw_order_encode(const struct fbw_order *order);
+int fbw_order_decode(const char *bytes, size_t size, struct fbw_order *order,
+                     struct fbw_error *err);
+
+/* For people: the order's test, or words such as "opening the GPU". */
+const char *fbw_order_name(const struct fbw_order *order);
+
+char *fbw_reply_encode(const struct fbw_reply *reply);
+int fbw_reply_decode(const char *bytes, size_t size, struct fbw_reply *reply,
+                     struct fbw_error *err);
+void fbw_reply_fail(struct fbw_reply *reply, enum fbw_status status, const char *format, ...)
+    FBW_PRINTF(3);
+void fbw_reply_clear(struct fbw_reply *reply);
+
+#endif

@@ -1,0 +1,186 @@
+#include "agent/sim/server.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "agent/sim/faults.h"
+#include "common/asset.h"
+#include "common/file.h"
+#include "common/record_json.h"
+
+/* The record of a real card, and what a lone card in a virtual machine could not record. */
+extern const struct fbw_asset fbw_simulator_records[];
+enum { RECORDED, ASSUMED };
+
+enum { GPUS_A_SWITCH = 2, GPUS_A_SOCKET = 4 };
+
+/* How far healthy cards stray from the record, at most. Runs stray by a third of that again. */
+static const double card_spreads[FBW_PHASE_COUNT] = {
+    [FBW_PHASE_DEVICE] = 0.005, [FBW_PHASE_HOST] = 0.02,       [FBW_PHASE_TOGETHER] = 0.06,
+    [FBW_PHASE_NODE] = 0.02,    [FBW_PHASE_SUSTAINED] = 0.005, [FBW_PHASE_PEER] = 0.01,
+};
+
+/* Of a pair's rate over all its NVLinks, on the only server that has none: one with ACS on. */
+static const double redirected_share = 0.035;
+static const double through_host_share = 0.095;
+
+static struct fbw_node *load(const struct fbw_asset *asset)
+{
+    json_t *object = NULL;
+    struct fbw_node *node = NULL;
+    struct fbw_error err;
+    if (fbw_json_parse(asset->data, asset->size, &object, &err) < 0 ||
+        fbw_node_from_json(object, &node, &err) < 0 || node->gpu_count == 0)
+        abort(); /* It is compiled in. */
+    json_decref(object);
+    return node;
+}
+
+/* FNV-1a, and splitmix64's finish to spread neighbouring numbers. */
+static uint64_t hash(uint64_t seed, const char *text, uint64_t number)
+{
+    for (seed ^= 0xcbf29ce484222325u; *text; text++)
+        seed = (seed ^ (unsigned char)*text) * 0x100000001b3u;
+    seed += number * 0x9e3779b97f4a7c15u;
+    seed = (seed ^ (seed >> 30)) * 0xbf58476d1ce4e5b9u;
+    seed = (seed ^ (seed >> 27)) * 0x94d049bb133111ebu;
+    return seed ^ (seed >> 31);
+}
+
+/* Between -1 and 1, and most often near 0. */
+static double noise(uint64_t bits)
+{
+    return ((double)(bits >> 32) + (double)(bits & UINT32_MAX)) / UINT32_MAX - 1;
+}
+
+void fbw_server_build(struct fbw_server *server, const struct fbw_assignment *assignment)
+{
+    struct fbw_node *recorded = load(&fbw_simulator_records[RECORDED]);
+    struct fbw_node *assumed = load(&fbw_simulator_records[ASSUMED]);
+    struct fbw_gpu *gpu = &recorded->gpus[0];
+    fbw_facts_merge(&recorded->facts, &assumed->facts);
+    fbw_facts_merge(&gpu->facts, &assumed->gpus[0].facts);
+    fbw_results_merge(&gpu->results, &recorded->results);
+    fbw_results_merge(&gpu->results, &assumed->gpus[0].results);
+    fbw_node_destroy(assumed);
+
+    char fresh[17];
+    const char *seed = getenv("FLEETBW_SIM_SEED");
+    fbw_random_hex(fresh, sizeof fresh - 1);
+    *server = (struct fbw_server){.plan = &assignment->plan,
+                                  .host = assignment->host,
+                                  .run_seed = hash(0, seed ? seed : fresh, 0),
+                                  .model = recorded};
+}
+
+void fbw_server_clear(struct fbw_server *server)
+{
+    fbw_node_destroy(server->model);
+}
+
+void fbw_server_node_facts(const struct fbw_server *server, struct fbw_facts *facts)
+{
+    fbw_facts_merge(facts, &server->model->facts);
+    fbw_set_fact(facts, FBW_FACT_GPUS_EXPECTED, NAN);
+    fbw_set_fact(facts, FBW_FACT_GPUS_ON_BUS, server->plan->simulated_gpus);
+    fbw_plant_facts(server->plan, FBW_ANY_GPU, facts);
+}
+
+static uint64_t card_seed(const struct fbw_server *server, int index)
+{
+    return hash(fbw_is_planted(server->plan, FBW_FAULT_CARD_SWAPPED, index), server->host,
+                (uint64_t)index);
+}
+
+static void identify(struct fbw_gpu *gpu, int index, uint64_t seed)
+{
+    uint64_t more = hash(seed, "uuid", 0);
+    gpu->uuid = fbw_format("GPU-%08x-%04x-%04x-%04x-%012" PRIx64, (unsigned)(seed >> 32),
+                           (unsigned)(seed >> 16) & 0xffff, (unsigned)seed & 0xffff,
+                           (unsigned)(more >> 48), more & 0xffffffffffffu);
+    gpu->pci_bus_id = fbw_format("%08X:%02X:00.0", index / 8, 0x18 + index % 8 * 0x1c);
+    char *serial = fbw_format("SIM%010" PRIu64, more % 10000000000u);
+    fbw_set_fact_text(&gpu->facts, FBW_FACT_SERIAL, serial);
+    free(serial);
+}
+
+void fbw_server_gpu(const struct fbw_server *server, int index, struct fbw_gpu *gpu)
+{
+    const struct fbw_gpu *model = &server->model->gpus[0];
+    uint64_t seed = card_seed(server, index);
+    gpu->model = fbw_strdup(model->model);
+    fbw_facts_merge(&gpu->facts, &model->facts);
+    identify(gpu, index, seed);
+
+    int socket = index / GPUS_A_SOCKET;
+    double warmth_c = round(6 * noise(hash(seed, "warmth", 0)));
+    fbw_set_fact(&gpu->facts, FBW_FACT_NUMA_NODE, socket);
+    fbw_set_fact(&gpu->facts, FBW_FACT_MODULE_ID, index + 1);
+    fbw_set_fact_text(&gpu->facts, FBW_FACT_PCIE_BOTTLENECK, gpu->pci_bus_id);
+    fbw_set_fact_json(&gpu->facts, FBW_FACT_XID_CODES, NULL);
+    fbw_set_fact(&gpu->facts, FBW_FACT_TEMPERATURE_C,
+                 fbw_fact(&model->facts, FBW_FACT_TEMPERATURE_C) + warmth_c);
+    fbw_plant_facts(server->plan, index, &gpu->facts);
+}
+
+static double count_nvlinks(const struct fbw_server *server, int index)
+{
+    struct fbw_facts facts = {0};
+    fbw_set_fact(&facts, FBW_FACT_NVLINKS_ACTIVE,
+                 fbw_fact(&server->model->gpus[0].facts, FBW_FACT_NVLINKS_ACTIVE));
+    fbw_plant_facts(server->plan, index, &facts);
+    double count = fbw_fact(&facts, FBW_FACT_NVLINKS_ACTIVE);
+    fbw_facts_clear(&facts);
+    return count;
+}
+
+void fbw_server_place(const struct fbw_server *server, int index, struct fbw_place *place)
+{
+    place->root_port = fbw_format("0000:%02x:01.0", index / GPUS_A_SWITCH);
+    place->socket = index / GPUS_A_SOCKET;
+    place->switch_nvlinks = (int)count_nvlinks(server, index);
+}
+
+static double pair_share(const struct fbw_server *server, const struct fbw_order *order)
+{
+    double share = fmin(fbw_planted_share(server->plan, order->gpu, order->test),
+                        fbw_planted_share(server->plan, order->peer, order->test));
+    double nvlinks = fmin(count_nvlinks(server, order->gpu), count_nvlinks(server, order->peer));
+    if (nvlinks > 0)
+        return share * nvlinks / fbw_fact(&server->model->gpus[0].facts, FBW_FACT_NVLINKS_ACTIVE);
+    bool share_a_switch = order->gpu / GPUS_A_SWITCH == order->peer / GPUS_A_SWITCH;
+    return share * (share_a_switch ? redirected_share : through_host_share);
+}
+
+/* A card is a little fast or slow throughout a phase, and each reading strays from that. */
+static double noisy_share(const struct fbw_server *server, const struct fbw_order *order)
+{
+    const struct fbw_test_info *test = &fbw_tests[order->test];
+    if (!strstr(test->unit, "/s"))
+        return 1; /* Only rates vary. */
+    uint64_t card = hash(card_seed(server, order->gpu), "phase", test->phase);
+    uint64_t reading = hash(card ^ server->run_seed, test->name, (uint64_t)order->id);
+    return 1 + card_spreads[test->phase] * (noise(card) + noise(reading) / 3);
+}
+
+struct fbw_result fbw_server_result(const struct fbw_server *server, const struct fbw_order *order)
+{
+    const struct fbw_results *recorded = &server->model->gpus[0].results;
+    const struct fbw_result *healthy = fbw_results_find(recorded, order->test);
+    if (!healthy)
+        return fbw_result_unknown(order->test);
+
+    double share = noisy_share(server, order);
+    share *= order->verb == FBW_DO_PAIR ? pair_share(server, order)
+                                        : fbw_planted_share(server->plan, order->gpu, order->test);
+    struct fbw_result result = fbw_result_copy(healthy);
+    result.revision = fbw_tests[order->test].revision;
+    result.median *= share;
+    result.min *= share;
+    result.max *= share;
+    for (size_t i = 0; i < result.value_count; i++)
+        result.values[i] *= share;
+    return result;
+}

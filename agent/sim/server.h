@@ -1,0 +1,29 @@
+/* The readings of a simulated server: a recorded H100 in each slot, with noise and faults.
+ * Two GPUs share a PCIe switch, four a socket, and all an NVSwitch. */
+#ifndef FBW_SIM_SERVER_H
+#define FBW_SIM_SERVER_H
+
+#include <stdint.h>
+
+#include "agent/protocol.h"
+
+struct fbw_server {
+    const struct fbw_plan *plan;
+    const char *host;
+    uint64_t run_seed;
+    struct fbw_node *model; /* Its one GPU also holds the node's and a link's results. */
+};
+
+void fbw_server_build(struct fbw_server *server, const struct fbw_assignment *assignment);
+void fbw_server_clear(struct fbw_server *server);
+
+void fbw_server_node_facts(const struct fbw_server *server, struct fbw_facts *facts);
+
+/* A GPU's identity, which depends only on its host and index, and all of its facts. */
+void fbw_server_gpu(const struct fbw_server *server, int index, struct fbw_gpu *gpu);
+void fbw_server_place(const struct fbw_server *server, int index, struct fbw_place *place);
+
+/* What the order's test reads; unknown if it was not recorded. */
+struct fbw_result fbw_server_result(const struct fbw_server *server, const struct fbw_order *order);
+
+#endif

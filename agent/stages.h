@@ -1,0 +1,19 @@
+/* The stages of measuring a node, in order. Each adds to the crew's record. */
+#ifndef FBW_AGENT_STAGES_H
+#define FBW_AGENT_STAGES_H
+
+#include "agent/crew.h"
+
+/* The node's facts and the GPUs that the run is about. Fails only if no worker can be started. */
+int fbw_list_gpus(struct fbw_crew *crew, struct fbw_error *err);
+
+/* Each GPU's facts and its own tests, by one worker a GPU. */
+void fbw_measure_gpus(struct fbw_crew *crew);
+
+/* Every ordered pair of the GPUs that came through that well, by one worker for all. */
+void fbw_measure_pairs(struct fbw_crew *crew);
+
+/* Whether the plan has us put load on the GPU, as far as the record knows it. */
+bool fbw_may_load(const struct fbw_plan *plan, const struct fbw_gpu *gpu);
+
+#endif
