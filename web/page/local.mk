@@ -1,6 +1,53 @@
-# In the order in which they are joined: a module comes after those whose constants it needs to load.
+# In the order in which they are joined. Only main.js, the last, uses a constant of another
+# module as it loads.
 PAGE_SOURCES = \
 	web/page/style/theme.css \
+	web/page/style/layout.css \
+	web/page/style/parts.css \
+	web/page/style/charts.css \
+	web/page/core/api.js \
+	web/page/core/comparison.js \
+	web/page/core/dom.js \
+	web/page/core/filter.js \
+	web/page/core/fleet.js \
+	web/page/core/format.js \
+	web/page/core/hosts.js \
+	web/page/core/lists.js \
+	web/page/core/route.js \
+	web/page/parts/banners.js \
+	web/page/parts/facts.js \
+	web/page/parts/findings.js \
+	web/page/parts/gpu-table.js \
+	web/page/parts/host-list.js \
+	web/page/parts/layout.js \
+	web/page/parts/stage.js \
+	web/page/parts/table.js \
+	web/page/parts/theme.js \
+	web/page/parts/tip.js \
+	web/page/parts/verdict.js \
+	web/page/charts/bars.js \
+	web/page/charts/curve.js \
+	web/page/charts/distribution.js \
+	web/page/charts/heat-cursor.js \
+	web/page/charts/heat-grid.js \
+	web/page/charts/heat.js \
+	web/page/charts/matrix.js \
+	web/page/charts/scale.js \
+	web/page/charts/tiles.js \
+	web/page/charts/timeline.js \
+	web/page/views/cohorts.js \
+	web/page/views/compare.js \
+	web/page/views/fleet.js \
+	web/page/views/gpu.js \
+	web/page/views/group-cards.js \
+	web/page/views/groups.js \
+	web/page/views/history.js \
+	web/page/views/node.js \
+	web/page/views/overview.js \
+	web/page/views/results.js \
+	web/page/views/runs.js \
+	web/page/views/tests.js \
+	web/page/views/trouble.js \
 	web/page/main.js
 
 PAGE_BUNDLE = web/page/page.css web/page/page.js web/page/policy.txt

@@ -1,0 +1,52 @@
+// Scales, ticks and shades.
+import { svg } from '../core/dom.js';
+
+/** @param {number} low @param {number} high @param {number} from @param {number} to */
+export function linear(low, high, from, to) {
+  return (/** @type {number} */ value) =>
+    (high > low ? from + ((value - low) / (high - low)) * (to - from) : (from + to) / 2);
+}
+
+/** Round values that cover a range in about `count` steps.
+ * @param {number} low @param {number} high @param {number} count */
+export function roundTicks(low, high, count) {
+  const rough = (high - low || Math.abs(high) || 1) / count;
+  const power = 10 ** Math.floor(Math.log10(rough));
+  const step = power * ([1, 2, 2.5, 5].find((factor) => factor * power >= rough) ?? 10);
+  const first = Math.floor(low / step);
+  const steps = Math.max(1, Math.ceil(high / step) - first);
+  return Array.from({ length: steps + 1 }, (_, i) => (first + i) * step);
+}
+
+/** About how wide a chart's label is. @param {string} text */
+export function textWidth(text) {
+  return text.length * 6.6;
+}
+
+/** @param {string} text @param {number} most */
+export function clipped(text, most) {
+  return text.length > most ? `…${text.slice(1 - most)}` : text;
+}
+
+/** @param {number} x @param {number} y @param {Child} text @param {string} kind */
+export function chartText(x, y, text, kind = 'middle') {
+  return svg('text', { x, y, class: kind }, text);
+}
+
+/** @param {number} width @param {number} height @param {string} label @param {...Child} children */
+export function picture(width, height, label, ...children) {
+  return svg('svg', { class: 'chart', width, height, role: 'img', 'aria-label': label }, children);
+}
+
+/** The upper end of each shade, as a share of the usual figure. Shades darken with the loss. */
+const SHADE_LIMITS = [0.75, 0.9, 0.97, 0.99, 1.01, Infinity];
+
+/** @param {number | undefined} ratio */
+export function shadeOf(ratio) {
+  if (ratio === undefined || !Number.isFinite(ratio)) return 'blank';
+  return `shade${SHADE_LIMITS.findIndex((limit) => ratio < limit)}`;
+}
+
+/** @type {[string, string][]} */
+export const SHADE_KEYS = SHADE_LIMITS.map((limit, i) => [`shade${i}`,
+  limit < Infinity ? `<${Math.round(limit * 100)}%` : 'more']);

@@ -1,0 +1,24 @@
+// A map of one GPU: a tile for each SM or each GiB, shaded against their median.
+import { el } from '../core/dom.js';
+import { amount, change, figure } from '../core/format.js';
+import { extent, known, medianOf } from '../core/lists.js';
+import { legend } from '../parts/layout.js';
+import { SHADE_KEYS, shadeOf } from './scale.js';
+
+/** @param {(number | null)[]} values @param {string} part What a tile stands for. @param {string} unit */
+export function tileChart(values, part, unit) {
+  const median = medianOf(known(values));
+  const [low, high] = extent(known(values));
+  const slowest = values.indexOf(low);
+  const summary = `${figure(low)} to ${amount(high, unit)}. The slowest, ${part} ${slowest} (▾), ` +
+    `is ${change(low / median)} from the median.`;
+  return [
+    el('div', { class: 'tiles', role: 'img', 'aria-label': `${values.length} tiles` }, values.map((value, i) =>
+      el('span', {
+        class: shadeOf(value == null ? undefined : value / median),
+        'data-tip': `${part} ${i}\n${amount(value, unit)}`,
+      }, i === slowest && '▾'))),
+    el('p', 'lesson', summary),
+    legend(SHADE_KEYS),
+  ];
+}

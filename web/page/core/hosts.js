@@ -1,0 +1,42 @@
+// Host lists in Slurm's notation: n[01-16,20],login1.
+import { groupBy } from './lists.js';
+
+/** Whether a name can be pasted into a shell; as fbw_host_is_safe. @param {string} host */
+export function isSafeHost(host) {
+  return /^\w[\w.-]*$/.test(host);
+}
+
+/** @param {string[]} numbers Rising, as they are written. */
+function foldNumbers(numbers) {
+  /** @type {string[][]} */
+  const ranges = [];
+  for (const number of numbers) {
+    const range = ranges.at(-1);
+    const next = range && String(Number(range.at(-1)) + 1).padStart(range[0].length, '0');
+    if (range && number === next) range[1] = number;
+    else ranges.push([number]);
+  }
+  return ranges.map((range) => range.join('-')).join(',');
+}
+
+/** @param {string[]} hosts In the report's order. */
+export function foldHosts(hosts) {
+  const names = [...new Set(hosts)].map((host) => {
+    const number = /\d{1,9}$/.exec(host)?.[0] ?? '';
+    return { host, number, stem: host.slice(0, host.length - number.length) };
+  });
+  const groups = groupBy(names, ({ stem, number }) => (number ? `${stem}[` : stem));
+  return [...groups.values()].map((group) => (group.length === 1 ? group[0].host
+    : `${group[0].stem}[${foldNumbers(group.map(({ number }) => number))}]`)).join(',');
+}
+
+/** Whether a host is in one entry of a list, such as r[1-2]n[01-16]. @param {string} entry */
+export function hostMatcher(entry) {
+  const parts = entry.split(/\[([\d,-]*)\]/);
+  const literals = parts.filter((_, i) => i % 2 === 0).map((text) => text.replace(/\W/g, '\\$&'));
+  const lists = parts.filter((_, i) => i % 2).map((list) => list.split(',').map((range) => range.split('-')));
+  const pattern = new RegExp(`^${literals.join('(\\d+)')}$`, 'i');
+  return (/** @type {string} */ host) => pattern.exec(host)?.slice(1).every((digits, i) =>
+    lists[i].some(([low, high = low]) => Number(digits) >= Number(low) && Number(digits) <= Number(high) &&
+      digits === String(Number(digits)).padStart(low.length, '0'))) ?? false;
+}

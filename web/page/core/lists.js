@@ -1,0 +1,31 @@
+// Small operations on lists.
+
+/** @template T, K @param {T[]} items @param {(item: T) => K} keyOf */
+export function groupBy(items, keyOf) {
+  /** @type {Map<K, T[]>} */
+  const groups = new Map();
+  for (const item of items) {
+    const key = keyOf(item);
+    const group = groups.get(key);
+    if (group) group.push(item);
+    else groups.set(key, [item]);
+  }
+  return groups;
+}
+
+/** @template T @param {(T | null | undefined)[]} items */
+export function known(items) {
+  return /** @type {T[]} */ (items.filter((item) => item != null));
+}
+
+/** The least and the greatest. @param {number[]} values */
+export function extent(values) {
+  return values.reduce(([low, high], value) => [Math.min(low, value), Math.max(high, value)],
+    [Infinity, -Infinity]);
+}
+
+/** @param {number[]} values */
+export function medianOf(values) {
+  const sorted = Float64Array.from(values).sort();
+  return (sorted[(sorted.length - 1) >> 1] + sorted[sorted.length >> 1]) / 2;
+}
