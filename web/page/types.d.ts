@@ -17,9 +17,13 @@ interface Result {
   values?: (number | null)[]; axis?: number[];
 }
 
+interface Evidence extends Facts {
+  by_gpu?: Record<string, Facts>; pairs?: number[][]; explains?: { code: string; summary: string }[];
+}
+
 interface Finding {
   code: string; kind: string; severity: Severity; host: string; gpus: number[];
-  summary: string; action?: string; evidence?: Facts; state: string; since?: string;
+  summary: string; action?: string; evidence?: Evidence; state: string; since?: string;
   waiver?: { reason: string; expires: string | null };
 }
 

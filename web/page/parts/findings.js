@@ -22,6 +22,27 @@ function findingStanding({ state, since, waiver }) {
   return tag(state, state);
 }
 
+/** @param {Facts} figures */
+function evidenceFigures(figures) {
+  const entries = Object.entries(figures);
+  return entries.length > 0 && el('dl', 'evidence', entries.map(([key, value]) =>
+    el('div', '', el('dt', '', key), el('dd', '', valueText(value)))));
+}
+
+/** The worst GPU's figures; each GPU's and the explained symptoms unfold. @param {Evidence} evidence */
+function evidenceLines({ by_gpu: byGpu = {}, explains = [], pairs, ...figures }) {
+  const more = [
+    ...explains.map(({ code, summary }) => el('p', '', el('code', '', code), ' ', summary)),
+    ...Object.entries(byGpu).map(([index, own]) => evidenceFigures({ GPU: index, ...own })),
+  ];
+  const explained = [...new Set(explains.map(({ code }) => code))].join(', ');
+  return [
+    evidenceFigures(pairs ? { ...figures, pairs: pairs.map((ends) => ends.join('–')) } : figures),
+    more.length > 0 &&
+      el('details', '', el('summary', '', explained ? `Explains ${explained}` : 'GPU by GPU'), more),
+  ];
+}
+
 /** @param {Finding} finding @param {Locate} locate */
 function findingItem(finding, locate) {
   const { code, kind, severity, summary, action, waiver, evidence = {} } = finding;
@@ -33,8 +54,7 @@ function findingItem(finding, locate) {
     !cleared && action && el('p', 'action', el('strong', '', 'Do'), el('span', '', action)),
     waiver && el('p', 'action', el('strong', '', 'Waived'),
       el('span', '', waiver.reason, waiver.expires && ` (until ${utc(waiver.expires)})`)),
-    Object.keys(evidence).length > 0 && el('dl', 'evidence', Object.entries(evidence).map(([key, value]) =>
-      el('div', '', el('dt', '', key), el('dd', '', valueText(value))))));
+    evidenceLines(evidence));
 }
 
 /** @param {Finding[]} findings @param {Locate} locate */

@@ -5,7 +5,7 @@ import { announce, hideTip } from './tip.js';
 /** Notes the state of the controls that have an ID; the result gives it to their successors. */
 function rememberControls() {
   const focused = document.activeElement;
-  const opened = [...document.querySelectorAll('details[open]')].map(({ id }) => id);
+  const opened = [...document.querySelectorAll('details[id][open]')].map(({ id }) => id);
   const offsets = [...document.querySelectorAll('.overflow')].map(({ scrollTop }) => scrollTop);
   return () => {
     for (const id of opened) document.getElementById(id)?.setAttribute('open', '');

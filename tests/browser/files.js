@@ -1,0 +1,33 @@
+// report.html, opened from disk.
+import assert from 'node:assert/strict';
+import { assertShows, box, follow, pageTest, scene, visit } from './harness.js';
+
+pageTest('markup in a host name, a model or a reason stays text', scene.hostile, async (page) => {
+  const { markup } = scene;
+  const assertInert = async () => {
+    await assertShows(page.locator('main'), `host${markup}`, `model${markup}`, `reason${markup}`);
+    assert.equal(await page.locator('main img, main script').count(), 0);
+  };
+  await assertInert();
+  assert.equal(await page.inputValue('#hosts'), '');
+  await assertShows(page.locator('.host-list'), '1 unsafe name');
+  await follow(page.locator('.finding .place a').last());
+  await assertInert();
+  await follow(page.locator('.tabs a').first());
+  await assertInert();
+  assert.equal(await page.title(), `host${markup} · fleetbw`);
+});
+
+pageTest('without JavaScript, markup stays text too', scene.hostile, async (page) => {
+  await assertShows(page.locator('pre'), 'gpu_failed', '</noscript>', '&amp;');
+  assert.equal(await page.locator('img').count(), 0);
+}, { javaScriptEnabled: false });
+
+pageTest('the file of a large fleet details flagged nodes only, and says so', scene.large, async (page) => {
+  await assertShows(page.locator('.limits'), 'full detail for 1 node of 20');
+  assert.deepEqual(await page.locator('#nav a').allInnerTexts(), ['Fleet', 'Tests']);
+  await follow(page.getByRole('link', { name: 'n7 GPU 0', exact: true }));
+  await assertShows(box(page, 'Facts'), 'row_remap_pending');
+  await visit(page, '#/node/n8/gpu/0');
+  await assertShows(page.locator('main'), 'Abridged', 'memory.read', 'of the pin rate');
+});

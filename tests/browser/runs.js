@@ -1,0 +1,37 @@
+// Runs: the list, the comparison, live progress, and the banners about old or partial data.
+import assert from 'node:assert/strict';
+import { rename } from 'node:fs/promises';
+import { assertShows, box, choose, follow, pageTest, scene, visit } from './harness.js';
+
+pageTest('two runs are compared', `${scene.served}#/runs`, async (page) => {
+  assert.equal(await page.locator('tbody tr').count(), 2);
+  await follow(page.getByRole('link', { name: 'with the one before' }));
+  assert.equal(await page.innerText('h1'), '4 new findings, 1 gone');
+  await assertShows(box(page, 'New'), 'pcie_width', 'memory_slow');
+  await assertShows(box(page, 'Gone'), 'n5', 'row_remap_pending');
+  await assertShows(box(page, 'Not judged again'), 'n6', 'row_remap_pending');
+  await assertShows(page.locator('table[aria-label=Moves] tbody tr').first(), 'n2 GPU 3', 'host.');
+  await choose(page, 'before', scene.after);
+  assert.equal(await page.innerText('h1'), '0 new findings, 0 gone');
+});
+
+pageTest('a run is followed while it measures', `${scene.live}?run=${scene.measuring}`, async (page) => {
+  await assertShows(page.locator('.banner.measuring'), '1 of 3 nodes');
+  await page.focus('#search');
+  await page.keyboard.type('n');
+  await rename(...scene.arrival);
+  await page.locator('.banner.measuring', { hasText: '2 of 3 nodes' }).waitFor();
+  await page.locator('#count-ok', { hasText: '16' }).waitFor();
+  await page.keyboard.type('2');
+  assert.equal(await page.inputValue('#search'), 'n2');
+
+  await visit(page, `#/?run=${scene.abandoned}`);
+  await assertShows(page.locator('.banner.incomplete'), 'cut short: the job was cancelled');
+  await assertShows(page.locator('.banner.stale'), '30 days ago');
+});
+
+pageTest('an empty store says so', scene.empty, async (page) => {
+  assert.equal(await page.innerText('h1'), 'Nothing has been measured yet');
+  await visit(page, '#/compare');
+  await assertShows(page.locator('main'), 'It takes two runs');
+});

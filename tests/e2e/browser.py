@@ -1,0 +1,20 @@
+"""Runs the scripts of tests/browser/, which drive Chromium."""
+
+import os
+import shutil
+import subprocess
+
+from programs import SOURCE
+
+CHROMIUM = os.environ.get("CHROMIUM") or shutil.which("chromium") or \
+    shutil.which("chromium-browser")
+NEEDS = "node, chromium and the packages that `npm ci` installs"
+AVAILABLE = CHROMIUM and shutil.which("node") and (SOURCE / "node_modules/playwright-core").exists()
+
+
+def run_script(name, *args, **env):
+    """What the script printed."""
+    done = subprocess.run(["node", SOURCE / "tests/browser" / name, *args], capture_output=True,
+                          text=True, env={**os.environ, "CHROMIUM": CHROMIUM, **env}, timeout=900)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
