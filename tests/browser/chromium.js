@@ -10,9 +10,17 @@ export function launchChromium() {
 
 /** Waits until the view that the address names is drawn, with its charts. */
 export async function settled(page) {
-  await page.evaluate(() => new Promise((resolve) => { setTimeout(resolve); }));
+  await page.evaluate(
+    () =>
+      new Promise((resolve) => {
+        setTimeout(resolve);
+      }),
+  );
   await page.waitForSelector('main:not([aria-busy]) h1');
-  await page.evaluate(() => new Promise((resolve) => {
-    requestAnimationFrame(() => setTimeout(resolve));
-  }));
+  await page.evaluate(
+    () =>
+      new Promise((resolve) => {
+        requestAnimationFrame(() => setTimeout(resolve));
+      }),
+  );
 }

@@ -18,16 +18,25 @@ pageTest('markup in a host name, a model or a reason stays text', scene.hostile,
   assert.equal(await page.title(), `host${markup} · fleetbw`);
 });
 
-pageTest('without JavaScript, markup stays text too', scene.hostile, async (page) => {
-  await assertShows(page.locator('pre'), 'gpu_failed', '</noscript>', '&amp;');
-  assert.equal(await page.locator('img').count(), 0);
-}, { javaScriptEnabled: false });
+pageTest(
+  'without JavaScript, markup stays text too',
+  scene.hostile,
+  async (page) => {
+    await assertShows(page.locator('pre'), 'gpu_failed', '</noscript>', '&amp;');
+    assert.equal(await page.locator('img').count(), 0);
+  },
+  { javaScriptEnabled: false },
+);
 
-pageTest('the file of a large fleet details flagged nodes only, and says so', scene.large, async (page) => {
-  await assertShows(page.locator('.limits'), 'full detail for 1 node of 20');
-  assert.deepEqual(await page.locator('#nav a').allInnerTexts(), ['Fleet', 'Tests']);
-  await follow(page.getByRole('link', { name: 'n7 GPU 0', exact: true }));
-  await assertShows(box(page, 'Facts'), 'row_remap_pending');
-  await visit(page, '#/node/n8/gpu/0');
-  await assertShows(page.locator('main'), 'Abridged', 'memory.read', 'of the pin rate');
-});
+pageTest(
+  'the file of a large fleet details flagged nodes only, and says so',
+  scene.large,
+  async (page) => {
+    await assertShows(page.locator('.limits'), 'full detail for 1 node of 20');
+    assert.deepEqual(await page.locator('#nav a').allInnerTexts(), ['Fleet', 'Tests']);
+    await follow(page.getByRole('link', { name: 'n7 GPU 0', exact: true }));
+    await assertShows(box(page, 'Facts'), 'row_remap_pending');
+    await visit(page, '#/node/n8/gpu/0');
+    await assertShows(page.locator('main'), 'Abridged', 'memory.read', 'of the pin rate');
+  },
+);

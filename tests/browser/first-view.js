@@ -17,7 +17,9 @@ async function measure(browser, url) {
     location.assign('#/?color=memory.read&sort=host.h2d');
   });
   await settled(page);
-  const redraw_s = await page.evaluate(() => performance.measure('redraw', 'redraw').duration / 1000);
+  const redraw_s = await page.evaluate(
+    () => performance.measure('redraw', 'redraw').duration / 1000,
+  );
   await context.close();
   return { ...first, redraw_s };
 }

@@ -9,12 +9,15 @@ const browser = await launchChromium();
 after(() => browser.close());
 
 /**
- * A test in a fresh profile, which also fails on any console error, security policy violation,
- * or request to anywhere but where it started. `refusals` are HTTP statuses that it provokes.
+ * A test in a fresh profile, which also fails on any console error, security policy violation, or
+ * request to anywhere but where it started. `refusals` are HTTP statuses that it provokes.
  */
 export function pageTest(name, url, body, { refusals = [], ...options } = {}) {
   test(name, async () => {
-    const context = await browser.newContext({ viewport: { width: 1400, height: 900 }, ...options });
+    const context = await browser.newContext({
+      viewport: { width: 1400, height: 900 },
+      ...options,
+    });
     const page = await context.newPage();
     const trouble = [];
     const home = url.split(/[?#]/)[0];
@@ -64,5 +67,6 @@ export async function assertShows(locator, ...parts) {
 /** "HOST GPU N" for each row of the table of GPUs. */
 export function listedGpus(page) {
   return page.$$eval('table[aria-label=GPUs] tbody tr', (rows) =>
-    rows.map(({ cells }) => `${cells[1].innerText} ${cells[2].innerText}`));
+    rows.map(({ cells }) => `${cells[1].innerText} ${cells[2].innerText}`),
+  );
 }

@@ -15,20 +15,24 @@ pageTest('two runs are compared', `${scene.served}#/runs`, async (page) => {
   assert.equal(await page.innerText('h1'), '0 new findings, 0 gone');
 });
 
-pageTest('a run is followed while it measures', `${scene.live}?run=${scene.measuring}`, async (page) => {
-  await assertShows(page.locator('.banner.measuring'), '1 of 3 nodes');
-  await page.focus('#search');
-  await page.keyboard.type('n');
-  await rename(...scene.arrival);
-  await page.locator('.banner.measuring', { hasText: '2 of 3 nodes' }).waitFor();
-  await page.locator('#count-ok', { hasText: '16' }).waitFor();
-  await page.keyboard.type('2');
-  assert.equal(await page.inputValue('#search'), 'n2');
+pageTest(
+  'a run is followed while it measures',
+  `${scene.live}?run=${scene.measuring}`,
+  async (page) => {
+    await assertShows(page.locator('.banner.measuring'), '1 of 3 nodes');
+    await page.focus('#search');
+    await page.keyboard.type('n');
+    await rename(...scene.arrival);
+    await page.locator('.banner.measuring', { hasText: '2 of 3 nodes' }).waitFor();
+    await page.locator('#count-ok', { hasText: '16' }).waitFor();
+    await page.keyboard.type('2');
+    assert.equal(await page.inputValue('#search'), 'n2');
 
-  await visit(page, `#/?run=${scene.abandoned}`);
-  await assertShows(page.locator('.banner.incomplete'), 'cut short: the job was cancelled');
-  await assertShows(page.locator('.banner.stale'), '30 days ago');
-});
+    await visit(page, `#/?run=${scene.abandoned}`);
+    await assertShows(page.locator('.banner.incomplete'), 'cut short: the job was cancelled');
+    await assertShows(page.locator('.banner.stale'), '30 days ago');
+  },
+);
 
 pageTest('an empty store says so', scene.empty, async (page) => {
   assert.equal(await page.innerText('h1'), 'Nothing has been measured yet');

@@ -1,6 +1,6 @@
 # In the order in which they are joined. Only main.js, the last, uses a constant of another
 # module as it loads.
-PAGE_SOURCES = \
+PAGE_FILES = \
 	web/page/style/theme.css \
 	web/page/style/layout.css \
 	web/page/style/parts.css \
@@ -44,6 +44,7 @@ PAGE_SOURCES = \
 	web/page/views/history.js \
 	web/page/views/node.js \
 	web/page/views/overview.js \
+	web/page/views/result-table.js \
 	web/page/views/results.js \
 	web/page/views/runs.js \
 	web/page/views/tests.js \
@@ -54,14 +55,13 @@ PAGE_BUNDLE = web/page/page.css web/page/page.js web/page/policy.txt
 
 libweb_a_SOURCES += web/page.c web/page.h
 nodist_libweb_a_SOURCES += web/page/assets.c
-web/page/assets.c: $(PAGE_SOURCES) web/page/index.html web/page/bundle.sh web/page/local.mk
-	$(AM_V_at)$(SHELL) $(top_srcdir)/web/page/bundle.sh $(@D) $(PAGE_SOURCES:%=$(top_srcdir)/%)
+web/page/assets.c: $(PAGE_FILES) web/page/index.html web/page/bundle.sh web/page/local.mk
+	$(AM_V_at)$(SHELL) $(top_srcdir)/web/page/bundle.sh $(@D) $(PAGE_FILES:%=$(top_srcdir)/%)
 	$(EMBED) fbw_page_assets $(top_srcdir)/web/page/index.html $(PAGE_BUNDLE) >$@
 CLEANFILES += web/page/assets.c $(PAGE_BUNDLE)
-EXTRA_DIST += $(PAGE_SOURCES) web/page/index.html web/page/bundle.sh
+EXTRA_DIST += $(PAGE_FILES) web/page/index.html web/page/bundle.sh
 
 dist_doc_DATA += docs/page.md
-E2E_TESTS += tests/e2e/test_page.py
 BENCHMARKS += tests/bench/page.py
 EXTRA_DIST += .npmrc package.json package-lock.json web/page/eslint.config.js \
 	web/page/tsconfig.json web/page/types.d.ts tests/e2e/browser.py tests/browser/access.js \

@@ -32,12 +32,17 @@ const POLL_MS = { measuring: 2000, idle: 10000 };
 /** @param {typeof VIEWS[0] | undefined} view */
 function drawMenu(view) {
   const run = isServed && setting('run');
-  const tab = (/** @type {string} */ text, /** @type {string} */ href, /** @type {boolean} */ current) =>
-    el('a', { id: `tab-${text}`, href, 'aria-current': current && 'page' }, text);
-  byId('nav').replaceChildren(...nodesOf([
-    VIEWS.map((one) => one.tab && tab(one.tab, address(one.path), one === view && !run)),
-    run && tab(`Run ${run}`, address([], { run }), view?.draw === fleetView),
-  ]));
+  const tab = (
+    /** @type {string} */ text,
+    /** @type {string} */ href,
+    /** @type {boolean} */ current,
+  ) => el('a', { id: `tab-${text}`, href, 'aria-current': current && 'page' }, text);
+  byId('nav').replaceChildren(
+    ...nodesOf([
+      VIEWS.map((one) => one.tab && tab(one.tab, address(one.path), one === view && !run)),
+      run && tab(`Run ${run}`, address([], { run }), view?.draw === fleetView),
+    ]),
+  );
 }
 
 const shown = { turn: 0, place: '', failed: false };
@@ -45,17 +50,21 @@ const shown = { turn: 0, place: '', failed: false };
 async function showView() {
   const turn = ++shown.turn;
   const route = currentRoute();
-  const view = VIEWS.find(({ path }) => path.length === route.path.length &&
-    path.every((part, i) => part === '*' || part === route.path[i]));
+  const view = VIEWS.find(
+    ({ path }) =>
+      path.length === route.path.length &&
+      path.every((part, i) => part === '*' || part === route.path[i]),
+  );
   const hash = location.hash;
   beginAsking();
   byId('main').setAttribute('aria-busy', 'true');
   let failed = false;
-  const drawn = await (view?.draw(route) ?? Promise.reject(new ApiError(404, 'No view has this address.')))
-    .catch((/** @type {unknown} */ error) => {
-      failed = true;
-      return troubleView(error, showView);
-    });
+  const drawn = await (
+    view?.draw(route) ?? Promise.reject(new ApiError(404, 'No view has this address.'))
+  ).catch((/** @type {unknown} */ error) => {
+    failed = true;
+    return troubleView(error, showView);
+  });
   if (turn !== shown.turn || hash !== location.hash) return;
   const place = address(route.path, { run: setting('run') });
   const moved = place !== shown.place && shown.place !== '';
@@ -71,7 +80,9 @@ async function refreshView() {
     document.querySelector('.banner.offline')?.remove();
   } catch (error) {
     if (!document.querySelector('.banner.offline'))
-      byId('main').prepend(banner('Offline', `This view is no longer kept current: ${Object(error).message}`));
+      byId('main').prepend(
+        banner('Offline', `This view is no longer kept current: ${Object(error).message}`),
+      );
   }
 }
 

@@ -19,20 +19,33 @@ import { chartText, linear, picture, roundTicks, textWidth } from './scale.js';
  * @typedef {(value: number) => number} Scale
  */
 
-/** @param {Series} series @param {Scale} x @param {Scale} y @param {number | false} floor Of a fill. */
+/**
+ * @param {Series} series @param {Scale} x @param {Scale} y @param {number | false} floor Of a fill.
+ */
 function seriesMarks({ kind, values }, x, y, floor) {
   const points = values.flatMap((value, i) => (value == null ? [] : [[x(i), y(value)]]));
   const d = `M${points.join('L')}`;
-  return points.length > 0 && svg('g', `series ${kind}`,
-    floor && svg('path', { class: 'area', d: `${d}V${floor}H${points[0][0]}z` }),
-    svg('path', { class: 'line', d }),
-    points.length <= 24 && points.map(([cx, cy]) => svg('circle', { cx, cy, r: 3 })));
+  return (
+    points.length > 0 &&
+    svg(
+      'g',
+      `series ${kind}`,
+      floor && svg('path', { class: 'area', d: `${d}V${floor}H${points[0][0]}z` }),
+      svg('path', { class: 'line', d }),
+      points.length <= 24 && points.map(([cx, cy]) => svg('circle', { cx, cy, r: 3 })),
+    )
+  );
 }
 
 /** @param {Curve} curve @param {number} i */
 function stepText({ steps, series, unit, axis = '', notes }, i) {
-  return tipText(axis ? `${axis}: ${steps[i]}` : steps[i],
-    ...series.map(({ label, values }) => values[i] != null && `${label}: ${amount(values[i], unit)}`), notes?.[i]);
+  return tipText(
+    axis ? `${axis}: ${steps[i]}` : steps[i],
+    ...series.map(
+      ({ label, values }) => values[i] != null && `${label}: ${amount(values[i], unit)}`,
+    ),
+    notes?.[i],
+  );
 }
 
 /** @param {Curve} curve */
@@ -54,23 +67,37 @@ function drawCurve(curve, width) {
   const y = linear(ticks[0], top, bottom, 8);
   const pitch = x(1) - x(0) || width - left;
   const every = Math.ceil((stepWidth + 10) / pitch);
-  return picture(width, height, steps.map((_, i) => stepText({ ...curve, notes: [] }, i)).join('; '),
-    ticks.map((tick) => [svg('path', { class: 'grid', d: `M${left} ${y(tick)}H${width}` }),
-      chartText(left - 6, y(tick), exact(tick), 'end')]),
+  return picture(
+    width,
+    height,
+    steps.map((_, i) => stepText({ ...curve, notes: [] }, i)).join('; '),
+    ticks.map((tick) => [
+      svg('path', { class: 'grid', d: `M${left} ${y(tick)}H${width}` }),
+      chartText(left - 6, y(tick), exact(tick), 'end'),
+    ]),
     steps.map((step, i) => i % every === 0 && chartText(x(i), bottom + 12, step)),
     axis && chartText((left + width) / 2, height - 7, axis),
     series.map((one, i) => seriesMarks(one, x, y, i === 0 && !curve.zoomed && bottom)).reverse(),
-    steps.map((_, i) => svg('rect', {
-      class: 'hover', x: Math.max(left, x(i) - pitch / 2), y: 0, height: bottom, 'data-tip': stepText(curve, i),
-      width: Math.min(width, x(i) + pitch / 2) - Math.max(left, x(i) - pitch / 2),
-    })));
+    steps.map((_, i) =>
+      svg('rect', {
+        class: 'hover',
+        x: Math.max(left, x(i) - pitch / 2),
+        y: 0,
+        height: bottom,
+        'data-tip': stepText(curve, i),
+        width: Math.min(width, x(i) + pitch / 2) - Math.max(left, x(i) - pitch / 2),
+      }),
+    ),
+  );
 }
 
 /** Series without a value are left out. @param {Curve} curve */
 export function curveChart(curve) {
   const series = curve.series.filter(({ values }) => known(values).length > 0);
-  return series.length > 0 && [
-    fitted((width) => drawCurve({ ...curve, series }, width)),
-    series.length > 1 && legend(series.map(({ kind, label }) => [`stroke ${kind}`, label])),
-  ];
+  return (
+    series.length > 0 && [
+      fitted((width) => drawCurve({ ...curve, series }, width)),
+      series.length > 1 && legend(series.map(({ kind, label }) => [`stroke ${kind}`, label])),
+    ]
+  );
 }

@@ -5,11 +5,34 @@ import { announce, hideTip, showTip } from '../parts/tip.js';
 import { cellAt, cellCorner } from './heat-grid.js';
 
 /**
- * @param {SVGSVGElement} map @param {import('./heat-grid.js').Grid} grid
- * @param {Row[][]} lines @param {(row: Row) => string} describe
+ * How many nodes and slots each key moves.
+ * @param {import('./heat-grid.js').Grid} grid @param {number} nodes
+ * @returns {Record<string, number[] | undefined>}
+ */
+function keySteps({ lines }, nodes) {
+  return {
+    ArrowUp: [-1, 0],
+    ArrowDown: [1, 0],
+    ArrowLeft: [0, -1],
+    ArrowRight: [0, 1],
+    PageUp: [-lines, 0],
+    PageDown: [lines, 0],
+    Home: [-nodes, 0],
+    End: [nodes, 0],
+  };
+}
+
+/**
+ * @param {SVGSVGElement} map @param {import('./heat-grid.js').Grid} grid @param {Row[][]} lines
+ * @param {(row: Row) => string} describe
  */
 export function addCursor(map, grid, lines, describe) {
-  const frame = svg('rect', { class: 'cursor', width: grid.cellWidth, height: grid.cellHeight, rx: 2 });
+  const frame = svg('rect', {
+    class: 'cursor',
+    width: grid.cellWidth,
+    height: grid.cellHeight,
+    rx: 2,
+  });
   let [node, slot] = [0, 0];
   const moveTo = (/** @type {number} */ toNode, /** @type {number} */ toSlot) => {
     node = Math.max(0, Math.min(lines.length - 1, toNode));
@@ -19,9 +42,14 @@ export function addCursor(map, grid, lines, describe) {
     map.append(frame);
     showTip(describe(lines[node][slot]), frame.getBoundingClientRect());
   };
-  const leave = () => { frame.remove(); hideTip(); };
+  const leave = () => {
+    frame.remove();
+    hideTip();
+  };
   const open = (whole = false) =>
-    location.assign(gpuAddress(lines[node][0].node.host, whole ? undefined : lines[node][slot].gpu?.index));
+    location.assign(
+      gpuAddress(lines[node][0].node.host, whole ? undefined : lines[node][slot].gpu?.index),
+    );
   const point = (/** @type {MouseEvent} */ event) => {
     const { left, top } = map.getBoundingClientRect();
     const [overNode, overSlot] = cellAt(grid, event.clientX - left, event.clientY - top);
@@ -34,15 +62,11 @@ export function addCursor(map, grid, lines, describe) {
   map.addEventListener('pointerleave', leave);
   map.addEventListener('blur', leave);
   map.addEventListener('keydown', (event) => {
-    const target = {
-      ArrowUp: [node - 1, slot], ArrowDown: [node + 1, slot], ArrowLeft: [node, slot - 1],
-      ArrowRight: [node, slot + 1], PageUp: [node - grid.lines, slot], PageDown: [node + grid.lines, slot],
-      Home: [0, 0], End: [lines.length, slot],
-    }[event.key];
+    const step = keySteps(grid, lines.length)[event.key];
     if (event.key === 'Enter') open();
-    if (!target || event.altKey) return;
+    if (!step || event.altKey) return;
     event.preventDefault();
-    moveTo(target[0], target[1]);
+    moveTo(node + step[0], slot + step[1]);
     announce(describe(lines[node][slot]));
   });
 }

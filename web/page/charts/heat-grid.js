@@ -11,9 +11,11 @@ const GRID_TOP = 18;
  * @property {number} height
  */
 
-/** The largest cells with which the fleet fits, or else the smallest that can be seen.
+/**
+ * The largest cells with which the fleet fits, or else the smallest that can be seen.
  * @param {number} nodes @param {number} slots @param {number} nameWidth @param {number} width
- * @returns {Grid} */
+ * @returns {Grid}
+ */
 export function fitGrid(nodes, slots, nameWidth, width) {
   for (let cellHeight = 34; ; cellHeight--) {
     const labelWidth = cellHeight >= 11 ? nameWidth : 0;
@@ -26,7 +28,14 @@ export function fitGrid(nodes, slots, nameWidth, width) {
     const cellWidth = Math.min(2.2 * cellHeight, room / slots);
     const lines = Math.ceil(nodes / columns);
     const columnWidth = labelWidth + slots * cellWidth + gap;
-    return { cellWidth, cellHeight, labelWidth, columnWidth, lines, height: GRID_TOP + lines * cellHeight + 2 };
+    return {
+      cellWidth,
+      cellHeight,
+      labelWidth,
+      columnWidth,
+      lines,
+      height: GRID_TOP + lines * cellHeight + 2,
+    };
   }
 }
 
@@ -38,10 +47,13 @@ export function cellCorner(grid, node, slot) {
   ];
 }
 
-/** The node and slot at a point; the slot is negative over a label.
- * @param {Grid} grid @param {number} x @param {number} y */
+/**
+ * The node and slot at a point; the slot is negative over a label.
+ * @param {Grid} grid @param {number} x @param {number} y
+ */
 export function cellAt(grid, x, y) {
   const line = Math.floor((y - GRID_TOP) / grid.cellHeight);
-  const node = line >= 0 && line < grid.lines ? Math.floor(x / grid.columnWidth) * grid.lines + line : -1;
+  const node =
+    line >= 0 && line < grid.lines ? Math.floor(x / grid.columnWidth) * grid.lines + line : -1;
   return [node, Math.floor(((x % grid.columnWidth) - grid.labelWidth) / grid.cellWidth)];
 }

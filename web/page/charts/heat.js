@@ -28,46 +28,89 @@ function cellPaths(cells, { cellHeight }) {
     const [left, right] = [Math.round(x) + inset, Math.round(x + width) - inset];
     return `M${left} ${y + inset}H${right}v${cellHeight - 2 * inset}H${left}z`;
   };
-  return [...groupBy(cells, ({ shade }) => shade)].map(([shade, alike]) => svg('path', {
-    class: `cells ${shade}`, 'stroke-width': 2 * radius, d: alike.map(box).join(''),
-    'shape-rendering': !radius && 'crispEdges',
-  }));
+  return [...groupBy(cells, ({ shade }) => shade)].map(([shade, alike]) =>
+    svg('path', {
+      class: `cells ${shade}`,
+      'stroke-width': 2 * radius,
+      d: alike.map(box).join(''),
+      'shape-rendering': !radius && 'crispEdges',
+    }),
+  );
 }
 
-/** Figures where they fit, and a glyph on whatever is flagged.
- * @param {HeatCell[]} cells @param {HeatGrid} grid @param {Test | undefined} test */
+/**
+ * Figures where they fit, and a glyph on whatever is flagged.
+ * @param {HeatCell[]} cells @param {HeatGrid} grid @param {Test | undefined} test
+ */
 function cellMarks(cells, { cellWidth, cellHeight }, test) {
   const written = test && cellWidth >= 44;
   const size = written ? 11 : Math.max(11, Math.min(16, cellHeight - 4));
-  const flagged = groupBy(cells.filter(({ row, shade }) => row.verdict !== 'ok' && shade !== 'dimmed'),
-    ({ row }) => row.verdict);
-  const mark = (/** @type {HeatCell} */ { row, x, y, width }) => (written
-    ? glyph(row.verdict, x + width - 5, y + 5, size) : glyph(row.verdict, x + width / 2, y + cellHeight / 2, size));
+  const flagged = groupBy(
+    cells.filter(({ row, shade }) => row.verdict !== 'ok' && shade !== 'dimmed'),
+    ({ row }) => row.verdict,
+  );
+  const mark = (/** @type {HeatCell} */ { row, x, y, width }) =>
+    written
+      ? glyph(row.verdict, x + width - 5, y + 5, size)
+      : glyph(row.verdict, x + width / 2, y + cellHeight / 2, size);
   return [
-    written && cells.map(({ row, x, y, width, shade }) =>
-      chartText(x + width / 2, y + cellHeight / 2, figure(row.gpu?.figures[test.name]), `middle on ${shade}`)),
-    /** @type {Verdict[]} */ (['unknown', 'warning', 'critical']).map((verdict) => flagged.get(verdict)
-      ?.filter((_, i, { length }) => i % Math.ceil(length / GLYPHS_MAX) === 0).map(mark)),
+    written &&
+      cells.map(({ row, x, y, width, shade }) =>
+        chartText(
+          x + width / 2,
+          y + cellHeight / 2,
+          figure(row.gpu?.figures[test.name]),
+          `middle on ${shade}`,
+        ),
+      ),
+    /** @type {Verdict[]} */ (['unknown', 'warning', 'critical']).map((verdict) =>
+      flagged
+        .get(verdict)
+        ?.filter((_, i, { length }) => i % Math.ceil(length / GLYPHS_MAX) === 0)
+        .map(mark),
+    ),
   ];
 }
 
-/** Host names, or where they do not fit the first of some columns; and a frame for a node's own finding.
- * @param {Row[][]} lines @param {HeatGrid} grid @param {number} slots @param {number} width */
+/**
+ * Host names, or where they do not fit the first of some columns; and a frame for a node's own
+ * finding.
+ * @param {Row[][]} lines @param {HeatGrid} grid @param {number} slots @param {number} width
+ */
 function lineMarks(lines, grid, slots, width) {
-  const every = grid.lines * Math.ceil((textWidth(clipped(lines[lines.length - 1][0].node.host,
-    NAME_CHARACTERS)) + 16) / grid.columnWidth);
+  const every =
+    grid.lines *
+    Math.ceil(
+      (textWidth(clipped(lines[lines.length - 1][0].node.host, NAME_CHARACTERS)) + 16) /
+        grid.columnWidth,
+    );
   return lines.map(([{ node, nodeVerdict, gpu }], i) => {
     const [x, y] = cellCorner(grid, i, 0);
     const name = clipped(node.host, NAME_CHARACTERS);
     const stress = node.verdict === 'ok' ? '' : 'strong';
     return [
-      grid.labelWidth ? chartText(x - 6, y + grid.cellHeight / 2, name, `end ${stress}`)
+      grid.labelWidth
+        ? chartText(x - 6, y + grid.cellHeight / 2, name, `end ${stress}`)
         : i % every === 0 && x + textWidth(name) < width && chartText(x, y - 9, name, 'start'),
-      gpu && nodeVerdict !== 'ok' && svg('rect',
-        { class: `frame ${nodeVerdict}`, x, y, width: slots * grid.cellWidth, height: grid.cellHeight, rx: 2 }),
-      grid.labelWidth > 0 && i % grid.lines === 0 && Array.from({ length: slots }, (_, slot) =>
-        chartText(x + (slot + 0.5) * grid.cellWidth, y - 9,
-          lines.find(({ length }) => length === slots)?.[slot].gpu?.index)),
+      gpu &&
+        nodeVerdict !== 'ok' &&
+        svg('rect', {
+          class: `frame ${nodeVerdict}`,
+          x,
+          y,
+          width: slots * grid.cellWidth,
+          height: grid.cellHeight,
+          rx: 2,
+        }),
+      grid.labelWidth > 0 &&
+        i % grid.lines === 0 &&
+        Array.from({ length: slots }, (_, slot) =>
+          chartText(
+            x + (slot + 0.5) * grid.cellWidth,
+            y - 9,
+            lines.find(({ length }) => length === slots)?.[slot].gpu?.index,
+          ),
+        ),
     ];
   });
 }
@@ -75,32 +118,55 @@ function lineMarks(lines, grid, slots, width) {
 /** @param {Fleet} fleet @param {Row} row @param {Test | undefined} test */
 function describeCell(fleet, row, test) {
   const ratio = test && relativeFigure(fleet, row.gpu, test);
-  return tipText(`${rowName(row)}: ${row.verdict}`, row.gpu?.model,
-    test && `${test.name}: ${amount(row.gpu?.figures[test.name], test.unit)}${ratio ? `, ${change(ratio)}` : ''}`,
-    ...row.findings.slice(0, 3).map(({ code, summary }) => `${code}: ${summary}`));
+  return tipText(
+    `${rowName(row)}: ${row.verdict}`,
+    row.gpu?.model,
+    test &&
+      `${test.name}: ${amount(row.gpu?.figures[test.name], test.unit)}${ratio ? `, ${change(ratio)}` : ''}`,
+    ...row.findings.slice(0, 3).map(({ code, summary }) => `${code}: ${summary}`),
+  );
 }
 
-/** Shows the nodes that have any of the rows, shaded by a test or else by verdict.
- * @param {Fleet} fleet @param {Row[]} rows @param {Test | undefined} test */
+/**
+ * Shows the nodes that have any of the rows, shaded by a test or else by verdict.
+ * @param {Fleet} fleet @param {Row[]} rows @param {Test | undefined} test
+ */
 export function heatMap(fleet, rows, test) {
   const wanted = new Set(rows);
-  const lines = [...fleet.rowsByHost.values()].filter((line) => line.some((row) => wanted.has(row)));
+  const lines = [...fleet.rowsByHost.values()].filter((line) =>
+    line.some((row) => wanted.has(row)),
+  );
   const [, slots] = extent(lines.map(({ length }) => length));
-  const [, nameWidth] = extent(lines.map(([{ node }]) => textWidth(clipped(node.host, NAME_CHARACTERS)) + 10));
+  const [, nameWidth] = extent(
+    lines.map(([{ node }]) => textWidth(clipped(node.host, NAME_CHARACTERS)) + 10),
+  );
   const shade = (/** @type {Row} */ row) => {
     if (!wanted.has(row)) return 'dimmed';
     return test ? shadeOf(relativeFigure(fleet, row.gpu, test)) : row.verdict;
   };
   const draw = (/** @type {number} */ width) => {
     const grid = fitGrid(lines.length, slots, nameWidth, width);
-    const cells = lines.flatMap((line, node) => line.map((row, slot) => {
-      const [x, y] = cellCorner(grid, node, slot);
-      return { row, x, y, width: grid.cellWidth * (row.gpu ? 1 : slots), shade: shade(row) };
-    }));
-    const map = svg('svg', {
-      id: 'heat', class: 'chart heat', width, height: grid.height, tabindex: 0, role: 'application',
-      'aria-label': 'Heat map of nodes by GPUs. Arrow keys move, Enter opens a GPU.',
-    }, cellPaths(cells, grid), lineMarks(lines, grid, slots, width), cellMarks(cells, grid, test));
+    const cells = lines.flatMap((line, node) =>
+      line.map((row, slot) => {
+        const [x, y] = cellCorner(grid, node, slot);
+        return { row, x, y, width: grid.cellWidth * (row.gpu ? 1 : slots), shade: shade(row) };
+      }),
+    );
+    const map = svg(
+      'svg',
+      {
+        id: 'heat',
+        class: 'chart heat',
+        width,
+        height: grid.height,
+        tabindex: 0,
+        role: 'application',
+        'aria-label': 'Heat map of nodes by GPUs. Arrow keys move, Enter opens a GPU.',
+      },
+      cellPaths(cells, grid),
+      lineMarks(lines, grid, slots, width),
+      cellMarks(cells, grid, test),
+    );
     addCursor(map, grid, lines, (row) => describeCell(fleet, row, test));
     return map;
   };

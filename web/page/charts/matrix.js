@@ -8,36 +8,71 @@ import { SHADE_KEYS, shadeOf } from './scale.js';
 
 /** Pairs are alike if this is. @param {Link} link */
 function linkKind({ path, nvlinks, direct }) {
-  const way = nvlinks ? `NVLink ×${nvlinks}` : path?.replace('_', ' ') ?? 'unknown path';
+  const way = nvlinks ? `NVLink ×${nvlinks}` : (path?.replace('_', ' ') ?? 'unknown path');
   return direct === false ? `${way}, staged` : way;
 }
 
-/** @param {Link} link @param {Test} test @param {number | undefined} usual @param {boolean} showKind */
+/**
+ * @param {Link} link @param {Test} test @param {number | undefined} usual @param {boolean} showKind
+ */
 function pairCell(link, test, usual, showKind) {
   const { median, mismatches } = link.results[test.name] ?? {};
   const trouble = mismatches ? 'corrupt' : link.status !== 'ok' && link.status;
   const shade = shadeOf(median !== undefined && usual ? median / usual : undefined);
-  return el('td', {
-    class: trouble && trouble !== 'skipped' ? 'shade0' : shade,
-    'data-tip': tipText(`GPU ${link.from} → GPU ${link.to}`, amount(median, test.unit), linkKind(link), link.reason),
-  }, trouble || figure(median), showKind && el('small', '', linkKind(link)));
+  return el(
+    'td',
+    {
+      class: trouble && trouble !== 'skipped' ? 'shade0' : shade,
+      'data-tip': tipText(
+        `GPU ${link.from} → GPU ${link.to}`,
+        amount(median, test.unit),
+        linkKind(link),
+        link.reason,
+      ),
+    },
+    trouble || figure(median),
+    showKind && el('small', '', linkKind(link)),
+  );
 }
 
 /** @param {Link[]} links @param {Test} test */
 export function pairMatrix(links, test) {
   const ends = [...new Set(links.flatMap(({ from, to }) => [from, to]))].sort((a, b) => a - b);
   const byEnds = new Map(links.map((link) => [`${link.from} ${link.to}`, link]));
-  const usual = new Map([...groupBy(links, linkKind)].map(([kind, alike]) =>
-    [kind, medianOf(known(alike.map(({ results }) => results[test.name]?.median)))]));
+  const usual = new Map(
+    [...groupBy(links, linkKind)].map(([kind, alike]) => [
+      kind,
+      medianOf(known(alike.map(({ results }) => results[test.name]?.median))),
+    ]),
+  );
   const cell = (/** @type {Link | undefined} */ link) =>
-    (link ? pairCell(link, test, usual.get(linkKind(link)), usual.size > 1) : el('td', 'none', '·'));
+    link ? pairCell(link, test, usual.get(linkKind(link)), usual.size > 1) : el('td', 'none', '·');
   return [
-    el('div', { class: 'scroller', tabindex: 0, role: 'group', 'aria-label': 'Pairs' },
-      el('table', { class: 'matrix', 'aria-label': `${test.name} in ${test.unit}` },
-        el('tr', '', el('th', { scope: 'col' }, test.unit),
-          ends.map((to) => el('th', { scope: 'col' }, `to ${to}`))),
-        ends.map((from) => el('tr', '', el('th', { scope: 'row' }, `from ${from}`),
-          ends.map((to) => cell(byEnds.get(`${from} ${to}`))))))),
-    legend([...SHADE_KEYS, ['', `of the median ${usual.size > 1 ? 'like' : linkKind(links[0])} pair here`]]),
+    el(
+      'div',
+      { class: 'scroller', tabindex: 0, role: 'group', 'aria-label': 'Pairs' },
+      el(
+        'table',
+        { class: 'matrix', 'aria-label': `${test.name} in ${test.unit}` },
+        el(
+          'tr',
+          '',
+          el('th', { scope: 'col' }, test.unit),
+          ends.map((to) => el('th', { scope: 'col' }, `to ${to}`)),
+        ),
+        ends.map((from) =>
+          el(
+            'tr',
+            '',
+            el('th', { scope: 'row' }, `from ${from}`),
+            ends.map((to) => cell(byEnds.get(`${from} ${to}`))),
+          ),
+        ),
+      ),
+    ),
+    legend([
+      ...SHADE_KEYS,
+      ['', `from the median ${usual.size > 1 ? 'like' : linkKind(links[0])} pair here`],
+    ]),
   ];
 }

@@ -4,11 +4,13 @@ import { svg } from '../core/dom.js';
 /** @param {number} low @param {number} high @param {number} from @param {number} to */
 export function linear(low, high, from, to) {
   return (/** @type {number} */ value) =>
-    (high > low ? from + ((value - low) / (high - low)) * (to - from) : (from + to) / 2);
+    high > low ? from + ((value - low) / (high - low)) * (to - from) : (from + to) / 2;
 }
 
-/** Round values that cover a range in about `count` steps.
- * @param {number} low @param {number} high @param {number} count */
+/**
+ * Round values that cover a range in about `count` steps.
+ * @param {number} low @param {number} high @param {number} count
+ */
 export function roundTicks(low, high, count) {
   const rough = (high - low || Math.abs(high) || 1) / count;
   const power = 10 ** Math.floor(Math.log10(rough));
@@ -39,7 +41,7 @@ export function picture(width, height, label, ...children) {
 }
 
 /** The upper end of each shade, as a share of the usual figure. Shades darken with the loss. */
-const SHADE_LIMITS = [0.75, 0.9, 0.97, 0.99, 1.01, Infinity];
+const SHADE_LIMITS = [0.75, 0.88, 0.94, 0.97, 1.03, Infinity];
 
 /** @param {number | undefined} ratio */
 export function shadeOf(ratio) {
@@ -48,5 +50,8 @@ export function shadeOf(ratio) {
 }
 
 /** @type {[string, string][]} */
-export const SHADE_KEYS = SHADE_LIMITS.map((limit, i) => [`shade${i}`,
-  limit < Infinity ? `<${Math.round(limit * 100)}%` : 'more']);
+export const SHADE_KEYS = SHADE_LIMITS.map((limit, i) => {
+  const off = Math.round(100 * Math.abs((limit < Infinity ? limit : SHADE_LIMITS[i - 1]) - 1));
+  const sign = limit < 1 ? '−' : limit < Infinity ? 'within ' : '+';
+  return [`shade${i}`, `${sign}${off}%`];
+});

@@ -5,19 +5,32 @@ import { extent, known, medianOf } from '../core/lists.js';
 import { legend } from '../parts/layout.js';
 import { SHADE_KEYS, shadeOf } from './scale.js';
 
-/** @param {(number | null)[]} values @param {string} part What a tile stands for. @param {string} unit */
+/**
+ * @param {(number | null)[]} values @param {string} part What a tile stands for.
+ * @param {string} unit
+ */
 export function tileChart(values, part, unit) {
   const median = medianOf(known(values));
   const [low, high] = extent(known(values));
   const slowest = values.indexOf(low);
-  const summary = `${figure(low)} to ${amount(high, unit)}. The slowest, ${part} ${slowest} (▾), ` +
+  const summary =
+    `${figure(low)} to ${amount(high, unit)}. The slowest, ${part} ${slowest} (▾), ` +
     `is ${change(low / median)} from the median.`;
   return [
-    el('div', { class: 'tiles', role: 'img', 'aria-label': `${values.length} tiles` }, values.map((value, i) =>
-      el('span', {
-        class: shadeOf(value == null ? undefined : value / median),
-        'data-tip': `${part} ${i}\n${amount(value, unit)}`,
-      }, i === slowest && '▾'))),
+    el(
+      'div',
+      { class: 'tiles', role: 'img', 'aria-label': `${values.length} tiles` },
+      values.map((value, i) =>
+        el(
+          'span',
+          {
+            class: shadeOf(value == null ? undefined : value / median),
+            'data-tip': `${part} ${i}\n${amount(value, unit)}`,
+          },
+          i === slowest && '▾',
+        ),
+      ),
+    ),
     el('p', 'lesson', summary),
     legend(SHADE_KEYS),
   ];

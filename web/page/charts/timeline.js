@@ -14,30 +14,47 @@ function stageSpans(times, stage) {
   });
 }
 
-/** @param {(number | null)[]} times For each chunk, each stage's start and end. @param {string} unit */
+/**
+ * @param {(number | null)[]} times For each chunk, each stage's start and end. @param {string} unit
+ */
 export function timelineChart(times, unit) {
   const [, total] = extent(known(times));
   const lanes = STAGES.map((name, stage) => {
     const spans = stageSpans(times, stage);
     const busy = spans.reduce((sum, { start, end }) => sum + end - start, 0);
-    return { name, spans, text: `${name} · busy ${Math.round((100 * busy) / (total || 1))}% of the time` };
+    return {
+      name,
+      spans,
+      text: `${name} · busy ${Math.round((100 * busy) / (total || 1))}% of the time`,
+    };
   });
   return fitted((width) => {
     const x = linear(0, total, 1, width - 1);
     const pitch = 54;
     const bottom = pitch * lanes.length + 4;
-    return picture(width, bottom + 36, `${amount(total, unit)}: ${lanes.map(({ text }) => text).join('; ')}`,
+    return picture(
+      width,
+      bottom + 36,
+      `${amount(total, unit)}: ${lanes.map(({ text }) => text).join('; ')}`,
       lanes.map(({ name, spans, text }, lane) => [
         chartText(0, lane * pitch + 10, text, 'start'),
-        spans.map(({ chunk, start, end }) => svg('rect', {
-          class: `span ${name}`, x: x(start), y: lane * pitch + 21, height: 26, rx: 2,
-          width: Math.max(1, x(end) - x(start) - 1),
-          'data-tip': `chunk ${chunk + 1}: ${name}\n${figure(start)} to ${amount(end, unit)}`,
-        })),
+        spans.map(({ chunk, start, end }) =>
+          svg('rect', {
+            class: `span ${name}`,
+            x: x(start),
+            y: lane * pitch + 21,
+            height: 26,
+            rx: 2,
+            width: Math.max(1, x(end) - x(start) - 1),
+            'data-tip': `chunk ${chunk + 1}: ${name}\n${figure(start)} to ${amount(end, unit)}`,
+          }),
+        ),
       ]),
       svg('path', { class: 'grid', d: `M0 ${bottom}H${width}` }),
-      roundTicks(0, total, 6).filter((tick) => x(tick) < width - 12).map((tick) =>
-        chartText(x(tick), bottom + 12, exact(tick), tick ? 'middle' : 'start')),
-      chartText(width / 2, bottom + 29, unit));
+      roundTicks(0, total, 6)
+        .filter((tick) => x(tick) < width - 12)
+        .map((tick) => chartText(x(tick), bottom + 12, exact(tick), tick ? 'middle' : 'start')),
+      chartText(width / 2, bottom + 29, unit),
+    );
   });
 }

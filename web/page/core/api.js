@@ -28,7 +28,11 @@ export function hasToken() {
 async function request(url, etag) {
   const headers = new Headers(etag ? { 'If-None-Match': etag } : {});
   if (hasToken()) headers.set('Authorization', `Bearer ${sessionStorage.getItem(TOKEN_KEY)}`);
-  const response = await fetch(url, { headers, cache: 'no-store', signal: AbortSignal.timeout(60000) });
+  const response = await fetch(url, {
+    headers,
+    cache: 'no-store',
+    signal: AbortSignal.timeout(60000),
+  });
   if (response.status === 304) return undefined;
   if (response.ok) return { etag: response.headers.get('ETag') ?? '', body: await response.json() };
   const refusal = await response.json().catch(() => ({}));
@@ -53,7 +57,9 @@ async function ask(path, value, key = 'run') {
   }
 }
 
-/** Begins a view: what it asks for is kept fresh, and what the last one did not use is forgotten. */
+/**
+ * Begins a view: what it asks for is kept fresh, and what the last one did not use is forgotten.
+ */
 export function beginAsking() {
   for (const url of answers.keys()) if (!onScreen.has(url)) answers.delete(url);
   onScreen.clear();
@@ -61,11 +67,13 @@ export function beginAsking() {
 
 /** Asks again for what is on screen, and tells whether any of it has changed. */
 export async function refreshAnswers() {
-  const changes = await Promise.all([...onScreen].map(async (url) => {
-    const fresh = await request(url, (await answers.get(url))?.etag);
-    if (fresh) answers.set(url, Promise.resolve(fresh));
-    return Boolean(fresh);
-  }));
+  const changes = await Promise.all(
+    [...onScreen].map(async (url) => {
+      const fresh = await request(url, (await answers.get(url))?.etag);
+      if (fresh) answers.set(url, Promise.resolve(fresh));
+      return Boolean(fresh);
+    }),
+  );
   return changes.includes(true);
 }
 

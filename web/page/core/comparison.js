@@ -1,4 +1,5 @@
-// What changed between two reports. Cards are followed by UUID; simulated ones never match real ones.
+// What changed between two reports. Cards are followed by UUID; simulated ones never match real
+// ones.
 import { groupBy, medianOf } from './lists.js';
 
 /**
@@ -13,11 +14,13 @@ function cardKey({ node, gpu }) {
 
 /** Each finding with the cards, or the node, that it is about. @param {Fleet} fleet */
 function findingSubjects({ report, rowsByHost }) {
-  return new Map(report.findings.map((finding) => {
-    const rows = rowsByHost.get(finding.host) ?? [];
-    const cards = rows.filter(({ gpu }) => gpu && finding.gpus.includes(gpu.index)).map(cardKey);
-    return [finding, cards.length ? cards : [finding.host]];
-  }));
+  return new Map(
+    report.findings.map((finding) => {
+      const rows = rowsByHost.get(finding.host) ?? [];
+      const cards = rows.filter(({ gpu }) => gpu && finding.gpus.includes(gpu.index)).map(cardKey);
+      return [finding, cards.length ? cards : [finding.host]];
+    }),
+  );
 }
 
 /** @param {Map<Finding, string[]>} subjects */
@@ -25,15 +28,22 @@ function findingKeys(subjects) {
   return new Set([...subjects].flatMap(([{ code }, keys]) => keys.map((key) => `${code} ${key}`)));
 }
 
-/** A finding is gone only if the later run could judge all that it is about.
- * @param {Fleet} before @param {Fleet} after */
+/**
+ * A finding is gone only if the later run could judge all that it is about.
+ * @param {Fleet} before @param {Fleet} after
+ */
 function compareFindings(before, after) {
   const [old, present] = [findingSubjects(before), findingSubjects(after)];
   const [oldKeys, presentKeys] = [findingKeys(old), findingKeys(present)];
-  const judged = new Set(after.rows.filter(({ verdict, gpu }) => verdict !== 'unknown' && gpu?.status === 'ok')
-    .flatMap((row) => [cardKey(row), row.node.host]));
-  const pick = (/** @type {typeof old} */ from, /** @type {(keys: string[], code: string) => boolean} */ test) =>
-    [...from].filter(([{ code }, keys]) => test(keys, code)).map(([finding]) => finding);
+  const judged = new Set(
+    after.rows
+      .filter(({ verdict, gpu }) => verdict !== 'unknown' && gpu?.status === 'ok')
+      .flatMap((row) => [cardKey(row), row.node.host]),
+  );
+  const pick = (
+    /** @type {typeof old} */ from,
+    /** @type {(keys: string[], code: string) => boolean} */ test,
+  ) => [...from].filter(([{ code }, keys]) => test(keys, code)).map(([finding]) => finding);
   const stood = (/** @type {string[]} */ keys, /** @type {string} */ code) =>
     keys.every((key) => oldKeys.has(`${code} ${key}`));
   const absent = (/** @type {string[]} */ keys, /** @type {string} */ code) =>
@@ -55,14 +65,21 @@ export function compareFleets(before, after) {
     return match ? [{ before: match, after: row }] : [];
   });
   /** @type {Move[]} */
-  const moves = after.headlines.flatMap((test) => matches.flatMap((match) => {
-    const [from, to] = [match.before.gpu?.figures[test.name], match.after.gpu?.figures[test.name]];
-    return from && to !== undefined ? [{ ...match, test, ratio: to / from }] : [];
-  }));
+  const moves = after.headlines.flatMap((test) =>
+    matches.flatMap((match) => {
+      const [from, to] = [
+        match.before.gpu?.figures[test.name],
+        match.after.gpu?.figures[test.name],
+      ];
+      return from && to !== undefined ? [{ ...match, test, ratio: to / from }] : [];
+    }),
+  );
   const cohorts = [...groupBy(moves, (move) => move.after.gpu?.cohort)].map(([id, alike]) => ({
     label: after.report.cohorts[id ?? -1]?.label ?? 'In no cohort',
     tests: [...groupBy(alike, ({ test }) => test)].map(([test, ofTest]) => ({
-      test, count: ofTest.length, ratio: medianOf(ofTest.map(({ ratio }) => ratio)),
+      test,
+      count: ofTest.length,
+      ratio: medianOf(ofTest.map(({ ratio }) => ratio)),
       from: medianOf(ofTest.map((move) => move.before.gpu?.figures[test.name] ?? 0)),
       to: medianOf(ofTest.map((move) => move.after.gpu?.figures[test.name] ?? 0)),
     })),

@@ -8,11 +8,13 @@ export function nodesOf(child) {
 }
 
 /**
- * @template {HTMLElement | SVGElement} E
- * @param {E} element @param {string | Attributes} attributes @param {Child} children
+ * @template {HTMLElement | SVGElement} E @param {E} element @param {string | Attributes} attributes
+ * @param {Child} children
  */
 function furnish(element, attributes, children) {
-  const entries = Object.entries(typeof attributes === 'string' ? { class: attributes } : attributes);
+  const entries = Object.entries(
+    typeof attributes === 'string' ? { class: attributes } : attributes,
+  );
   for (const [name, value] of entries) {
     if (value === undefined || value === false || value === '') continue;
     if (typeof value === 'function') element.addEventListener(name.slice('on'.length), value);
@@ -24,17 +26,18 @@ function furnish(element, attributes, children) {
 }
 
 /**
- * An HTML element. A string stands for the class; `onEVENT` adds a listener and `--name` a CSS variable.
- * @template {keyof HTMLElementTagNameMap} T
- * @param {T} tag @param {string | Attributes} attributes @param {...Child} children
+ * An HTML element. A string stands for the class; `onEVENT` adds a listener and `--name` a CSS
+ * variable.
+ * @template {keyof HTMLElementTagNameMap} T @param {T} tag @param {string | Attributes} attributes
+ * @param {...Child} children
  */
 export function el(tag, attributes = '', ...children) {
   return furnish(document.createElement(tag), attributes, children);
 }
 
 /**
- * @template {keyof SVGElementTagNameMap} T
- * @param {T} tag @param {string | Attributes} attributes @param {...Child} children
+ * @template {keyof SVGElementTagNameMap} T @param {T} tag @param {string | Attributes} attributes
+ * @param {...Child} children
  */
 export function svg(tag, attributes = '', ...children) {
   return furnish(document.createElementNS('http://www.w3.org/2000/svg', tag), attributes, children);
@@ -53,7 +56,8 @@ export function fitted(draw) {
   const box = el('div', 'fitted');
   const ruler = box.appendChild(el('div')); // Has no height, so drawing does not resize it.
   const observer = new ResizeObserver(() => {
-    if (box.isConnected) box.replaceChildren(ruler, ...nodesOf(draw(Math.max(ruler.clientWidth, 200))));
+    if (box.isConnected)
+      box.replaceChildren(ruler, ...nodesOf(draw(Math.max(ruler.clientWidth, 200))));
     else observer.disconnect();
   });
   observer.observe(ruler);

@@ -20,7 +20,10 @@ function rowsOfNode(node, findings) {
   const nodeVerdict = worstOf(findings.filter(({ gpus }) => gpus.length === 0).map(verdictOf));
   if (node.gpus.length === 0) return [{ node, verdict: node.verdict, nodeVerdict, findings }];
   return node.gpus.map((gpu) => ({
-    node, gpu, verdict: gpu.verdict, nodeVerdict,
+    node,
+    gpu,
+    verdict: gpu.verdict,
+    nodeVerdict,
     findings: findings.filter(({ gpus }) => gpus.length === 0 || gpus.includes(gpu.index)),
   }));
 }
@@ -32,8 +35,9 @@ const arranged = new WeakMap();
 function arrange(report, tests) {
   const findings = groupBy(report.findings, ({ host }) => host);
   const rows = report.nodes.flatMap((node) => rowsOfNode(node, findings.get(node.host) ?? []));
-  const headlines = tests.filter(({ name, headline }) =>
-    headline && rows.some(({ gpu }) => gpu?.figures[name] !== undefined));
+  const headlines = tests.filter(
+    ({ name, headline }) => headline && rows.some(({ gpu }) => gpu?.figures[name] !== undefined),
+  );
   return { report, tests, headlines, rows, rowsByHost: groupBy(rows, ({ node }) => node.host) };
 }
 
@@ -46,7 +50,8 @@ export async function getFleet(run) {
 }
 
 /**
- * A GPU's figure over its cohort's median; where it has too few peers, over what the judge expected.
+ * A GPU's figure over its cohort's median; where it has too few peers, over what the judge
+ * expected.
  * @param {Fleet} fleet @param {GpuSummary | undefined} gpu @param {Test} test
  */
 export function relativeFigure(fleet, gpu, test) {

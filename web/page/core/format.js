@@ -2,7 +2,10 @@
 
 const THOUSANDS = new Intl.NumberFormat('en-US', { maximumFractionDigits: 0 });
 
-/** Three significant digits, or all those before the point. @param {number | null | undefined} value */
+/**
+ * Three significant digits, or all those before the point.
+ * @param {number | null | undefined} value
+ */
 export function figure(value) {
   if (value == null || !Number.isFinite(value)) return '–';
   if (Math.abs(value) >= 99.95) return THOUSANDS.format(value);
@@ -77,5 +80,9 @@ export function valueText(value) {
   if (typeof value === 'number') return Number.isInteger(value) ? String(value) : figure(value);
   if (Array.isArray(value)) return value.map(valueText).join(', ') || 'none';
   if (typeof value !== 'object') return String(value);
-  return Object.entries(value).map(([key, inner]) => `${key}=${valueText(inner)}`).join(' ') || 'none';
+  return (
+    Object.entries(value)
+      .map(([key, inner]) => `${key}=${valueText(inner)}`)
+      .join(' ') || 'none'
+  );
 }

@@ -26,17 +26,33 @@ export function foldHosts(hosts) {
     return { host, number, stem: host.slice(0, host.length - number.length) };
   });
   const groups = groupBy(names, ({ stem, number }) => (number ? `${stem}[` : stem));
-  return [...groups.values()].map((group) => (group.length === 1 ? group[0].host
-    : `${group[0].stem}[${foldNumbers(group.map(({ number }) => number))}]`)).join(',');
+  return [...groups.values()]
+    .map((group) =>
+      group.length === 1
+        ? group[0].host
+        : `${group[0].stem}[${foldNumbers(group.map(({ number }) => number))}]`,
+    )
+    .join(',');
 }
 
 /** Whether a host is in one entry of a list, such as r[1-2]n[01-16]. @param {string} entry */
 export function hostMatcher(entry) {
   const parts = entry.split(/\[([\d,-]*)\]/);
   const literals = parts.filter((_, i) => i % 2 === 0).map((text) => text.replace(/\W/g, '\\$&'));
-  const lists = parts.filter((_, i) => i % 2).map((list) => list.split(',').map((range) => range.split('-')));
+  const lists = parts
+    .filter((_, i) => i % 2)
+    .map((list) => list.split(',').map((range) => range.split('-')));
   const pattern = new RegExp(`^${literals.join('(\\d+)')}$`, 'i');
-  return (/** @type {string} */ host) => pattern.exec(host)?.slice(1).every((digits, i) =>
-    lists[i].some(([low, high = low]) => Number(digits) >= Number(low) && Number(digits) <= Number(high) &&
-      digits === String(Number(digits)).padStart(low.length, '0'))) ?? false;
+  return (/** @type {string} */ host) =>
+    pattern
+      .exec(host)
+      ?.slice(1)
+      .every((digits, i) =>
+        lists[i].some(
+          ([low, high = low]) =>
+            Number(digits) >= Number(low) &&
+            Number(digits) <= Number(high) &&
+            digits === String(Number(digits)).padStart(low.length, '0'),
+        ),
+      ) ?? false;
 }

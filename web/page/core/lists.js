@@ -20,8 +20,10 @@ export function known(items) {
 
 /** The least and the greatest. @param {number[]} values */
 export function extent(values) {
-  return values.reduce(([low, high], value) => [Math.min(low, value), Math.max(high, value)],
-    [Infinity, -Infinity]);
+  return values.reduce(
+    ([low, high], value) => [Math.min(low, value), Math.max(high, value)],
+    [Infinity, -Infinity],
+  );
 }
 
 /** @param {number[]} values */

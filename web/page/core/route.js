@@ -12,10 +12,16 @@ function decodePart(part) {
 /** @returns {Route} */
 export function currentRoute() {
   const [, path, query] = /^#?([^?]*)\??(.*)$/.exec(location.hash) ?? [];
-  return { path: path.split('/').filter(Boolean).map(decodePart), query: new URLSearchParams(query) };
+  return {
+    path: path.split('/').filter(Boolean).map(decodePart),
+    query: new URLSearchParams(query),
+  };
 }
 
-/** @param {(string | number)[]} path @param {Record<string, string | null>} query Empty ones are left out. */
+/**
+ * @param {(string | number)[]} path
+ * @param {Record<string, string | null>} query Empty ones are left out.
+ */
 export function address(path, query = {}) {
   const pairs = Object.entries(query).flatMap(([key, value]) => (value ? [[key, value]] : []));
   return `#/${path.map(encodeURIComponent).join('/')}${pairs.length ? '?' : ''}${new URLSearchParams(pairs)}`;
@@ -31,7 +37,10 @@ export function gpuAddress(host, index) {
   return index === undefined ? viewAddress('node', host) : viewAddress('node', host, 'gpu', index);
 }
 
-/** This view with other settings, back on its first page. @param {Record<string, string | null>} changes */
+/**
+ * This view with other settings, back on its first page.
+ * @param {Record<string, string | null>} changes
+ */
 export function addressWith(changes) {
   const { path, query } = currentRoute();
   return address(path, { ...Object.fromEntries(query), page: null, ...changes });
@@ -42,7 +51,9 @@ export function setting(key) {
   return currentRoute().query.get(key) ?? '';
 }
 
-/** Empties the part before the "#", so that no copied link holds the token, and returns the token. */
+/**
+ * Empties the part before the "#", so that no copied link holds the token, and returns the token.
+ */
 export function takeOverQuery() {
   const query = new URLSearchParams(location.search);
   const hash = query.has('run') ? addressWith({ run: query.get('run') }) : location.hash;

@@ -9,13 +9,22 @@ const STALE_AFTER_S = 7 * 86400;
 
 /** @param {string} title Also its class. @param {...Child} children */
 export function banner(title, ...children) {
-  return el('p', `banner ${title.toLowerCase()}`, el('strong', '', title), el('span', '', children));
+  return el(
+    'p',
+    `banner ${title.toLowerCase()}`,
+    el('strong', '', title),
+    el('span', '', children),
+  );
 }
 
 /** @param {Run} run */
 export function runProgress({ hosts_done: done, host_count: count }) {
-  return el('span', 'progress', el('progress', { value: done, max: count || 1, 'aria-label': 'Nodes done' }),
-    `${exact(done)} of ${counted(count, 'node')}`);
+  return el(
+    'span',
+    'progress',
+    el('progress', { value: done, max: count || 1, 'aria-label': 'Nodes done' }),
+    `${exact(done)} of ${counted(count, 'node')}`,
+  );
 }
 
 /** @param {Run} run */
@@ -26,41 +35,73 @@ export function runLink({ id }) {
 /** @param {Run} run */
 export function runBanner(run) {
   if (run.state === 'measuring')
-    return banner('Measuring', 'Run ', runLink(run), ' is under way; verdicts may change. ', runProgress(run));
-  return run.state === 'incomplete' &&
-    banner('Incomplete', 'Run ', runLink(run), ' was cut short', run.reason ? `: ${run.reason}` : '.');
+    return banner(
+      'Measuring',
+      'Run ',
+      runLink(run),
+      ' is under way; verdicts may change. ',
+      runProgress(run),
+    );
+  return (
+    run.state === 'incomplete' &&
+    banner(
+      'Incomplete',
+      'Run ',
+      runLink(run),
+      ' was cut short',
+      run.reason ? `: ${run.reason}` : '.',
+    )
+  );
 }
 
 /** @param {{ source: string }[]} nodes */
 export function simulatedBanner(nodes) {
   const count = nodes.filter(({ source }) => source === 'simulated').length;
-  const whose = count === nodes.length ? 'These figures'
-    : `The figures of ${exact(count)} of ${counted(nodes.length, 'node')}`;
+  const whose =
+    count === nodes.length
+      ? 'These figures'
+      : `The figures of ${exact(count)} of ${counted(nodes.length, 'node')}`;
   return count > 0 && banner('Simulated', `${whose} come from the simulator, not from real GPUs.`);
 }
 
 /** @param {NodeSummary[]} nodes @param {Finding[]} findings */
 function staleBanner(nodes, findings) {
-  const judgedStale = new Set(findings.filter(({ code }) => code === 'stale').map(({ host }) => host));
-  const stale = nodes.filter(({ host, measured_at: time }) =>
-    judgedStale.has(host) || (time && secondsSince(time) > STALE_AFTER_S));
+  const judgedStale = new Set(
+    findings.filter(({ code }) => code === 'stale').map(({ host }) => host),
+  );
+  const stale = nodes.filter(
+    ({ host, measured_at: time }) =>
+      judgedStale.has(host) || (time && secondsSince(time) > STALE_AFTER_S),
+  );
   const [oldest] = stale.flatMap(({ measured_at: time }) => time ?? []).sort();
-  return stale.length > 0 && banner('Stale', `The data of ${counted(stale.length, 'node')} is old`,
-    oldest && `, measured as long as ${age(oldest)}`, '. Measure again before you act on it.');
+  return (
+    stale.length > 0 &&
+    banner(
+      'Stale',
+      `The data of ${counted(stale.length, 'node')} is old`,
+      oldest && `, measured as long as ${age(oldest)}`,
+      '. Measure again before you act on it.',
+    )
+  );
 }
 
 /** @param {NodeSummary[]} nodes */
 function unreachedBanner(nodes) {
   const count = nodes.filter(({ status }) => status === 'unreached').length;
-  return count > 0 && banner('Incomplete', `No measurement has arrived from ${counted(count, 'node')}.`);
+  return (
+    count > 0 && banner('Incomplete', `No measurement has arrived from ${counted(count, 'node')}.`)
+  );
 }
 
 /** @param {FleetReport} report @param {Run[]} runs @param {NodeSummary[]} nodes Those in view. */
 export function reportBanners(report, runs, nodes = report.nodes) {
-  const current = report.run ? [report.run] : runs.filter(({ state }, i) => i === 0 || state === 'measuring');
+  const current = report.run
+    ? [report.run]
+    : runs.filter(({ state }, i) => i === 0 || state === 'measuring');
   const aboutRuns = current.slice(0, 3).map(runBanner).filter(Boolean);
   return [
-    simulatedBanner(nodes), aboutRuns.length ? aboutRuns : unreachedBanner(nodes),
+    simulatedBanner(nodes),
+    aboutRuns.length ? aboutRuns : unreachedBanner(nodes),
     staleBanner(nodes, report.findings),
   ];
 }
@@ -68,7 +109,10 @@ export function reportBanners(report, runs, nodes = report.nodes) {
 /** Says so if this is report.html and lacks some nodes' detail. @param {FleetReport} report */
 export function abridgedNote(report) {
   const count = embedded.details?.length ?? Infinity;
-  return count < report.nodes.length && `This file holds full detail for ${counted(count, 'node')} of ` +
-    `${exact(report.nodes.length)}, flagged ones first, and headline figures for all. ` +
-    '“fleetbw serve” shows everything.';
+  return (
+    count < report.nodes.length &&
+    `This file holds full detail for ${counted(count, 'node')} of ` +
+      `${exact(report.nodes.length)}, flagged ones first, and headline figures for all. ` +
+      '“fleetbw serve” shows everything.'
+  );
 }

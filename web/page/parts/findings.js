@@ -10,26 +10,43 @@ import { badge } from './verdict.js';
 
 /** @param {Finding} finding @param {Locate} locate */
 function findingPlace({ host, gpus }, locate) {
-  const links = gpus.map((index, i) => el('a',
-    { href: locate(host, index), 'aria-label': `${host} GPU ${index}` }, i ? index : `GPU ${index}`));
+  const links = gpus.map((index, i) =>
+    el(
+      'a',
+      { href: locate(host, index), 'aria-label': `${host} GPU ${index}` },
+      i ? index : `GPU ${index}`,
+    ),
+  );
   return el('span', 'place', el('a', { href: locate(host) }, host), ' ', joined(links, ', '));
 }
 
 /** @param {Finding} finding */
 function findingStanding({ state, since, waiver }) {
   if (waiver) return tag('waived');
-  if (state === 'still_there') return el('span', 'quiet', since ? ['first seen ', ago(since)] : 'still there');
+  if (state === 'still_there')
+    return el('span', 'quiet', since ? ['first seen ', ago(since)] : 'still there');
   return tag(state, state);
 }
 
 /** @param {Facts} figures */
 function evidenceFigures(figures) {
   const entries = Object.entries(figures);
-  return entries.length > 0 && el('dl', 'evidence', entries.map(([key, value]) =>
-    el('div', '', el('dt', '', key), el('dd', '', valueText(value)))));
+  return (
+    entries.length > 0 &&
+    el(
+      'dl',
+      'evidence',
+      entries.map(([key, value]) =>
+        el('div', '', el('dt', '', key), el('dd', '', valueText(value))),
+      ),
+    )
+  );
 }
 
-/** The worst GPU's figures; each GPU's and the explained symptoms unfold. @param {Evidence} evidence */
+/**
+ * The worst GPU's figures; each GPU's and the explained symptoms unfold.
+ * @param {Evidence} evidence
+ */
 function evidenceLines({ by_gpu: byGpu = {}, explains = [], pairs, ...figures }) {
   const more = [
     ...explains.map(({ code, summary }) => el('p', '', el('code', '', code), ' ', summary)),
@@ -39,7 +56,12 @@ function evidenceLines({ by_gpu: byGpu = {}, explains = [], pairs, ...figures })
   return [
     evidenceFigures(pairs ? { ...figures, pairs: pairs.map((ends) => ends.join('–')) } : figures),
     more.length > 0 &&
-      el('details', '', el('summary', '', explained ? `Explains ${explained}` : 'GPU by GPU'), more),
+      el(
+        'details',
+        '',
+        el('summary', '', explained ? `Explains ${explained}` : 'GPU by GPU'),
+        more,
+      ),
   ];
 }
 
@@ -47,19 +69,38 @@ function evidenceLines({ by_gpu: byGpu = {}, explains = [], pairs, ...figures })
 function findingItem(finding, locate) {
   const { code, kind, severity, summary, action, waiver, evidence = {} } = finding;
   const cleared = finding.state === 'cleared';
-  return el('li', `finding ${waiver || cleared ? 'note' : severity}`,
-    el('div', 'finding-head', badge(cleared ? 'ok' : severity, cleared ? `was ${severity}` : severity),
-      findingPlace(finding, locate), el('code', '', code), el('span', 'quiet', kind), findingStanding(finding)),
+  return el(
+    'li',
+    `finding ${waiver || cleared ? 'note' : severity}`,
+    el(
+      'div',
+      'finding-head',
+      badge(cleared ? 'ok' : severity, cleared ? `was ${severity}` : severity),
+      findingPlace(finding, locate),
+      el('code', '', code),
+      el('span', 'quiet', kind),
+      findingStanding(finding),
+    ),
     el('p', '', summary),
     !cleared && action && el('p', 'action', el('strong', '', 'Do'), el('span', '', action)),
-    waiver && el('p', 'action', el('strong', '', 'Waived'),
-      el('span', '', waiver.reason, waiver.expires && ` (until ${utc(waiver.expires)})`)),
-    evidenceLines(evidence));
+    waiver &&
+      el(
+        'p',
+        'action',
+        el('strong', '', 'Waived'),
+        el('span', '', waiver.reason, waiver.expires && ` (until ${utc(waiver.expires)})`),
+      ),
+    evidenceLines(evidence),
+  );
 }
 
 /** @param {Finding[]} findings @param {Locate} locate */
 export function findingList(findings, locate = gpuAddress) {
-  return el('ul', 'findings', findings.map((finding) => findingItem(finding, locate)));
+  return el(
+    'ul',
+    'findings',
+    findings.map((finding) => findingItem(finding, locate)),
+  );
 }
 
 const FINDINGS_AT_ONCE = 50;
@@ -78,19 +119,35 @@ export function growingFindingList(findings, locate = gpuAddress) {
   return [list, findings.length > FINDINGS_AT_ONCE && button];
 }
 
-/** A few findings of each sort, so that a fault on a thousand nodes cannot bury another.
- * @param {Finding[]} findings */
+/**
+ * A few findings of each sort, so that a fault on a thousand nodes cannot bury another.
+ * @param {Finding[]} findings
+ */
 export function findingDigest(findings) {
-  const sorts = [...groupBy(findings, ({ code, severity, waiver }) => `${code} ${severity} ${!waiver}`).values()];
+  const sorts = [
+    ...groupBy(findings, ({ code, severity, waiver }) => `${code} ${severity} ${!waiver}`).values(),
+  ];
   if (findings.length <= 8 || new Set(findings.map(({ code }) => code)).size === 1)
     return growingFindingList(findings);
-  return el('ul', 'findings', sorts.map((alike) => {
-    const shown = alike.length > 2 ? 1 : alike.length;
-    const [{ code }] = alike;
-    return [
-      alike.slice(0, shown).map((finding) => findingItem(finding, gpuAddress)),
-      alike.length > shown && el('li', 'more', el('a', { href: addressWith({ code }) },
-        counted(alike.length - shown, `more ${code} finding`))),
-    ];
-  }));
+  return el(
+    'ul',
+    'findings',
+    sorts.map((alike) => {
+      const shown = alike.length > 2 ? 1 : alike.length;
+      const [{ code }] = alike;
+      return [
+        alike.slice(0, shown).map((finding) => findingItem(finding, gpuAddress)),
+        alike.length > shown &&
+          el(
+            'li',
+            'more',
+            el(
+              'a',
+              { href: addressWith({ code }) },
+              counted(alike.length - shown, `more ${code} finding`),
+            ),
+          ),
+      ];
+    }),
+  );
 }

@@ -3,7 +3,10 @@ import { el, joined } from '../core/dom.js';
 import { age, utc } from '../core/format.js';
 import { addressWith, setting } from '../core/route.js';
 
-/** A titled part of a view. @param {string} title @param {Child} aside @param {...Child} children */
+/**
+ * A titled part of a view.
+ * @param {string} title @param {Child} aside @param {...Child} children
+ */
 export function section(title, aside, ...children) {
   return el('section', 'section', el('header', '', el('h2', '', title), aside), children);
 }
@@ -15,13 +18,23 @@ export function panel(title, aside, ...children) {
 
 /** A box within a section. @param {string} title @param {Child} aside @param {...Child} children */
 export function card(title, aside, ...children) {
-  return el('div', 'card', el('header', '', el('h3', '', title), el('span', 'quiet', aside)), children);
+  return el(
+    'div',
+    'card',
+    el('header', '', el('h3', '', title), el('span', 'quiet', aside)),
+    children,
+  );
 }
 
 /** @param {Child} mark @param {Child} title @param {Child[]} details @param {Child} [aside] */
 export function heading(mark, title, details, aside) {
-  return el('div', 'heading', mark,
-    el('div', 'heading-text', el('h1', '', title), el('p', 'quiet', joined(details))), aside);
+  return el(
+    'div',
+    'heading',
+    mark,
+    el('div', 'heading-text', el('h1', '', title), el('p', 'quiet', joined(details))),
+    aside,
+  );
 }
 
 /** @param {...Child} children */
@@ -45,8 +58,11 @@ export function refreshAges() {
 
 /** @param {[string, Child][]} entries The class of a key, and what it stands for. */
 export function legend(entries) {
-  return el('ul', 'legend', entries.map(([kind, meaning]) =>
-    el('li', '', kind && el('span', `key ${kind}`), meaning)));
+  return el(
+    'ul',
+    'legend',
+    entries.map(([kind, meaning]) => el('li', '', kind && el('span', `key ${kind}`), meaning)),
+  );
 }
 
 /**
@@ -54,9 +70,10 @@ export function legend(entries) {
  * @param {string} key @param {string} label @param {string[][]} options Each a value and its text.
  */
 export function menu(key, label, options, chosen = setting(key)) {
-  const select = el('select', {
-    id: `menu-${key}`,
-    onchange: () => location.assign(addressWith({ [key]: select.value })),
-  }, options.map(([value, text]) => new Option(text, value, false, value === chosen)));
+  const select = el(
+    'select',
+    { id: `menu-${key}`, onchange: () => location.assign(addressWith({ [key]: select.value })) },
+    options.map(([value, text]) => new Option(text, value, false, value === chosen)),
+  );
   return el('label', 'menu', el('span', '', label), select);
 }

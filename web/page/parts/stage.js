@@ -17,11 +17,15 @@ function rememberControls() {
   };
 }
 
-/** @param {View} view @param {boolean} moved It is another view, not the same one with other settings or data. */
+/**
+ * @param {View} view
+ * @param {boolean} moved It is another view, not the same one with other settings or data.
+ */
 export function present({ title, content }, moved) {
   const main = byId('main');
   const restoreControls = rememberControls();
-  // Charts are drawn once they know their width; until then the old height keeps the scroll position.
+  // Charts are drawn once they know their width; until then the old height keeps the scroll
+  // position.
   main.style.minHeight = `${main.offsetHeight}px`;
   main.replaceChildren(...nodesOf(content));
   document.title = `${title} · fleetbw`;
@@ -34,11 +38,13 @@ export function present({ title, content }, moved) {
     restoreControls();
   }
   const place = moved && history.state?.scroll;
-  requestAnimationFrame(() => setTimeout(() => {
-    main.style.minHeight = '';
-    if (place) scrollTo(0, place);
-    if (!moved && document.activeElement === document.body) restoreControls();
-  }));
+  requestAnimationFrame(() =>
+    setTimeout(() => {
+      main.style.minHeight = '';
+      if (place) scrollTo(0, place);
+      if (!moved && document.activeElement === document.body) restoreControls();
+    }),
+  );
 }
 
 /** Lets the Back button return to where a link was clicked. */

@@ -8,7 +8,7 @@ import { addressWith, setting } from '../core/route.js';
  * @typedef {object} Column
  * @property {string} title
  * @property {(item: T) => Child} cell
- * @property {(item: T) => number | string | undefined} [order] Makes the column sortable, by its title.
+ * @property {(item: T) => number | string | undefined} [order] Makes it sortable.
  * @property {string} [unit]
  * @property {string} [kind] A class: "number" aligns right, "prose" wraps.
  */
@@ -20,43 +20,88 @@ const NATURAL = new Intl.Collator('en', { numeric: true });
 function columnHead({ title, unit, kind, order }, sort) {
   const direction = { [title]: 'ascending', [`-${title}`]: 'descending' }[sort];
   const href = order && addressWith({ sort: sort === title ? `-${title}` : title });
-  return el('th', { scope: 'col', class: kind, 'aria-sort': direction },
-    href ? el('a', { href, id: `sort-${title}` }, title) : title, unit && el('small', '', unit));
+  return el(
+    'th',
+    { scope: 'col', class: kind, 'aria-sort': direction },
+    href ? el('a', { href, id: `sort-${title}` }, title) : title,
+    unit && el('small', '', unit),
+  );
 }
 
 /** @template T @param {string} label @param {Column<T>[]} columns @param {T[]} items */
 export function table(label, columns, items, sort = '') {
-  return el('div', { class: 'scroller', tabindex: 0, role: 'group', 'aria-label': label },
-    el('table', { 'aria-label': label },
-      el('thead', '', el('tr', '', columns.map((column) => columnHead(column, sort)))),
-      el('tbody', '', items.map((item) =>
-        el('tr', '', columns.map(({ cell, kind }) => el('td', kind, cell(item))))))));
+  return el(
+    'div',
+    { class: 'scroller', tabindex: 0, role: 'group', 'aria-label': label },
+    el(
+      'table',
+      { 'aria-label': label },
+      el(
+        'thead',
+        '',
+        el(
+          'tr',
+          '',
+          columns.map((column) => columnHead(column, sort)),
+        ),
+      ),
+      el(
+        'tbody',
+        '',
+        items.map((item) =>
+          el(
+            'tr',
+            '',
+            columns.map(({ cell, kind }) => el('td', kind, cell(item))),
+          ),
+        ),
+      ),
+    ),
+  );
 }
 
-/** Items without a value come last either way.
- * @template T @param {Column<T>[]} columns @param {T[]} items @param {string} sort */
+/**
+ * Items without a value come last either way.
+ * @template T @param {Column<T>[]} columns @param {T[]} items @param {string} sort
+ */
 function sortedBy(columns, items, sort) {
   const order = columns.find(({ title }) => title === sort.replace(/^-/, ''))?.order;
   if (!order) return items;
   const sign = sort.startsWith('-') ? -1 : 1;
-  return items.map((item) => ({ item, key: order(item) })).sort(({ key: a }, { key: b }) => {
-    if (a === undefined || b === undefined) return Number(a === undefined) - Number(b === undefined);
-    return sign * (typeof a === 'number' ? a - Number(b) : NATURAL.compare(a, String(b)));
-  }).map(({ item }) => item);
+  return items
+    .map((item) => ({ item, key: order(item) }))
+    .sort(({ key: a }, { key: b }) => {
+      if (a === undefined || b === undefined)
+        return Number(a === undefined) - Number(b === undefined);
+      return sign * (typeof a === 'number' ? a - Number(b) : NATURAL.compare(a, String(b)));
+    })
+    .map(({ item }) => item);
 }
 
 /** @param {number} page @param {number} pages @param {number} count */
 function pager(page, pages, count) {
-  const step = (/** @type {string} */ text, /** @type {number} */ to) => to >= 1 && to <= pages &&
+  const step = (/** @type {string} */ text, /** @type {number} */ to) =>
+    to >= 1 &&
+    to <= pages &&
     el('a', { class: 'button', id: `page-${text}`, href: addressWith({ page: String(to) }) }, text);
   const first = (page - 1) * PAGE_ROWS;
-  return el('div', 'pager',
-    el('span', 'quiet', `${exact(first + 1)}–${exact(Math.min(count, first + PAGE_ROWS))} of ${exact(count)}`),
-    step('Previous', page - 1), step('Next', page + 1));
+  return el(
+    'div',
+    'pager',
+    el(
+      'span',
+      'quiet',
+      `${exact(first + 1)}–${exact(Math.min(count, first + PAGE_ROWS))} of ${exact(count)}`,
+    ),
+    step('Previous', page - 1),
+    step('Next', page + 1),
+  );
 }
 
-/** A view's one sorted and paged table.
- * @template T @param {string} label @param {Column<T>[]} columns @param {T[]} items */
+/**
+ * A view's one sorted and paged table.
+ * @template T @param {string} label @param {Column<T>[]} columns @param {T[]} items
+ */
 export function mainTable(label, columns, items, usualSort = '') {
   const sort = setting('sort') || usualSort;
   const pages = Math.ceil(items.length / PAGE_ROWS);

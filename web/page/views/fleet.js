@@ -18,14 +18,30 @@ import { filterBar, overview, verdictSentence } from './overview.js';
 /** @param {Fleet} fleet @param {Finding[]} findings Those that pass the filter. */
 function findingsPanel({ report }, findings) {
   const total = report.findings.length;
-  const count = findings.length < total ? `${exact(findings.length)} of ${exact(total)}` : exact(total);
-  return panel('Findings', total > 0 && el('span', 'quiet', `${count}, worst first`),
-    el('div', { class: 'overflow', tabindex: 0, role: 'group', 'aria-label': 'List of findings' },
-      findings.length ? findingDigest(findings)
+  const count =
+    findings.length < total ? `${exact(findings.length)} of ${exact(total)}` : exact(total);
+  return panel(
+    'Findings',
+    total > 0 && el('span', 'quiet', `${count}, worst first`),
+    el(
+      'div',
+      { class: 'overflow', tabindex: 0, role: 'group', 'aria-label': 'List of findings' },
+      findings.length
+        ? findingDigest(findings)
         : remark(total ? 'No finding matches the filter.' : 'No findings: there is nothing to do.'),
-      report.cleared.length > 0 && el('details', { id: 'cleared' },
-        el('summary', '', `${counted(report.cleared.length, 'finding')} cleared by the newest measurements`),
-        growingFindingList(report.cleared))));
+      report.cleared.length > 0 &&
+        el(
+          'details',
+          { id: 'cleared' },
+          el(
+            'summary',
+            '',
+            `${counted(report.cleared.length, 'finding')} cleared by the newest measurements`,
+          ),
+          growingFindingList(report.cleared),
+        ),
+    ),
+  );
 }
 
 /** @param {Fleet} fleet @param {Row[]} rows */
@@ -33,18 +49,35 @@ function heatPanel(fleet, rows) {
   const test = fleet.headlines.find(({ name }) => name === setting('color'));
   const framed = rows.some(({ gpu, nodeVerdict }) => gpu && nodeVerdict !== 'ok');
   /** @type {[string, Child][]} */
-  const keys = test ? [...SHADE_KEYS, ['', 'of the usual figure']]
+  const keys = test
+    ? [...SHADE_KEYS, ['', 'from the usual figure']]
     : VERDICTS.map((verdict) => (verdict === 'ok' ? ['ok', 'ok'] : ['', badge(verdict)]));
-  return panel('Nodes by GPU',
-    menu('color', 'Colour by', [['', 'verdict'], ...fleet.headlines.map(({ name }) => [name, name])]),
-    heatMap(fleet, rows, test), legend(framed ? [...keys, ['frame', 'finding on the node']] : keys));
+  return panel(
+    'Nodes by GPU',
+    menu('color', 'Colour by', [
+      ['', 'verdict'],
+      ...fleet.headlines.map(({ name }) => [name, name]),
+    ]),
+    heatMap(fleet, rows, test),
+    legend(framed ? [...keys, ['frame', 'finding on the node']] : keys),
+  );
 }
 
 /** @param {FleetReport} report */
 function limitsSection(report) {
   const limits = [...report.limits, abridgedNote(report)].filter(Boolean);
-  return limits.length > 0 &&
-    section('Limits of this report', undefined, el('ul', 'limits', limits.map((text) => el('li', '', text))));
+  return (
+    limits.length > 0 &&
+    section(
+      'Limits of this report',
+      undefined,
+      el(
+        'ul',
+        'limits',
+        limits.map((text) => el('li', '', text)),
+      ),
+    )
+  );
 }
 
 /** @param {Route} route @returns {Promise<View>} */
@@ -55,14 +88,22 @@ export async function fleetView({ query }) {
   return {
     title: verdictSentence(fleet),
     content: [
-      reportBanners(fleet.report, runs), overview(fleet),
-      fleet.rows.length === 0 ? remark('Results appear here as “fleetbw run” stores them.') : [
-        filterBar(fleet, rows),
-        el('div', 'split', findingsPanel(fleet, findings), heatPanel(fleet, rows)),
-        cohortSection(fleet, rows),
-        section('GPUs', el('span', 'quiet', `${exact(gpus)} of ${exact(fleet.report.summary.gpus)}`),
-          rows.length ? el('div', 'card flush', gpuTable(fleet, rows, 'verdict')) : remark('No GPU matches.')),
-      ],
+      reportBanners(fleet.report, runs),
+      overview(fleet),
+      fleet.rows.length === 0
+        ? remark('Results appear here as “fleetbw run” stores them.')
+        : [
+            filterBar(fleet, rows),
+            el('div', 'split', findingsPanel(fleet, findings), heatPanel(fleet, rows)),
+            cohortSection(fleet, rows),
+            section(
+              'GPUs',
+              el('span', 'quiet', `${exact(gpus)} of ${exact(fleet.report.summary.gpus)}`),
+              rows.length
+                ? el('div', 'card flush', gpuTable(fleet, rows, 'verdict'))
+                : remark('No GPU matches.'),
+            ),
+          ],
       limitsSection(fleet.report),
     ],
   };

@@ -2,13 +2,14 @@
 import { ApiError, getHistory } from '../core/api.js';
 import { el } from '../core/dom.js';
 import { rowName } from '../core/fleet.js';
-import { factList } from '../parts/facts.js';
+import { differingFacts, factList } from '../parts/facts.js';
 import { findingList } from '../parts/findings.js';
 import { ago, heading, panel, section } from '../parts/layout.js';
 import { icon } from '../parts/verdict.js';
 import { historySection } from './history.js';
 import { getHost, nodeTabs, statusText } from './node.js';
-import { chapterSections, headlineSection, readingsOf, resultTable } from './results.js';
+import { resultTable } from './result-table.js';
+import { chapterSections, headlineSection, readingsOf } from './results.js';
 
 /** Headline figures in the shape of full results. @param {Figures} figures @returns {Results} */
 function bareResults(figures) {
@@ -30,16 +31,32 @@ export async function gpuView({ path: [, host, , index] }) {
     content: [
       banners,
       heading(icon(gpu.verdict, true), rowName(row), [
-        statusText(whole ?? gpu), gpu.model, gpu.pci_bus_id, gpu.uuid,
+        statusText(whole ?? gpu),
+        gpu.model,
+        gpu.pci_bus_id,
+        gpu.uuid,
         node.measured_at && ['measured ', ago(node.measured_at)],
       ]),
       nodeTabs(node, gpu.index),
-      findings.length > 0 && panel('Findings', undefined, findingList(findings)),
+      el(
+        'div',
+        'split',
+        findings.length > 0 && panel('Findings', undefined, findingList(findings)),
+        whole &&
+          differingFacts(whole.facts, cohort?.usual_facts).length > 0 &&
+          panel('Unlike its peers', undefined, factList(whole.facts, cohort?.usual_facts, [])),
+      ),
       headlineSection(readings, gpu, whole?.ceilings ?? { memory: cohort?.pin_rate }),
       chapterSections(readings),
-      whole && Object.keys(whole.facts).length > 0 &&
-        section('Facts', undefined, el('div', 'card columns', factList(whole.facts, cohort?.usual_facts))),
-      past instanceof Error ? section('History', undefined, el('p', 'remark', past.message))
+      whole &&
+        Object.keys(whole.facts).length > 0 &&
+        section(
+          'Facts',
+          undefined,
+          el('div', 'card columns', factList(whole.facts, cohort?.usual_facts)),
+        ),
+      past instanceof Error
+        ? section('History', undefined, el('p', 'remark', past.message))
         : past && historySection(past, fleet.headlines),
       whole && resultTable(readings),
     ],

@@ -4,7 +4,7 @@ import { curveChart } from '../charts/curve.js';
 import { tileChart } from '../charts/tiles.js';
 import { timelineChart } from '../charts/timeline.js';
 import { el } from '../core/dom.js';
-import { amount, binarySize, exact, figure, unitName } from '../core/format.js';
+import { amount, binarySize, counted, exact, figure, unitName } from '../core/format.js';
 import { groupBy } from '../core/lists.js';
 import { card } from '../parts/layout.js';
 import { tipText } from '../parts/tip.js';
@@ -23,22 +23,52 @@ function lessonLine(text) {
 
 /** @param {Reading[]} readings @param {boolean} taught With each one's lesson in sight. */
 function figureList(readings, taught) {
-  return readings.length > 0 && el('ul', taught ? 'bars' : 'figures', readings.map(({ test, result, spread }) =>
-    el('li', { 'data-tip': tipText(test.name, test.explanation,
-      spread && `cohort median: ${amount(spread.median, test.unit)}`) },
-    el('div', 'pair', el('span', '', test.label), el('b', '', amount(result.median, test.unit))),
-    taught && lessonLine(test.explanation))));
+  return (
+    readings.length > 0 &&
+    el(
+      'ul',
+      taught ? 'bars' : 'figures',
+      readings.map(({ test, result, spread }) =>
+        el(
+          'li',
+          {
+            'data-tip': tipText(
+              test.name,
+              test.explanation,
+              spread && `cohort median: ${amount(spread.median, test.unit)}`,
+            ),
+          },
+          el(
+            'div',
+            'pair',
+            el('span', '', test.label),
+            el('b', '', amount(result.median, test.unit)),
+          ),
+          taught && lessonLine(test.explanation),
+        ),
+      ),
+    )
+  );
 }
 
-/** Tests whose labels are the steps of one curve. @param {TestGroup} group @param {Reading[]} readings */
+/**
+ * Tests whose labels are the steps of one curve.
+ * @param {TestGroup} group @param {Reading[]} readings
+ */
 function sweepChart(group, readings) {
   return curveChart({
-    steps: readings.map(({ test }) => test.label), axis: group.axis, unit: readings[0].test.unit,
+    steps: readings.map(({ test }) => test.label),
+    axis: group.axis,
+    unit: readings[0].test.unit,
     notes: readings.map((reading) => tipText(predictionText(reading), reading.test.explanation)),
     series: [
       { label: 'this GPU', kind: 'own0', values: readings.map(({ result }) => result.median) },
       { label: 'predicted', kind: 'predicted', values: readings.map(({ predicted }) => predicted) },
-      { label: 'cohort median', kind: 'peers', values: readings.map(({ spread }) => spread?.median) },
+      {
+        label: 'cohort median',
+        kind: 'peers',
+        values: readings.map(({ spread }) => spread?.median),
+      },
     ],
   });
 }
@@ -50,51 +80,108 @@ function figuresCard(group, readings) {
     return card(group.title, '', figureList(readings, true));
   const swept = readings.every(({ test }) => Number.isFinite(Number(test.label)));
   const lesson = swept && lessonLine(group.lesson ?? explanation);
-  if (swept && group.chart !== 'bars') return card(group.title, unitName(unit), sweepChart(group, readings), lesson);
-  return card(group.title, '', barChart(readings.map((reading) => ({
-    label: swept ? `${reading.test.label} ${group.axis ?? ''}` : reading.test.label,
-    value: reading.result.median, peers: reading.spread?.median, predicted: reading.predicted,
-    lesson: swept ? undefined : reading.test.explanation, note: tipText(predictionText(reading), reading.test.name),
-  })), unit), lesson);
+  if (swept && group.chart !== 'bars')
+    return card(group.title, unitName(unit), sweepChart(group, readings), lesson);
+  return card(
+    group.title,
+    '',
+    barChart(
+      readings.map((reading) => ({
+        label: swept
+          ? counted(Number(reading.test.label), group.axis ?? 'step')
+          : reading.test.label,
+        value: reading.result.median,
+        peers: reading.spread?.median,
+        predicted: reading.predicted,
+        lesson: swept ? undefined : reading.test.explanation,
+        note: tipText(predictionText(reading), reading.test.name),
+      })),
+      unit,
+    ),
+    lesson,
+  );
 }
 
-/** Tests that each hold a curve, in one unit. @param {TestGroup} group @param {Reading[]} readings */
+/**
+ * Tests that each hold a curve, in one unit.
+ * @param {TestGroup} group @param {Reading[]} readings
+ */
 function curvesChart(group, readings) {
   const { axis, unit } = readings[0].test;
-  const steps = [...new Set(readings.flatMap(({ result }) => result.axis ?? []))].sort((a, b) => a - b);
+  const steps = [...new Set(readings.flatMap(({ result }) => result.axis ?? []))].sort(
+    (a, b) => a - b,
+  );
   const series = readings.map(({ test, result }, i) => ({
-    label: test.label, kind: `own${i % 2}`, values: steps.map((step) => result.values?.[result.axis?.indexOf(step) ?? -1]),
+    label: test.label,
+    kind: `own${i % 2}`,
+    values: steps.map((step) => result.values?.[result.axis?.indexOf(step) ?? -1]),
   }));
   if (group.chart === 'bars')
-    return barChart(series.flatMap(({ values }) => values.map((value, i) => ({ label: `${axis} ${steps[i]}`, value }))), unit);
-  const stepName = axis === 'KiB' ? binarySize : (/** @type {number} */ step) => exact(axis === 's' ? Math.round(step) : step);
+    return barChart(
+      series.flatMap(({ values }) =>
+        values.map((value, i) => ({ label: `${axis} ${steps[i]}`, value })),
+      ),
+      unit,
+    );
+  const stepName =
+    axis === 'KiB'
+      ? binarySize
+      : (/** @type {number} */ step) => exact(axis === 's' ? Math.round(step) : step);
   return curveChart({
-    steps: steps.map(stepName), series, unit, zoomed: group.zoomed,
+    steps: steps.map(stepName),
+    series,
+    unit,
+    zoomed: group.zoomed,
     axis: { KiB: 'size of a copy', s: 'seconds' }[axis ?? ''] ?? axis,
   });
 }
 
-/** A test whose values are a map or a timeline. @param {TestGroup} group @param {Reading} reading */
+/**
+ * A test whose values are a map or a timeline.
+ * @param {TestGroup} group @param {Reading} reading
+ */
 function valuesCard(group, { test, result: { values = [], median } }) {
   if (group.chart !== 'timeline')
-    return card(`${group.title} of ${test.label}`, `median ${amount(median, test.unit)}`,
-      tileChart(values, test.label.replace(/^each /, ''), test.unit), lessonLine(test.explanation));
-  const box = card(group.title, `one pass in ${amount(median, test.unit)}`, timelineChart(values, test.unit),
-    lessonLine('One recorded pass. Where bars stand above one another, the stages overlap.'));
-  box.classList.add('wide');
-  return box;
+    return card(
+      `${group.title} of ${test.label}`,
+      `median ${amount(median, test.unit)}`,
+      tileChart(values, test.label.replace(/^each /, ''), test.unit),
+      lessonLine(test.explanation),
+    );
+  return card(
+    group.title,
+    `one pass in ${amount(median, test.unit)}`,
+    timelineChart(values, test.unit),
+    lessonLine(group.lesson),
+  );
 }
 
 /** @param {TestGroup} group @param {Reading[]} readings */
 export function groupCards(group, readings) {
   const single = readings.filter(({ result }) => !result.values);
-  const curves = [...groupBy(readings.filter(({ result }) => result.axis), ({ test }) => test.unit)];
-  return [
-    readings.filter(({ result }) => result.values && !result.axis).map((reading) => valuesCard(group, reading)),
-    curves.map(([unit, alike], i) => card(
-      curves.length > 1 ? `${group.title} ${alike.map(({ test }) => test.label).join(' and ')}` : group.title,
-      unitName(unit), curvesChart(group, alike), i === 0 && figureList(single, false),
-      lessonLine(alike[0].test.explanation))),
-    curves.length === 0 && single.length > 0 && figuresCard(group, single),
+  const curves = [
+    ...groupBy(
+      readings.filter(({ result }) => result.axis),
+      ({ test }) => test.unit,
+    ),
   ];
+  const cards = [
+    ...readings
+      .filter(({ result }) => result.values && !result.axis)
+      .map((reading) => valuesCard(group, reading)),
+    ...curves.map(([unit, alike], i) =>
+      card(
+        curves.length > 1
+          ? `${group.title} ${alike.map(({ test }) => test.label).join(' and ')}`
+          : group.title,
+        unitName(unit),
+        curvesChart(group, alike),
+        i === 0 && figureList(single, false),
+        lessonLine(group.lesson ?? alike.map(({ test }) => test.explanation).join(' ')),
+      ),
+    ),
+  ];
+  if (curves.length === 0 && single.length > 0) cards.push(figuresCard(group, single));
+  cards[0]?.classList.toggle('wide', Boolean(group.wide));
+  return cards;
 }

@@ -1,50 +1,75 @@
 // How each group of tests is titled and where it stands. A group without a row here is still drawn,
-// under its own name; the kind of chart follows from the shape of its results unless `chart` says otherwise.
+// under its own name; the kind of chart follows from the shape of its results unless `chart` says
+// otherwise.
 
 /**
  * @typedef {object} Group
  * @property {string} title
  * @property {string} [axis] What its tests' labels count, where they are numbers.
- * @property {string} [lesson] In place of its last test's, where the labels are numbers.
+ * @property {string} [lesson] For a chart that has no room for each test's own.
  * @property {'bars' | 'timeline'} [chart]
- * @property {boolean} [zoomed]
+ * @property {boolean} [zoomed] Its curves' scale need not start at zero.
+ * @property {boolean} [wide]
  * @property {string} [within] The group whose card shows it.
  */
 
 /** @type {Record<string, Record<string, Group>>} */
 export const CHAPTERS = {
   Coalescing: {
-    stride: { title: 'Strided reads', axis: 'stride in words',
-      lesson: 'Memory is fetched in whole sectors, so the bytes between a warp’s words are wasted.' },
-    stride_write: { title: 'Strided writes', axis: 'stride in words',
-      lesson: 'A partly written sector must be read first.' },
-    offset: { title: 'Misaligned reads', axis: 'offset in bytes',
-      lesson: 'Off a boundary a warp touches one more sector, which its neighbour uses too.' },
+    stride: {
+      title: 'Strided reads',
+      axis: 'stride in words',
+      lesson: 'Memory is fetched in whole sectors, so the bytes between a warp’s words are wasted.',
+    },
+    stride_write: {
+      title: 'Strided writes',
+      axis: 'stride in words',
+      lesson: 'A partly written sector must be read first.',
+    },
+    offset: {
+      title: 'Misaligned reads',
+      axis: 'offset in bytes',
+      lesson: 'Off a boundary a warp touches one more sector, which its neighbour uses too.',
+    },
     order: { title: 'Order of traversal' },
     transpose: { title: 'Transpose' },
     reverse: { title: 'Reversal' },
     layout: { title: 'Structs or arrays' },
     components: { title: 'Vectors or components' },
     staging: { title: 'Staging into shared memory' },
-    width: { title: 'Access width', axis: 'bytes', chart: 'bars',
-      lesson: 'Narrower accesses need more instructions for the same bytes.' },
-    vector: { title: 'Vector length', axis: 'floats', chart: 'bars',
-      lesson: 'Past 16 bytes a vector takes several strided loads.' },
-    warps: { title: 'Latency hiding' },
+    width: {
+      title: 'Access width',
+      axis: 'byte',
+      chart: 'bars',
+      lesson: 'Narrower accesses need more instructions for the same bytes.',
+    },
+    vector: {
+      title: 'Vector length',
+      axis: 'float',
+      chart: 'bars',
+      lesson: 'Past 16 bytes a vector takes several strided loads.',
+    },
     float3: { title: 'Three-element vectors' },
+    warps: { title: 'Latency hiding', wide: true },
     scatter: { title: 'Gather and broadcast' },
   },
-  'Inside the GPU': {
-    map: { title: 'Map' },
-    inside: { title: 'Cache, latency and arithmetic' },
-  },
+  'Inside the GPU': { map: { title: 'Map' }, inside: { title: 'Cache, latency and arithmetic' } },
   Overlap: {
-    timeline: { title: 'Timeline', chart: 'timeline' },
+    timeline: {
+      title: 'Timeline',
+      chart: 'timeline',
+      wide: true,
+      lesson: 'One recorded pass. Where bars stand above one another, the stages overlap.',
+    },
     pipeline: { title: 'Pipeline' },
     overlap: { title: 'Overlap', within: 'pipeline' },
   },
   'Host link': {
-    sizes: { title: 'Transfer size' },
+    sizes: {
+      title: 'Transfer size',
+      wide: true,
+      lesson: 'A copy has a fixed cost, so only large ones fill the link.',
+    },
     small_copies: { title: 'Small copies' },
     host: { title: 'Copy engine, pinned memory' },
     host_kernel: { title: 'Driven by a kernel' },

@@ -11,14 +11,28 @@ export async function testsView() {
   return {
     title: 'Tests',
     content: [
-      heading(undefined, 'Tests', [counted(tests.length, 'test'), 'rates are decimal GB/s of useful bytes']),
-      el('div', 'card flush', table('Tests', [
-        { title: 'test', cell: ({ name, headline }) => [el('code', '', name), headline && tag('headline')] },
-        { title: 'what it shows', kind: 'prose', cell: ({ explanation }) => explanation },
-        { title: 'unit', cell: ({ unit }) => unitName(unit) },
-        { title: 'bytes counted', kind: 'quiet', cell: ({ bytes }) => bytes },
-        { title: 'from suite', kind: 'quiet', cell: ({ suite }) => suite },
-      ], tests)),
+      heading(undefined, 'Tests', [
+        counted(tests.length, 'test'),
+        'rates are decimal GB/s of useful bytes',
+      ]),
+      el(
+        'div',
+        'card flush',
+        table(
+          'Tests',
+          [
+            {
+              title: 'test',
+              cell: ({ name, headline }) => [el('code', '', name), headline && tag('headline')],
+            },
+            { title: 'what it shows', kind: 'prose', cell: ({ explanation }) => explanation },
+            { title: 'unit', cell: ({ unit }) => unitName(unit) },
+            { title: 'bytes counted', kind: 'quiet', cell: ({ bytes }) => bytes },
+            { title: 'from suite', kind: 'quiet', cell: ({ suite }) => suite },
+          ],
+          tests,
+        ),
+      ),
     ],
   };
 }

@@ -5,7 +5,12 @@ import { heading, remark } from '../parts/layout.js';
 
 /** @param {() => void} retry @returns {View} */
 function tokenView(retry) {
-  const field = el('input', { id: 'token', type: 'password', required: true, pattern: '\\s*[!-~]+\\s*' });
+  const field = el('input', {
+    id: 'token',
+    type: 'password',
+    required: true,
+    pattern: '\\s*[!-~]+\\s*',
+  });
   const submit = (/** @type {Event} */ event) => {
     event.preventDefault();
     rememberToken(field.value.trim());
@@ -14,10 +19,17 @@ function tokenView(retry) {
   return {
     title: 'Token',
     content: [
-      heading(undefined, hasToken() ? 'The server refused the token' : 'This server needs its token',
-        ['The output of the job, or of “fleetbw serve”, names the file that holds it.']),
-      el('form', { class: 'filters', onsubmit: submit },
-        el('label', 'menu', el('span', '', 'Token'), field), el('button', '', 'Open')),
+      heading(
+        undefined,
+        hasToken() ? 'The server refused the token' : 'This server needs its token',
+        ['The output of the job, or of “fleetbw serve”, names the file that holds it.'],
+      ),
+      el(
+        'form',
+        { class: 'filters', onsubmit: submit },
+        el('label', 'menu', el('span', '', 'Token'), field),
+        el('button', '', 'Open'),
+      ),
     ],
   };
 }
@@ -31,8 +43,11 @@ export function troubleView(error, retry) {
     title,
     content: [
       heading(undefined, title, [error instanceof Error && error.message]),
-      remark(el('a', { href: '#/' }, 'Back to the fleet'), ' ',
-        status !== 404 && el('button', { type: 'button', onclick: retry }, 'Try again')),
+      remark(
+        el('a', { href: '#/' }, 'Back to the fleet'),
+        ' ',
+        status !== 404 && el('button', { type: 'button', onclick: retry }, 'Try again'),
+      ),
     ],
   };
 }
