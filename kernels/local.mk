@@ -1,0 +1,42 @@
+# Only the kernels are CUDA C++. What launches and times them is C, and what needs no GPU at all
+# (patterns, prediction, sizes, figures, NUMA) does not include a CUDA header.
+
+if HAVE_CUDA
+AM_CPPFLAGS += -idirafter $(dir $(NVCC))../include
+noinst_LIBRARIES += libkernels.a
+KERNELS_LIBS = libkernels.a $(CUDA_LIBS) $(HWLOC_LIBS)
+
+libkernels_a_SOURCES = \
+	kernels/bench.c kernels/bench.h \
+	kernels/bindings.c \
+	kernels/card.c kernels/card.h \
+	kernels/figures.c kernels/figures.h \
+	kernels/harness.c kernels/harness.h \
+	kernels/host.c kernels/host.h \
+	kernels/load.c \
+	kernels/measure.h \
+	kernels/measure_inside.c \
+	kernels/measure_link.c \
+	kernels/measure_map.c \
+	kernels/measure_memory.c \
+	kernels/measure_overlap.c \
+	kernels/numa.c kernels/numa.h kernels/numa_read.c \
+	kernels/pattern.c \
+	kernels/peers.c \
+	kernels/predict.c kernels/predict.h \
+	kernels/sizing.c kernels/sizing.h \
+	kernels/inside.cu kernels/patterns.cu kernels/stream.cu kernels/verify.cu \
+	$(device_headers)
+
+# Automake tracks no dependencies for nvcc.
+device_headers = kernels/data.h kernels/device.cuh kernels/launch.h kernels/pattern.h \
+	kernels/patterns.def kernels/walk.h
+kernels/inside.o kernels/patterns.o kernels/stream.o kernels/verify.o: $(device_headers)
+kernels/patterns.o: common/tests.def common/tests.h
+
+UNIT_TESTS += tests/gpu/verify
+tests_gpu_verify_LDADD = $(KERNELS_LIBS) $(COMMON_LIBS)
+
+EXTRA_PROGRAMS += tests/bench/gpu_steps
+tests_bench_gpu_steps_LDADD = $(KERNELS_LIBS) $(COMMON_LIBS)
+endif

@@ -1,0 +1,50 @@
+/* What the kernels share. */
+#ifndef FBW_DEVICE_CUH
+#define FBW_DEVICE_CUH
+
+#include <math.h>
+#include <stdint.h>
+#include <string.h>
+
+extern "C" {
+#include "kernels/launch.h"
+}
+
+static __device__ __forceinline__ uint32_t thread_number()
+{
+    return blockIdx.x * blockDim.x + threadIdx.x;
+}
+
+/* The grid in which each thread has one 16-byte access. */
+static inline unsigned covering_blocks(size_t bytes, unsigned threads)
+{
+    return bytes / sizeof(uint4) / threads;
+}
+
+static __device__ __forceinline__ uint64_t sum_of(uint4 words)
+{
+    return (uint64_t)words.x + words.y + words.z + words.w;
+}
+
+static __device__ __forceinline__ uint64_t now_ns()
+{
+    uint64_t time_ns;
+    asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(time_ns)::"memory");
+    return time_ns;
+}
+
+/* Adds each thread's sum, which is under 2^52, to one of FBW_TALLY_SLOTS. Whole warps call it. */
+static __device__ __forceinline__ void add_to_tally(unsigned long long *slots, uint64_t sum)
+{
+#if __CUDA_ARCH__ >= 800
+    uint32_t low = __reduce_add_sync(~0U, (uint32_t)sum & 0x3FFFFFF);
+    sum = ((uint64_t)__reduce_add_sync(~0U, (uint32_t)(sum >> 26)) << 26) + low;
+#else
+    for (int distance = FBW_WARP / 2; distance > 0; distance /= 2)
+        sum += __shfl_down_sync(~0U, sum, distance);
+#endif
+    if (threadIdx.x % FBW_WARP == 0)
+        atomicAdd(&slots[(blockIdx.x * 4 + blockIdx.y * 64) % FBW_TALLY_SLOTS], sum);
+}
+
+#endif

@@ -1,0 +1,69 @@
+/* The kernels' launchers: all that the .cu files show to C. Each queues one launch and returns.
+ * Sizes are multiples of 4 KiB, and of 64 KiB for the reading and tuned kernels. */
+#ifndef FBW_LAUNCH_H
+#define FBW_LAUNCH_H
+
+#include <cuda_runtime_api.h>
+
+#include "kernels/pattern.h"
+
+enum {
+    FBW_TALLY_SLOTS = 1024, /* Spread out, so that adding to a sum costs no bandwidth. */
+    FBW_SMS_MAX = 1024,
+    FBW_CHASE_STEPS = 4096,
+    FBW_CHASE_NODE_BYTES = 128
+};
+
+/* What kernels report, in device memory. It is zero before each measurement. */
+struct fbw_tally {
+    unsigned long long read[FBW_TALLY_SLOTS];     /* The sum of all words read. */
+    unsigned long long expected[FBW_TALLY_SLOTS]; /* What one launch should add to that. */
+    unsigned long long wrong_words;
+    uint32_t node; /* Where a pointer chase stands. */
+    uint32_t tickets, turn, sm_claimed[FBW_SMS_MAX];
+    uint32_t sm_elapsed_ns[FBW_SMS_MAX];
+};
+
+/* The arguments of one launch. A launcher reads only those that it needs. */
+struct fbw_work {
+    void (*launch)(const struct fbw_work *work, cudaStream_t stream);
+    void *to;
+    const void *from, *with;
+    size_t bytes; /* Of each of those buffers. */
+    struct fbw_tally *tally;
+    struct fbw_image image;
+    struct fbw_word_set words;
+    uint32_t repeats; /* Passes over the buffer, or rounds of arithmetic. */
+    int sm_count, warps;
+    const struct fbw_pattern *pattern;
+    void *context; /* For a launcher written in C. */
+};
+
+typedef void fbw_launcher(const struct fbw_work *work, cudaStream_t stream);
+
+/* verify.cu */
+fbw_launcher fbw_launch_fill;   /* Writes `image`. */
+fbw_launcher fbw_launch_check;  /* Counts the words of `from` that differ from `image`. */
+fbw_launcher fbw_launch_expect; /* Adds up `words` of the image's seed, reading no memory. */
+void fbw_launch_spoil(void *word, cudaStream_t stream);
+
+/* Holds the stream until `*gate` equals `ticket`, or for 2 ms if it never does. */
+void fbw_launch_gate(const volatile uint32_t *gate, uint32_t ticket, cudaStream_t stream);
+
+/* stream.cu */
+fbw_launcher fbw_launch_read;  /* `repeats` passes that skip the L1 cache; `bytes` is 2^n. */
+fbw_launcher fbw_launch_write; /* The words of the image's seed. */
+fbw_launcher fbw_launch_copy;
+fbw_launcher fbw_launch_triad;
+fbw_launcher fbw_launch_resident_copy; /* By `warps` on each SM, with one access in flight each. */
+
+/* patterns.cu */
+fbw_launcher fbw_launch_pattern;
+
+/* inside.cu */
+fbw_launcher fbw_launch_fma;      /* `repeats` rounds on each float; `to` may be `from`. */
+fbw_launcher fbw_launch_chain;    /* Links the nodes of `to`. */
+fbw_launcher fbw_launch_chase;    /* Takes the next FBW_CHASE_STEPS steps, adding up the nodes. */
+fbw_launcher fbw_launch_sm_turns; /* One SM after another reads the next `bytes` of `from`. */
+
+#endif

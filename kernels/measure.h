@@ -1,0 +1,69 @@
+/* The measurements, and the table that binds one to each test. */
+#ifndef FBW_MEASURE_H
+#define FBW_MEASURE_H
+
+#include "kernels/harness.h"
+#include "kernels/host.h"
+
+struct fbw_load;
+
+struct fbw_bench {
+    struct fbw_card card;
+    struct fbw_host host;
+    enum fbw_suite suite;
+    struct fbw_results ready; /* What the last measurement gave, until each result is asked for. */
+    struct fbw_load *load;    /* While one runs. */
+};
+
+enum fbw_direction { FBW_UP, FBW_DOWN };
+
+struct fbw_binding;
+
+/* Adds to `bench->ready` the result of the binding's test, and of those that it finds as well. */
+typedef void fbw_measurement(struct fbw_bench *bench, const struct fbw_binding *binding);
+
+struct fbw_binding {
+    enum fbw_test test;
+    fbw_measurement *measure;
+    fbw_launcher *launch;
+    int reads, writes;    /* Whole device buffers that one launch moves. */
+    enum fbw_form result; /* What it leaves in the one that it writes. */
+    bool uses_host;       /* It needs buffers of this kind: */
+    enum fbw_host_kind host;
+    enum fbw_direction direction;
+    enum fbw_test with[2]; /* The tests that the same measurement answers, if it answers several. */
+};
+
+/* NULL for a test that is not one measurement of one GPU. A test that another's measurement
+ * answers has that one's binding. */
+const struct fbw_binding *fbw_binding_of(enum fbw_test test);
+
+/* As fbw_bench_open and fbw_peers_open, for this package's own tests. */
+int fbw_bench_open_with(const struct fbw_bench_setup *setup, struct fbw_card_options options,
+                        struct fbw_bench **bench, struct fbw_bench_error *err);
+int fbw_peers_open_with(const struct fbw_strings *uuids, struct fbw_card_options options,
+                        struct fbw_peers **peers, struct fbw_bench_error *err);
+
+/* Samples of a headline figure, and of any other. */
+int fbw_headline_samples(const struct fbw_bench *bench);
+enum { FBW_SAMPLES = 5, FBW_POINT_SAMPLES = 3 };
+
+/* measure_memory.c */
+fbw_measurement fbw_measure_stream, fbw_measure_pattern, fbw_measure_warps;
+
+/* measure_inside.c */
+fbw_measurement fbw_measure_l2, fbw_measure_latency, fbw_measure_fma;
+struct fbw_work fbw_fma_work(const struct fbw_card *card, void *to, const void *from);
+struct fbw_image fbw_fma_image(const struct fbw_work *work, struct fbw_image input);
+
+/* measure_map.c */
+fbw_measurement fbw_measure_sm_map, fbw_measure_memory_map;
+
+/* measure_link.c */
+fbw_measurement fbw_measure_one_way, fbw_measure_duplex, fbw_measure_sizes;
+
+/* measure_overlap.c */
+fbw_measurement fbw_measure_serial, fbw_measure_pipeline, fbw_measure_efficiency,
+    fbw_measure_timeline;
+
+#endif

@@ -1,0 +1,127 @@
+/* A figure for each SM and for each GiB. Each is the median of its own samples: the slowest one is
+ * judged, and among hundreds a single sample is sure to be disturbed. */
+#include <stdlib.h>
+
+#include "common/memory.h"
+#include "common/stats.h"
+#include "kernels/measure.h"
+
+struct sm_rates {
+    double samples[FBW_POINT_SAMPLES];
+    size_t count;
+};
+
+/* Returns the wrong sums. */
+static double sample_sms(struct fbw_card *card, const struct fbw_work *work, struct sm_rates *sms)
+{
+    struct fbw_tally tally;
+    fbw_clear_tally(card);
+    work->launch(work, card->lanes[0].stream);
+    fbw_read_tally(card, &tally);
+    for (int sm = 0; sm < FBW_SMS_MAX; sm++)
+        if (tally.sm_elapsed_ns[sm])
+            sms[sm].samples[sms[sm].count++] = (double)work->bytes / tally.sm_elapsed_ns[sm];
+    return fbw_count_wrong_sums(card, work->image.seed, fbw_all_words(tally.tickets * work->bytes),
+                                1);
+}
+
+void fbw_measure_sm_map(struct fbw_bench *bench, const struct fbw_binding *binding)
+{
+    struct fbw_card *card = &bench->card;
+    size_t share_bytes = fbw_power_of_two_within(card->buffer_bytes / card->sm_count);
+    struct fbw_work work = {.launch = binding->launch,
+                            .from = card->buffers[0],
+                            .bytes = fbw_smaller(share_bytes, 16 * FBW_MIB),
+                            .image = fbw_fresh_image(card, FBW_FORM_WORDS),
+                            .sm_count = card->sm_count,
+                            .tally = card->tally};
+    struct fbw_checked checked = {.buffer_bytes = work.bytes};
+    struct sm_rates sms[FBW_SMS_MAX] = {0};
+    fbw_fill_input(card, card->buffers[0], card->buffer_bytes, work.image);
+    for (int i = 0; i < FBW_POINT_SAMPLES; i++)
+        checked.mismatches += sample_sms(card, &work, sms);
+
+    double rates[FBW_SMS_MAX];
+    size_t count = 0;
+    for (int sm = 0; sm < FBW_SMS_MAX; sm++)
+        if (sms[sm].count)
+            rates[count++] = round(10 * fbw_median(sms[sm].samples, sms[sm].count)) / 10;
+    fbw_results_put(&bench->ready, fbw_map_result(binding->test, rates, NULL, count, checked));
+}
+
+struct region {
+    char *start;
+    struct fbw_image image;
+    bool borrowed; /* Part of one of the card's buffers. */
+};
+
+struct regions {
+    struct region *items;
+    size_t count, bytes;
+};
+
+static void borrow_buffers(struct fbw_card *card, struct regions *regions)
+{
+    for (int i = 0; i < FBW_BUFFERS; i++)
+        for (size_t at = 0; at < card->buffer_bytes; at += regions->bytes)
+            *FBW_APPEND(regions->items, regions->count) =
+                (struct region){.start = card->buffers[i] + at, .borrowed = true};
+}
+
+static void take_free_memory(struct regions *regions)
+{
+    size_t free_bytes = 0, total_bytes = 0;
+    cudaMemGetInfo(&free_bytes, &total_bytes);
+    for (; free_bytes >= regions->bytes + FBW_RESERVE_BYTES; free_bytes -= regions->bytes) {
+        void *start = NULL;
+        cudaError_t code = cudaMalloc(&start, regions->bytes);
+        if (code == cudaErrorMemoryAllocation)
+            cudaGetLastError(); /* It was taken meanwhile, which is no fault. */
+        if (code != cudaSuccess)
+            return;
+        FBW_APPEND(regions->items, regions->count)->start = start;
+    }
+}
+
+static double time_region(struct fbw_card *card, const struct fbw_binding *binding,
+                          const struct region *region, struct fbw_checked *checked)
+{
+    size_t bytes = checked->buffer_bytes;
+    struct fbw_work work = {.launch = binding->launch,
+                            .from = region->start,
+                            .bytes = bytes,
+                            .repeats = 1,
+                            .tally = card->tally};
+    struct fbw_timing timing = fbw_time(card, &work, FBW_POINT_SAMPLES, 1);
+    double wrong_sums =
+        fbw_count_wrong_sums(card, region->image.seed, fbw_all_words(bytes), timing.launches);
+    checked->mismatches +=
+        fmax(wrong_sums, fbw_count_wrong_words(card, region->start, bytes, region->image));
+    return round(fbw_rate_result(binding->test, &timing, (double)bytes, *checked).median);
+}
+
+/* All is written before any is read, so that two addresses which share a cell show. */
+void fbw_measure_memory_map(struct fbw_bench *bench, const struct fbw_binding *binding)
+{
+    struct fbw_card *card = &bench->card;
+    struct regions regions = {.bytes = fbw_smaller(card->buffer_bytes, FBW_GIB)};
+    borrow_buffers(card, &regions);
+    /* Smaller buffers mean that less than a few GiB are free; shared memory is the host's too. */
+    if (regions.bytes == FBW_GIB && !card->shares_host_memory)
+        take_free_memory(&regions);
+    for (size_t i = 0; i < regions.count; i++) {
+        regions.items[i].image = fbw_fresh_image(card, FBW_FORM_WORDS);
+        fbw_fill_input(card, regions.items[i].start, regions.bytes, regions.items[i].image);
+    }
+    struct fbw_checked checked = {.buffer_bytes = regions.bytes};
+    double *rates = fbw_alloc(regions.count, sizeof *rates);
+    for (size_t i = 0; i < regions.count; i++)
+        rates[i] = time_region(card, binding, &regions.items[i], &checked);
+    fbw_results_put(&bench->ready,
+                    fbw_map_result(binding->test, rates, NULL, regions.count, checked));
+    for (size_t i = 0; i < regions.count; i++)
+        if (!regions.items[i].borrowed)
+            cudaFree(regions.items[i].start);
+    free(regions.items);
+    free(rates);
+}

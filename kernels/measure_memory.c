@@ -1,0 +1,113 @@
+/* Device memory: its peaks, the access patterns and latency hiding. */
+#include "common/memory.h"
+#include "kernels/measure.h"
+#include "kernels/predict.h"
+
+enum { STREAM_BATCH = 2 };
+
+static struct fbw_work work_over(struct fbw_card *card, const struct fbw_binding *binding,
+                                 size_t bytes_max, enum fbw_form input)
+{
+    return (struct fbw_work){.launch = binding->launch,
+                             .from = card->buffers[0],
+                             .to = card->buffers[1],
+                             .with = card->buffers[2],
+                             .bytes = fbw_smaller(card->buffer_bytes, bytes_max),
+                             .tally = card->tally,
+                             .image = fbw_fresh_image(card, input),
+                             .repeats = 1,
+                             .sm_count = card->sm_count};
+}
+
+static struct fbw_image other_image(struct fbw_image image)
+{
+    image.seed = ~image.seed;
+    return image;
+}
+
+void fbw_measure_stream(struct fbw_bench *bench, const struct fbw_binding *binding)
+{
+    struct fbw_card *card = &bench->card;
+    enum fbw_form input = binding->result == FBW_FORM_TRIAD ? FBW_FORM_FLOATS : FBW_FORM_WORDS;
+    struct fbw_work work = work_over(card, binding, FBW_BUFFER_BYTES_MAX, input);
+    if (binding->reads > 0)
+        fbw_fill_input(card, card->buffers[0], work.bytes, work.image);
+    if (binding->reads > 1)
+        fbw_fill(card, card->buffers[2], work.bytes, other_image(work.image));
+
+    struct fbw_timing timing = fbw_time(card, &work, fbw_headline_samples(bench), STREAM_BATCH);
+
+    struct fbw_image output = {.form = binding->result, .seed = work.image.seed};
+    struct fbw_checked checked = {.buffer_bytes = work.bytes};
+    if (binding->reads == 0)
+        fbw_spoil(card, work.to);
+    if (binding->writes)
+        checked.mismatches = fbw_count_wrong_words(card, work.to, work.bytes, output);
+    else
+        checked.mismatches =
+            fbw_count_wrong_sums(card, output.seed, fbw_all_words(work.bytes), timing.launches);
+    double bytes = (double)work.bytes * (binding->reads + binding->writes);
+    fbw_results_put(&bench->ready, fbw_rate_result(binding->test, &timing, bytes, checked));
+}
+
+static double verify_pattern(struct fbw_card *card, const struct fbw_work *work,
+                             struct fbw_grid grid, uint64_t launches)
+{
+    const struct fbw_pattern *pattern = work->pattern;
+    uint32_t seed = work->image.seed;
+    if (pattern->to == FBW_WALK_NONE)
+        return fbw_count_wrong_sums(card, seed, fbw_pattern_words(pattern, grid),
+                                    launches * fbw_pattern_readers(pattern));
+    if (pattern->from == FBW_WALK_NONE)
+        fbw_spoil(card, work->to);
+    return fbw_count_wrong_words(card, work->to, work->bytes,
+                                 fbw_pattern_image(pattern, grid, seed));
+}
+
+void fbw_measure_pattern(struct fbw_bench *bench, const struct fbw_binding *binding)
+{
+    struct fbw_card *card = &bench->card;
+    struct fbw_work work = work_over(card, binding, FBW_PATTERN_BYTES_MAX, FBW_FORM_WORDS);
+    work.pattern = fbw_pattern_of(binding->test);
+    struct fbw_grid grid = fbw_pattern_grid(work.pattern, work.bytes);
+    if (work.pattern->from == FBW_WALK_NONE)
+        fbw_fill(card, work.to, work.bytes, other_image(work.image));
+    else
+        fbw_fill_input(card, card->buffers[0], work.bytes, work.image);
+
+    struct fbw_timing timing = fbw_time(card, &work, FBW_SAMPLES, 1);
+
+    struct fbw_checked checked = {work.bytes, verify_pattern(card, &work, grid, timing.launches)};
+    struct fbw_result result =
+        fbw_rate_result(binding->test, &timing, fbw_pattern_bytes(work.pattern, grid), checked);
+    result.predicted_percent = fbw_predict_percent(work.pattern, grid);
+    fbw_results_put(&bench->ready, result);
+}
+
+static struct fbw_result copy_by_warps(struct fbw_card *card, const struct fbw_binding *binding,
+                                       int warps)
+{
+    struct fbw_work work = work_over(card, binding, FBW_GIB, FBW_FORM_WORDS);
+    work.warps = warps;
+    fbw_fill_input(card, card->buffers[0], work.bytes, work.image);
+    struct fbw_timing timing = fbw_time(card, &work, FBW_POINT_SAMPLES, 1);
+    struct fbw_checked checked = {work.bytes,
+                                  fbw_count_wrong_words(card, work.to, work.bytes, work.image)};
+    return fbw_rate_result(binding->test, &timing, 2.0 * (double)work.bytes, checked);
+}
+
+void fbw_measure_warps(struct fbw_bench *bench, const struct fbw_binding *binding)
+{
+    static const int warps[] = {1, 2, 4, 8, 12, 16, 20, 24, 28, 32, 40, 48, 64};
+    struct fbw_curve curve = {0};
+    for (size_t i = 0; i < FBW_COUNT(warps) && warps[i] <= bench->card.warps_max; i++)
+        fbw_curve_add(&curve, warps[i], copy_by_warps(&bench->card, binding, warps[i]));
+    struct fbw_result result = fbw_curve_result(&curve, curve.points[0].buffer_mib * FBW_MIB);
+    /* Its addresses are those of the widest copy. */
+    const struct fbw_pattern *alike = fbw_pattern_of(FBW_PATTERN_WIDTH_16);
+    result.predicted_percent =
+        fbw_predict_percent(alike, fbw_pattern_grid(alike, FBW_BUFFER_BYTES_MIN));
+    double needed = curve.axis[fbw_curve_reaching(&curve, 0.9)];
+    fbw_results_put(&bench->ready, fbw_derived_result(binding->with[0], needed, &result));
+    fbw_results_put(&bench->ready, result);
+}

@@ -1,0 +1,190 @@
+/* The pipeline: pinned floats go up, are iterated in place and come down, chunk by chunk, with a
+ * stream for each stage. */
+#include "common/stats.h"
+#include "kernels/measure.h"
+
+enum stage { UPLOAD, COMPUTE, DOWNLOAD, STAGES };
+enum { EFFICIENCY_CHUNKS = 64, CHUNKS_MAX = 256, TIMELINE_CHUNKS = 8, PROBE_ROUNDS = 512 };
+enum { TIMELINE_MARKS = TIMELINE_CHUNKS * STAGES * 2 };
+
+/* The middle stage's time as a share of the copies': it takes real overlap to hide it, and on a
+ * fast link or a slow one the copies remain the limit. */
+static const double COMPUTE_SHARE = 0.85;
+
+struct pipeline {
+    struct fbw_card *card;
+    struct fbw_work stages[STAGES]; /* Over the whole buffer. */
+    struct fbw_image input;
+    cudaEvent_t handover;
+    int chunks, turns;
+    cudaEvent_t *marks; /* If set, records each stage's start and end, chunk by chunk. */
+};
+
+static struct fbw_work chunk_of(struct fbw_work work, int chunk, int chunks)
+{
+    work.bytes /= chunks;
+    work.to = (char *)work.to + chunk * work.bytes;
+    work.from = (const char *)work.from + chunk * work.bytes;
+    return work;
+}
+
+static void hand_over(const struct pipeline *pipeline, cudaStream_t from, cudaStream_t to)
+{
+    cudaEventRecord(pipeline->handover, from);
+    cudaStreamWaitEvent(to, pipeline->handover, 0);
+}
+
+/* One pass, which starts and ends on `stream`, the first lane's. */
+static void launch_pass(const struct fbw_work *work, cudaStream_t stream)
+{
+    const struct pipeline *pipeline = work->context;
+    const struct fbw_lane *lanes = pipeline->card->lanes;
+    cudaEvent_t *mark = pipeline->marks;
+    for (int chunk = 0; chunk < pipeline->chunks; chunk++) {
+        for (enum stage stage = UPLOAD; stage < STAGES; stage++) {
+            struct fbw_work part = chunk_of(pipeline->stages[stage], chunk, pipeline->chunks);
+            if (stage != UPLOAD)
+                hand_over(pipeline, lanes[stage - 1].stream, lanes[stage].stream);
+            if (mark)
+                cudaEventRecord(*mark++, lanes[stage].stream);
+            part.launch(&part, lanes[stage].stream);
+            if (mark)
+                cudaEventRecord(*mark++, lanes[stage].stream);
+        }
+    }
+    hand_over(pipeline, lanes[DOWNLOAD].stream, stream);
+}
+
+/* The pipeline's two copies alone, side by side. They start and end together, as they must in the
+ * pipeline, where a link that favours one direction gains nothing by it. */
+static void launch_duplex(const struct fbw_work *work, cudaStream_t stream)
+{
+    const struct pipeline *pipeline = work->context;
+    cudaStream_t beside = pipeline->card->lanes[DOWNLOAD].stream;
+    struct fbw_work upload = pipeline->stages[UPLOAD], download = pipeline->stages[DOWNLOAD];
+    upload.bytes = download.bytes = work->bytes;
+    download.from = pipeline->card->buffers[1];
+    hand_over(pipeline, stream, beside);
+    upload.launch(&upload, stream);
+    download.launch(&download, beside);
+    hand_over(pipeline, beside, stream);
+}
+
+static double median_s(struct fbw_card *card, const struct fbw_work *work)
+{
+    struct fbw_timing timing = fbw_time(card, work, FBW_POINT_SAMPLES, 1);
+    return fbw_median(timing.seconds, timing.count);
+}
+
+static void balance_stages(struct pipeline *pipeline)
+{
+    struct fbw_work compute = chunk_of(pipeline->stages[COMPUTE], 0, 8);
+    struct fbw_work duplex = {launch_duplex, .bytes = compute.bytes, .context = pipeline};
+    double duplex_s = median_s(pipeline->card, &duplex);
+    double rounds = PROBE_ROUNDS * COMPUTE_SHARE * duplex_s / median_s(pipeline->card, &compute);
+    pipeline->stages[COMPUTE].repeats = (uint32_t)fmin(fmax(rounds, 1), 1e5);
+}
+
+static struct pipeline open_pipeline(struct fbw_bench *bench)
+{
+    struct fbw_card *card = &bench->card;
+    struct fbw_host_buffers host = fbw_host_buffers(&bench->host, FBW_PINNED);
+    char *device = card->buffers[0];
+    struct pipeline pipeline = {
+        .card = card,
+        .input = fbw_fresh_image(card, FBW_FORM_FLOATS),
+        .stages = {{fbw_launch_memcpy, .to = device, .from = host.up, .bytes = host.bytes},
+                   {fbw_launch_fma, .to = device, .from = device, .bytes = host.bytes,
+                    .repeats = PROBE_ROUNDS},
+                   {fbw_launch_memcpy, .to = host.down, .from = device, .bytes = host.bytes}}};
+    cudaEventCreateWithFlags(&pipeline.handover, cudaEventDisableTiming);
+    fbw_fill_input(card, host.up, host.bytes, pipeline.input);
+    fbw_fill(card, card->buffers[1], host.bytes, fbw_fresh_image(card, FBW_FORM_WORDS));
+    balance_stages(&pipeline);
+    return pipeline;
+}
+
+static struct fbw_checked verify(const struct pipeline *pipeline)
+{
+    const struct fbw_work *compute = &pipeline->stages[COMPUTE];
+    struct fbw_image output = fbw_fma_image(compute, pipeline->input);
+    return (struct fbw_checked){compute->bytes,
+                                fbw_count_wrong_words(pipeline->card, pipeline->stages[DOWNLOAD].to,
+                                                      compute->bytes, output)};
+}
+
+static struct fbw_result run_pipeline(struct pipeline *pipeline, enum fbw_test test, int chunks,
+                                      int samples)
+{
+    struct fbw_work pass = {.launch = launch_pass, .context = pipeline};
+    pipeline->chunks = chunks;
+    pipeline->stages[COMPUTE].repeats++; /* So that the last run's output cannot pass for this. */
+    struct fbw_timing timing = fbw_time(pipeline->card, &pass, samples, 1);
+    struct fbw_checked checked = verify(pipeline);
+    return fbw_rate_result(test, &timing, (double)checked.buffer_bytes, checked);
+}
+
+void fbw_measure_serial(struct fbw_bench *bench, const struct fbw_binding *binding)
+{
+    struct pipeline pipeline = open_pipeline(bench);
+    fbw_results_put(&bench->ready, run_pipeline(&pipeline, binding->test, 1, FBW_POINT_SAMPLES));
+    cudaEventDestroy(pipeline.handover);
+}
+
+void fbw_measure_pipeline(struct fbw_bench *bench, const struct fbw_binding *binding)
+{
+    struct pipeline pipeline = open_pipeline(bench);
+    size_t bytes = pipeline.stages[UPLOAD].bytes;
+    struct fbw_curve curve = {0};
+    for (int chunks = 2; chunks <= CHUNKS_MAX; chunks *= 2)
+        fbw_curve_add(&curve, chunks,
+                      run_pipeline(&pipeline, binding->test, chunks, FBW_POINT_SAMPLES));
+    struct fbw_result result = fbw_curve_result(&curve, bytes);
+    double chunk_kib = (double)bytes / FBW_KIB / curve.axis[fbw_curve_best(&curve)];
+    fbw_results_put(&bench->ready, fbw_derived_result(binding->with[0], chunk_kib, &result));
+    fbw_results_put(&bench->ready, result);
+    cudaEventDestroy(pipeline.handover);
+}
+
+static void launch_in_turn(const struct fbw_work *work, cudaStream_t stream)
+{
+    struct pipeline *pipeline = work->context;
+    (pipeline->turns++ % 2 ? launch_duplex : launch_pass)(work, stream);
+}
+
+/* Each pass is set against the copies just before it, so a neighbour who loads the host for a
+ * while slows both sides of the ratio. The warm-up and the last turn are passes. */
+void fbw_measure_efficiency(struct fbw_bench *bench, const struct fbw_binding *binding)
+{
+    struct pipeline pipeline = open_pipeline(bench);
+    const struct fbw_work *compute = &pipeline.stages[COMPUTE];
+    struct fbw_work turns = {launch_in_turn, .bytes = compute->bytes, .context = &pipeline};
+    double compute_s = fbw_time(pipeline.card, compute, 1, 1).seconds[0], percents[FBW_SAMPLES];
+    pipeline.chunks = EFFICIENCY_CHUNKS;
+    struct fbw_timing timing = fbw_time(pipeline.card, &turns, 2 * FBW_SAMPLES, 1);
+    for (int i = 0; i < FBW_SAMPLES; i++)
+        percents[i] = 100 * fmax(timing.seconds[2 * i], compute_s) / timing.seconds[2 * i + 1];
+    fbw_results_put(&bench->ready,
+                    fbw_figures_result(binding->test, percents, FBW_SAMPLES, verify(&pipeline)));
+    cudaEventDestroy(pipeline.handover);
+}
+
+void fbw_measure_timeline(struct fbw_bench *bench, const struct fbw_binding *binding)
+{
+    struct pipeline pipeline = open_pipeline(bench);
+    cudaEvent_t marks[TIMELINE_MARKS] = {0};
+    double times_ms[TIMELINE_MARKS];
+    for (int i = 0; i < TIMELINE_MARKS; i++)
+        cudaEventCreate(&marks[i]);
+    pipeline.marks = marks;
+    struct fbw_result pass = run_pipeline(&pipeline, binding->test, TIMELINE_CHUNKS, 1);
+    for (int i = 0; i < TIMELINE_MARKS; i++)
+        times_ms[i] = round(1e6 * fbw_elapsed_s(marks[0], marks[i])) / 1e3;
+    for (int i = 0; i < TIMELINE_MARKS; i++)
+        cudaEventDestroy(marks[i]);
+    struct fbw_result result =
+        fbw_derived_result(binding->test, times_ms[TIMELINE_MARKS - 1], &pass);
+    fbw_result_set_values(&result, times_ms, NULL, TIMELINE_MARKS);
+    fbw_results_put(&bench->ready, result);
+    cudaEventDestroy(pipeline.handover);
+}

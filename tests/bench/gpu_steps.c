@@ -1,0 +1,106 @@
+/* Runs tests on the first GPU in one process, for the benchmark and for profilers. It prints a line
+ * for each step: name, phase, wall seconds, median, least, most, mismatches, predicted, values.
+ *
+ * Usage: gpu_steps [GLOB]... Pairs have the one card at both ends. */
+#include <fnmatch.h>
+#include <math.h>
+#include <stdlib.h>
+
+#include "common/clock.h"
+#include "kernels/bench.h"
+
+static const char *const phase_names[FBW_PHASE_COUNT] = {"device", "host",      "together",
+                                                         "node",   "sustained", "peer"};
+
+static bool is_chosen(enum fbw_test test, enum fbw_phase phase, char **globs)
+{
+    bool matches = !*globs;
+    for (; *globs; globs++)
+        matches |= fnmatch(*globs, fbw_tests[test].name, 0) == 0;
+    return matches && fbw_tests[test].phase == phase;
+}
+
+static void print_step(const char *name, const char *phase, double *start_s)
+{
+    double now_s = fbw_now_s();
+    printf("%s %s %.4f", name, phase, now_s - *start_s);
+    *start_s = now_s;
+}
+
+static void print_result(struct fbw_result *result, double *start_s)
+{
+    const struct fbw_test_info *test = &fbw_tests[result->test];
+    print_step(test->name, phase_names[test->phase], start_s);
+    printf(" %g %g %g %g %g", result->median, result->min, result->max, result->mismatches,
+           result->predicted_percent);
+    for (size_t i = 0; i < result->value_count; i++)
+        printf(" %g", result->values[i]);
+    putchar('\n');
+    fbw_result_clear(result);
+}
+
+static int run_phase(struct fbw_bench *bench, enum fbw_phase phase, char **globs, double *start_s,
+                     struct fbw_bench_error *err)
+{
+    if (fbw_bench_prepare(bench, phase, err) < 0)
+        return -1;
+    print_step("prepare", "setup", start_s);
+    putchar('\n');
+    for (enum fbw_test test = 0; test < FBW_TEST_COUNT; test++) {
+        struct fbw_result result;
+        if (!is_chosen(test, phase, globs))
+            continue;
+        if (fbw_bench_run(bench, test, &result, err) < 0)
+            return -1;
+        print_result(&result, start_s);
+    }
+    return 0;
+}
+
+static int run_one_gpu(const char *uuid, char **globs, double *start_s, struct fbw_bench_error *err)
+{
+    struct fbw_bench_setup setup = {.uuid = uuid, .numa_node = -1, .suite = FBW_STANDARD};
+    struct fbw_bench *bench = NULL;
+    int status = fbw_bench_open(&setup, &bench, err);
+    print_step("open", "setup", start_s);
+    putchar('\n');
+    for (enum fbw_phase phase = 0; phase <= FBW_PHASE_NODE && status == 0; phase++)
+        status = run_phase(bench, phase, globs, start_s, err);
+    fbw_bench_close(bench);
+    print_step("close", "setup", start_s);
+    putchar('\n');
+    return status;
+}
+
+static int run_pair(char *uuid, char **globs, double *start_s, struct fbw_bench_error *err)
+{
+    struct fbw_strings ends = {.items = (char *[]){uuid, uuid, NULL}, .count = 2};
+    struct fbw_peers *peers = NULL;
+    int status = fbw_peers_open(&ends, &peers, err);
+    *start_s = fbw_now_s();
+    for (enum fbw_test test = 0; test < FBW_TEST_COUNT && status == 0; test++) {
+        struct fbw_result result;
+        bool direct;
+        if (is_chosen(test, FBW_PHASE_PEER, globs) &&
+            (status = fbw_peers_run(peers, 0, 1, test, &direct, &result, err)) == 0)
+            print_result(&result, start_s);
+    }
+    fbw_peers_close(peers);
+    return status;
+}
+
+int main(int argc, char **argv)
+{
+    (void)argc;
+    double start_s = fbw_now_s();
+    struct fbw_strings uuids = {0};
+    struct fbw_bench_error err = {.error.text = "CUDA shows no GPU"};
+    bool ran = fbw_bench_list(&uuids, &err) == 0 && uuids.count > 0 &&
+               run_one_gpu(uuids.items[0], argv + 1, &start_s, &err) == 0 &&
+               run_pair(uuids.items[0], argv + 1, &start_s, &err) == 0;
+    if (!ran)
+        fprintf(stderr, "gpu_steps: %s\n", err.error.text);
+    int status = ran ? EXIT_SUCCESS : uuids.count ? EXIT_FAILURE : 77;
+    fbw_strings_clear(&uuids);
+    return status;
+}

@@ -1,0 +1,154 @@
+/* Runs every test on a real GPU at small sizes: once as it is, where verification must pass, and
+ * once with a bit flipped, where it must not. The pairs have one card at both ends, and then two
+ * cards if there are two. It is small enough to run under compute-sanitizer.
+ *
+ * Usage: verify [clean|spoiled]. Exits with 77 where there is no GPU. */
+#include <stdlib.h>
+
+#include "kernels/measure.h"
+
+enum { SKIPPED = 77 };
+
+static bool is_whole(const struct fbw_result *result)
+{
+    bool is_pattern = fbw_starts_with(fbw_tests[result->test].name, "pattern.");
+    bool is_curve = fbw_tests[result->test].axis && result->test != FBW_SUSTAINED_BANDWIDTH;
+    return result->min > 0 && result->min <= result->median && result->median <= result->max &&
+           isfinite(result->max) && result->samples > 0 && result->buffer_mib > 0 &&
+           result->revision == fbw_tests[result->test].revision &&
+           is_pattern == (result->predicted_percent > 0) && is_curve == (result->axis != NULL);
+}
+
+/* Returns 1 for a failure, and clears the result. */
+static int judge(int status, struct fbw_result *result, bool spoils,
+                 const struct fbw_bench_error *err)
+{
+    const char *fault = NULL;
+    if (status < 0)
+        fault = err->error.text;
+    else if (!is_whole(result))
+        fault = "the result is incomplete";
+    else if (spoils ? !(result->mismatches > 0) : result->mismatches != 0)
+        fault = spoils ? "a flipped bit went unnoticed" : "the output is wrong";
+    if (fault)
+        printf("FAIL %s: %s\n", fbw_tests[result->test].name, fault);
+    fbw_result_clear(result);
+    return fault != NULL;
+}
+
+static int refused(const struct fbw_bench_error *err)
+{
+    printf("FAIL %s\n", err->error.text);
+    return 1;
+}
+
+static int check_one_gpu(const char *uuid, struct fbw_card_options options)
+{
+    struct fbw_bench_setup setup = {.uuid = uuid, .numa_node = 0, .suite = FBW_QUICK};
+    struct fbw_bench *bench;
+    struct fbw_bench_error err;
+    struct fbw_result result = fbw_result_unknown(FBW_SUSTAINED_BANDWIDTH);
+    if (fbw_bench_open_with(&setup, options, &bench, &err) < 0)
+        return refused(&err);
+    int status = fbw_bench_start_load(bench, 0.02, &err);
+    if (status == 0)
+        status = fbw_bench_finish_load(bench, &result, &err);
+    int failures = judge(status, &result, options.spoils, &err);
+    for (enum fbw_test test = 0; test < FBW_TEST_COUNT; test++) {
+        if (fbw_tests[test].phase > FBW_PHASE_NODE)
+            continue;
+        status = fbw_bench_run(bench, test, &result, &err);
+        if (status == 0 && test == FBW_HOST_H2D_REMOTE && isnan(result.median))
+            printf("skip %s: there is no other NUMA node\n", fbw_tests[test].name);
+        else
+            failures += judge(status, &result, options.spoils, &err);
+    }
+    fbw_bench_close(bench);
+    return failures;
+}
+
+static int check_pair(struct fbw_peers *peers, size_t from, size_t to, bool spoils)
+{
+    int failures = 0;
+    for (enum fbw_test test = 0; test < FBW_TEST_COUNT; test++) {
+        if (fbw_tests[test].phase != FBW_PHASE_PEER)
+            continue;
+        struct fbw_bench_error err;
+        struct fbw_result result;
+        bool direct = false;
+        int status = fbw_peers_run(peers, from, to, test, &direct, &result, &err);
+        if (status == 0 && !direct && isnan(result.median))
+            printf("skip %s: there is no peer access\n", fbw_tests[test].name);
+        else
+            failures += judge(status, &result, spoils, &err);
+    }
+    return failures;
+}
+
+static int check_ends(char *first, char *second, struct fbw_card_options options)
+{
+    struct fbw_strings uuids = {.items = (char *[]){first, second, NULL}, .count = 2};
+    struct fbw_peers *peers;
+    struct fbw_bench_error err;
+    if (fbw_peers_open_with(&uuids, options, &peers, &err) < 0)
+        return refused(&err);
+    int failures = check_pair(peers, 0, 1, options.spoils);
+    failures += check_pair(peers, 1, 0, options.spoils);
+    fbw_peers_close(peers);
+    return failures;
+}
+
+/* The GPU both computes and checks the arithmetic, so here the host has a say. */
+static int check_arithmetic_on_host(const char *uuid)
+{
+    enum { WORDS = 1024 };
+    struct fbw_card card = {0};
+    struct fbw_bench_error err;
+    uint32_t words[WORDS] = {0};
+    int wrong = 0;
+    int status =
+        fbw_card_open(&card, uuid, (struct fbw_card_options){FBW_BUFFER_BYTES_MIN, false}, &err);
+    if (status == 0) {
+        struct fbw_image input = fbw_fresh_image(&card, FBW_FORM_FLOATS);
+        struct fbw_work work = fbw_fma_work(&card, card.buffers[1], card.buffers[0]);
+        fbw_fill(&card, card.buffers[0], work.bytes, input);
+        fbw_time(&card, &work, 1, 1);
+        cudaMemcpy(words, work.to, sizeof words, cudaMemcpyDeviceToHost);
+        status = fbw_card_check(&card, "arithmetic", &err);
+        for (uint32_t i = 0; i < WORDS; i++)
+            wrong += words[i] != fbw_image_word(fbw_fma_image(&work, input), i);
+    }
+    fbw_card_close(&card);
+    if (status == 0 && wrong)
+        status = fbw_fail(&err.error, "%d results differ from the host's arithmetic", wrong);
+    return status < 0 ? refused(&err) : 0;
+}
+
+static int check_all(const struct fbw_strings *uuids, bool spoils)
+{
+    struct fbw_card_options options = {.buffer_bytes = FBW_BUFFER_BYTES_MIN, .spoils = spoils};
+    int failures = check_one_gpu(uuids->items[0], options);
+    for (size_t other = 0; other < fbw_smaller(uuids->count, 2); other++)
+        failures += check_ends(uuids->items[0], uuids->items[other], options);
+    printf("%s: %d failures\n", spoils ? "spoiled" : "clean", failures);
+    return failures;
+}
+
+int main(int argc, char **argv)
+{
+    struct fbw_strings uuids = {0};
+    struct fbw_bench_error err = {.error.text = "CUDA shows no GPU"};
+    if (fbw_bench_list(&uuids, &err) < 0 || uuids.count == 0) {
+        printf("skipped: %s\n", err.error.text);
+        fbw_strings_clear(&uuids);
+        return SKIPPED;
+    }
+    const char *only = argc > 1 ? argv[1] : NULL;
+    int failures = check_arithmetic_on_host(uuids.items[0]);
+    if (!fbw_same_text(only, "spoiled"))
+        failures += check_all(&uuids, false);
+    if (!fbw_same_text(only, "clean"))
+        failures += check_all(&uuids, true);
+    fbw_strings_clear(&uuids);
+    return failures ? EXIT_FAILURE : EXIT_SUCCESS;
+}
