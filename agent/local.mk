@@ -2,7 +2,7 @@ libcommon_a_SOURCES += common/faults.def
 
 # The record that the simulator replays, and what it adds to make a server of several GPUs.
 SIMULATOR_RECORDS = $(srcdir)/agent/sim/provisional.json $(srcdir)/agent/sim/assumed.json
-EXTRA_DIST += agent/sim/provisional.json agent/sim/assumed.json
+EXTRA_DIST += agent/sim/provisional.json agent/sim/assumed.json tests/agent/standin_nvml.c
 
 if HAVE_MPI
 AGENT_LIBS = libagent.a $(COMMON_LIBS)
@@ -40,8 +40,7 @@ libworker_a_SOURCES = \
 	agent/sim/server.c \
 	agent/sim/server.h \
 	agent/sim/simulator.c \
-	agent/worker/backend.h \
-	agent/worker/without_cuda.c
+	agent/worker/backend.h
 nodist_libworker_a_SOURCES = agent/sim/records.c
 CLEANFILES += agent/sim/records.c
 
@@ -50,9 +49,40 @@ agent/sim/records.c: $(SIMULATOR_RECORDS)
 
 pkglibexec_PROGRAMS += fleetbw-worker
 fleetbw_worker_SOURCES = agent/worker/main.c
-fleetbw_worker_LDADD = libworker.a $(AGENT_LIBS)
+fleetbw_worker_LDADD = libworker.a $(KERNELS_LIBS) $(AGENT_LIBS)
 
 check_PROGRAMS += measure-node
 measure_node_SOURCES = tests/agent/measure.c
 measure_node_LDADD = $(AGENT_LIBS)
+
+if HAVE_CUDA
+libworker_a_SOURCES += \
+	agent/facts/card.c \
+	agent/facts/card.h \
+	agent/facts/loaded.c \
+	agent/facts/loaded.h \
+	agent/facts/nvml.c \
+	agent/facts/nvml.h \
+	agent/facts/pcie.c \
+	agent/facts/pcie.h \
+	agent/worker/census.c \
+	agent/worker/census.h \
+	agent/worker/real.c
+
+# The real worker with stand-ins for the kernels and for two generations of NVML.
+check_PROGRAMS += tests/agent/fleetbw-worker
+tests_agent_fleetbw_worker_SOURCES = agent/worker/main.c tests/agent/standin_bench.c
+tests_agent_fleetbw_worker_LDADD = libworker.a $(AGENT_LIBS) -ldl
+
+STANDIN_NVML = tests/agent/new/libnvidia-ml.so.1 tests/agent/old/libnvidia-ml.so.1
+check_DATA += $(STANDIN_NVML)
+CLEANFILES += $(STANDIN_NVML)
+tests/agent/old/libnvidia-ml.so.1: STANDIN_FLAGS = -DOLD_DRIVER
+$(STANDIN_NVML): tests/agent/standin_nvml.c
+	$(AM_V_at)$(MKDIR_P) $(@D)
+	$(AM_V_GEN)$(COMPILE) $(STANDIN_FLAGS) -shared -fPIC $(LDFLAGS) -o $@ \
+	    $(srcdir)/tests/agent/standin_nvml.c $(JANSSON_LIBS)
+else
+libworker_a_SOURCES += agent/worker/without_cuda.c
+endif
 endif

@@ -1,0 +1,128 @@
+#include "agent/facts/loaded.h"
+
+#include <math.h>
+
+#include "common/clock.h"
+#include "common/memory.h"
+#include "common/stats.h"
+
+/* CUDA 13 deprecates the getters of temperature and throttle reasons that every driver has. */
+#pragma GCC diagnostic ignored "-Wdeprecated-declarations"
+
+enum { SAMPLES_MAX = 7, SAMPLES_MIN = 3 };
+/* Links and clocks take a moment to rise, and the load's length is only an estimate. */
+static const double first_share = 0.25;
+static const double last_share = 0.8;
+
+static const struct {
+    unsigned long long theirs;
+    enum fbw_throttle ours;
+} reasons[] = {
+    {nvmlClocksThrottleReasonSwPowerCap, FBW_SW_POWER_CAP},
+    {nvmlClocksThrottleReasonHwSlowdown, FBW_HW_SLOWDOWN},
+    {nvmlClocksThrottleReasonHwThermalSlowdown, FBW_HW_THERMAL},
+    {nvmlClocksThrottleReasonSwThermalSlowdown, FBW_SW_THERMAL},
+    {nvmlClocksThrottleReasonHwPowerBrakeSlowdown, FBW_HW_POWER_BRAKE},
+    {nvmlClocksThrottleReasonApplicationsClocksSetting, FBW_APPLICATIONS_CLOCKS},
+};
+
+static double clock_mhz(struct fbw_nvml *nvml, nvmlClockType_t clock)
+{
+    unsigned mhz = 0;
+    return FBW_NVML_GPU(nvml, nvmlDeviceGetClockInfo, clock, &mhz) ? (double)mhz : NAN;
+}
+
+static double throttle_reasons(struct fbw_nvml *nvml)
+{
+    unsigned long long theirs = 0;
+    if (!FBW_NVML_GPU_LIKE(nvml, nvmlDeviceGetCurrentClocksThrottleReasons,
+                           "nvmlDeviceGetCurrentClocksEventReasons", &theirs) &&
+        !FBW_NVML_GPU(nvml, nvmlDeviceGetCurrentClocksThrottleReasons, &theirs))
+        return NAN;
+    unsigned ours = 0;
+    for (size_t i = 0; i < FBW_COUNT(reasons); i++)
+        ours |= theirs & reasons[i].theirs ? reasons[i].ours : 0;
+    return ours;
+}
+
+static void take_sample(struct fbw_nvml *nvml, const struct fbw_pcie_path *path,
+                        struct fbw_facts *sample)
+{
+    struct fbw_pcie_link own = {fbw_nvml_number(nvml, "nvmlDeviceGetCurrPcieLinkGeneration"),
+                                fbw_nvml_number(nvml, "nvmlDeviceGetCurrPcieLinkWidth")};
+    fbw_pcie_read_link(path, own, sample);
+    fbw_set_fact(sample, FBW_FACT_SM_CLOCK_MHZ, clock_mhz(nvml, NVML_CLOCK_SM));
+    fbw_set_fact(sample, FBW_FACT_MEMORY_CLOCK_MHZ, clock_mhz(nvml, NVML_CLOCK_MEM));
+    fbw_set_fact(sample, FBW_FACT_THROTTLE_REASONS, throttle_reasons(nvml));
+}
+
+static struct fbw_spread spread_of(const struct fbw_facts *samples, size_t count,
+                                   enum fbw_fact fact)
+{
+    double values[SAMPLES_MAX];
+    size_t known = 0;
+    for (size_t i = 0; i < count; i++)
+        if (samples[i].known[fact])
+            values[known++] = fbw_fact(&samples[i], fact);
+    return fbw_spread_of(values, known);
+}
+
+/* hw_slowdown blinks whenever clocks change, so a reason counts if most samples show it. */
+static double lasting_reasons(const struct fbw_facts *samples, size_t count)
+{
+    size_t known = spread_of(samples, count, FBW_FACT_THROTTLE_REASONS).count;
+    unsigned lasting = 0;
+    for (size_t r = 0; r < FBW_COUNT(reasons); r++) {
+        size_t seen = 0;
+        for (size_t i = 0; i < count; i++)
+            seen += fbw_throttled(&samples[i], reasons[r].ours);
+        lasting |= 2 * seen > known ? reasons[r].ours : 0;
+    }
+    return known ? (double)lasting : NAN;
+}
+
+static double link_rate(const struct fbw_facts *sample)
+{
+    return fbw_pcie_rate(fbw_fact(sample, FBW_FACT_PCIE_GEN),
+                         fbw_fact(sample, FBW_FACT_PCIE_WIDTH));
+}
+
+/* The link and the memory clock step up from idle and stay, so their best is what they can do. */
+static void sum_up(const struct fbw_facts *samples, size_t count, struct fbw_facts *facts)
+{
+    const struct fbw_facts *best_link = &samples[0];
+    for (size_t i = 1; i < count; i++)
+        if (isnan(link_rate(best_link)) || link_rate(&samples[i]) > link_rate(best_link))
+            best_link = &samples[i];
+    fbw_facts_merge(facts, best_link);
+    fbw_set_fact(facts, FBW_FACT_MEMORY_CLOCK_MHZ,
+                 spread_of(samples, count, FBW_FACT_MEMORY_CLOCK_MHZ).max);
+    fbw_set_fact(facts, FBW_FACT_SM_CLOCK_MHZ,
+                 spread_of(samples, count, FBW_FACT_SM_CLOCK_MHZ).median);
+    fbw_set_fact(facts, FBW_FACT_THROTTLE_REASONS, lasting_reasons(samples, count));
+}
+
+bool fbw_read_under_load(struct fbw_nvml *nvml, const struct fbw_pcie_path *path, double duration_s,
+                         struct fbw_facts *facts)
+{
+    struct fbw_facts samples[SAMPLES_MAX] = {0};
+    double began_s = fbw_now_s();
+    size_t count = 0;
+    for (; count < SAMPLES_MAX; count++) {
+        double share = first_share + (last_share - first_share) * (double)count / (SAMPLES_MAX - 1);
+        fbw_sleep_s(fmax(0, began_s + share * duration_s - fbw_now_s()));
+        take_sample(nvml, path, &samples[count]);
+        if (fbw_now_s() > began_s + duration_s)
+            break;
+    }
+
+    unsigned celsius = 0;
+    if (count >= SAMPLES_MIN) {
+        sum_up(samples, count, facts);
+        if (FBW_NVML_GPU(nvml, nvmlDeviceGetTemperature, NVML_TEMPERATURE_GPU, &celsius))
+            fbw_set_fact(facts, FBW_FACT_TEMPERATURE_C, celsius);
+    }
+    for (size_t i = 0; i < SAMPLES_MAX; i++)
+        fbw_facts_clear(&samples[i]);
+    return count >= SAMPLES_MIN;
+}

@@ -1,0 +1,150 @@
+/* A stand-in for kernels/, so that the real side of the worker runs without a GPU.
+ * STANDIN_CUDA is JSON: {"order": [UUID], "trouble": {"STEP UUID": TROUBLE}}. A step is "start",
+ * "open", "load", "peers" or a test's name; the UUID, or for a pair both, may be left out. Trouble
+ * is "hang", "limit", "wrong" or a CUDA error code. Each step is added to the file STANDIN_LOG. */
+#include <math.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "common/json.h"
+#include "common/memory.h"
+#include "kernels/bench.h"
+
+struct fbw_bench {
+    char *uuid;
+};
+
+struct fbw_peers {
+    const struct fbw_strings *uuids;
+};
+
+static json_t *setting(const char *key)
+{
+    json_t *all = json_loads(getenv("STANDIN_CUDA"), 0, NULL);
+    json_t *value = json_incref(json_object_get(all, key));
+    json_decref(all);
+    return value;
+}
+
+/* 0 for success, -1 for failure, 1 for wrong data. */
+static int attempt(const char *step, const char *whose, struct fbw_bench_error *err)
+{
+    char *key = fbw_format("%s %s", step, whose);
+    const char *path = getenv("STANDIN_LOG");
+    FILE *log = fbw_allocated(path ? fopen(path, "ae") : NULL);
+    fprintf(log, "%s\n", key);
+    fclose(log);
+
+    json_t *troubles = setting("trouble");
+    const json_t *trouble = json_object_get(troubles, json_object_get(troubles, key) ? key : step);
+    while (fbw_same_text(json_string_value(trouble), "hang"))
+        pause();
+    *err = (struct fbw_bench_error){.error = {"stand-in trouble"},
+                                    .cuda_code = (int)json_integer_value(trouble),
+                                    .is_our_limit =
+                                        fbw_same_text(json_string_value(trouble), "limit")};
+    int outcome = fbw_same_text(json_string_value(trouble), "wrong") ? 1 : trouble ? -1 : 0;
+    json_decref(troubles);
+    free(key);
+    return outcome;
+}
+
+static int measure(const char *step, const char *whose, enum fbw_test test,
+                   struct fbw_result *result, struct fbw_bench_error *err)
+{
+    int outcome = attempt(step, whose, err);
+    *result = fbw_result_of_samples(test, (double[]){100}, 1);
+    result->mismatches = outcome > 0;
+    return outcome < 0 ? -1 : 0;
+}
+
+int fbw_bench_list(struct fbw_strings *uuids, struct fbw_bench_error *err)
+{
+    const char *mask = getenv("CUDA_VISIBLE_DEVICES");
+    if (attempt("start", mask ? mask : "", err) < 0)
+        return -1;
+    if (mask && fbw_starts_with(mask, "GPU-")) {
+        fbw_strings_split(uuids, mask, ",");
+        return 0;
+    }
+    json_t *order = setting("order");
+    for (size_t i = 0; i < json_array_size(order); i++)
+        if (!mask || strtoul(mask, NULL, 10) == i)
+            fbw_strings_add(uuids, json_string_value(json_array_get(order, i)));
+    json_decref(order);
+    return 0;
+}
+
+int fbw_bench_open(const struct fbw_bench_setup *setup, struct fbw_bench **bench,
+                   struct fbw_bench_error *err)
+{
+    if (attempt("open", setup->uuid, err) < 0)
+        return -1;
+    *bench = fbw_alloc(1, sizeof **bench);
+    (*bench)->uuid = fbw_strdup(setup->uuid);
+    return 0;
+}
+
+struct fbw_bench_info fbw_bench_info(const struct fbw_bench *bench)
+{
+    (void)bench;
+    return (struct fbw_bench_info){.sm_count = 132, .memory_bus_bits = NAN, .numa_local = 1};
+}
+
+void fbw_bench_close(struct fbw_bench *bench)
+{
+    free(bench->uuid);
+    free(bench);
+}
+
+int fbw_bench_prepare(struct fbw_bench *bench, enum fbw_phase phase, struct fbw_bench_error *err)
+{
+    (void)phase;
+    return attempt("prepare", bench->uuid, err);
+}
+
+int fbw_bench_run(struct fbw_bench *bench, enum fbw_test test, struct fbw_result *result,
+                  struct fbw_bench_error *err)
+{
+    return measure(fbw_tests[test].name, bench->uuid, test, result, err);
+}
+
+/* The stand-in for NVML reads this variable. */
+int fbw_bench_start_load(struct fbw_bench *bench, double duration_s, struct fbw_bench_error *err)
+{
+    (void)bench;
+    (void)duration_s;
+    (void)err;
+    return setenv("STANDIN_LOADED", "1", 1);
+}
+
+int fbw_bench_finish_load(struct fbw_bench *bench, struct fbw_result *result,
+                          struct fbw_bench_error *err)
+{
+    unsetenv("STANDIN_LOADED");
+    return measure("load", bench->uuid, FBW_SUSTAINED_BANDWIDTH, result, err);
+}
+
+int fbw_peers_open(const struct fbw_strings *uuids, struct fbw_peers **peers,
+                   struct fbw_bench_error *err)
+{
+    if (attempt("peers", "", err) < 0)
+        return -1;
+    *peers = fbw_copy(&(struct fbw_peers){uuids}, 1, sizeof **peers);
+    return 0;
+}
+
+void fbw_peers_close(struct fbw_peers *peers)
+{
+    free(peers);
+}
+
+int fbw_peers_run(struct fbw_peers *peers, size_t from, size_t to, enum fbw_test test, bool *direct,
+                  struct fbw_result *result, struct fbw_bench_error *err)
+{
+    char *pair = fbw_format("%s %s", peers->uuids->items[from], peers->uuids->items[to]);
+    int status = measure(fbw_tests[test].name, pair, test, result, err);
+    free(pair);
+    *direct = true;
+    return status;
+}
