@@ -40,18 +40,21 @@ AS_VERSION_COMPARE([$cuda_version], [12.0],
 dnl NVIDIA's, conda-forge's and Debian's layouts.
 cuda_home=`readlink -f "$NVCC"`
 cuda_home=${cuda_home%/bin/*}
-cuda_lib= nvml_include=
+cuda_lib= cuda_include= nvml_include=
 for folder in "$cuda_home"/lib64 "$cuda_home"/targets/*/lib "$cuda_home"/lib "$cuda_home"/lib/*-gnu; do
     test -z "$cuda_lib" && test -f "$folder/libcudart_static.a" && cuda_lib=$folder
 done
-AS_IF([test -z "$cuda_lib"],
-    [AC_MSG_ERROR([libcudart_static.a is not under $cuda_home: install cuda-cudart-dev (apt), cuda-cudart-devel (dnf) or cuda-cudart-static (conda-forge)])])
+for folder in "$cuda_home"/include "$cuda_home"/targets/*/include; do
+    test -z "$cuda_include" && test -f "$folder/cuda_runtime_api.h" && cuda_include=$folder
+done
+AS_IF([test -z "$cuda_lib" || test -z "$cuda_include"],
+    [AC_MSG_ERROR([the static CUDA runtime is not under $cuda_home: install cuda-cudart-dev (apt), cuda-cudart-devel (dnf) or cuda-cudart-static (conda-forge)])])
 for folder in "$with_nvml" "$cuda_home"/include "$cuda_home"/targets/*/include /usr/include; do
     test -z "$nvml_include" && test -f "$folder/nvml.h" && nvml_include=`cd "$folder" && pwd`
 done
 AS_IF([test -z "$nvml_include"],
     [AC_MSG_ERROR([nvml.h is not under $cuda_home: install cuda-nvml-dev (apt, conda-forge) or cuda-nvml-devel (dnf), and name its folder with --with-nvml=DIR if need be])])
-CUDA_CFLAGS="-idirafter $nvml_include"
+CUDA_CFLAGS="-idirafter $cuda_include -idirafter $nvml_include"
 CUDA_LIBS="$cuda_lib/libcudart_static.a -lstdc++ -ldl -lrt"
 ])
 
