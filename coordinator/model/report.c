@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "common/hostlist.h"
+#include "common/memory.h"
 
 const char *const fbw_verdict_names[FBW_VERDICT_COUNT] = {"ok", "unknown", "warning", "critical"};
 const char *const fbw_severity_names[FBW_VERDICT_COUNT] = {"note", "unknown", "warning",
@@ -28,6 +29,16 @@ bool fbw_finding_names_gpu(const struct fbw_finding *finding, int index)
         if (finding->gpus[i] == index)
             return true;
     return false;
+}
+
+void fbw_finding_add_gpu(struct fbw_finding *finding, int index)
+{
+    if (fbw_finding_names_gpu(finding, index))
+        return;
+    int *place = FBW_APPEND(finding->gpus, finding->gpu_count);
+    for (; place > finding->gpus && place[-1] > index; place--)
+        place[0] = place[-1];
+    *place = index;
 }
 
 void fbw_finding_clear(struct fbw_finding *finding)

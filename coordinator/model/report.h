@@ -62,9 +62,10 @@ struct fbw_report {
     size_t gpu_count, gpus_by_verdict[FBW_VERDICT_COUNT];
     bool simulated;                /* Any reported record is. */
     time_t oldest_at, newest_at;   /* Of the reported records. */
+    time_t changes_at;             /* When data next goes stale or a waiver expires; 0 if never. */
     struct fbw_node_report *nodes; /* In fbw_compare_hosts order. */
     size_t node_count;
-    struct fbw_finding *findings; /* Those that stand, worst first. */
+    struct fbw_finding *findings; /* Those that stand, worst first; waived ones last. */
     size_t finding_count;
     struct fbw_finding *cleared; /* Those that the newest measurement of their host cleared. */
     size_t cleared_count;
@@ -75,6 +76,8 @@ struct fbw_report {
 
 const struct fbw_node_report *fbw_report_node(const struct fbw_report *report, const char *host);
 bool fbw_finding_names_gpu(const struct fbw_finding *finding, int index);
+void fbw_finding_add_gpu(struct fbw_finding *finding,
+                         int index); /* Keeps them rising, each once. */
 void fbw_finding_clear(struct fbw_finding *finding);
 void fbw_report_clear(struct fbw_report *report);
 

@@ -1,0 +1,80 @@
+/* The fleet sorted into like groups, in one pass, so that no rule needs to scan it. */
+#ifndef FBW_CENSUS_H
+#define FBW_CENSUS_H
+
+#include "coordinator/judge/family.h"
+#include "coordinator/judge/groups.h"
+#include "coordinator/judge/settings.h"
+
+struct fbw_card {
+    const struct fbw_gpu *gpu;
+    const struct fbw_facts *facts;
+    bool busy;
+    bool disturbed;   /* Busy, and no result of it comes from an earlier run. */
+    bool implausible; /* Its figures neither join a series nor are compared with one. */
+    bool c2c;         /* Its PCIe facts are placeholders. */
+    double nvlinks_asked, power_cap_w; /* By the policy, or NAN. */
+    double cap_ratio;                  /* A deliberate power cap over the default limit, else 1. */
+
+    struct fbw_group *like;        /* Like GPUs, */
+    struct fbw_group *housed;      /* on like nodes, */
+    struct fbw_group *linked;      /* with the same negotiated link, */
+    struct fbw_group *linked_slot; /* in the same slot. */
+    struct fbw_group *slot;        /* The same slot on like nodes. Both NULL if it is unknown. */
+};
+
+/* One direction of a pair. */
+struct fbw_way {
+    const struct fbw_link *link;
+    struct fbw_group *like;
+    bool over_pcie;
+};
+
+/* The series that show how fast a node's pairs beyond one switch are: all, and each end's. */
+enum { FBW_FARTHER_VIEWS = 3 };
+
+struct fbw_pair {
+    int ends[2];                     /* Indices, rising. */
+    const struct fbw_card *cards[2]; /* NULL for a GPU that the record lacks. */
+    struct fbw_way ways[2];
+    size_t way_count;
+    struct fbw_group *farther[FBW_FARTHER_VIEWS]; /* NULL on a node without `switch` pairs. */
+};
+
+struct fbw_machine {
+    const struct fbw_member *member;
+    const struct fbw_node *node;
+    struct fbw_expectation asked; /* By the policy. */
+    struct fbw_group *like;       /* Like nodes. */
+    struct fbw_card *cards;       /* In the record's order. */
+    struct fbw_pair *pairs;
+    size_t pair_count;
+};
+
+struct fbw_census {
+    const struct fbw_policy *policy;
+    struct fbw_groups groups;
+    enum fbw_family families[FBW_TEST_COUNT];
+    struct fbw_machine *machines; /* One a member, in the order of hosts. */
+    size_t machine_count;
+};
+
+void fbw_census_take(struct fbw_census *census, const struct fbw_fleet *fleet,
+                     const struct fbw_policy *policy);
+void fbw_census_clear(struct fbw_census *census);
+
+/* A fact as it stands in its series: text as a number. */
+double fbw_census_fact(struct fbw_census *census, const struct fbw_facts *facts,
+                       enum fbw_fact fact);
+
+/* Whether the run was given only some of the node's GPUs, and left the others out. */
+bool fbw_is_partial_view(const struct fbw_node *node);
+
+/* Whether nobody else used the card while the result was taken. A result with a time of its own
+ * comes from an earlier run, which the fleet view keeps only if it was undisturbed. */
+bool fbw_taken_alone(const struct fbw_card *card, const struct fbw_result *result);
+
+/* Whether a result of a card, or of a pair with that end, is among the figures compared. */
+bool fbw_joins(const struct fbw_card *card, const struct fbw_result *result);
+
+#endif

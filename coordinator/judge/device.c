@@ -1,0 +1,176 @@
+/* Rules on what the tests inside a card show, and on wrong data anywhere. */
+#include <math.h>
+
+#include "coordinator/judge/margin.h"
+#include "coordinator/judge/rates.h"
+#include "coordinator/judge/rules.h"
+
+/* The result of a family with the highest reading, or NULL. */
+static const struct fbw_result *best_of(const struct fbw_trial *trial, const struct fbw_card *card,
+                                        enum fbw_family family)
+{
+    const struct fbw_result *best = NULL;
+    double highest = -1;
+    for (size_t i = 0; i < card->gpu->results.count; i++) {
+        const struct fbw_result *result = &card->gpu->results.items[i];
+        if (trial->census->families[result->test] == family &&
+            fbw_reading(trial, card, result) > highest) {
+            best = result;
+            highest = fbw_reading(trial, card, result);
+        }
+    }
+    return best;
+}
+
+void fbw_rule_implausible_result(struct fbw_trial *trial, const struct fbw_card *card)
+{
+    const struct fbw_result *best =
+        card->implausible ? best_of(trial, card, FBW_FAMILY_MEMORY) : NULL;
+    if (!best || !fbw_policy_exceeds_pins(trial->census->policy, card->gpu, best->median))
+        return;
+    double pin_rate = fbw_pin_rate(card->facts);
+    struct fbw_claim *claim =
+        fbw_claim(trial, card, "%s gives %.0f GB/s, more than the %.0f that the pins can carry",
+                  fbw_tests[best->test].name, best->median, pin_rate);
+    claim->share = pin_rate / best->median;
+    fbw_cite_text(claim, "test", fbw_tests[best->test].name);
+    fbw_cite(claim, "measured", best->median);
+    fbw_cite(claim, "pin_rate", pin_rate);
+    fbw_cite(claim, "buffer_mib", best->buffer_mib ? (double)best->buffer_mib : NAN);
+}
+
+static struct fbw_claim *claim_if_corrupt(struct fbw_trial *trial, const struct fbw_card *card,
+                                          const struct fbw_results *results)
+{
+    const struct fbw_result *worst = NULL;
+    size_t tests = 0;
+    for (size_t i = 0; i < results->count; i++) {
+        const struct fbw_result *result = &results->items[i];
+        tests += result->mismatches > 0;
+        if (result->mismatches > (worst ? worst->mismatches : 0))
+            worst = result;
+    }
+    if (!worst)
+        return NULL;
+    struct fbw_claim *claim =
+        fbw_claim(trial, card, "%.0f word%s came back wrong in %s", worst->mismatches,
+                  worst->mismatches == 1 ? "" : "s", fbw_tests[worst->test].name);
+    if (tests > 1)
+        fbw_claim_append(claim, ", the worst of %zu tests", tests);
+    claim->share = 1 / worst->mismatches;
+    fbw_cite_text(claim, "test", fbw_tests[worst->test].name);
+    fbw_cite(claim, "mismatches", worst->mismatches);
+    return claim;
+}
+
+void fbw_rule_node_corruption(struct fbw_trial *trial)
+{
+    claim_if_corrupt(trial, NULL, &trial->node->results);
+}
+
+void fbw_rule_card_corruption(struct fbw_trial *trial, const struct fbw_card *card)
+{
+    claim_if_corrupt(trial, card, &card->gpu->results);
+}
+
+void fbw_rule_pair_corruption(struct fbw_trial *trial, const struct fbw_pair *pair)
+{
+    for (size_t i = 0; i < pair->way_count; i++) {
+        const struct fbw_link *link = pair->ways[i].link;
+        struct fbw_claim *claim = claim_if_corrupt(trial, NULL, &link->results);
+        if (claim) {
+            fbw_claim_is_about(claim, pair);
+            fbw_claim_append(claim, ", from GPU %d to %d", link->from, link->to);
+        }
+    }
+}
+
+static bool is_under_reference(const struct fbw_trial *trial, const struct fbw_card *card,
+                               double measured, struct fbw_yardstick reference, double loss_percent)
+{
+    loss_percent = fmax(loss_percent, trial->thresholds->reference_loss_percent);
+    return fbw_under_by(measured, reference.expected, loss_percent) &&
+           (reference.basis == FBW_SITE_REFERENCE ||
+            !fbw_cap_explains(trial, card, measured, reference.expected));
+}
+
+/* Compares each result of a family with like GPUs and with its reference. */
+static struct fbw_slowness compare_family(const struct fbw_trial *trial,
+                                          const struct fbw_card *card, enum fbw_family family,
+                                          double loss_percent)
+{
+    struct fbw_slowness slowness = {0};
+    for (size_t i = 0; i < card->gpu->results.count; i++) {
+        const struct fbw_result *result = &card->gpu->results.items[i];
+        if (trial->census->families[result->test] != family)
+            continue;
+        double measured = fbw_reading(trial, card, result);
+        if (!card->implausible)
+            fbw_falls_short(&slowness, result, measured,
+                            fbw_outlier(trial, card->like, result, measured, loss_percent));
+        struct fbw_yardstick reference = fbw_reference(trial, card, result);
+        if (is_under_reference(trial, card, measured, reference, loss_percent))
+            fbw_falls_short(&slowness, result, measured, reference);
+    }
+    return slowness;
+}
+
+void fbw_rule_memory_slow(struct fbw_trial *trial, const struct fbw_card *card)
+{
+    struct fbw_slowness slowness =
+        compare_family(trial, card, FBW_FAMILY_MEMORY, trial->thresholds->memory_loss_percent);
+    const struct fbw_result *best = best_of(trial, card, FBW_FAMILY_MEMORY);
+    double measured = fbw_reading(trial, card, best);
+    double floor_rate;
+    struct fbw_yardstick ceiling = fbw_memory_ceiling(trial, card, &floor_rate);
+    if (fbw_under_share(measured, floor_rate, 100) &&
+        !fbw_cap_explains(trial, card, measured, ceiling.expected))
+        fbw_falls_short(&slowness, best, measured, ceiling);
+    if (slowness.worst)
+        fbw_grade_slowness(trial, fbw_claim(trial, card, "The memory is slow"), &slowness);
+}
+
+static double slowest_part(const struct fbw_result *map)
+{
+    double slowest = map->min;
+    for (size_t i = 0; isnan(map->min) && i < map->value_count; i++)
+        slowest = fmin(slowest, map->values[i]);
+    return slowest;
+}
+
+static void compare_maps(const struct fbw_trial *trial, const struct fbw_card *card,
+                         struct fbw_slowness *slowness)
+{
+    for (size_t i = 0; i < card->gpu->results.count; i++) {
+        const struct fbw_result *map = &card->gpu->results.items[i];
+        if (trial->census->families[map->test] == FBW_FAMILY_MAP &&
+            !isnan(fbw_reading(trial, card, map)) &&
+            fbw_under_by(slowest_part(map), map->median, trial->thresholds->map_loss_percent))
+            fbw_falls_short(slowness, map, slowest_part(map),
+                            (struct fbw_yardstick){map->median, FBW_OWN_MAP, 0});
+    }
+}
+
+void fbw_rule_pattern_slow(struct fbw_trial *trial, const struct fbw_card *card)
+{
+    struct fbw_slowness slowness =
+        compare_family(trial, card, FBW_FAMILY_PATTERN, trial->thresholds->pattern_loss_percent);
+    /* Among dozens of patterns, one stray figure is no evidence. */
+    if ((double)slowness.test_count < trial->thresholds->pattern_min_tests)
+        slowness = (struct fbw_slowness){0};
+    compare_maps(trial, card, &slowness);
+    if (!slowness.worst)
+        return;
+    bool in_map = slowness.yardstick.basis == FBW_OWN_MAP;
+    struct fbw_claim *claim = fbw_claim(trial, card, "%s slow",
+                                        in_map ? "One part of the card is" : "Access patterns are");
+    fbw_grade_slowness(trial, claim, &slowness);
+}
+
+void fbw_rule_compute_slow(struct fbw_trial *trial, const struct fbw_card *card)
+{
+    struct fbw_slowness slowness =
+        compare_family(trial, card, FBW_FAMILY_COMPUTE, trial->thresholds->compute_loss_percent);
+    if (slowness.worst)
+        fbw_grade_slowness(trial, fbw_claim(trial, card, "Arithmetic is slow"), &slowness);
+}

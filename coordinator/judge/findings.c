@@ -1,0 +1,199 @@
+#include "coordinator/judge/findings.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "common/memory.h"
+#include "coordinator/judge/rules.h"
+
+/* Claims that become one finding, the worst first. */
+struct batch {
+    const struct fbw_claim *const *claims;
+    size_t count;
+};
+
+/* A rule's notes, such as a VBIOS difference, stay notes when its warnings are regraded. */
+static void regrade(const struct fbw_policy *policy, struct fbw_claim *claim)
+{
+    const struct fbw_override *override = &policy->severities[claim->code];
+    if (override->set &&
+        (claim->severity != FBW_NOTE || fbw_rules[claim->code].severity == FBW_NOTE))
+        claim->severity = override->severity;
+}
+
+static void waive(struct fbw_trial *trial, struct fbw_claim *claim)
+{
+    const struct fbw_waiver *waiver = NULL;
+    for (size_t i = 0; i == 0 || i < claim->gpu_count; i++) {
+        const struct fbw_gpu *gpu = claim->gpu_count && !claim->spared[i]
+                                        ? fbw_node_gpu(trial->node, claim->gpus[i])
+                                        : NULL;
+        const struct fbw_waiver *found = fbw_policy_waiver(trial->census->policy, trial->node->host,
+                                                           gpu ? gpu->uuid : NULL, claim->code);
+        if (found && (!waiver || found->expires > waiver->expires))
+            waiver = found;
+    }
+    if (waiver && waiver->expires >= trial->now) {
+        claim->waiver = waiver;
+        fbw_expect_change(&trial->changes_at, waiver->expires + 1);
+    } else if (waiver) {
+        fbw_json_put(claim->evidence, "waiver_expired", fbw_json_time(waiver->expires));
+    }
+}
+
+static int compare_batches(const struct fbw_claim *a, const struct fbw_claim *b)
+{
+    if (a->code != b->code)
+        return (int)a->code - (int)b->code;
+    if (a->waiver != b->waiver)
+        return !a->waiver ? -1 : !b->waiver ? 1 : a->waiver < b->waiver ? -1 : 1;
+    if (a->severity != b->severity)
+        return (int)b->severity - (int)a->severity;
+    if (a->kind != b->kind)
+        return (int)b->kind - (int)a->kind;
+    return (a->gpu_count > 0) - (b->gpu_count > 0);
+}
+
+static int compare_claims(const void *left, const void *right)
+{
+    const struct fbw_claim *a = *(const struct fbw_claim *const *)left;
+    const struct fbw_claim *b = *(const struct fbw_claim *const *)right;
+    double share_a = fmin(a->share, INFINITY), share_b = fmin(b->share, INFINITY);
+    int order = compare_batches(a, b);
+    if (order == 0)
+        order = (share_a > share_b) - (share_a < share_b);
+    return order ? order : (a > b) - (a < b);
+}
+
+static bool is_named(const struct fbw_report *report, size_t from, enum fbw_code code, int index)
+{
+    for (size_t i = from; i < report->finding_count; i++)
+        if (report->findings[i].code == code && fbw_finding_names_gpu(&report->findings[i], index))
+            return true;
+    return false;
+}
+
+/* A GPU is named once for a code, in the worst finding. The node's findings start at `from`. */
+static void name_gpus(struct fbw_finding *finding, struct batch batch,
+                      const struct fbw_report *report, size_t from)
+{
+    json_t *by_gpu = json_object();
+    for (size_t i = 0; i < batch.count; i++) {
+        const struct fbw_claim *claim = batch.claims[i];
+        for (size_t end = 0; end < claim->gpu_count; end++) {
+            int index = claim->gpus[end];
+            if (claim->spared[end] || fbw_finding_names_gpu(finding, index) ||
+                is_named(report, from, claim->code, index))
+                continue;
+            fbw_finding_add_gpu(finding, index);
+            char key[16];
+            snprintf(key, sizeof key, "%d", index);
+            if (claim->gpu_count == 1)
+                json_object_set(by_gpu, key, claim->evidence);
+        }
+    }
+    if (json_object_size(by_gpu) > 1)
+        json_object_set(finding->evidence, "by_gpu", by_gpu);
+    json_decref(by_gpu);
+}
+
+static json_t *gpus_of(const struct fbw_claim *claim)
+{
+    json_t *gpus = json_array();
+    for (size_t i = 0; i < claim->gpu_count; i++)
+        json_array_append_new(gpus, json_integer(claim->gpus[i]));
+    return gpus;
+}
+
+static void append_to(json_t *evidence, const char *key, json_t *item)
+{
+    if (!json_object_get(evidence, key))
+        json_object_set_new(evidence, key, json_array());
+    json_array_append_new(json_object_get(evidence, key), item);
+}
+
+static char *summary_of(struct batch batch)
+{
+    const struct fbw_claim *worst = batch.claims[0];
+    size_t alike = 0, others = 0;
+    for (size_t i = 1; i < batch.count; i++) {
+        const struct fbw_claim *claim = batch.claims[i];
+        alike += strcmp(claim->summary, worst->summary) == 0;
+        others += claim->gpus[0] != worst->gpus[0] || claim->gpus[1] != worst->gpus[1];
+    }
+    if (alike == batch.count - 1 || others == 0)
+        return fbw_strdup(worst->summary);
+    if (worst->gpu_count == 1)
+        return fbw_format("%s (GPU %d, and %zu more)", worst->summary, worst->gpus[0], others);
+    return fbw_format("%s (and %zu more)", worst->summary, others);
+}
+
+/* If a cause that rests on a rate recovers, its symptoms need their second reading too. */
+static void add_claim(struct fbw_finding *finding, const struct fbw_claim *claim,
+                      struct fbw_test_set *retest)
+{
+    if (claim->cause)
+        append_to(finding->evidence, "explains",
+                  json_pack("{sssoso}", "code", fbw_code_names[claim->code], "gpus", gpus_of(claim),
+                            "summary", fbw_json_text(claim->summary)));
+    else if (claim->gpu_count == 2)
+        append_to(finding->evidence, "pairs", gpus_of(claim));
+    for (enum fbw_test test = 0; fbw_rules[finding->code].on_rates && test < FBW_TEST_COUNT; test++)
+        retest->has[test] |= claim->retest.has[test];
+}
+
+static struct fbw_finding finding_of(const struct fbw_trial *trial, struct batch batch)
+{
+    const struct fbw_claim *worst = batch.claims[0];
+    struct fbw_finding finding = {
+        .code = worst->code,
+        .kind = worst->kind,
+        .severity = worst->severity,
+        .node = trial->node,
+        .summary = summary_of(batch),
+        .action = fbw_strdup(worst->action),
+        .evidence = json_copy(worst->evidence),
+        .waiver = worst->waiver ? fbw_strdup(worst->waiver->reason) : NULL,
+        .waiver_expires = worst->waiver ? worst->waiver->expires : 0,
+    };
+    struct fbw_test_set retest = {0};
+    for (size_t i = 0; i < trial->claim_count; i++) {
+        const struct fbw_claim *claim = &trial->claims[i];
+        if (compare_batches(claim->cause ? claim->cause : claim, worst) == 0)
+            add_claim(&finding, claim, &retest);
+    }
+    for (enum fbw_test test = 0; test < FBW_TEST_COUNT; test++)
+        if (retest.has[test] && !finding.waiver)
+            fbw_strings_add(&finding.retest, fbw_tests[test].name);
+    return finding;
+}
+
+void fbw_add_findings(struct fbw_trial *trial, struct fbw_report *report)
+{
+    const struct fbw_claim **standing = fbw_alloc(trial->claim_count, sizeof(struct fbw_claim *));
+    size_t count = 0;
+    for (size_t i = 0; i < trial->claim_count; i++) {
+        if (trial->claims[i].cause)
+            continue;
+        regrade(trial->census->policy, &trial->claims[i]);
+        waive(trial, &trial->claims[i]);
+        standing[count++] = &trial->claims[i];
+    }
+    fbw_sort(standing, count, sizeof(struct fbw_claim *), compare_claims);
+
+    size_t from = report->finding_count;
+    for (size_t first = 0, end = 1; first < count; first = end++) {
+        while (end < count && compare_batches(standing[first], standing[end]) == 0)
+            end++;
+        struct batch batch = {standing + first, end - first};
+        struct fbw_finding finding = finding_of(trial, batch);
+        name_gpus(&finding, batch, report, from);
+        fbw_date_finding(trial, &finding);
+        if (finding.gpu_count > 0 || standing[first]->gpu_count == 0)
+            *FBW_APPEND(report->findings, report->finding_count) = finding;
+        else
+            fbw_finding_clear(&finding);
+    }
+    free(standing);
+}

@@ -1,0 +1,35 @@
+/* Reads a JSON object that a person wrote into a struct, by a table of its keys. Unlike a record,
+ * such an object may hold no key that we do not know: it would be a setting silently lost. */
+#ifndef FBW_FORM_H
+#define FBW_FORM_H
+
+#include "common/json.h"
+
+struct fbw_field {
+    const char *key;
+    /* Stores `value`, never null, at `place`. The error need not name the key. */
+    int (*read)(const struct fbw_field *field, json_t *value, void *place, struct fbw_error *err);
+    size_t offset;      /* Of `place` in the struct. */
+    double least, most; /* For numbers. */
+    bool required;
+};
+
+/* Keys match in any letter case, and are respelled in `object` as the table has them. The error
+ * names the place, and for an unknown key the nearest known one. */
+int fbw_read_form(json_t *object, const struct fbw_field *fields, size_t count, void *into,
+                  struct fbw_error *err);
+
+/* The place of a word among `names`, as for keys. */
+int fbw_find_word(const char *what, const char *word, const char *const *names, size_t count,
+                  int *found, struct fbw_error *err);
+
+/* Readers, and what they store. */
+#define FBW_READER(name)                                                                           \
+    int name(__attribute__((unused)) const struct fbw_field *field, json_t *value, void *place,    \
+             struct fbw_error *err)
+FBW_READER(fbw_read_number); /* double */
+FBW_READER(fbw_read_whole);  /* double */
+FBW_READER(fbw_read_flag);   /* double, 0 or 1 */
+FBW_READER(fbw_read_text);   /* const char *, trimmed, borrowed from the value */
+
+#endif

@@ -1,0 +1,185 @@
+/* Rules on what a card says of itself: clocks, power, memory errors and versions. */
+#include <fnmatch.h>
+#include <math.h>
+
+#include "coordinator/judge/margin.h"
+#include "coordinator/judge/rules.h"
+
+enum { THERMAL = FBW_HW_THERMAL | FBW_SW_THERMAL };
+
+static void add_clock(struct fbw_claim *claim, const struct fbw_facts *facts, const char *words,
+                      enum fbw_fact clock, enum fbw_fact top)
+{
+    double share = fbw_fact(facts, clock) / fbw_fact(facts, top);
+    if (!isnan(share))
+        fbw_claim_append(claim, "%s clock is %.0f of %.0f MHz", words, fbw_fact(facts, clock),
+                         fbw_fact(facts, top));
+    claim->share = fmin(claim->share, share);
+    fbw_cite_fact(claim, facts, clock);
+    fbw_cite_fact(claim, facts, top);
+    fbw_cite_fact(claim, facts, FBW_FACT_THROTTLE_REASONS);
+}
+
+static void add_sm_clock(struct fbw_claim *claim, const struct fbw_facts *facts, const char *words)
+{
+    add_clock(claim, facts, words, FBW_FACT_SM_CLOCK_MHZ, FBW_FACT_SM_CLOCK_MAX_MHZ);
+}
+
+void fbw_rule_power_brake(struct fbw_trial *trial, const struct fbw_card *card)
+{
+    bool braked = fbw_throttled(card->facts, FBW_HW_POWER_BRAKE);
+    if (!braked &&
+        (!fbw_throttled(card->facts, FBW_HW_SLOWDOWN) || fbw_throttled(card->facts, THERMAL)))
+        return;
+    struct fbw_claim *claim =
+        fbw_claim(trial, card, "%s under load",
+                  braked ? "The power brake is on" : "The hardware slows down, without heat,");
+    add_sm_clock(claim, card->facts, ": the SM");
+}
+
+void fbw_rule_thermal_throttle(struct fbw_trial *trial, const struct fbw_card *card)
+{
+    if (!fbw_throttled(card->facts, THERMAL) ||
+        !fbw_under_by(fbw_fact(card->facts, FBW_FACT_SM_CLOCK_MHZ),
+                      fbw_fact(card->facts, FBW_FACT_SM_CLOCK_MAX_MHZ),
+                      trial->thresholds->thermal_clock_loss_percent))
+        return;
+    struct fbw_claim *claim = fbw_claim(trial, card, "Heat throttles the GPU");
+    if (card->facts->known[FBW_FACT_TEMPERATURE_C])
+        fbw_claim_append(claim, " at %.0f C", fbw_fact(card->facts, FBW_FACT_TEMPERATURE_C));
+    add_sm_clock(claim, card->facts, ": the SM");
+    fbw_cite_fact(claim, card->facts, FBW_FACT_TEMPERATURE_C);
+}
+
+void fbw_rule_power_limit_low(struct fbw_trial *trial, const struct fbw_card *card)
+{
+    double limit_w = fbw_fact(card->facts, FBW_FACT_POWER_LIMIT_W);
+    double expected_w =
+        fmin(fbw_fact(card->facts, FBW_FACT_POWER_LIMIT_DEFAULT_W), card->power_cap_w);
+    if (!fbw_under_share(limit_w, expected_w, 100 - trial->thresholds->power_limit_loss_percent))
+        return;
+    bool by_policy = expected_w == card->power_cap_w;
+    struct fbw_claim *claim = fbw_claim(trial, card, "The power limit is %g W, under the %s %g W",
+                                        limit_w, by_policy ? "policy's" : "default of", expected_w);
+    claim->share = limit_w / expected_w;
+    fbw_cite_fact(claim, card->facts, FBW_FACT_POWER_LIMIT_W);
+    fbw_cite(claim, "expected", expected_w);
+    fbw_cite_text(claim, "compared_with", by_policy ? "policy" : "default");
+}
+
+void fbw_rule_clock_low(struct fbw_trial *trial, const struct fbw_card *card)
+{
+    const struct fbw_facts *facts = card->facts;
+    bool memory_low = fbw_under_share(fbw_fact(facts, FBW_FACT_MEMORY_CLOCK_MHZ),
+                                      fbw_fact(facts, FBW_FACT_MEMORY_CLOCK_MAX_MHZ),
+                                      trial->thresholds->memory_clock_floor_percent);
+    /* Healthy small cards run far under their top clock at the power cap. */
+    bool sm_low = facts->known[FBW_FACT_THROTTLE_REASONS] &&
+                  !fbw_throttled(facts, FBW_SW_POWER_CAP) &&
+                  fbw_under_share(fbw_fact(facts, FBW_FACT_SM_CLOCK_MHZ),
+                                  fbw_fact(facts, FBW_FACT_SM_CLOCK_MAX_MHZ),
+                                  trial->thresholds->sm_clock_floor_percent);
+    if (!memory_low && !sm_low)
+        return;
+    struct fbw_claim *claim = fbw_claim(trial, card, "Under load");
+    if (memory_low)
+        add_clock(claim, facts, " the memory", FBW_FACT_MEMORY_CLOCK_MHZ,
+                  FBW_FACT_MEMORY_CLOCK_MAX_MHZ);
+    if (sm_low) {
+        add_sm_clock(claim, facts, memory_low ? " and the SM" : " the SM");
+        claim->explains |= FBW_SLOW_COMPUTE;
+    }
+}
+
+void fbw_rule_ecc_off(struct fbw_trial *trial, const struct fbw_card *card)
+{
+    if (fbw_fact(card->facts, FBW_FACT_ECC_ENABLED) != 0 ||
+        fbw_fact(card->facts, FBW_FACT_ECC_DEFAULT) != 1)
+        return;
+    struct fbw_claim *claim =
+        fbw_claim(trial, card, "ECC is off, though the card ships with it on");
+    fbw_cite_fact(claim, card->facts, FBW_FACT_ECC_ENABLED);
+    fbw_cite_fact(claim, card->facts, FBW_FACT_ECC_DEFAULT);
+}
+
+void fbw_rule_ecc_errors(struct fbw_trial *trial, const struct fbw_card *card)
+{
+    double errors = fbw_fact(card->facts, FBW_FACT_ECC_UNCORRECTED_VOLATILE);
+    if (!(errors > trial->thresholds->ecc_errors_allowed))
+        return;
+    struct fbw_claim *claim =
+        fbw_claim(trial, card, "The memory had %.0f uncorrected error%s since the driver loaded",
+                  errors, errors == 1 ? "" : "s");
+    claim->share = 1 / errors;
+    fbw_cite_fact(claim, card->facts, FBW_FACT_ECC_UNCORRECTED_VOLATILE);
+    fbw_cite_fact(claim, card->facts, FBW_FACT_ECC_UNCORRECTED_LIFETIME);
+}
+
+static void claim_remap(struct fbw_trial *trial, const struct fbw_card *card, enum fbw_fact flag,
+                        const char *summary)
+{
+    if (fbw_fact(card->facts, flag) != 1)
+        return;
+    struct fbw_claim *claim = fbw_claim(trial, card, "%s", summary);
+    fbw_cite_fact(claim, card->facts, flag);
+    fbw_cite_fact(claim, card->facts, FBW_FACT_ROWS_REMAPPED);
+}
+
+void fbw_rule_row_remap_failed(struct fbw_trial *trial, const struct fbw_card *card)
+{
+    claim_remap(trial, card, FBW_FACT_ROW_REMAP_FAILED,
+                "A bad memory row could not be replaced by a spare");
+}
+
+void fbw_rule_row_remap_pending(struct fbw_trial *trial, const struct fbw_card *card)
+{
+    claim_remap(trial, card, FBW_FACT_ROW_REMAP_PENDING,
+                "A bad memory row stays in use until the GPU is reset");
+}
+
+/* The value that most others of the group share, if this one's differs; else NAN. */
+static double usual_value(const struct fbw_trial *trial, const struct fbw_group *group,
+                          const struct fbw_facts *facts, enum fbw_fact fact)
+{
+    struct fbw_tally tally = fbw_tally_fact(trial, group, facts, fact);
+    if (!fbw_are_most(trial, tally.usual, tally.others))
+        return NAN;
+    return fbw_fact_series(&trial->census->groups, group, fact)->spread.median;
+}
+
+void fbw_rule_driver_drift(struct fbw_trial *trial)
+{
+    const struct fbw_facts *facts = &trial->node->facts;
+    const char *driver = fbw_fact_text(facts, FBW_FACT_DRIVER_VERSION);
+    const char *asked = trial->machine->asked.driver_version;
+    double usual = usual_value(trial, trial->machine->like, facts, FBW_FACT_DRIVER_VERSION);
+    if (!driver || (asked ? fnmatch(asked, driver, 0) == 0 : isnan(usual)))
+        return;
+    const char *expected = asked ? asked : fbw_numbered_text(&trial->census->groups, usual);
+    struct fbw_claim *claim =
+        fbw_claim(trial, NULL, "The driver is %.60s, where %s %.60s", driver,
+                  asked ? "the policy asks for" : "most like nodes run", expected);
+    fbw_cite_fact(claim, facts, FBW_FACT_DRIVER_VERSION);
+    fbw_cite_text(claim, "expected", expected);
+    fbw_cite_text(claim, "compared_with", asked ? "policy" : "like_nodes");
+}
+
+void fbw_rule_card_drift(struct fbw_trial *trial, const struct fbw_card *card)
+{
+    double vbios = usual_value(trial, card->housed, card->facts, FBW_FACT_VBIOS);
+    double persistent = usual_value(trial, card->housed, card->facts, FBW_FACT_PERSISTENCE_MODE);
+    if (isnan(vbios) && isnan(persistent))
+        return;
+    struct fbw_claim *claim = fbw_claim(trial, card, "Unlike most like GPUs, it has");
+    claim->severity = FBW_NOTE;
+    if (!isnan(vbios)) {
+        fbw_claim_append(
+            claim, " VBIOS %.60s, not %.60s%s", fbw_fact_text(card->facts, FBW_FACT_VBIOS),
+            fbw_numbered_text(&trial->census->groups, vbios), isnan(persistent) ? "" : ", and");
+        fbw_cite_fact(claim, card->facts, FBW_FACT_VBIOS);
+    }
+    if (!isnan(persistent)) {
+        fbw_claim_append(claim, " persistence mode %s", persistent == 1 ? "off" : "on");
+        fbw_cite_fact(claim, card->facts, FBW_FACT_PERSISTENCE_MODE);
+    }
+}

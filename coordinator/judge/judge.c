@@ -1,0 +1,169 @@
+/* The course of a judgement: a census of the fleet, a trial for each node, then the verdicts. */
+#include "coordinator/judge/judge.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+#include "common/hostlist.h"
+#include "common/memory.h"
+#include "coordinator/judge/cohorts.h"
+#include "coordinator/judge/explain.h"
+#include "coordinator/judge/findings.h"
+#include "coordinator/judge/gaps.h"
+#include "coordinator/judge/rates.h"
+#include "coordinator/judge/rules.h"
+
+static void worsen(enum fbw_verdict *verdict, enum fbw_verdict to)
+{
+    if (to > *verdict)
+        *verdict = to;
+}
+
+static enum fbw_verdict weight_of(const struct fbw_finding *finding)
+{
+    return finding->waiver ? FBW_OK : finding->severity;
+}
+
+/* A finding about the node does not blame its GPUs, but one that it left unmeasured is not ok. */
+static bool went_unmeasured(const struct fbw_trial *trial, int index)
+{
+    for (size_t i = 0; i < trial->claim_count; i++) {
+        const struct fbw_claim *claim = &trial->claims[i];
+        if (claim->symptom & (FBW_GPU_LOST | FBW_GPU_FAILS | FBW_NO_RESULTS) && claim->cause &&
+            claim->cause->gpu_count == 0 && fbw_claim_involves(claim, index))
+            return true;
+    }
+    return false;
+}
+
+static struct fbw_gpu_report report_gpu(const struct fbw_trial *trial, const struct fbw_card *card,
+                                        const struct fbw_report *report)
+{
+    size_t cohort_number = card->like->cohort_number;
+    struct fbw_gpu_report judged = {
+        .gpu = card->gpu,
+        .verdict = went_unmeasured(trial, card->gpu->index) ? FBW_UNKNOWN : FBW_OK,
+        .cohort = cohort_number ? &report->cohorts[cohort_number - 1] : NULL,
+    };
+    for (size_t i = 0; i < card->gpu->results.count; i++) {
+        const struct fbw_result *result = &card->gpu->results.items[i];
+        if (!fbw_tests[result->test].headline)
+            continue;
+        struct fbw_result expected = fbw_result_unknown(result->test);
+        expected.median = fbw_healthy_figure(trial, card, result);
+        if (expected.median > 0)
+            fbw_results_put(&judged.expected, expected);
+    }
+    return judged;
+}
+
+/* The node's findings are the last of the report, from `from` on. */
+static void report_node(const struct fbw_trial *trial, size_t from, struct fbw_report *report)
+{
+    const struct fbw_node *node = trial->node;
+    struct fbw_node_report *judged = FBW_APPEND(report->nodes, report->node_count);
+    judged->member = trial->machine->member;
+    judged->verdict = node->gpu_count ? FBW_OK : FBW_UNKNOWN;
+    judged->gpus = fbw_alloc(node->gpu_count, sizeof *judged->gpus);
+    for (size_t f = from; f < report->finding_count; f++) {
+        worsen(&judged->verdict, weight_of(&report->findings[f]));
+        worsen(&report->verdict, weight_of(&report->findings[f]));
+    }
+    for (size_t i = 0; i < node->gpu_count; i++) {
+        struct fbw_gpu_report *gpu = &judged->gpus[i];
+        *gpu = report_gpu(trial, &trial->machine->cards[i], report);
+        for (size_t f = from; f < report->finding_count; f++)
+            if (fbw_finding_names_gpu(&report->findings[f], gpu->gpu->index))
+                worsen(&gpu->verdict, weight_of(&report->findings[f]));
+        worsen(&judged->verdict, gpu->verdict);
+        report->gpus_by_verdict[gpu->verdict]++;
+    }
+    report->gpu_count += node->gpu_count;
+    report->simulated |= node->source == FBW_SIMULATED;
+    if (node->measured_at && (!report->oldest_at || node->measured_at < report->oldest_at))
+        report->oldest_at = node->measured_at;
+    if (node->measured_at > report->newest_at)
+        report->newest_at = node->measured_at;
+}
+
+static void try_node(struct fbw_census *census, const struct fbw_machine *machine,
+                     struct fbw_gaps *gaps, struct fbw_report *report)
+{
+    struct fbw_trial trial = {
+        .census = census,
+        .thresholds = &census->policy->thresholds,
+        .machine = machine,
+        .node = machine->node,
+        .now = report->fleet->now,
+    };
+    size_t from = report->finding_count;
+    for (enum fbw_code code = 0; code < FBW_CODE_COUNT; code++)
+        fbw_try_rule(&trial, code);
+    fbw_explain(&trial);
+    fbw_add_findings(&trial, report);
+    fbw_add_cleared(&trial, report);
+    fbw_count_gaps(&trial, gaps);
+    report_node(&trial, from, report);
+    fbw_expect_change(&report->changes_at, trial.changes_at);
+    fbw_trial_clear(&trial);
+}
+
+static int first_gpu(const struct fbw_finding *finding)
+{
+    return finding->gpu_count ? finding->gpus[0] : -1;
+}
+
+static int compare_findings(const void *left, const void *right)
+{
+    const struct fbw_finding *a = left, *b = right;
+    if (!a->waiver != !b->waiver)
+        return a->waiver ? 1 : -1;
+    if (a->severity != b->severity)
+        return (int)b->severity - (int)a->severity;
+    if (a->code != b->code)
+        return (int)a->code - (int)b->code;
+    if (a->node != b->node)
+        return fbw_compare_hosts(a->node->host, b->node->host);
+    return (first_gpu(a) > first_gpu(b)) - (first_gpu(a) < first_gpu(b));
+}
+
+static struct fbw_node_report *node_of(struct fbw_report *report, const struct fbw_finding *finding)
+{
+    /* A simulated host may share its name with a real one. */
+    size_t at = (size_t)(fbw_report_node(report, finding->node->host) - report->nodes);
+    while (at > 0 && fbw_same_text(report->nodes[at - 1].member->node->host, finding->node->host))
+        at--;
+    while (report->nodes[at].member->node != finding->node)
+        at++;
+    return &report->nodes[at];
+}
+
+static void order_findings(struct fbw_report *report)
+{
+    fbw_sort(report->findings, report->finding_count, sizeof *report->findings, compare_findings);
+    fbw_sort(report->cleared, report->cleared_count, sizeof *report->cleared, compare_findings);
+    for (size_t i = 0; i < report->finding_count; i++) {
+        struct fbw_node_report *node = node_of(report, &report->findings[i]);
+        *FBW_APPEND(node->findings, node->finding_count) = &report->findings[i];
+    }
+}
+
+void fbw_judge(const struct fbw_fleet *fleet, const struct fbw_policy *policy,
+               struct fbw_report *report)
+{
+    *report = (struct fbw_report){.fleet = fleet};
+    struct fbw_census census;
+    struct fbw_gaps gaps = {0};
+    fbw_census_take(&census, fleet, policy);
+    fbw_add_cohorts(&census, report);
+    for (size_t i = 0; i < census.machine_count; i++)
+        if (!census.machines[i].member->peer_only)
+            try_node(&census, &census.machines[i], &gaps, report);
+    fbw_census_clear(&census);
+
+    order_findings(report);
+    fbw_state_gaps(&gaps, report);
+    report->simulated |= fleet->run && fleet->run->simulated;
+    if (report->gpus_by_verdict[FBW_UNKNOWN] == report->gpu_count)
+        worsen(&report->verdict, FBW_UNKNOWN);
+}

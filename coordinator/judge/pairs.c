@@ -1,0 +1,198 @@
+/* Rules on the links between the GPUs of a node. */
+#include <math.h>
+#include <stdlib.h>
+
+#include "common/memory.h"
+#include "coordinator/judge/margin.h"
+#include "coordinator/judge/rates.h"
+#include "coordinator/judge/rules.h"
+
+void fbw_rule_peer_failed(struct fbw_trial *trial, const struct fbw_pair *pair)
+{
+    for (size_t i = 0; i < pair->way_count; i++) {
+        const struct fbw_link *link = pair->ways[i].link;
+        if (link->status != FBW_STATUS_FAILED && link->status != FBW_STATUS_TIMEOUT)
+            continue;
+        struct fbw_claim *claim =
+            fbw_claim(trial, NULL, "Copies from GPU %d to %d %s", link->from, link->to,
+                      link->status == FBW_STATUS_FAILED ? "failed" : "timed out");
+        fbw_claim_is_about(claim, pair);
+        fbw_claim_give_reason(claim, fbw_status_names[link->status], link->reason);
+        fbw_cite_text(claim, "path", fbw_path_names[link->path]);
+        fbw_cite_fact(claim, &trial->node->facts, FBW_FACT_IOMMU);
+    }
+}
+
+void fbw_rule_nvlink_down(struct fbw_trial *trial, const struct fbw_card *card)
+{
+    if (fbw_fact(card->facts, FBW_FACT_MIG_ENABLED) == 1)
+        return;
+    double active = fbw_fact(card->facts, FBW_FACT_NVLINKS_ACTIVE);
+    struct fbw_tally like =
+        fbw_tally_fact(trial, card->housed, card->facts, FBW_FACT_NVLINKS_ACTIVE);
+    /* Half is enough: a link that is down costs both of its ends one. */
+    bool under_peers = (double)like.above >= trial->thresholds->most_min_others &&
+                       100.0 * (double)like.above >=
+                           trial->thresholds->nvlink_others_percent * (double)like.others;
+    bool under_policy = active < card->nvlinks_asked;
+    if (!under_peers && !under_policy)
+        return;
+    double expected = under_policy ? card->nvlinks_asked : like.typical_above;
+    struct fbw_claim *claim =
+        fbw_claim(trial, card, "%g of the %g NVLinks that %s are up", active, expected,
+                  under_policy ? "the policy asks for" : "like GPUs have");
+    claim->share = active / expected;
+    fbw_cite_fact(claim, card->facts, FBW_FACT_NVLINKS_ACTIVE);
+    fbw_cite(claim, "expected", expected);
+    fbw_cite_text(claim, "compared_with", under_policy ? "policy" : "like_gpus");
+}
+
+/* The shortfalls of both directions of a pair. */
+struct pair_slowness {
+    struct fbw_slowness slowness;
+    const struct fbw_way *way; /* The worse one; any, if neither is slow. */
+    bool counts;               /* It has a figure that joined its cohort. */
+};
+
+typedef void way_check(const struct fbw_trial *trial, const struct fbw_pair *pair,
+                       const struct fbw_way *way, const struct fbw_result *result, double measured,
+                       struct fbw_slowness *slowness);
+
+static struct pair_slowness check_pair(const struct fbw_trial *trial, const struct fbw_pair *pair,
+                                       way_check *check)
+{
+    struct pair_slowness found = {.way = pair->ways};
+    for (const struct fbw_way *way = pair->ways; way < pair->ways + pair->way_count; way++) {
+        for (size_t i = 0; i < way->link->results.count; i++) {
+            const struct fbw_result *result = &way->link->results.items[i];
+            if (trial->census->families[result->test] != FBW_FAMILY_PEER ||
+                isnan(fbw_reading(trial, pair->cards[1], result)))
+                continue;
+            found.counts |= fbw_joins(pair->cards[0], result) && fbw_joins(pair->cards[1], result);
+            check(trial, pair, way, result, fbw_reading(trial, pair->cards[0], result),
+                  &found.slowness);
+            if (found.slowness.worst == result)
+                found.way = way;
+        }
+    }
+    return found;
+}
+
+static bool has_implausible_end(const struct fbw_pair *pair)
+{
+    return (pair->cards[0] && pair->cards[0]->implausible) ||
+           (pair->cards[1] && pair->cards[1]->implausible);
+}
+
+/* A GPU that is slow to every peer says nothing about the switch, so the pair must also be slower
+ * than each end's own farther pairs. */
+static void check_against_farther(const struct fbw_trial *trial, const struct fbw_pair *pair,
+                                  const struct fbw_way *way, const struct fbw_result *result,
+                                  double measured, struct fbw_slowness *slowness)
+{
+    if (way->link->path != FBW_PATH_SWITCH || way->link->direct != 1 || has_implausible_end(pair))
+        return;
+    const struct fbw_spread *farther = NULL;
+    for (size_t view = FBW_FARTHER_VIEWS; view-- > 0;) {
+        farther = &fbw_result_series(&trial->census->groups, pair->farther[view], result)->spread;
+        if (farther->count &&
+            !fbw_under_by(measured, farther->median, trial->thresholds->acs_loss_percent))
+            return;
+    }
+    fbw_falls_short(slowness, result, measured,
+                    (struct fbw_yardstick){farther->median, FBW_FARTHER_PAIRS, farther->count});
+}
+
+/* 1 if either end's traffic is redirected, 0 if it is known not to be, else NAN. */
+static double acs_state(const struct fbw_pair *pair)
+{
+    double state = NAN;
+    for (size_t i = 0; i < 2; i++)
+        if (pair->cards[i])
+            state = fmax(state, fbw_fact(pair->cards[i]->facts, FBW_FACT_PCIE_ACS_REDIRECT));
+    return state;
+}
+
+void fbw_rule_acs_redirect(struct fbw_trial *trial, const struct fbw_pair *pair)
+{
+    double redirected = pair->farther[0] ? acs_state(pair) : 0;
+    if (redirected == 0)
+        return;
+    struct pair_slowness found = check_pair(trial, pair, check_against_farther);
+    if (!found.slowness.worst)
+        return;
+    struct fbw_claim *claim =
+        fbw_claim(trial, NULL, "ACS %ssends traffic from GPU %d to %d, on one switch, by the root",
+                  isnan(redirected) ? "probably " : "", found.way->link->from, found.way->link->to);
+    fbw_claim_is_about(claim, pair);
+    fbw_describe_slowness(claim, &found.slowness);
+    if (redirected == 1)
+        json_object_set_new(claim->evidence, fbw_fact_table[FBW_FACT_PCIE_ACS_REDIRECT].name,
+                            json_true());
+}
+
+static void check_against_peers(const struct fbw_trial *trial, const struct fbw_pair *pair,
+                                const struct fbw_way *way, const struct fbw_result *result,
+                                double measured, struct fbw_slowness *slowness)
+{
+    const struct fbw_thresholds *thresholds = trial->thresholds;
+    double nvlinks = way->link->nvlinks;
+    if (!has_implausible_end(pair))
+        fbw_falls_short(
+            slowness, result, measured,
+            fbw_outlier(trial, way->like, result, measured, thresholds->peer_loss_percent));
+    if (fbw_under_share(measured, nvlinks * thresholds->nvlink_floor_gb_per_s, 100))
+        fbw_falls_short(slowness, result, measured,
+                        (struct fbw_yardstick){nvlinks * thresholds->nvlink_expected_gb_per_s,
+                                               FBW_NVLINK_COUNT, 0});
+}
+
+/* Whether the GPU has two or more pairs in the cohort, and all are slow. */
+static bool is_slow_to_all(const struct fbw_machine *machine, const struct pair_slowness *found,
+                           int index, const struct fbw_group *cohort)
+{
+    size_t slow = 0;
+    for (size_t i = 0; i < machine->pair_count; i++) {
+        const int *ends = machine->pairs[i].ends;
+        if ((ends[0] != index && ends[1] != index) || !found[i].counts ||
+            found[i].way->like != cohort)
+            continue;
+        if (!found[i].slowness.worst)
+            return false;
+        slow++;
+    }
+    return slow >= 2;
+}
+
+static void claim_slow_pair(struct fbw_trial *trial, const struct pair_slowness *found, size_t at)
+{
+    const struct fbw_pair *pair = &trial->machine->pairs[at];
+    const struct fbw_way *way = found[at].way;
+    bool culprit[2];
+    for (size_t end = 0; end < 2; end++)
+        culprit[end] = is_slow_to_all(trial->machine, found, pair->ends[end], way->like);
+
+    struct fbw_claim *claim =
+        fbw_claim(trial, NULL, "Copies from GPU %d to %d are slow", way->link->from, way->link->to);
+    fbw_claim_is_about(claim, pair);
+    claim->symptom = way->over_pcie ? FBW_SLOW_PCIE_PAIR : FBW_SLOW_NVLINK_PAIR;
+    if (culprit[0] != culprit[1]) {
+        claim->spared[culprit[0]] = true;
+        fbw_claim_append(claim, ", like all of GPU %d's", pair->ends[culprit[1]]);
+    }
+    fbw_grade_slowness(trial, claim, &found[at].slowness);
+    fbw_cite_text(claim, "path", fbw_path_names[way->link->path]);
+    fbw_cite(claim, "nvlinks", way->link->nvlinks);
+}
+
+void fbw_rule_peer_slow(struct fbw_trial *trial)
+{
+    const struct fbw_machine *machine = trial->machine;
+    struct pair_slowness *found = fbw_alloc(machine->pair_count, sizeof *found);
+    for (size_t i = 0; i < machine->pair_count; i++)
+        found[i] = check_pair(trial, &machine->pairs[i], check_against_peers);
+    for (size_t i = 0; i < machine->pair_count; i++)
+        if (found[i].slowness.worst)
+            claim_slow_pair(trial, found, i);
+    free(found);
+}

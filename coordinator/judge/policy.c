@@ -1,0 +1,170 @@
+/* The default policy, and the questions that the rules put to one. */
+#include "coordinator/judge/settings.h"
+
+#include <ctype.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+#include "common/hostlist.h"
+#include "coordinator/judge/margin.h"
+
+static const struct fbw_policy defaults = {
+    .thresholds =
+        {
+#define THRESHOLD(key, value, ...) .key = (value),
+#include "coordinator/judge/thresholds.def"
+#undef THRESHOLD
+        },
+    .max_age_s = NAN,
+};
+
+const struct fbw_policy *fbw_policy_or_defaults(const struct fbw_policy *policy)
+{
+    return policy ? policy : &defaults;
+}
+
+void fbw_policy_destroy(struct fbw_policy *policy)
+{
+    if (!policy)
+        return;
+    for (size_t i = 0; i < policy->expectation_count; i++)
+        json_decref(policy->expectations[i].hosts);
+    for (size_t i = 0; i < policy->reference_count; i++)
+        fbw_results_clear(&policy->references[i].results);
+    for (size_t i = 0; i < policy->waiver_count; i++)
+        json_decref(policy->waivers[i].hosts);
+    free(policy->expectations);
+    free(policy->references);
+    free(policy->waivers);
+    json_decref(policy->document);
+    free(policy);
+}
+
+double fbw_policy_max_age_s(const struct fbw_policy *policy)
+{
+    return fbw_policy_or_defaults(policy)->max_age_s;
+}
+
+bool fbw_policy_gpu_was_busy(const struct fbw_policy *policy, const struct fbw_facts *facts)
+{
+    const struct fbw_thresholds *thresholds = &fbw_policy_or_defaults(policy)->thresholds;
+    return fbw_fact(facts, FBW_FACT_BUSY_PROCESSES) >= thresholds->busy_processes ||
+           fbw_fact(facts, FBW_FACT_BUSY_UTIL_PERCENT) >= thresholds->busy_util_percent ||
+           fbw_fact(facts, FBW_FACT_BUSY_MEMORY_MIB) >= thresholds->busy_memory_mib;
+}
+
+bool fbw_policy_exceeds_pins(const struct fbw_policy *policy, const struct fbw_gpu *gpu,
+                             double rate)
+{
+    double excess = policy->thresholds.implausible_excess_percent / 100;
+    return rate > fbw_pin_rate(&gpu->facts) * (1 + excess + FBW_ROUNDING);
+}
+
+bool fbw_policy_gpu_is_implausible(const struct fbw_policy *policy, const struct fbw_gpu *gpu)
+{
+    double best = NAN;
+    for (size_t i = 0; i < gpu->results.count; i++) {
+        const struct fbw_result *result = &gpu->results.items[i];
+        if (!(result->median <= best) && fbw_starts_with(fbw_tests[result->test].name, "memory."))
+            best = fmax(best, result->median);
+    }
+    return fbw_policy_exceeds_pins(fbw_policy_or_defaults(policy), gpu, best);
+}
+
+/* What a policy leaves out fits everything; what it states fits no unknown. */
+static bool text_fits(const char *wanted, const char *text)
+{
+    return !wanted || (text && strcasecmp(wanted, text) == 0);
+}
+
+static bool number_fits(double wanted, double number)
+{
+    return isnan(wanted) || wanted == number;
+}
+
+static bool host_fits(const json_t *wanted, const char *host)
+{
+    if (!wanted)
+        return true;
+    char name[FBW_HOST_NAME_MAX + 1] = "";
+    for (size_t i = 0; i < FBW_HOST_NAME_MAX && host[i]; i++)
+        name[i] = (char)tolower((unsigned char)host[i]);
+    return json_object_get(wanted, name) != NULL;
+}
+
+static const char *past_prefix(const char *text, const char *prefix)
+{
+    return text && strncasecmp(text, prefix, strlen(prefix)) == 0 ? text + strlen(prefix) : text;
+}
+
+static bool device_fits(const char *wanted, const char *pci_device_id)
+{
+    return text_fits(past_prefix(wanted, "0x"), past_prefix(pci_device_id, "0x"));
+}
+
+static double stated_or(double stated, double otherwise)
+{
+    return isnan(stated) ? otherwise : stated;
+}
+
+struct fbw_expectation fbw_policy_expects(const struct fbw_policy *policy,
+                                          const struct fbw_node *node, const char *pci_device_id)
+{
+    struct fbw_expectation all = {.gpus = NAN, .nvlinks = NAN, .power_limit_w = NAN};
+    for (size_t i = 0; i < policy->expectation_count; i++) {
+        const struct fbw_expectation *entry = &policy->expectations[i];
+        if (!device_fits(entry->pci_device_id, pci_device_id) ||
+            !text_fits(entry->platform, fbw_fact_text(&node->facts, FBW_FACT_PLATFORM)) ||
+            !host_fits(entry->hosts, node->host))
+            continue;
+        all.gpus = stated_or(entry->gpus, all.gpus);
+        all.nvlinks = stated_or(entry->nvlinks, all.nvlinks);
+        all.power_limit_w = stated_or(entry->power_limit_w, all.power_limit_w);
+        if (entry->driver_version)
+            all.driver_version = entry->driver_version;
+    }
+    return all;
+}
+
+static bool reference_fits(const struct fbw_reference *reference, const struct fbw_node *node,
+                           const struct fbw_facts *facts)
+{
+    return (reference->simulated != 1 || node->source == FBW_SIMULATED) &&
+           number_fits(reference->memory_total_mib, fbw_fact(facts, FBW_FACT_MEMORY_TOTAL_MIB)) &&
+           number_fits(reference->memory_clock_max_mhz,
+                       fbw_fact(facts, FBW_FACT_MEMORY_CLOCK_MAX_MHZ)) &&
+           number_fits(reference->ecc_enabled, fbw_fact(facts, FBW_FACT_ECC_ENABLED)) &&
+           device_fits(reference->pci_device_id, fbw_fact_text(facts, FBW_FACT_PCI_DEVICE_ID));
+}
+
+double fbw_policy_reference(const struct fbw_policy *policy, const struct fbw_node *node,
+                            const struct fbw_gpu *gpu, const struct fbw_result *result)
+{
+    for (size_t i = policy->reference_count; i-- > 0;) {
+        if (!reference_fits(&policy->references[i], node, &gpu->facts))
+            continue;
+        const struct fbw_result *known =
+            fbw_results_find(&policy->references[i].results, result->test);
+        if (known && (!known->buffer_mib || known->buffer_mib == result->buffer_mib) &&
+            (!known->revision || known->revision == result->revision))
+            return known->median;
+    }
+    return NAN;
+}
+
+const struct fbw_waiver *fbw_policy_waiver(const struct fbw_policy *policy, const char *host,
+                                           const char *uuid, enum fbw_code code)
+{
+    const struct fbw_waiver *longest = NULL;
+    for (size_t i = 0; i < policy->waiver_count; i++) {
+        const struct fbw_waiver *waiver = &policy->waivers[i];
+        if ((waiver->code < 0 || waiver->code == (int)code) &&
+            (!longest || waiver->expires > longest->expires) &&
+            text_fits(past_prefix(waiver->uuid, "GPU-"), past_prefix(uuid, "GPU-")) &&
+            host_fits(waiver->hosts, host))
+            longest = waiver;
+    }
+    return longest;
+}

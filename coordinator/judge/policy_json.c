@@ -1,0 +1,281 @@
+/* The policy file: one table of keys for each kind of object in it. */
+#include "coordinator/judge/settings.h"
+
+#include <ctype.h>
+#include <limits.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+#include "common/clock.h"
+#include "common/file.h"
+#include "common/hostlist.h"
+#include "common/memory.h"
+#include "coordinator/judge/family.h"
+#include "coordinator/judge/form.h"
+
+#define FIELD(type, name, reader)                                                                  \
+    .key = #name, .read = (reader), .offset = offsetof(struct type, name)
+#define READ_FORM(object, fields, into, err)                                                       \
+    fbw_read_form(object, fields, FBW_COUNT(fields), into, err)
+
+enum { HOSTS_IN_A_LIST_MAX = 2 * FBW_HOSTS_MAX, DAY_S = 86400 };
+
+static FBW_READER(read_schema)
+{
+    const char *schema = NULL;
+    (void)place;
+    if (fbw_read_text(field, value, &schema, err) < 0)
+        return -1;
+    if (strcasecmp(schema, FBW_POLICY_SCHEMA) != 0)
+        return fbw_fail(err, "this fleetbw reads \"%s\", not \"%.60s\"", FBW_POLICY_SCHEMA, schema);
+    return 0;
+}
+
+static FBW_READER(read_age)
+{
+    if (!json_is_string(value))
+        return fbw_fail(err, "it must be text with a unit, such as \"12h\" or \"7d\"");
+    const char *text = NULL;
+    return fbw_read_text(field, value, &text, err) < 0 ? -1 : fbw_parse_age(text, place, err);
+}
+
+/* A bare date lasts to the end of that day. */
+static FBW_READER(read_expiry)
+{
+    const char *text = NULL;
+    if (fbw_read_text(field, value, &text, err) < 0 || fbw_parse_time(text, place, err) < 0)
+        return -1;
+    if (!strchr(text, ':'))
+        *(time_t *)place += DAY_S - 1;
+    return 0;
+}
+
+static FBW_READER(read_hosts)
+{
+    const char *text = NULL;
+    struct fbw_strings hosts = {0};
+    int status = fbw_read_text(field, value, &text, err);
+    if (status == 0)
+        status = fbw_hostlist_expand(text, &hosts, err);
+    json_t *set = *(json_t **)place = json_object();
+    for (size_t i = 0; i < hosts.count; i++) {
+        for (char *c = hosts.items[i]; *c; c++)
+            *c = (char)tolower((unsigned char)*c);
+        json_object_set_new(set, hosts.items[i], json_true());
+    }
+    fbw_strings_clear(&hosts);
+    return status;
+}
+
+static FBW_READER(read_code)
+{
+    const char *text = NULL;
+    if (fbw_read_text(field, value, &text, err) < 0)
+        return -1;
+    return fbw_find_word("code", text, fbw_code_names, FBW_CODE_COUNT, place, err);
+}
+
+static FBW_READER(read_device_id)
+{
+    if (fbw_read_text(field, value, place, err) < 0)
+        return -1;
+    const char *id = *(const char **)place;
+    const char *digits = strncasecmp(id, "0x", 2) == 0 ? id + 2 : id;
+    if (strlen(digits) != 4 || strspn(digits, "0123456789abcdefABCDEF") != 4)
+        return fbw_fail(err, "'%.60s' is not four hexadecimal digits, such as 2330", id);
+    return 0;
+}
+
+static FBW_READER(read_thresholds)
+{
+    static const struct fbw_field fields[] = {
+#define THRESHOLD(key, value, from, to)                                                            \
+    {FIELD(fbw_thresholds, key, fbw_read_number), .least = (from), .most = (to)},
+#include "coordinator/judge/thresholds.def"
+#undef THRESHOLD
+    };
+    return READ_FORM(value, fields, place, err);
+}
+
+static FBW_READER(read_severity)
+{
+    const char *text = NULL;
+    int severity = 0;
+    if (fbw_read_text(field, value, &text, err) < 0 ||
+        fbw_choose("it", text, fbw_severity_names, FBW_VERDICT_COUNT, &severity, err) < 0)
+        return -1;
+    *(struct fbw_override *)place = (struct fbw_override){true, severity};
+    return 0;
+}
+
+static FBW_READER(read_severities)
+{
+    struct fbw_field fields[FBW_CODE_COUNT];
+    for (size_t code = 0; code < FBW_CODE_COUNT; code++)
+        fields[code] = (struct fbw_field){.key = fbw_code_names[code],
+                                          .read = read_severity,
+                                          .offset = code * sizeof(struct fbw_override)};
+    return READ_FORM(value, fields, place, err);
+}
+
+struct figure {
+    double median, buffer_mib, revision;
+};
+
+/* A number, or an object that also says how it was measured. */
+static FBW_READER(read_figure)
+{
+    static const struct fbw_field fields[] = {
+        {FIELD(figure, median, fbw_read_number), .least = 0.001, .most = 1e9, .required = true},
+        {FIELD(figure, buffer_mib, fbw_read_whole), .least = 1, .most = INT_MAX},
+        {FIELD(figure, revision, fbw_read_whole), .least = 1, .most = INT_MAX},
+    };
+    struct figure figure = {0};
+    if (json_is_object(value) ? READ_FORM(value, fields, &figure, err) < 0
+                              : fbw_read_number(&fields[0], value, &figure.median, err) < 0)
+        return -1;
+    struct fbw_result result = fbw_result_unknown(fbw_test_named(field->key));
+    result.median = figure.median;
+    result.buffer_mib = (int)figure.buffer_mib;
+    result.revision = (int)figure.revision;
+    fbw_results_put(place, result);
+    return 0;
+}
+
+static FBW_READER(read_figures)
+{
+    struct fbw_field fields[FBW_TEST_COUNT];
+    size_t count = 0;
+    for (enum fbw_test test = 0; test < FBW_TEST_COUNT; test++)
+        if (fbw_test_takes_reference(test))
+            fields[count++] = (struct fbw_field){.key = fbw_tests[test].name, .read = read_figure};
+    return fbw_read_form(value, fields, count, place, err);
+}
+
+/* Each adder returns how many hosts its entry names, or -1. */
+static long add_expectation(json_t *object, struct fbw_policy *policy, struct fbw_error *err)
+{
+    static const struct fbw_field fields[] = {
+        {FIELD(fbw_expectation, hosts, read_hosts)},
+        {FIELD(fbw_expectation, platform, fbw_read_text)},
+        {FIELD(fbw_expectation, pci_device_id, read_device_id)},
+        {FIELD(fbw_expectation, gpus, fbw_read_whole), .most = FBW_GPUS_MAX},
+        {FIELD(fbw_expectation, nvlinks, fbw_read_whole), .most = 1000},
+        {FIELD(fbw_expectation, driver_version, fbw_read_text)},
+        {FIELD(fbw_expectation, power_limit_w, fbw_read_number), .least = 1, .most = 100000},
+        {.key = "comment"},
+    };
+    struct fbw_expectation *entry = FBW_APPEND(policy->expectations, policy->expectation_count);
+    entry->gpus = entry->nvlinks = entry->power_limit_w = NAN;
+    return READ_FORM(object, fields, entry, err) < 0 ? -1 : (long)json_object_size(entry->hosts);
+}
+
+static long add_reference(json_t *object, struct fbw_policy *policy, struct fbw_error *err)
+{
+    static const struct fbw_field fields[] = {
+        {FIELD(fbw_reference, pci_device_id, read_device_id), .required = true},
+        {FIELD(fbw_reference, memory_total_mib, fbw_read_number), .most = 1e9},
+        {FIELD(fbw_reference, memory_clock_max_mhz, fbw_read_number), .most = 1e9},
+        {FIELD(fbw_reference, ecc_enabled, fbw_read_flag)},
+        {FIELD(fbw_reference, simulated, fbw_read_flag)},
+        {FIELD(fbw_reference, results, read_figures), .required = true},
+        {.key = "comment"},
+    };
+    struct fbw_reference *entry = FBW_APPEND(policy->references, policy->reference_count);
+    entry->memory_total_mib = entry->memory_clock_max_mhz = entry->ecc_enabled = NAN;
+    return READ_FORM(object, fields, entry, err);
+}
+
+static long add_waiver(json_t *object, struct fbw_policy *policy, struct fbw_error *err)
+{
+    static const struct fbw_field fields[] = {
+        {FIELD(fbw_waiver, hosts, read_hosts)},
+        {FIELD(fbw_waiver, uuid, fbw_read_text)},
+        {FIELD(fbw_waiver, code, read_code)},
+        {FIELD(fbw_waiver, reason, fbw_read_text), .required = true},
+        {FIELD(fbw_waiver, expires, read_expiry), .required = true},
+        {.key = "comment"},
+    };
+    struct fbw_waiver *entry = FBW_APPEND(policy->waivers, policy->waiver_count);
+    entry->code = -1;
+    if (READ_FORM(object, fields, entry, err) < 0)
+        return -1;
+    if (!entry->hosts && !entry->uuid && entry->code < 0)
+        return fbw_fail(err, "it would waive everything; give \"hosts\", \"uuid\" or \"code\"");
+    return (long)json_object_size(entry->hosts);
+}
+
+/* A lone entry needs no brackets. */
+static int add_each(json_t *list, long (*add)(json_t *, struct fbw_policy *, struct fbw_error *),
+                    struct fbw_policy *policy, struct fbw_error *err)
+{
+    if (json_is_object(list))
+        return add(list, policy, err) < 0 ? -1 : 0;
+    if (!json_is_array(list))
+        return fbw_fail(err, "it must be a list of objects");
+    long all_hosts = 0;
+    for (size_t i = 0; i < json_array_size(list); i++) {
+        long hosts = add(json_array_get(list, i), policy, err);
+        if (hosts < 0)
+            return fbw_fail_in(err, "[%zu]", i);
+        all_hosts += hosts;
+        if (all_hosts > HOSTS_IN_A_LIST_MAX)
+            return fbw_fail(err, "its entries name more than %d hosts in all", HOSTS_IN_A_LIST_MAX);
+    }
+    return 0;
+}
+
+static FBW_READER(read_expectations)
+{
+    return add_each(value, add_expectation, place, err);
+}
+
+static FBW_READER(read_references)
+{
+    return add_each(value, add_reference, place, err);
+}
+
+static FBW_READER(read_waivers)
+{
+    return add_each(value, add_waiver, place, err);
+}
+
+static const struct fbw_field policy_fields[] = {
+    {.key = "schema", .read = read_schema},
+    {FIELD(fbw_policy, thresholds, read_thresholds)},
+    {FIELD(fbw_policy, severities, read_severities)},
+    {.key = "max_age", .read = read_age, .offset = offsetof(struct fbw_policy, max_age_s)},
+    {.key = "expect", .read = read_expectations},
+    {.key = "references", .read = read_references},
+    {.key = "waivers", .read = read_waivers},
+    {.key = "comment"},
+    {.key = "$schema"},
+};
+
+int fbw_policy_decode(const char *bytes, size_t size, struct fbw_policy **policy,
+                      struct fbw_error *err)
+{
+    *policy = fbw_copy(fbw_policy_or_defaults(NULL), 1, sizeof **policy);
+    if (fbw_json_parse(bytes, size, &(*policy)->document, err) == 0 &&
+        READ_FORM((*policy)->document, policy_fields, *policy, err) == 0)
+        return 0;
+    fbw_policy_destroy(*policy);
+    *policy = NULL;
+    return -1;
+}
+
+int fbw_policy_load(const char *path, struct fbw_policy **policy, struct fbw_error *err)
+{
+    if (!path)
+        return fbw_policy_decode("{}", 2, policy, err);
+    char *bytes;
+    size_t size;
+    *policy = NULL;
+    if (fbw_read_file(path, FBW_POLICY_BYTES_MAX, &bytes, &size, err) < 0)
+        return fbw_fail_in(err, "policy");
+    int status = fbw_policy_decode(bytes, size, policy, err);
+    free(bytes);
+    return status < 0 ? fbw_fail_in(err, "policy %s", path) : 0;
+}

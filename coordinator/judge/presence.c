@@ -1,0 +1,285 @@
+/* Rules on whether a node and its GPUs are there, and were measured. */
+#include <math.h>
+
+#include "common/clock.h"
+#include "common/memory.h"
+#include "coordinator/judge/rules.h"
+
+enum { CUDA_SYSTEM_NOT_READY = 802 };
+
+static const struct {
+    enum fbw_fact fact;
+    int code;
+    const char *meaning, *action;
+} driver_errors[] = {
+    {FBW_FACT_NVML_ERROR, 4, "no permission", "Check the permissions of /dev/nvidia*."},
+    {FBW_FACT_NVML_ERROR, 9, "the driver is not loaded", "Load the NVIDIA kernel module."},
+    {FBW_FACT_NVML_ERROR, 12, "libnvidia-ml.so.1 was not found", "Install the NVIDIA driver."},
+    {FBW_FACT_NVML_ERROR, 15, "a GPU fell off the bus", "Power-cycle the node."},
+    {FBW_FACT_NVML_ERROR, 18, "the library and the kernel module differ in version",
+     "Reboot, to finish the driver's upgrade."},
+    {FBW_FACT_CUDA_ERROR, 35, "the driver is missing or too old",
+     "Install or upgrade the NVIDIA driver."},
+    {FBW_FACT_CUDA_ERROR, 46, "a GPU is unavailable or held in exclusive mode",
+     "End the process that holds the GPU, or reset it."},
+    {FBW_FACT_CUDA_ERROR, 100, "no GPU is visible",
+     "Check that the job was given GPUs, and that nvidia-smi lists them."},
+    {FBW_FACT_CUDA_ERROR, 803, "the library and the kernel module differ in version",
+     "Reboot, to finish the driver's upgrade."},
+};
+
+static void give_node_reason(struct fbw_claim *claim, const struct fbw_node *node)
+{
+    fbw_claim_give_reason(claim, fbw_node_status_names[node->status], node->reason);
+}
+
+static void give_gpu_reason(struct fbw_claim *claim, const struct fbw_gpu *gpu)
+{
+    fbw_claim_give_reason(claim, fbw_status_names[gpu->status], gpu->reason);
+}
+
+void fbw_rule_node_silent(struct fbw_trial *trial)
+{
+    if (trial->node->status == FBW_NODE_SILENT)
+        give_node_reason(fbw_claim(trial, NULL, "The node never answered"), trial->node);
+    else if (trial->node->status == FBW_NODE_PARTIAL)
+        give_node_reason(fbw_claim(trial, NULL, "The node was lost midway"), trial->node);
+}
+
+void fbw_rule_record_unreadable(struct fbw_trial *trial)
+{
+    const char *cause = trial->machine->member->unreadable;
+    if (!cause)
+        return;
+    struct fbw_claim *claim = fbw_claim(trial, NULL, "A record cannot be used: %s", cause);
+    fbw_cite_text(claim, "reason", cause);
+    /* A spare copy of a good record is no reason for the GPUs that the good one lacks. */
+    if (trial->node->gpu_count == 0 && !trial->node->facts.known[FBW_FACT_GPUS_EXPECTED])
+        claim->explains = FBW_GPUS_MISSING;
+}
+
+static void add_driver_error(struct fbw_claim *claim, const struct fbw_facts *facts,
+                             enum fbw_fact fact)
+{
+    fbw_claim_append(claim, "%s %s error %g", json_object_size(claim->evidence) ? ";" : ":",
+                     fact == FBW_FACT_NVML_ERROR ? "NVML" : "CUDA", fbw_fact(facts, fact));
+    fbw_cite_fact(claim, facts, fact);
+    for (size_t i = 0; i < FBW_COUNT(driver_errors); i++) {
+        if (driver_errors[i].fact != fact || driver_errors[i].code != fbw_fact(facts, fact))
+            continue;
+        fbw_claim_append(claim, ", %s", driver_errors[i].meaning);
+        if (claim->action == fbw_rules[claim->code].action)
+            claim->action = driver_errors[i].action;
+    }
+}
+
+void fbw_rule_driver_error(struct fbw_trial *trial)
+{
+    static const enum fbw_fact errors[] = {FBW_FACT_NVML_ERROR, FBW_FACT_CUDA_ERROR};
+    const struct fbw_facts *facts = &trial->node->facts;
+    struct fbw_claim *claim = NULL;
+    for (size_t i = 0; i < FBW_COUNT(errors); i++) {
+        double code = fbw_fact(facts, errors[i]);
+        if (isnan(code) || code == 0 ||
+            (errors[i] == FBW_FACT_CUDA_ERROR && code == CUDA_SYSTEM_NOT_READY))
+            continue;
+        claim = claim ? claim : fbw_claim(trial, NULL, "The driver does not start");
+        add_driver_error(claim, facts, errors[i]);
+    }
+    if (claim) {
+        fbw_cite_fact(claim, facts, FBW_FACT_DRIVER_VERSION);
+        fbw_cite_text(claim, "reason", trial->node->reason);
+    }
+}
+
+void fbw_rule_fabric_not_ready(struct fbw_trial *trial)
+{
+    const struct fbw_facts *facts = &trial->node->facts;
+    if (fbw_fact(facts, FBW_FACT_CUDA_ERROR) == CUDA_SYSTEM_NOT_READY) {
+        fbw_cite_fact(fbw_claim(trial, NULL, "The NVSwitch fabric is not ready: CUDA error 802"),
+                      facts, FBW_FACT_CUDA_ERROR);
+        return;
+    }
+    for (size_t i = 0; i < trial->node->gpu_count; i++) {
+        const struct fbw_card *card = &trial->machine->cards[i];
+        if (fbw_same_text(fbw_fact_text(card->facts, FBW_FACT_FABRIC), "not_ready"))
+            fbw_cite_fact(fbw_claim(trial, card, "The GPU has not joined the NVSwitch fabric"),
+                          card->facts, FBW_FACT_FABRIC);
+    }
+}
+
+void fbw_rule_gpu_busy(struct fbw_trial *trial, const struct fbw_card *card)
+{
+    static const struct {
+        enum fbw_fact fact;
+        const char *unit;
+    } signs[] = {{FBW_FACT_BUSY_PROCESSES, " compute process(es)"},
+                 {FBW_FACT_BUSY_UTIL_PERCENT, "% utilisation"},
+                 {FBW_FACT_BUSY_MEMORY_MIB, " MiB in use"}};
+    if (!card->busy)
+        return;
+    struct fbw_claim *claim = fbw_claim(trial, card, "Something else was using the GPU");
+    const char *separator = ":";
+    for (size_t i = 0; i < FBW_COUNT(signs); i++) {
+        double value = fbw_fact(card->facts, signs[i].fact);
+        fbw_cite_fact(claim, card->facts, signs[i].fact);
+        if (value > 0) {
+            fbw_claim_append(claim, "%s %.0f%s", separator, value, signs[i].unit);
+            separator = ",";
+        }
+    }
+    if (!card->disturbed) {
+        fbw_claim_append(claim, "; it is judged on earlier figures");
+        claim->severity = FBW_NOTE;
+        claim->explains = FBW_NO_RESULTS;
+    }
+}
+
+/* The policy's count is of the whole node. */
+static double asked_gpu_count(const struct fbw_trial *trial)
+{
+    return fbw_is_partial_view(trial->node) ? NAN : trial->machine->asked.gpus;
+}
+
+static double stated_gpu_count(const struct fbw_trial *trial)
+{
+    double asked = asked_gpu_count(trial);
+    return isnan(asked) ? fbw_fact(&trial->node->facts, FBW_FACT_GPUS_EXPECTED) : asked;
+}
+
+void fbw_rule_node_not_measured(struct fbw_trial *trial)
+{
+    if (trial->node->status == FBW_NODE_UNREACHED) {
+        struct fbw_claim *claim = fbw_claim(trial, NULL, "The run did not reach the node");
+        give_node_reason(claim, trial->node);
+        claim->explains = FBW_GPUS_MISSING | FBW_NO_RESULTS;
+        claim->action = "Measure the node again; it is not to blame.";
+    } else if (trial->node->status == FBW_NODE_OK && trial->node->gpu_count == 0 &&
+               stated_gpu_count(trial) == 0) {
+        struct fbw_claim *claim = fbw_claim(trial, NULL, "The node has no GPU, and expects none");
+        fbw_cite(claim, "expected", 0);
+        claim->severity = FBW_NOTE;
+        claim->action = "Leave it out of the run, or ask Slurm for its GPUs.";
+    }
+}
+
+static bool knows_any_fact(const struct fbw_facts *facts)
+{
+    for (enum fbw_fact fact = 0; fact < FBW_FACT_COUNT; fact++)
+        if (facts->known[fact])
+            return true;
+    return false;
+}
+
+void fbw_rule_gpu_not_measured(struct fbw_trial *trial, const struct fbw_card *card)
+{
+    const struct fbw_gpu *gpu = card->gpu;
+    bool has_evidence = gpu->results.count > 0 ||
+                        (trial->node->suite == FBW_PASSIVE && knows_any_fact(card->facts));
+    if (gpu->status != FBW_STATUS_SKIPPED && (gpu->status != FBW_STATUS_OK || has_evidence))
+        return;
+    struct fbw_claim *claim = fbw_claim(
+        trial, card, "The GPU %s", gpu->status == FBW_STATUS_OK ? "gave no result" : "was skipped");
+    give_gpu_reason(claim, gpu);
+    claim->symptom = FBW_NO_RESULTS;
+}
+
+static void claim_missing(struct fbw_trial *trial, double expected, const char *basis,
+                          const char *phrase)
+{
+    const struct fbw_node *node = trial->node;
+    struct fbw_claim *claim = fbw_claim(trial, NULL, "The node lists %zu of the %g GPUs that %s",
+                                        node->gpu_count, expected, phrase);
+    double on_bus = fbw_fact(&node->facts, FBW_FACT_GPUS_ON_BUS);
+    if (!isnan(on_bus))
+        fbw_claim_append(claim, "; the PCI bus shows %g", on_bus);
+    fbw_cite(claim, "gpus", (double)node->gpu_count);
+    fbw_cite(claim, "expected", expected);
+    fbw_cite_text(claim, "compared_with", basis);
+    fbw_cite(claim, "gpus_on_bus", on_bus);
+}
+
+void fbw_rule_gpu_missing(struct fbw_trial *trial)
+{
+    const struct fbw_machine *machine = trial->machine;
+    double listed = (double)trial->node->gpu_count;
+    double stated = stated_gpu_count(trial);
+    if (listed < stated && isnan(asked_gpu_count(trial)))
+        claim_missing(trial, stated, "gpus_expected", "this run should see");
+    else if (listed < stated)
+        claim_missing(trial, stated, "policy", "the policy asks for");
+    if (!isnan(stated) || (listed > 0 && fbw_is_partial_view(trial->node)))
+        return;
+
+    struct fbw_tally like =
+        fbw_tally(fbw_group(&trial->census->groups, machine->like, FBW_BY_GPU_COUNT, 0, 0), listed);
+    if (listed < machine->member->past.gpu_count)
+        claim_missing(trial, machine->member->past.gpu_count, "own_past", "it used to have");
+    else if (listed > 0 && fbw_are_most(trial, like.above, like.others))
+        claim_missing(trial, like.typical_above, "like_nodes", "most like nodes have");
+    else if (listed == 0)
+        fbw_cite(fbw_claim(trial, NULL, "The node lists no GPU"), "gpus", 0);
+}
+
+void fbw_rule_gpu_failed(struct fbw_trial *trial, const struct fbw_card *card)
+{
+    static const char *const outcomes[FBW_STATUS_COUNT] = {
+        [FBW_STATUS_FAILED] = "failed",
+        [FBW_STATUS_TIMEOUT] = "timed out",
+        [FBW_STATUS_LOST] = "was lost",
+    };
+    const struct fbw_gpu *gpu = card->gpu;
+    if (!outcomes[gpu->status])
+        return;
+    struct fbw_claim *claim = fbw_claim(trial, card, "The GPU %s", outcomes[gpu->status]);
+    give_gpu_reason(claim, gpu);
+    if (gpu->status == FBW_STATUS_LOST)
+        claim->symptom = FBW_GPU_LOST;
+}
+
+/* A later run that could not load the GPU leaves its results as old as they were. */
+static time_t last_measured(const struct fbw_trial *trial, const struct fbw_card *card)
+{
+    time_t newest = 0;
+    for (size_t i = 0; i < card->gpu->results.count; i++) {
+        const struct fbw_result *result = &card->gpu->results.items[i];
+        time_t when = result->measured_at ? result->measured_at : trial->node->measured_at;
+        if (fbw_taken_alone(card, result) && when > newest)
+            newest = when;
+    }
+    return newest ? newest : trial->node->measured_at;
+}
+
+static bool claim_if_stale(struct fbw_trial *trial, const struct fbw_card *card, time_t when)
+{
+    double age_s = difftime(trial->now, when);
+    double limit_s = trial->census->policy->max_age_s;
+    if (!when)
+        return false;
+    if (age_s <= limit_s) {
+        fbw_expect_change(&trial->changes_at, when + (time_t)limit_s + 1);
+        return false;
+    }
+    struct fbw_claim *claim =
+        fbw_claim(trial, card, "The newest measurement is %s old; the policy allows %s",
+                  fbw_format_age(age_s).text, fbw_format_age(limit_s).text);
+    fbw_json_put(claim->evidence, "measured_at", fbw_json_time(when));
+    fbw_cite(claim, "max_age_s", limit_s);
+    return true;
+}
+
+void fbw_rule_stale(struct fbw_trial *trial)
+{
+    const struct fbw_card *cards = trial->machine->cards;
+    if (isnan(trial->census->policy->max_age_s))
+        return;
+    time_t newest = trial->node->gpu_count ? 0 : trial->node->measured_at;
+    for (size_t i = 0; i < trial->node->gpu_count; i++) {
+        time_t when = last_measured(trial, &cards[i]);
+        newest = when > newest ? when : newest;
+    }
+    if (claim_if_stale(trial, NULL, newest))
+        return;
+    for (size_t i = 0; i < trial->node->gpu_count; i++)
+        claim_if_stale(trial, &cards[i], last_measured(trial, &cards[i]));
+}

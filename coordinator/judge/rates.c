@@ -1,0 +1,185 @@
+#include "coordinator/judge/rates.h"
+
+#include <math.h>
+
+#include "common/memory.h"
+#include "coordinator/judge/margin.h"
+
+static const struct {
+    const char *key;
+    const char *phrase; /* Follows the expected figure. */
+    const char *counted;
+} bases[] = {
+    [FBW_PEER_MEDIAN] = {"peer_median", "median of", "peers"},
+    [FBW_PEER_QUARTILE] = {"peer_upper_quartile", "upper quartile of", "peers"},
+    [FBW_SHIPPED_REFERENCE] = {"reference", "reference for this model", NULL},
+    [FBW_SITE_REFERENCE] = {"site_reference", "reference of this site", NULL},
+    [FBW_PIN_RATE] = {"pin_rate", "expected from its pin rate", NULL},
+    [FBW_LINK_RATE] = {"link_rate", "expected from its negotiated link", NULL},
+    [FBW_NVLINK_COUNT] = {"nvlinks", "expected from its NVLinks", NULL},
+    [FBW_OWN_MAP] = {"own_median", "median of its other parts", NULL},
+    [FBW_FARTHER_PAIRS] = {"farther_pairs", "median of", "farther pairs"},
+    [FBW_OWN_PAST] = {"own_past", "median of", "earlier runs"},
+};
+
+/* Only models that were really measured, with 4 GiB buffers. 1 GiB loses about 1% against that;
+ * smaller buffers lose too much to compare. */
+enum { REFERENCE_BUFFER_MIB_MIN = 1024 };
+static const struct {
+    const char *pci_device_id;
+    enum fbw_test test;
+    double rate;
+} shipped[] = {
+    {"2330", FBW_MEMORY_READ, 3238}, {"2330", FBW_MEMORY_WRITE, 3303}, /* H100 80GB HBM3 */
+    {"2330", FBW_MEMORY_COPY, 3063}, {"2330", FBW_MEMORY_TRIAD, 3120},
+    {"2335", FBW_MEMORY_READ, 4618}, {"2335", FBW_MEMORY_WRITE, 4697}, /* H200 */
+    {"2335", FBW_MEMORY_COPY, 4287}, {"2335", FBW_MEMORY_TRIAD, 4400},
+};
+
+static const struct fbw_yardstick no_yardstick = {.expected = NAN};
+
+double fbw_reading(const struct fbw_trial *trial, const struct fbw_card *card,
+                   const struct fbw_result *result)
+{
+    if (!result || (!fbw_taken_alone(card, result) && !card->disturbed))
+        return NAN;
+    return trial->first_readings && !isnan(result->first) ? result->first : result->median;
+}
+
+struct fbw_yardstick fbw_outlier(const struct fbw_trial *trial, const struct fbw_group *group,
+                                 const struct fbw_result *result, double measured,
+                                 double loss_percent)
+{
+    const struct fbw_thresholds *thresholds = trial->thresholds;
+    const struct fbw_spread *peers =
+        &fbw_result_series(&trial->census->groups, group, result)->spread;
+    if ((double)peers->count < thresholds->outlier_min_figures)
+        return no_yardstick;
+
+    double median_bar = fmin(peers->median * (1 - loss_percent / 100),
+                             peers->median - thresholds->outlier_deviations * peers->deviation);
+    double quartile_bar =
+        peers->upper_quartile * (1 - thresholds->outlier_quartile_factor * loss_percent / 100);
+    /* The bar that a falling figure crosses first sets the expectation, also once it is under both.
+     * Otherwise a figure could earn a milder verdict by getting worse. */
+    struct fbw_yardstick yardstick = {peers->median, FBW_PEER_MEDIAN, peers->count};
+    if (quartile_bar > median_bar)
+        yardstick = (struct fbw_yardstick){peers->upper_quartile, FBW_PEER_QUARTILE, peers->count};
+    bool under = measured <= fmax(median_bar, quartile_bar) * (1 + FBW_ROUNDING);
+    return under && measured < yardstick.expected ? yardstick : no_yardstick;
+}
+
+struct fbw_yardstick fbw_reference(const struct fbw_trial *trial, const struct fbw_card *card,
+                                   const struct fbw_result *result)
+{
+    double site = fbw_policy_reference(trial->census->policy, trial->node, card->gpu, result);
+    if (!isnan(site))
+        return (struct fbw_yardstick){site, FBW_SITE_REFERENCE, 0};
+    if (trial->census->families[result->test] != FBW_FAMILY_MEMORY ||
+        (result->buffer_mib && result->buffer_mib < REFERENCE_BUFFER_MIB_MIN) ||
+        (result->revision && result->revision != fbw_tests[result->test].revision))
+        return no_yardstick;
+    const char *id = fbw_fact_text(card->facts, FBW_FACT_PCI_DEVICE_ID);
+    for (size_t i = 0; i < FBW_COUNT(shipped); i++)
+        if (shipped[i].test == result->test && fbw_same_text(shipped[i].pci_device_id, id))
+            return (struct fbw_yardstick){shipped[i].rate, FBW_SHIPPED_REFERENCE, 0};
+    return no_yardstick;
+}
+
+struct fbw_yardstick fbw_memory_ceiling(const struct fbw_trial *trial, const struct fbw_card *card,
+                                        double *floor_rate)
+{
+    /* Stacked memory, on its wide bus, comes nearer to its pin rate than GDDR does. */
+    const struct fbw_thresholds *t = trial->thresholds;
+    bool wide = fbw_fact(card->facts, FBW_FACT_MEMORY_BUS_BITS) >= t->wide_bus_bits;
+    double percent = fbw_pin_rate(card->facts) / 100;
+    *floor_rate = percent * (wide ? t->wide_bus_floor_percent : t->narrow_bus_floor_percent);
+    return (struct fbw_yardstick){
+        percent * (wide ? t->wide_bus_expected_percent : t->narrow_bus_expected_percent),
+        FBW_PIN_RATE, 0};
+}
+
+struct fbw_yardstick fbw_link_ceiling(const struct fbw_trial *trial, const struct fbw_card *card,
+                                      double *floor_rate)
+{
+    double rate = card->c2c ? NAN
+                            : fbw_pcie_rate(fbw_fact(card->facts, FBW_FACT_PCIE_GEN),
+                                            fbw_fact(card->facts, FBW_FACT_PCIE_WIDTH));
+    *floor_rate = rate * trial->thresholds->host_floor_percent / 100;
+    return (struct fbw_yardstick){rate * trial->thresholds->host_expected_percent / 100,
+                                  FBW_LINK_RATE, 0};
+}
+
+double fbw_healthy_figure(const struct fbw_trial *trial, const struct fbw_card *card,
+                          const struct fbw_result *result)
+{
+    enum fbw_family family = trial->census->families[result->test];
+    const struct fbw_group *group = family == FBW_FAMILY_HOST ? card->linked : card->like;
+    const struct fbw_spread *peers =
+        &fbw_result_series(&trial->census->groups, group, result)->spread;
+    if ((double)peers->count >= trial->thresholds->outlier_min_figures)
+        return peers->median;
+    double floor_rate;
+    if (family == FBW_FAMILY_HOST)
+        return fbw_link_ceiling(trial, card, &floor_rate).expected;
+    double reference = fbw_reference(trial, card, result).expected;
+    if (isnan(reference) && family == FBW_FAMILY_MEMORY)
+        return fbw_memory_ceiling(trial, card, &floor_rate).expected;
+    return reference;
+}
+
+bool fbw_cap_explains(const struct fbw_trial *trial, const struct fbw_card *card, double measured,
+                      double expected)
+{
+    return card->cap_ratio < 1 && !fbw_under_share(measured, expected * card->cap_ratio,
+                                                   trial->thresholds->explained_floor_percent);
+}
+
+void fbw_falls_short(struct fbw_slowness *slowness, const struct fbw_result *result,
+                     double measured, struct fbw_yardstick yardstick)
+{
+    if (!(yardstick.expected > 0))
+        return;
+    slowness->test_count += !slowness->tests.has[result->test];
+    slowness->tests.has[result->test] = true;
+    slowness->unconfirmed.has[result->test] |= isnan(result->first);
+    if (slowness->worst &&
+        measured / yardstick.expected >= slowness->measured / slowness->yardstick.expected)
+        return;
+    slowness->worst = result;
+    slowness->measured = measured;
+    slowness->yardstick = yardstick;
+}
+
+void fbw_describe_slowness(struct fbw_claim *claim, const struct fbw_slowness *slowness)
+{
+    const struct fbw_test_info *test = &fbw_tests[slowness->worst->test];
+    const struct fbw_yardstick *yardstick = &slowness->yardstick;
+    int decimals = yardstick->expected < 100;
+    claim->share = slowness->measured / yardstick->expected;
+    claim->retest = slowness->unconfirmed;
+    fbw_claim_append(claim, ": %s gives %.*f %s, %.0f%% under the %.*f %s", test->name, decimals,
+                     slowness->measured, test->unit, 100 * (1 - claim->share), decimals,
+                     yardstick->expected, bases[yardstick->basis].phrase);
+    if (bases[yardstick->basis].counted)
+        fbw_claim_append(claim, " %zu %s", yardstick->count, bases[yardstick->basis].counted);
+    if (slowness->test_count > 1)
+        fbw_claim_append(claim, "; %zu tests fall short", slowness->test_count);
+
+    fbw_cite_text(claim, "test", test->name);
+    fbw_cite(claim, "measured", slowness->measured);
+    fbw_cite(claim, "expected", yardstick->expected);
+    fbw_cite(claim, "loss_percent", 100 * (1 - claim->share));
+    fbw_cite_text(claim, "compared_with", bases[yardstick->basis].key);
+    fbw_cite(claim, "figures_compared", yardstick->count ? (double)yardstick->count : NAN);
+    fbw_cite(claim, "first", slowness->worst->first);
+    fbw_json_put(claim->evidence, "measured_at", fbw_json_time(slowness->worst->measured_at));
+}
+
+void fbw_grade_slowness(const struct fbw_trial *trial, struct fbw_claim *claim,
+                        const struct fbw_slowness *slowness)
+{
+    fbw_describe_slowness(claim, slowness);
+    if (fbw_under_by(claim->share, 1, trial->thresholds->critical_loss_percent))
+        claim->severity = FBW_CRITICAL;
+}

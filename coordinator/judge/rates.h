@@ -1,0 +1,73 @@
+/* What a rate should have been, and by how much it fell short. */
+#ifndef FBW_RATES_H
+#define FBW_RATES_H
+
+#include "coordinator/judge/trial.h"
+
+enum fbw_basis {
+    FBW_PEER_MEDIAN,
+    FBW_PEER_QUARTILE,
+    FBW_SHIPPED_REFERENCE,
+    FBW_SITE_REFERENCE,
+    FBW_PIN_RATE,
+    FBW_LINK_RATE,
+    FBW_NVLINK_COUNT,
+    FBW_OWN_MAP,
+    FBW_FARTHER_PAIRS,
+    FBW_OWN_PAST,
+};
+
+struct fbw_yardstick {
+    double expected; /* NAN if there is none to go by. */
+    enum fbw_basis basis;
+    size_t count; /* The figures behind it, if it comes from a series. */
+};
+
+/* The tests of one rule that fell short. Zeroed, there are none. */
+struct fbw_slowness {
+    const struct fbw_result *worst;
+    double measured;
+    struct fbw_yardstick yardstick;
+    size_t test_count;
+    struct fbw_test_set tests, unconfirmed; /* The latter have no second reading. */
+};
+
+/* The figure to judge: NAN for no result, or for one that a better-taken one outranks. */
+double fbw_reading(const struct fbw_trial *trial, const struct fbw_card *card,
+                   const struct fbw_result *result);
+
+/* What peers expected of a figure that is an outlier among `group`; else `expected` is NAN. */
+struct fbw_yardstick fbw_outlier(const struct fbw_trial *trial, const struct fbw_group *group,
+                                 const struct fbw_result *result, double measured,
+                                 double loss_percent);
+
+/* The site's reference for a result, else the shipped one. */
+struct fbw_yardstick fbw_reference(const struct fbw_trial *trial, const struct fbw_card *card,
+                                   const struct fbw_result *result);
+
+/* What the memory's pins or the negotiated link should give, and the least that they may. */
+struct fbw_yardstick fbw_memory_ceiling(const struct fbw_trial *trial, const struct fbw_card *card,
+                                        double *floor_rate);
+struct fbw_yardstick fbw_link_ceiling(const struct fbw_trial *trial, const struct fbw_card *card,
+                                      double *floor_rate);
+
+/* A healthy card's figure, from the best evidence at hand; NAN without any. */
+double fbw_healthy_figure(const struct fbw_trial *trial, const struct fbw_card *card,
+                          const struct fbw_result *result);
+
+/* Whether the site's deliberate power cap accounts for a loss against an uncapped figure. */
+bool fbw_cap_explains(const struct fbw_trial *trial, const struct fbw_card *card, double measured,
+                      double expected);
+
+/* Notes a shortfall, unless the yardstick is none. */
+void fbw_falls_short(struct fbw_slowness *slowness, const struct fbw_result *result,
+                     double measured, struct fbw_yardstick yardstick);
+
+/* Finishes a claim's sentence with the worst shortfall, and sets its evidence and retests. */
+void fbw_describe_slowness(struct fbw_claim *claim, const struct fbw_slowness *slowness);
+
+/* The same for a `*_slow` claim, which a large loss makes critical. */
+void fbw_grade_slowness(const struct fbw_trial *trial, struct fbw_claim *claim,
+                        const struct fbw_slowness *slowness);
+
+#endif

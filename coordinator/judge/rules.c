@@ -1,0 +1,164 @@
+#include "coordinator/judge/rules.h"
+
+enum {
+    FAILED_GPUS = FBW_GPU_LOST | FBW_GPU_FAILS,
+    SLOW_PCIE_PAIRS = FBW_SLOW_PCIE_PAIR | FBW_SLOW_SWITCH,
+    SLOW_PAIRS = FBW_SLOW_NVLINK_PAIR | FBW_SLOW_PCIE_PAIR,
+    LINKS = FBW_NVLINKS_DOWN | FBW_PAIR_FAILS | SLOW_PAIRS,
+    MEMORY_AND_PATTERNS = FBW_SLOW_MEMORY | FBW_SLOW_PATTERNS,
+    CLOCKS = FBW_LOW_CLOCKS | FBW_SLOW_COMPUTE,
+    ANY_SLOWNESS =
+        FBW_SLOW_HOST_LINK | MEMORY_AND_PATTERNS | FBW_SLOW_COMPUTE | SLOW_PAIRS | FBW_SLOW_SWITCH,
+};
+
+#define ANY_TEST "*.*"
+
+/* A `*_slow` rule explains its own symptom too: the same loss seen against the card's past. */
+/* clang-format off */
+const struct fbw_rule fbw_rules[FBW_CODE_COUNT] = {
+    [FBW_CODE_NODE_SILENT] = {FBW_DEGRADED, FBW_CRITICAL, .of_node = fbw_rule_node_silent,
+        .explains = FBW_GPUS_MISSING | FBW_GPU_LOST,
+        .action = "Check the node's console, power and kernel log, and reboot it."},
+    [FBW_CODE_RECORD_UNREADABLE] = {FBW_UNMEASURED, FBW_UNKNOWN,
+        .of_node = fbw_rule_record_unreadable,
+        .action = "Mend or remove the file, or measure the node again."},
+    [FBW_CODE_DRIVER_ERROR] = {FBW_MISCONFIGURED, FBW_CRITICAL, .of_node = fbw_rule_driver_error,
+        .explains = FBW_GPUS_MISSING | FAILED_GPUS,
+        .action = "Run nvidia-smi on the node and read its kernel log; reload the driver or reboot."},
+    [FBW_CODE_FABRIC_NOT_READY] = {FBW_MISCONFIGURED, FBW_CRITICAL,
+        .of_node = fbw_rule_fabric_not_ready, .explains = FAILED_GPUS | LINKS,
+        .action = "Start nvidia-fabricmanager, in the driver's version, and read its log."},
+    [FBW_CODE_GPU_BUSY] = {FBW_UNMEASURED, FBW_UNKNOWN, .of_card = fbw_rule_gpu_busy,
+        .explains = ANY_SLOWNESS | FBW_FAR_MEMORY_WINS | FBW_NO_OVERLAP | FBW_NO_RESULTS,
+        .rests_on = "busy_*",
+        .action = "Measure again when the GPU is free; if no job holds it, end the stray process."},
+    [FBW_CODE_NOT_MEASURED] = {FBW_UNMEASURED, FBW_UNKNOWN, .of_node = fbw_rule_node_not_measured,
+        .of_card = fbw_rule_gpu_not_measured, .rests_on = ANY_TEST,
+        .action = "Remove the stated obstacle, if there is one, and measure again."},
+    [FBW_CODE_GPU_MISSING] = {FBW_DEGRADED, FBW_CRITICAL, .of_node = fbw_rule_gpu_missing,
+        .symptom = FBW_GPUS_MISSING, .explains = LINKS,
+        .action = "Look for Xid 79 in the kernel log and power-cycle the node; if the GPU stays "
+                  "away, reseat or replace it."},
+    [FBW_CODE_GPU_FAILED] = {FBW_DEGRADED, FBW_CRITICAL, .of_card = fbw_rule_gpu_failed,
+        .symptom = FBW_GPU_FAILS, .rests_on = ANY_TEST,
+        .action = "Drain the node, read its Xid messages and reset the GPU; if it fails again, "
+                  "replace it."},
+    [FBW_CODE_PEER_FAILED] = {FBW_DEGRADED, FBW_CRITICAL, .of_pair = fbw_rule_peer_failed,
+        .symptom = FBW_PAIR_FAILS, .rests_on = "peer.*",
+        .action = "Over PCIe, set the IOMMU to passthrough and turn ACS off; over NVLink, reset the "
+                  "GPUs and check the fabric."},
+    [FBW_CODE_STALE] = {FBW_UNMEASURED, FBW_UNKNOWN, .of_node = fbw_rule_stale,
+        .action = "Measure the node again; fleetbw sweep does so as nodes come free."},
+    [FBW_CODE_IMPLAUSIBLE_RESULT] = {FBW_UNMEASURED, FBW_UNKNOWN,
+        .of_card = fbw_rule_implausible_result, .rests_on = "memory.*",
+        .action = "Free the GPU's memory, so that the buffers outgrow its cache, and measure again."},
+    [FBW_CODE_DATA_CORRUPTION] = {FBW_DEGRADED, FBW_CRITICAL, .of_node = fbw_rule_node_corruption,
+        .of_card = fbw_rule_card_corruption, .of_pair = fbw_rule_pair_corruption,
+        .rests_on = ANY_TEST,
+        .action = "Drain the node now and distrust its recent jobs; if a reset does not cure it, "
+                  "replace the hardware."},
+    [FBW_CODE_PCIE_WIDTH] = {FBW_DEGRADED, FBW_CRITICAL, .of_card = fbw_rule_pcie_width,
+        .explains = FBW_SLOW_HOST_LINK | SLOW_PCIE_PAIRS, .rests_on = "pcie_width",
+        .action = "Power-cycle the node; if the link stays narrow, reseat the card and its riser."},
+    [FBW_CODE_PCIE_GEN] = {FBW_DEGRADED, FBW_CRITICAL, .of_card = fbw_rule_pcie_gen,
+        .explains = FBW_SLOW_HOST_LINK | SLOW_PCIE_PAIRS, .rests_on = "pcie_gen",
+        .action = "Power-cycle the node; if the link stays slow, reseat the card and check its "
+                  "riser, cable and retimer."},
+    [FBW_CODE_LINK_LIMITED] = {FBW_MISCONFIGURED, FBW_NOTE, .of_card = fbw_rule_link_limited,
+        .rests_on = "pcie_width",
+        .action = "Nothing, if the host is built that way; else move the card to a faster slot."},
+    [FBW_CODE_PCIE_REPLAYS] = {FBW_DEGRADED, FBW_WARNING, .of_card = fbw_rule_pcie_replays,
+        .explains = FBW_SLOW_HOST_LINK, .rests_on = "pcie_replays_under_load",
+        .action = "Reseat the card, and check its riser and cable: the link's signal is poor."},
+    [FBW_CODE_NUMA_MISPLACED] = {FBW_MISCONFIGURED, FBW_WARNING, .of_card = fbw_rule_numa_misplaced,
+        .symptom = FBW_FAR_MEMORY_WINS, .explains = FBW_SLOW_HOST_LINK, .on_rates = true,
+        .rests_on = "host.h2d",
+        .action = "Let jobs use the cores and memory next to the GPU (gres.conf, cgroups), and check "
+                  "the firmware's NUMA map and that socket's DIMMs."},
+    [FBW_CODE_HOST_LINK_SLOW] = {FBW_DEGRADED, FBW_WARNING, .of_card = fbw_rule_host_link_slow,
+        .symptom = FBW_SLOW_HOST_LINK, .explains = FBW_SLOW_HOST_LINK, .on_rates = true,
+        .rests_on = "host.[hd]2[dh]",
+        .action = "Compare the node's BIOS, IOMMU and DIMMs with a healthy one's; then reseat the "
+                  "card."},
+    [FBW_CODE_OVERLAP_LOST] = {FBW_MISCONFIGURED, FBW_WARNING, .of_card = fbw_rule_overlap_lost,
+        .symptom = FBW_NO_OVERLAP, .on_rates = true, .rests_on = "overlap.efficiency",
+        .action = "Look for a profiler, a debugger or a CUDA variable that serialises launches."},
+    [FBW_CODE_POWER_BRAKE] = {FBW_DEGRADED, FBW_CRITICAL, .of_card = fbw_rule_power_brake,
+        .explains = CLOCKS | ANY_SLOWNESS, .rests_on = "throttle_reasons",
+        .action = "Check the node's power supplies and cables, and its BMC's event log."},
+    [FBW_CODE_THERMAL_THROTTLE] = {FBW_DEGRADED, FBW_WARNING, .of_card = fbw_rule_thermal_throttle,
+        .explains = CLOCKS | MEMORY_AND_PATTERNS, .bounded = true, .rests_on = "throttle_reasons",
+        .action = "Check the fans or coolant, the inlet temperature and the heat sink."},
+    [FBW_CODE_POWER_LIMIT_LOW] = {FBW_MISCONFIGURED, FBW_WARNING,
+        .of_card = fbw_rule_power_limit_low, .explains = CLOCKS | MEMORY_AND_PATTERNS,
+        .bounded = true, .rests_on = "power_limit_w",
+        .action = "Restore the limit with nvidia-smi -pl, or state the cap in the policy."},
+    [FBW_CODE_CLOCK_LOW] = {FBW_MISCONFIGURED, FBW_WARNING, .of_card = fbw_rule_clock_low,
+        .symptom = FBW_LOW_CLOCKS, .explains = MEMORY_AND_PATTERNS, .bounded = true,
+        .rests_on = "*_clock_mhz",
+        .action = "Unlock the clocks with nvidia-smi -rgc, -rmc and -rac."},
+    [FBW_CODE_MEMORY_SLOW] = {FBW_DEGRADED, FBW_WARNING, .of_card = fbw_rule_memory_slow,
+        .symptom = FBW_SLOW_MEMORY, .explains = MEMORY_AND_PATTERNS, .on_rates = true,
+        .rests_on = "memory.*",
+        .action = "Reset the GPU and run the deep suite; if it stays slow, return the card."},
+    [FBW_CODE_PATTERN_SLOW] = {FBW_DEGRADED, FBW_WARNING, .of_card = fbw_rule_pattern_slow,
+        .symptom = FBW_SLOW_PATTERNS, .explains = FBW_SLOW_PATTERNS, .on_rates = true,
+        .rests_on = "pattern.*",
+        .action = "Compare its driver and VBIOS with its peers' and reset it; if it stays slow, "
+                  "return the card."},
+    [FBW_CODE_COMPUTE_SLOW] = {FBW_DEGRADED, FBW_WARNING, .of_card = fbw_rule_compute_slow,
+        .symptom = FBW_SLOW_COMPUTE, .explains = FBW_SLOW_COMPUTE, .on_rates = true,
+        .rests_on = "compute.fma",
+        .action = "Run the deep suite and watch the clocks; if it stays slow, return the card."},
+    [FBW_CODE_ECC_OFF] = {FBW_MISCONFIGURED, FBW_WARNING, .of_card = fbw_rule_ecc_off,
+        .rests_on = "ecc_enabled",
+        .action = "Turn ECC on with nvidia-smi -e 1, and reboot."},
+    [FBW_CODE_ECC_ERRORS] = {FBW_DEGRADED, FBW_CRITICAL, .of_card = fbw_rule_ecc_errors,
+        .rests_on = "ecc_uncorrected_volatile",
+        .action = "Drain the node and reset the GPU; if errors come back, replace it."},
+    [FBW_CODE_ROW_REMAP_FAILED] = {FBW_DEGRADED, FBW_CRITICAL, .of_card = fbw_rule_row_remap_failed,
+        .explains = FBW_REMAP_PENDING, .rests_on = "row_remap_failed",
+        .action = "Replace the card; fleetbw report --gpu gives the evidence for the vendor."},
+    [FBW_CODE_ROW_REMAP_PENDING] = {FBW_DEGRADED, FBW_WARNING,
+        .of_card = fbw_rule_row_remap_pending, .symptom = FBW_REMAP_PENDING,
+        .rests_on = "row_remap_pending",
+        .action = "Reset the GPU with nvidia-smi -r once it is idle, or reboot."},
+    [FBW_CODE_NVLINK_DOWN] = {FBW_DEGRADED, FBW_CRITICAL, .of_card = fbw_rule_nvlink_down,
+        .symptom = FBW_NVLINKS_DOWN, .explains = SLOW_PAIRS | FBW_PAIR_FAILS,
+        .rests_on = "nvlinks_active",
+        .action = "Find the links with nvidia-smi nvlink -s and reset the GPUs; if they stay down, "
+                  "reseat the module or bridge."},
+    [FBW_CODE_ACS_REDIRECT] = {FBW_MISCONFIGURED, FBW_WARNING, .of_pair = fbw_rule_acs_redirect,
+        .symptom = FBW_SLOW_SWITCH, .explains = FBW_SLOW_PCIE_PAIR, .on_rates = true,
+        .rests_on = "peer.*",
+        .action = "As root, read ACSCtl in lspci -vvv; unless virtual machines need ACS, turn it off "
+                  "in the BIOS."},
+    [FBW_CODE_PEER_SLOW] = {FBW_DEGRADED, FBW_WARNING, .of_node = fbw_rule_peer_slow,
+        .on_rates = true, .rests_on = "peer.*",
+        .action = "Read the links' error counters and reset the GPUs; if it stays slow, reseat the "
+                  "card or bridge."},
+    [FBW_CODE_CONFIG_DRIFT] = {FBW_MISCONFIGURED, FBW_WARNING, .of_node = fbw_rule_driver_drift,
+        .of_card = fbw_rule_card_drift,
+        .action = "Bring the node into line with the others, or waive the difference."},
+    [FBW_CODE_REGRESSION] = {FBW_DEGRADED, FBW_WARNING, .of_card = fbw_rule_regression,
+        .on_rates = true, .rests_on = "memory.*",
+        .action = "See with fleetbw diff what changed, such as the driver or firmware."},
+    [FBW_CODE_RECOVERED] = {FBW_DEGRADED, FBW_NOTE, .of_node = fbw_rule_recovered, .event = true,
+        .action = "Nothing, unless it keeps happening to this GPU."},
+    [FBW_CODE_CARD_SWAPPED] = {FBW_MISCONFIGURED, FBW_NOTE, .of_card = fbw_rule_card_swapped,
+        .event = true,
+        .action = "Nothing, if the card was meant to be replaced."},
+};
+/* clang-format on */
+
+void fbw_try_rule(struct fbw_trial *trial, enum fbw_code code)
+{
+    const struct fbw_rule *rule = &fbw_rules[code];
+    trial->code = code;
+    if (rule->of_node)
+        rule->of_node(trial);
+    for (size_t i = 0; rule->of_card && i < trial->node->gpu_count; i++)
+        rule->of_card(trial, &trial->machine->cards[i]);
+    for (size_t i = 0; rule->of_pair && i < trial->machine->pair_count; i++)
+        rule->of_pair(trial, &trial->machine->pairs[i]);
+}

@@ -1,0 +1,61 @@
+/* The table of rules: a row for each code. Rules are tried in the order of the codes. */
+#ifndef FBW_RULES_H
+#define FBW_RULES_H
+
+#include "coordinator/judge/trial.h"
+
+typedef void fbw_node_rule(struct fbw_trial *trial);
+typedef void fbw_card_rule(struct fbw_trial *trial, const struct fbw_card *card);
+typedef void fbw_pair_rule(struct fbw_trial *trial, const struct fbw_pair *pair);
+
+struct fbw_rule {
+    enum fbw_kind kind;
+    enum fbw_verdict severity;
+    fbw_node_rule *of_node;
+    fbw_card_rule *of_card;
+    fbw_pair_rule *of_pair;
+    unsigned symptom, explains; /* Bits of enum fbw_symptom. */
+    bool bounded;  /* It explains a rate only as far as the card's clocks or power limit fell. */
+    bool on_rates; /* A second reading can overturn it. */
+    bool event;    /* It tells of one run, so it is never "cleared". */
+    /* A glob for the facts or tests of which one must be read again before it counts as cleared;
+     * NULL if any whole record will do. */
+    const char *rests_on;
+    const char *action;
+};
+
+extern const struct fbw_rule fbw_rules[FBW_CODE_COUNT];
+
+void fbw_try_rule(struct fbw_trial *trial, enum fbw_code code);
+
+/* presence.c: is everything there, and was it measured? */
+fbw_node_rule fbw_rule_node_silent, fbw_rule_record_unreadable, fbw_rule_driver_error,
+    fbw_rule_fabric_not_ready, fbw_rule_node_not_measured, fbw_rule_gpu_missing, fbw_rule_stale;
+fbw_card_rule fbw_rule_gpu_busy, fbw_rule_gpu_not_measured, fbw_rule_gpu_failed;
+
+/* host_link.c */
+fbw_card_rule fbw_rule_pcie_width, fbw_rule_pcie_gen, fbw_rule_link_limited, fbw_rule_pcie_replays,
+    fbw_rule_numa_misplaced, fbw_rule_host_link_slow, fbw_rule_overlap_lost;
+
+/* health.c: what the card says of itself. */
+fbw_node_rule fbw_rule_driver_drift;
+fbw_card_rule fbw_rule_power_brake, fbw_rule_thermal_throttle, fbw_rule_power_limit_low,
+    fbw_rule_clock_low, fbw_rule_ecc_off, fbw_rule_ecc_errors, fbw_rule_row_remap_failed,
+    fbw_rule_row_remap_pending, fbw_rule_card_drift;
+
+/* device.c: what the tests on the card show. */
+fbw_node_rule fbw_rule_node_corruption;
+fbw_card_rule fbw_rule_implausible_result, fbw_rule_card_corruption, fbw_rule_memory_slow,
+    fbw_rule_pattern_slow, fbw_rule_compute_slow;
+fbw_pair_rule fbw_rule_pair_corruption;
+
+/* pairs.c */
+fbw_node_rule fbw_rule_peer_slow;
+fbw_card_rule fbw_rule_nvlink_down;
+fbw_pair_rule fbw_rule_peer_failed, fbw_rule_acs_redirect;
+
+/* past.c */
+fbw_node_rule fbw_rule_recovered;
+fbw_card_rule fbw_rule_regression, fbw_rule_card_swapped;
+
+#endif

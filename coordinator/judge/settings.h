@@ -1,0 +1,73 @@
+/* The inside of a policy, for its decoder and the rules. An unset number is NAN. */
+#ifndef FBW_SETTINGS_H
+#define FBW_SETTINGS_H
+
+#include "coordinator/judge/policy.h"
+#include "coordinator/model/report.h"
+
+struct fbw_thresholds {
+#define THRESHOLD(key, ...) double key;
+#include "coordinator/judge/thresholds.def"
+#undef THRESHOLD
+};
+
+/* What the site says that some of its nodes or GPUs have. */
+struct fbw_expectation {
+    json_t *hosts; /* An object keyed by names in lower case; NULL for all. */
+    const char *platform, *pci_device_id;
+    double gpus, nvlinks, power_limit_w;
+    const char *driver_version; /* A glob. */
+};
+
+/* The figures of a healthy card of one kind. */
+struct fbw_reference {
+    const char *pci_device_id;
+    double memory_total_mib, memory_clock_max_mhz, ecc_enabled, simulated;
+    struct fbw_results results;
+};
+
+struct fbw_waiver {
+    json_t *hosts;
+    const char *uuid, *reason;
+    int code; /* -1 for all. */
+    time_t expires;
+};
+
+struct fbw_override {
+    bool set;
+    enum fbw_verdict severity;
+};
+
+struct fbw_policy {
+    json_t *document; /* Owns the policy's text. Its keys are spelled as the manual has them. */
+    struct fbw_thresholds thresholds;
+    struct fbw_override severities[FBW_CODE_COUNT];
+    double max_age_s;
+    struct fbw_expectation *expectations;
+    size_t expectation_count;
+    struct fbw_reference *references;
+    size_t reference_count;
+    struct fbw_waiver *waivers;
+    size_t waiver_count;
+};
+
+const struct fbw_policy *fbw_policy_or_defaults(const struct fbw_policy *policy);
+
+/* The entries for that node and device folded into one, later ones winning. */
+struct fbw_expectation fbw_policy_expects(const struct fbw_policy *policy,
+                                          const struct fbw_node *node, const char *pci_device_id);
+
+/* The site's last reference that fits the GPU and holds a figure like `result`, or NAN. */
+double fbw_policy_reference(const struct fbw_policy *policy, const struct fbw_node *node,
+                            const struct fbw_gpu *gpu, const struct fbw_result *result);
+
+/* Of the waivers that cover a finding, the one that lasts longest; it may have expired. `uuid` is
+ * NULL for a finding about the node. */
+const struct fbw_waiver *fbw_policy_waiver(const struct fbw_policy *policy, const char *host,
+                                           const char *uuid, enum fbw_code code);
+
+/* Whether a rate is above the GPU's pin rate by more than the policy allows. */
+bool fbw_policy_exceeds_pins(const struct fbw_policy *policy, const struct fbw_gpu *gpu,
+                             double rate);
+
+#endif

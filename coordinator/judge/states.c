@@ -1,0 +1,120 @@
+/* New, still there and cleared. */
+#include <fnmatch.h>
+
+#include "common/memory.h"
+#include "coordinator/judge/findings.h"
+#include "coordinator/judge/rules.h"
+
+static bool continues(const struct fbw_finding *finding, const struct fbw_past_finding *past)
+{
+    if (past->code != finding->code)
+        return false;
+    const struct fbw_gpu *gpu = fbw_node_gpu_by_uuid(finding->node, past->uuid);
+    return past->uuid ? gpu && fbw_finding_names_gpu(finding, gpu->index) : finding->gpu_count == 0;
+}
+
+void fbw_date_finding(const struct fbw_trial *trial, struct fbw_finding *finding)
+{
+    const struct fbw_past *past = &trial->machine->member->past;
+    finding->state = FBW_NEW;
+    finding->since = trial->node->measured_at;
+    for (size_t i = 0; i < past->finding_count && !fbw_rules[finding->code].event; i++) {
+        if (!continues(finding, &past->findings[i]))
+            continue;
+        if (finding->state == FBW_NEW || past->findings[i].since < finding->since)
+            finding->since = past->findings[i].since;
+        finding->state = FBW_STILL_THERE;
+    }
+}
+
+static bool has_result(const struct fbw_card *card, const struct fbw_results *results,
+                       const char *glob)
+{
+    for (size_t i = 0; i < results->count; i++)
+        if (fnmatch(glob, fbw_tests[results->items[i].test].name, 0) == 0 &&
+            fbw_taken_alone(card, &results->items[i]))
+            return true;
+    return false;
+}
+
+static bool has_evidence(const struct fbw_trial *trial, const struct fbw_card *card,
+                         const char *glob)
+{
+    for (enum fbw_fact fact = 0; fact < FBW_FACT_COUNT; fact++)
+        if (card->facts->known[fact] && fnmatch(glob, fbw_fact_table[fact].name, 0) == 0)
+            return true;
+    for (size_t i = 0; i < trial->node->link_count; i++) {
+        const struct fbw_link *link = &trial->node->links[i];
+        if ((link->from == card->gpu->index || link->to == card->gpu->index) &&
+            has_result(card, &link->results, glob))
+            return true;
+    }
+    return has_result(card, &card->gpu->results, glob);
+}
+
+/* A card's finding also ends when the card is gone and the node lacks none: it was replaced. */
+static bool is_cleared(const struct fbw_trial *trial, const struct fbw_past_finding *past,
+                       const struct fbw_gpu *gpu)
+{
+    const struct fbw_node *node = trial->node;
+    const struct fbw_rule *rule = &fbw_rules[past->code];
+    if (rule->event || node->status != FBW_NODE_OK || node->gpu_count == 0 ||
+        fbw_find_claim(trial, past->code, -1))
+        return false;
+    if (!gpu)
+        return !past->uuid ||
+               (!fbw_is_partial_view(node) && !fbw_find_claim(trial, FBW_CODE_GPU_MISSING, -1));
+    return !fbw_find_claim(trial, past->code, gpu->index) &&
+           (!rule->rests_on ||
+            has_evidence(trial, &trial->machine->cards[gpu - node->gpus], rule->rests_on));
+}
+
+static struct fbw_finding cleared_finding(const struct fbw_trial *trial,
+                                          const struct fbw_past_finding *past, bool replaced)
+{
+    struct fbw_finding finding = {
+        .code = past->code,
+        .kind = fbw_rules[past->code].kind,
+        .severity = fbw_rules[past->code].severity,
+        .node = trial->node,
+        .summary = replaced ? fbw_format("The card that had it, %.60s, is gone", past->uuid)
+                            : fbw_strdup("The newest measurement no longer shows it"),
+        .action = fbw_strdup("Nothing; resume the node if it was drained for this."),
+        .evidence = json_object(),
+        .state = FBW_CLEARED,
+        .since = past->since,
+    };
+    fbw_json_put(finding.evidence, "uuid", fbw_json_text(replaced ? past->uuid : NULL));
+    return finding;
+}
+
+/* The node's cleared finding of that code about GPUs, or NULL. */
+static struct fbw_finding *cleared_on_gpus(struct fbw_report *report, size_t from,
+                                           enum fbw_code code)
+{
+    for (size_t i = from; i < report->cleared_count; i++)
+        if (report->cleared[i].code == code && report->cleared[i].gpu_count > 0)
+            return &report->cleared[i];
+    return NULL;
+}
+
+void fbw_add_cleared(const struct fbw_trial *trial, struct fbw_report *report)
+{
+    const struct fbw_past *past = &trial->machine->member->past;
+    size_t from = report->cleared_count;
+    for (size_t i = 0; i < past->finding_count; i++) {
+        const struct fbw_past_finding *was = &past->findings[i];
+        const struct fbw_gpu *gpu = fbw_node_gpu_by_uuid(trial->node, was->uuid);
+        if (!is_cleared(trial, was, gpu))
+            continue;
+        struct fbw_finding *finding = gpu ? cleared_on_gpus(report, from, was->code) : NULL;
+        if (!finding) {
+            finding = FBW_APPEND(report->cleared, report->cleared_count);
+            *finding = cleared_finding(trial, was, was->uuid && !gpu);
+        }
+        if (gpu)
+            fbw_finding_add_gpu(finding, gpu->index);
+        if (was->since < finding->since)
+            finding->since = was->since;
+    }
+}

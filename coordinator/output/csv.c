@@ -1,0 +1,142 @@
+/* RFC 4180: commas, CRLF, and quotes where a field needs them. An unknown is an empty field. */
+#include "coordinator/output/csv.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "common/clock.h"
+#include "common/memory.h"
+
+/* Spreadsheets run a field that starts with one of these, even after blanks or inside quotes. */
+static bool is_formula(const char *text)
+{
+    text += strspn(text, " ");
+    return *text && strchr("=+-@", *text);
+}
+
+static void write_text(FILE *out, const char *text)
+{
+    char *inert = fbw_strdup(text ? text : "");
+    fbw_blank_controls(inert);
+    bool quoted = strpbrk(inert, ",;\"") != NULL;
+    fputs(quoted ? "\"" : "", out);
+    fputs(is_formula(inert) ? "'" : "", out);
+    for (const char *c = inert; *c; c++) {
+        if (*c == '"')
+            fputc('"', out);
+        fputc(*c, out);
+    }
+    fputs(quoted ? "\"" : "", out);
+    free(inert);
+}
+
+static void add_text(FILE *out, const char *text)
+{
+    fputc(',', out);
+    write_text(out, text);
+}
+
+static void add_number(FILE *out, double number)
+{
+    fputc(',', out);
+    if (isfinite(number))
+        fprintf(out, "%.7g", number);
+}
+
+/* The node's own findings stand in each of its rows. */
+static void add_findings(FILE *out, const struct fbw_node_report *node, const struct fbw_gpu *gpu)
+{
+    struct fbw_strings codes = {0}, notes = {0}, waived = {0}, summaries = {0}, actions = {0};
+    for (size_t i = 0; i < node->finding_count; i++) {
+        const struct fbw_finding *finding = node->findings[i];
+        if (finding->gpu_count && gpu && !fbw_finding_names_gpu(finding, gpu->index))
+            continue;
+        struct fbw_strings *list = finding->waiver                 ? &waived
+                                   : finding->severity == FBW_NOTE ? &notes
+                                                                   : &codes;
+        fbw_strings_add(list, fbw_code_names[finding->code]);
+        if (list == &codes) {
+            fbw_strings_add(&summaries, finding->summary);
+            fbw_strings_add(&actions, finding->action);
+        }
+    }
+    struct fbw_strings *lists[] = {&codes, &notes, &waived, &summaries, &actions};
+    for (size_t i = 0; i < FBW_COUNT(lists); i++) {
+        char *joined = fbw_strings_join(lists[i], lists[i] == &summaries ? " | " : " ");
+        add_text(out, joined);
+        free(joined);
+        fbw_strings_clear(lists[i]);
+    }
+}
+
+static const enum fbw_fact fact_columns[] = {
+    FBW_FACT_SERIAL,   FBW_FACT_PCI_DEVICE_ID, FBW_FACT_VBIOS,
+    FBW_FACT_PCIE_GEN, FBW_FACT_PCIE_WIDTH,    FBW_FACT_NVLINKS_ACTIVE,
+};
+
+static void write_header(FILE *out)
+{
+    fputs("host,gpu,uuid,pci_bus_id,model,verdict,node_verdict,status,source,measured_at,platform,"
+          "driver_version",
+          out);
+    for (size_t i = 0; i < FBW_COUNT(fact_columns); i++)
+        add_text(out, fbw_fact_table[fact_columns[i]].name);
+    for (enum fbw_test test = 0; test < FBW_TEST_COUNT; test++)
+        if (fbw_tests[test].headline)
+            fprintf(out, ",%s,%s.expected", fbw_tests[test].name, fbw_tests[test].name);
+    fputs(",findings,notes,waived,summary,action\r\n", out);
+}
+
+static void add_measurements(FILE *out, const struct fbw_gpu *gpu,
+                             const struct fbw_results *expected)
+{
+    for (size_t i = 0; i < FBW_COUNT(fact_columns); i++) {
+        if (fbw_fact_table[fact_columns[i]].type == FBW_TYPE_TEXT)
+            add_text(out, fbw_fact_text(&gpu->facts, fact_columns[i]));
+        else
+            add_number(out, fbw_fact(&gpu->facts, fact_columns[i]));
+    }
+    for (enum fbw_test test = 0; test < FBW_TEST_COUNT; test++) {
+        if (fbw_tests[test].headline) {
+            add_number(out, fbw_figure(&gpu->results, test));
+            add_number(out, fbw_figure(expected, test));
+        }
+    }
+}
+
+/* `judged` is NULL for a node without GPUs. */
+static void write_row(FILE *out, const struct fbw_node_report *node,
+                      const struct fbw_gpu_report *judged)
+{
+    static const struct fbw_gpu no_gpu;
+    const struct fbw_node *record = node->member->node;
+    const struct fbw_gpu *gpu = judged ? judged->gpu : &no_gpu;
+    write_text(out, record->host);
+    add_number(out, judged ? (double)gpu->index : NAN);
+    add_text(out, gpu->uuid);
+    add_text(out, gpu->pci_bus_id);
+    add_text(out, gpu->model);
+    add_text(out, fbw_verdict_names[judged ? judged->verdict : node->verdict]);
+    add_text(out, fbw_verdict_names[node->verdict]);
+    add_text(out, judged ? fbw_status_names[gpu->status] : fbw_node_status_names[record->status]);
+    add_text(out, fbw_source_names[record->source]);
+    add_text(out, record->measured_at ? fbw_format_time(record->measured_at).text : NULL);
+    add_text(out, fbw_fact_text(&record->facts, FBW_FACT_PLATFORM));
+    add_text(out, fbw_fact_text(&record->facts, FBW_FACT_DRIVER_VERSION));
+    add_measurements(out, gpu, judged ? &judged->expected : &no_gpu.results);
+    add_findings(out, node, judged ? gpu : NULL);
+    fputs("\r\n", out);
+}
+
+void fbw_write_csv(FILE *out, const struct fbw_report *report)
+{
+    write_header(out);
+    for (size_t n = 0; n < report->node_count; n++) {
+        const struct fbw_node_report *node = &report->nodes[n];
+        if (node->member->node->gpu_count == 0)
+            write_row(out, node, NULL);
+        for (size_t i = 0; i < node->member->node->gpu_count; i++)
+            write_row(out, node, &node->gpus[i]);
+    }
+}
