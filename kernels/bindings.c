@@ -10,23 +10,26 @@
 
 /* clang-format off */
 static const struct fbw_binding bindings[] = {
-    {FBW_MEMORY_READ,  fbw_measure_stream, .launch = fbw_launch_read,  .reads = 1},
-    {FBW_MEMORY_WRITE, fbw_measure_stream, .launch = fbw_launch_write, .writes = 1},
-    {FBW_MEMORY_COPY,  fbw_measure_stream, .launch = fbw_launch_copy,  .reads = 1, .writes = 1},
+    {FBW_MEMORY_READ,  fbw_measure_stream, .launch = fbw_launch_read,  .reads = 1,
+     .tunings = {{256, 16}, {1024, 32}, {256, 64}}},
+    {FBW_MEMORY_WRITE, fbw_measure_stream, .launch = fbw_launch_write, .writes = 1,
+     .tunings = {{256, 16}}},
+    {FBW_MEMORY_COPY,  fbw_measure_stream, .launch = fbw_launch_copy,  .reads = 1, .writes = 1,
+     .tunings = {{128, 16}, {1024, 16}}},
     {FBW_MEMORY_TRIAD, fbw_measure_stream, .launch = fbw_launch_triad, .reads = 2, .writes = 1,
-     .result = FBW_FORM_TRIAD},
+     .tunings = {{128, 16}, {512, 8}}, .result = FBW_FORM_TRIAD},
 
 #define PATTERN(id, ...) {FBW_PATTERN_##id, fbw_measure_pattern, .launch = fbw_launch_pattern},
 #include "kernels/patterns.def"
 #undef PATTERN
     {FBW_PATTERN_WARPS, fbw_measure_warps, KERNEL, .with = {FBW_OCCUPANCY_WARPS_NEEDED}},
 
-    {FBW_CACHE_L2,       fbw_measure_l2,         .launch = fbw_launch_read},
+    {FBW_CACHE_L2,       fbw_measure_l2,         .launch = fbw_launch_read, .tunings = {{256, 64}}},
     {FBW_LATENCY_MEMORY, fbw_measure_latency,    .launch = fbw_launch_chase, .reads = 1},
     {FBW_LATENCY_L2,     fbw_measure_latency,    .launch = fbw_launch_chase},
     {FBW_COMPUTE_FMA,    fbw_measure_fma,        .launch = fbw_launch_fma},
     {FBW_MAP_SM,         fbw_measure_sm_map,     .launch = fbw_launch_sm_turns},
-    {FBW_MAP_MEMORY,     fbw_measure_memory_map, .launch = fbw_launch_read},
+    {FBW_MAP_MEMORY,     fbw_measure_memory_map, .launch = fbw_launch_read, .tunings = {{256, 64}}},
 
     {FBW_HOST_H2D,            fbw_measure_one_way, ENGINE, PINNED,   .direction = FBW_UP},
     {FBW_HOST_D2H,            fbw_measure_one_way, ENGINE, PINNED,   .direction = FBW_DOWN},

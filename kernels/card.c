@@ -117,6 +117,7 @@ static int create_context(struct fbw_card *card, struct fbw_bench_error *err)
             cudaEventCreate(&lane->marks[i]);
     }
     cudaMalloc((void **)&card->tally, sizeof *card->tally);
+    cudaHostAlloc((void **)&card->tally_read, sizeof *card->tally, cudaHostAllocDefault);
     cudaHostAlloc((void **)&card->gate, sizeof *card->gate, cudaHostAllocMapped);
     if (fbw_card_check(card, "creating a context", err) < 0)
         return -1;
@@ -157,6 +158,7 @@ void fbw_card_close(struct fbw_card *card)
     for (int i = 0; i < FBW_BUFFERS; i++)
         cudaFree(card->buffers[i]);
     cudaFree(card->tally);
+    cudaFreeHost(card->tally_read);
     cudaFreeHost(card->gate);
     for (struct fbw_lane *lane = card->lanes; lane < card->lanes + FBW_LANES; lane++) {
         for (size_t i = 0; i < FBW_COUNT(lane->marks) && lane->marks[i]; i++)

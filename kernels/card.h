@@ -35,8 +35,9 @@ struct fbw_card {
     char *buffers[FBW_BUFFERS];
     size_t buffer_bytes;
     struct fbw_tally *tally;
-    uint32_t *gate;           /* Pinned. */
-    cudaError_t thread_error; /* What a helper thread's calls left. */
+    struct fbw_tally *tally_read; /* Pinned. */
+    uint32_t *gate;               /* Pinned. */
+    cudaError_t thread_error;     /* What a helper thread's calls left. */
 };
 
 /* The card starts zeroed, and is to be closed even if opening fails. */

@@ -43,7 +43,7 @@ FBW_SHARED float fbw_triad(float b, float c)
     return fmaf(3, c, b);
 }
 
-/* A chaotic map that stays within +-1.9: one wrong bit in any round spoils the result. */
+/* A chaotic map that stays within +-1.9: an error in any round grows instead of fading. */
 FBW_SHARED float fbw_iterate(float x)
 {
     return fmaf(-x, x, 1.9F);

@@ -33,8 +33,15 @@ static __device__ __forceinline__ uint64_t now_ns()
     return time_ns;
 }
 
-/* Adds each thread's sum, which is under 2^52, to one of FBW_TALLY_SLOTS. Whole warps call it. */
-static __device__ __forceinline__ void add_to_tally(unsigned long long *slots, uint64_t sum)
+static __device__ __forceinline__ struct fbw_sum *warp_sum(struct fbw_tally *tally)
+{
+    uint32_t block = blockIdx.y * gridDim.x + blockIdx.x;
+    uint32_t thread = (block * blockDim.y + threadIdx.y) * blockDim.x + threadIdx.x;
+    return &tally->sums[thread / FBW_WARP % FBW_SUMS];
+}
+
+/* Adds each thread's sum, which is under 2^52, to the total. Whole warps call it. */
+static __device__ __forceinline__ void add_up(unsigned long long *total, uint64_t sum)
 {
 #if __CUDA_ARCH__ >= 800
     uint32_t low = __reduce_add_sync(~0U, (uint32_t)sum & 0x3FFFFFF);
@@ -44,7 +51,7 @@ static __device__ __forceinline__ void add_to_tally(unsigned long long *slots, u
         sum += __shfl_down_sync(~0U, sum, distance);
 #endif
     if (threadIdx.x % FBW_WARP == 0)
-        atomicAdd(&slots[(blockIdx.x * 4 + blockIdx.y * 64) % FBW_TALLY_SLOTS], sum);
+        atomicAdd(total, sum);
 }
 
 #endif

@@ -133,34 +133,32 @@ void fbw_clear_tally(struct fbw_card *card)
     cudaMemsetAsync(card->tally, 0, sizeof *card->tally, main_stream(card));
 }
 
-void fbw_read_tally(struct fbw_card *card, struct fbw_tally *tally)
+const struct fbw_tally *fbw_read_tally(struct fbw_card *card)
 {
-    *tally = (struct fbw_tally){0};
-    cudaMemcpyAsync(tally, card->tally, sizeof *tally, cudaMemcpyDeviceToHost, main_stream(card));
+    cudaMemcpyAsync(card->tally_read, card->tally, sizeof *card->tally, cudaMemcpyDeviceToHost,
+                    main_stream(card));
     cudaStreamSynchronize(main_stream(card));
+    return card->tally_read;
 }
 
 double fbw_count_wrong_words(struct fbw_card *card, const void *buffer, size_t bytes,
                              struct fbw_image image)
 {
     struct fbw_work work = {.from = buffer, .bytes = bytes, .image = image, .tally = card->tally};
-    struct fbw_tally tally;
     fbw_clear_tally(card);
     fbw_launch_check(&work, main_stream(card));
-    fbw_read_tally(card, &tally);
-    return (double)tally.wrong_words;
+    return (double)fbw_read_tally(card)->wrong_words;
 }
 
 double fbw_count_wrong_sums(struct fbw_card *card, uint32_t seed, struct fbw_word_set words,
                             uint64_t times)
 {
     struct fbw_work work = {.words = words, .image.seed = seed, .tally = card->tally};
-    struct fbw_tally tally;
     fbw_launch_expect(&work, main_stream(card));
-    fbw_read_tally(card, &tally);
+    const struct fbw_sum *sums = fbw_read_tally(card)->sums;
     uint64_t difference = 0;
-    for (int i = 0; i < FBW_TALLY_SLOTS; i++)
-        difference += tally.read[i] - tally.expected[i] * times;
+    for (int i = 0; i < FBW_SUMS; i++)
+        difference += sums[i].read - sums[i].expected * times;
     return difference != 0;
 }
 

@@ -27,7 +27,7 @@ void fbw_time_both(struct fbw_card *card, const struct fbw_work works[2], int sa
 double fbw_elapsed_s(cudaEvent_t start, cudaEvent_t end);
 
 void fbw_clear_tally(struct fbw_card *card);
-void fbw_read_tally(struct fbw_card *card, struct fbw_tally *tally);
+const struct fbw_tally *fbw_read_tally(struct fbw_card *card); /* Good until the next. */
 
 double fbw_count_wrong_words(struct fbw_card *card, const void *buffer, size_t bytes,
                              struct fbw_image image);

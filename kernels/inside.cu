@@ -28,7 +28,7 @@ static __global__ void chase(const uint32_t *from, uint32_t nodes, struct fbw_ta
         sum += node;
     }
     tally->node = node;
-    tally->read[0] += sum;
+    tally->sums[0].read += sum;
 }
 
 static __device__ uint32_t sm_number()
@@ -71,7 +71,7 @@ static __global__ void __launch_bounds__(TURN_THREADS, 1)
         for (uint4 words : held)
             sum += sum_of(words);
     }
-    add_to_tally(tally->read, sum);
+    add_up(&warp_sum(tally)->read, sum);
     __syncthreads();
     if (threadIdx.x == 0) {
         tally->sm_elapsed_ns[sm] = now_ns() - start_ns;

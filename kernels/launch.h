@@ -7,21 +7,30 @@
 
 #include "kernels/pattern.h"
 
-enum {
-    FBW_TALLY_SLOTS = 1024, /* Spread out, so that adding to a sum costs no bandwidth. */
-    FBW_SMS_MAX = 1024,
-    FBW_CHASE_STEPS = 4096,
-    FBW_CHASE_NODE_BYTES = 128
+enum { FBW_SUMS = 1024, FBW_SMS_MAX = 1024, FBW_CHASE_STEPS = 4096, FBW_CHASE_NODE_BYTES = 128 };
+
+/* Part of a checksum. Each has a cache line of its own, which spreads the additions over all slices
+ * of the L2 cache: packed together they cost an H200 up to a tenth of its bandwidth. */
+struct fbw_sum {
+    unsigned long long read;     /* Of the words that kernels read. */
+    unsigned long long expected; /* What one launch should add to that. */
+    char padding[112];
 };
 
 /* What kernels report, in device memory. It is zero before each measurement. */
 struct fbw_tally {
-    unsigned long long read[FBW_TALLY_SLOTS];     /* The sum of all words read. */
-    unsigned long long expected[FBW_TALLY_SLOTS]; /* What one launch should add to that. */
+    struct fbw_sum sums[FBW_SUMS];
     unsigned long long wrong_words;
     uint32_t node; /* Where a pointer chase stands. */
     uint32_t tickets, turn, sm_claimed[FBW_SMS_MAX];
     uint32_t sm_elapsed_ns[FBW_SMS_MAX];
+};
+
+/* How a kernel of stream.cu covers its buffer, which sets the bytes in flight. Too few leave the
+ * memory idle and too many scatter its accesses, so the best differs by card. */
+struct fbw_tuning {
+    int threads;      /* A block. */
+    int thread_bytes; /* Of each buffer: 16, or 32 or 64 for reads, or 8 for the triad. */
 };
 
 /* The arguments of one launch. A launcher reads only those that it needs. */
@@ -34,6 +43,7 @@ struct fbw_work {
     struct fbw_image image;
     struct fbw_word_set words;
     uint32_t repeats; /* Passes over the buffer, or rounds of arithmetic. */
+    struct fbw_tuning tuning;
     int sm_count, warps;
     const struct fbw_pattern *pattern;
     void *context; /* For a launcher written in C. */

@@ -57,8 +57,9 @@ static void lay_out(struct fbw_load *load, struct fbw_host_buffers host)
     struct fbw_image words = fbw_fresh_image(card, FBW_FORM_WORDS);
     fbw_fill_input(card, source, card->buffer_bytes, floats);
     fbw_fill_input(card, host.up, link_bytes, words);
-    load->parts[COPY] = (struct fbw_work){fbw_launch_copy, .to = card->buffers[1], .from = source,
-                                          .bytes = card->buffer_bytes, .image = floats};
+    load->parts[COPY] = (struct fbw_work){fbw_launch_copy, .to = card->buffers[1],
+                                          .from = source,  .bytes = card->buffer_bytes,
+                                          .image = floats, .tuning = {FBW_BLOCK, 16}};
     load->parts[ARITHMETIC] = fbw_fma_work(card, spare, source);
     load->parts[ARITHMETIC].image = fbw_fma_image(&load->parts[ARITHMETIC], floats);
     load->parts[UPLOAD] = (struct fbw_work){fbw_launch_memcpy, .to = spare + half_bytes,

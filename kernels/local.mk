@@ -2,7 +2,6 @@
 # (patterns, prediction, sizes, figures, NUMA) does not include a CUDA header.
 
 if HAVE_CUDA
-AM_CPPFLAGS += -idirafter $(dir $(NVCC))../include
 noinst_LIBRARIES += libkernels.a
 KERNELS_LIBS = libkernels.a $(CUDA_LIBS) $(HWLOC_LIBS)
 
@@ -34,7 +33,13 @@ device_headers = kernels/data.h kernels/device.cuh kernels/launch.h kernels/patt
 kernels/inside.o kernels/patterns.o kernels/stream.o kernels/verify.o: $(device_headers)
 kernels/patterns.o: common/tests.def common/tests.h
 
-UNIT_TESTS += tests/gpu/verify
+UNIT_TESTS += tests/unit/bindings tests/unit/figures tests/unit/numa tests/unit/patterns \
+	tests/gpu/verify
+tests_unit_bindings_LDADD = $(kernel_test_libs)
+tests_unit_figures_LDADD = $(kernel_test_libs)
+tests_unit_numa_LDADD = $(kernel_test_libs)
+tests_unit_patterns_LDADD = $(kernel_test_libs)
+kernel_test_libs = libunit.a $(KERNELS_LIBS) $(COMMON_LIBS) $(CUNIT_LIBS)
 tests_gpu_verify_LDADD = $(KERNELS_LIBS) $(COMMON_LIBS)
 
 EXTRA_PROGRAMS += tests/bench/gpu_steps

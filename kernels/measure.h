@@ -17,6 +17,8 @@ struct fbw_bench {
 
 enum fbw_direction { FBW_UP, FBW_DOWN };
 
+enum { FBW_TUNINGS_MAX = 3 };
+
 struct fbw_binding;
 
 /* Adds to `bench->ready` the result of the binding's test, and of those that it finds as well. */
@@ -26,9 +28,10 @@ struct fbw_binding {
     enum fbw_test test;
     fbw_measurement *measure;
     fbw_launcher *launch;
-    int reads, writes;    /* Whole device buffers that one launch moves. */
-    enum fbw_form result; /* What it leaves in the one that it writes. */
-    bool uses_host;       /* It needs buffers of this kind: */
+    struct fbw_tuning tunings[FBW_TUNINGS_MAX]; /* The fastest on this card is measured. */
+    int reads, writes;                          /* Whole device buffers that one launch moves. */
+    enum fbw_form result;                       /* What it leaves in the one that it writes. */
+    bool uses_host;                             /* It needs buffers of this kind: */
     enum fbw_host_kind host;
     enum fbw_direction direction;
     enum fbw_test with[2]; /* The tests that the same measurement answers, if it answers several. */

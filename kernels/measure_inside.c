@@ -15,6 +15,7 @@ void fbw_measure_l2(struct fbw_bench *bench, const struct fbw_binding *binding)
                             .from = card->buffers[0],
                             .bytes = bytes,
                             .repeats = card->buffer_bytes / bytes,
+                            .tuning = binding->tunings[0],
                             .tally = card->tally};
     fbw_fill_input(card, card->buffers[0], bytes, image);
     struct fbw_timing timing = fbw_time(card, &work, FBW_SAMPLES, 1);
@@ -27,15 +28,14 @@ void fbw_measure_l2(struct fbw_bench *bench, const struct fbw_binding *binding)
 
 static double count_wrong_chases(struct fbw_card *card, size_t bytes, int launches)
 {
-    struct fbw_tally tally;
-    fbw_read_tally(card, &tally);
+    const struct fbw_tally *tally = fbw_read_tally(card);
     uint32_t node = 0;
     uint64_t sum = 0;
     for (int step = 0; step < launches * FBW_CHASE_STEPS; step++) {
         node = fbw_next_node(node, bytes / FBW_CHASE_NODE_BYTES);
         sum += node;
     }
-    return tally.node != node || tally.read[0] != sum;
+    return tally->node != node || tally->sums[0].read != sum;
 }
 
 /* Through memory, no node is visited twice. Through the cache, the warm-up visits them all. */

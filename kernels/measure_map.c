@@ -14,14 +14,13 @@ struct sm_rates {
 /* Returns the wrong sums. */
 static double sample_sms(struct fbw_card *card, const struct fbw_work *work, struct sm_rates *sms)
 {
-    struct fbw_tally tally;
     fbw_clear_tally(card);
     work->launch(work, card->lanes[0].stream);
-    fbw_read_tally(card, &tally);
+    const struct fbw_tally *tally = fbw_read_tally(card);
     for (int sm = 0; sm < FBW_SMS_MAX; sm++)
-        if (tally.sm_elapsed_ns[sm])
-            sms[sm].samples[sms[sm].count++] = (double)work->bytes / tally.sm_elapsed_ns[sm];
-    return fbw_count_wrong_sums(card, work->image.seed, fbw_all_words(tally.tickets * work->bytes),
+        if (tally->sm_elapsed_ns[sm])
+            sms[sm].samples[sms[sm].count++] = (double)work->bytes / tally->sm_elapsed_ns[sm];
+    return fbw_count_wrong_sums(card, work->image.seed, fbw_all_words(tally->tickets * work->bytes),
                                 1);
 }
 
@@ -91,6 +90,7 @@ static double time_region(struct fbw_card *card, const struct fbw_binding *bindi
                             .from = region->start,
                             .bytes = bytes,
                             .repeats = 1,
+                            .tuning = binding->tunings[0],
                             .tally = card->tally};
     struct fbw_timing timing = fbw_time(card, &work, FBW_POINT_SAMPLES, 1);
     double wrong_sums =

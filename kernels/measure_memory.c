@@ -6,7 +6,7 @@
 enum { STREAM_BATCH = 2 };
 
 static struct fbw_work work_over(struct fbw_card *card, const struct fbw_binding *binding,
-                                 size_t bytes_max, enum fbw_form input)
+                                 size_t bytes_max)
 {
     return (struct fbw_work){.launch = binding->launch,
                              .from = card->buffers[0],
@@ -14,7 +14,7 @@ static struct fbw_work work_over(struct fbw_card *card, const struct fbw_binding
                              .with = card->buffers[2],
                              .bytes = fbw_smaller(card->buffer_bytes, bytes_max),
                              .tally = card->tally,
-                             .image = fbw_fresh_image(card, input),
+                             .image = fbw_fresh_image(card, FBW_FORM_WORDS),
                              .repeats = 1,
                              .sm_count = card->sm_count};
 }
@@ -25,15 +25,42 @@ static struct fbw_image other_image(struct fbw_image image)
     return image;
 }
 
+/* The better of two launches decides, since a disturbance can only make one slower. */
+static struct fbw_tuning fastest_tuning(struct fbw_card *card, const struct fbw_binding *binding,
+                                        struct fbw_work work)
+{
+    struct fbw_tuning best = binding->tunings[0];
+    double best_s = INFINITY;
+    for (int i = 0; i < FBW_TUNINGS_MAX && binding->tunings[i].threads; i++) {
+        work.tuning = binding->tunings[i];
+        struct fbw_timing timing = fbw_time(card, &work, 2, 1);
+        double launch_s = fmin(timing.seconds[0], timing.seconds[1]);
+        if (launch_s < best_s) {
+            best_s = launch_s;
+            best = work.tuning;
+        }
+    }
+    return best;
+}
+
+static void lay_out_stream(struct fbw_card *card, const struct fbw_binding *binding,
+                           struct fbw_work *work)
+{
+    enum fbw_form input = binding->result == FBW_FORM_TRIAD ? FBW_FORM_FLOATS : FBW_FORM_WORDS;
+    work->image = fbw_fresh_image(card, input);
+    if (binding->reads > 0)
+        fbw_fill_input(card, card->buffers[0], work->bytes, work->image);
+    if (binding->reads > 1)
+        fbw_fill(card, card->buffers[2], work->bytes, other_image(work->image));
+}
+
 void fbw_measure_stream(struct fbw_bench *bench, const struct fbw_binding *binding)
 {
     struct fbw_card *card = &bench->card;
-    enum fbw_form input = binding->result == FBW_FORM_TRIAD ? FBW_FORM_FLOATS : FBW_FORM_WORDS;
-    struct fbw_work work = work_over(card, binding, FBW_BUFFER_BYTES_MAX, input);
-    if (binding->reads > 0)
-        fbw_fill_input(card, card->buffers[0], work.bytes, work.image);
-    if (binding->reads > 1)
-        fbw_fill(card, card->buffers[2], work.bytes, other_image(work.image));
+    struct fbw_work work = work_over(card, binding, FBW_BUFFER_BYTES_MAX);
+    lay_out_stream(card, binding, &work);
+    work.tuning = fastest_tuning(card, binding, work);
+    lay_out_stream(card, binding, &work); /* The trials' output must not pass for this one's. */
 
     struct fbw_timing timing = fbw_time(card, &work, fbw_headline_samples(bench), STREAM_BATCH);
 
@@ -67,7 +94,7 @@ static double verify_pattern(struct fbw_card *card, const struct fbw_work *work,
 void fbw_measure_pattern(struct fbw_bench *bench, const struct fbw_binding *binding)
 {
     struct fbw_card *card = &bench->card;
-    struct fbw_work work = work_over(card, binding, FBW_PATTERN_BYTES_MAX, FBW_FORM_WORDS);
+    struct fbw_work work = work_over(card, binding, FBW_PATTERN_BYTES_MAX);
     work.pattern = fbw_pattern_of(binding->test);
     struct fbw_grid grid = fbw_pattern_grid(work.pattern, work.bytes);
     if (work.pattern->from == FBW_WALK_NONE)
@@ -87,7 +114,7 @@ void fbw_measure_pattern(struct fbw_bench *bench, const struct fbw_binding *bind
 static struct fbw_result copy_by_warps(struct fbw_card *card, const struct fbw_binding *binding,
                                        int warps)
 {
-    struct fbw_work work = work_over(card, binding, FBW_GIB, FBW_FORM_WORDS);
+    struct fbw_work work = work_over(card, binding, FBW_GIB);
     work.warps = warps;
     fbw_fill_input(card, card->buffers[0], work.bytes, work.image);
     struct fbw_timing timing = fbw_time(card, &work, FBW_POINT_SAMPLES, 1);

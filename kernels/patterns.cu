@@ -59,7 +59,7 @@ static __global__ void __launch_bounds__(FBW_BLOCK)
             sum += word;
     }
     if (TO == FBW_WALK_NONE)
-        add_to_tally(tally->read, sum);
+        add_up(&warp_sum(tally)->read, sum);
 }
 
 typedef void pattern_kernel(void *, const void *, struct fbw_grid, uint32_t, struct fbw_tally *);

@@ -1,19 +1,17 @@
-/* Device memory at its best. Each grid covers its buffer with 16-byte accesses: blocks start in
+/* Device memory at its best. Each grid covers its buffer: blocks start in
  * order, so the whole GPU works on one narrow window of memory, which a looping kernel's blocks
  * drift out of. */
 #include "kernels/device.cuh"
 
-enum { READ_THREADS = 256, READ_LOADS = 4, WRITE_THREADS = 256, COPY_THREADS = 256 };
-enum { TRIAD_THREADS = 256 };
-
+template <int LOADS>
 static __global__ void read_words(const uint4 *from, uint32_t mask, struct fbw_tally *tally)
 {
-    from += (blockIdx.x * READ_THREADS * READ_LOADS & mask) + threadIdx.x;
+    from += (blockIdx.x * blockDim.x * LOADS & mask) + threadIdx.x;
     uint64_t sum = 0;
 #pragma unroll
-    for (int load = 0; load < READ_LOADS; load++)
-        sum += sum_of(__ldcg(from + load * READ_THREADS));
-    add_to_tally(tally->read, sum);
+    for (int load = 0; load < LOADS; load++)
+        sum += sum_of(__ldcg(from + load * blockDim.x));
+    add_up(&warp_sum(tally)->read, sum);
 }
 
 static __global__ void write_words(uint4 *to, uint32_t seed)
@@ -28,12 +26,20 @@ static __global__ void copy(uint4 *__restrict__ to, const uint4 *__restrict__ fr
     to[thread_number()] = from[thread_number()];
 }
 
-static __global__ void triad(float4 *__restrict__ to, const float4 *__restrict__ from,
-                             const float4 *__restrict__ with)
+template <int FLOATS> struct alignas(FLOATS * sizeof(float)) floats {
+    float at[FLOATS];
+};
+
+template <int FLOATS>
+static __global__ void triad(void *__restrict__ to, const void *__restrict__ from,
+                             const void *__restrict__ with)
 {
-    float4 b = from[thread_number()], c = with[thread_number()];
-    to[thread_number()] = make_float4(fbw_triad(b.x, c.x), fbw_triad(b.y, c.y), fbw_triad(b.z, c.z),
-                                      fbw_triad(b.w, c.w));
+    floats<FLOATS> b = ((const floats<FLOATS> *)from)[thread_number()];
+    floats<FLOATS> c = ((const floats<FLOATS> *)with)[thread_number()];
+#pragma unroll
+    for (int i = 0; i < FLOATS; i++)
+        b.at[i] = fbw_triad(b.at[i], c.at[i]);
+    ((floats<FLOATS> *)to)[thread_number()] = b;
 }
 
 static __global__ void resident_copy(uint4 *to, const uint4 *from, uint32_t count)
@@ -43,29 +49,36 @@ static __global__ void resident_copy(uint4 *to, const uint4 *from, uint32_t coun
         to[i] = from[i];
 }
 
+static unsigned tuned_blocks(const struct fbw_work *work)
+{
+    return work->bytes / work->tuning.thread_bytes / work->tuning.threads;
+}
+
 void fbw_launch_read(const struct fbw_work *work, cudaStream_t stream)
 {
-    unsigned blocks = covering_blocks(work->bytes, READ_THREADS * READ_LOADS) * work->repeats;
-    read_words<<<blocks, READ_THREADS, 0, stream>>>((const uint4 *)work->from,
-                                                    work->bytes / sizeof(uint4) - 1, work->tally);
+    int loads = work->tuning.thread_bytes / sizeof(uint4);
+    auto kernel = loads == 1 ? read_words<1> : loads == 2 ? read_words<2> : read_words<4>;
+    kernel<<<tuned_blocks(work) * work->repeats, work->tuning.threads, 0, stream>>>(
+        (const uint4 *)work->from, work->bytes / sizeof(uint4) - 1, work->tally);
 }
 
 void fbw_launch_write(const struct fbw_work *work, cudaStream_t stream)
 {
-    write_words<<<covering_blocks(work->bytes, WRITE_THREADS), WRITE_THREADS, 0, stream>>>(
-        (uint4 *)work->to, work->image.seed);
+    write_words<<<tuned_blocks(work), work->tuning.threads, 0, stream>>>((uint4 *)work->to,
+                                                                         work->image.seed);
 }
 
 void fbw_launch_copy(const struct fbw_work *work, cudaStream_t stream)
 {
-    copy<<<covering_blocks(work->bytes, COPY_THREADS), COPY_THREADS, 0, stream>>>(
-        (uint4 *)work->to, (const uint4 *)work->from);
+    copy<<<tuned_blocks(work), work->tuning.threads, 0, stream>>>((uint4 *)work->to,
+                                                                  (const uint4 *)work->from);
 }
 
 void fbw_launch_triad(const struct fbw_work *work, cudaStream_t stream)
 {
-    triad<<<covering_blocks(work->bytes, TRIAD_THREADS), TRIAD_THREADS, 0, stream>>>(
-        (float4 *)work->to, (const float4 *)work->from, (const float4 *)work->with);
+    auto kernel = work->tuning.thread_bytes == sizeof(float2) ? triad<2> : triad<4>;
+    kernel<<<tuned_blocks(work), work->tuning.threads, 0, stream>>>(work->to, work->from,
+                                                                    work->with);
 }
 
 void fbw_launch_resident_copy(const struct fbw_work *work, cudaStream_t stream)

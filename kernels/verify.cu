@@ -29,7 +29,7 @@ static __global__ void expect(struct fbw_word_set words, uint32_t seed, struct f
     uint64_t sum = 0;
     for (uint32_t k = thread_number(); k < words.count; k += gridDim.x * blockDim.x)
         sum += fbw_word(seed, fbw_word_set_index(words, k));
-    add_to_tally(tally->expected, sum);
+    add_up(&warp_sum(tally)->expected, sum);
 }
 
 static __global__ void spoil(uint32_t *word)
