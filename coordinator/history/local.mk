@@ -1,1 +1,36 @@
+libcoordinator_a_SOURCES += \
+	coordinator/history/assemble.c \
+	coordinator/history/assemble.h \
+	coordinator/history/card.h \
+	coordinator/history/card_history.c \
+	coordinator/history/catch_up.c \
+	coordinator/history/catch_up.h \
+	coordinator/history/files.c \
+	coordinator/history/files.h \
+	coordinator/history/index.c \
+	coordinator/history/index.h \
+	coordinator/history/index_file.c \
+	coordinator/history/merge.c \
+	coordinator/history/merge.h \
+	coordinator/history/merge_card.c \
+	coordinator/history/merge_links.c \
+	coordinator/history/merge_values.c \
+	coordinator/history/parallel.c \
+	coordinator/history/parallel.h \
+	coordinator/history/past.c \
+	coordinator/history/recall.c \
+	coordinator/history/recall.h \
+	coordinator/history/stamp.c \
+	coordinator/history/take_in.c \
+	coordinator/history/trail.c \
+	coordinator/history/trail.h \
+	coordinator/history/trail_json.c \
+	coordinator/history/view.c \
+	coordinator/history/view.h \
+	coordinator/history/view_paths.c \
+	coordinator/history/view_run.c \
+	coordinator/history/view_run.h
+
+libcli_a_SOURCES +=
+
 EXTRA_DIST += tests/e2e/records.py

@@ -4,9 +4,13 @@
 
 #include "coordinator/judge/judge.h"
 
+struct fbw_index;
+
 struct fbw_view {
     struct fbw_fleet fleet;
     struct fbw_report report;
+    struct fbw_index *index;   /* Of the store as it was read; NULL for loose records. */
+    struct fbw_strings limits; /* What reading adds to the report's limits. */
 };
 
 /* The fleet: each GPU's newest facts and each test's newest usable result over all runs, those
@@ -19,6 +23,26 @@ int fbw_view_fleet(const char *store, const struct fbw_policy *policy, time_t no
  * An expected host without a record is `unreached`. */
 int fbw_view_run(const char *store, const char *id, const struct fbw_policy *policy, time_t now,
                  struct fbw_view **view, struct fbw_error *err);
+
+/* What a user names: a store, a run's folder, a folder of *.json records or record files, or
+ * several of these together. Fails where not one record can be used, except for a single store or
+ * run, whose expected hosts are then the answer. */
+int fbw_view_paths(const struct fbw_strings *paths, const struct fbw_policy *policy, time_t now,
+                   struct fbw_view **view, struct fbw_error *err);
+
+/* The same, where a name that is no path may be `latest` or the ID of a run of the store. No names
+ * at all stand for the store. */
+int fbw_view_named(const char *store, const struct fbw_strings *names,
+                   const struct fbw_policy *policy, time_t now, struct fbw_view **view,
+                   struct fbw_error *err);
+
+/* Judges the view's fleet, for the first time or after a change. Not for a view that is shared. */
+void fbw_view_judge(struct fbw_view *view, const struct fbw_policy *policy);
+
+/* Leaves only these hosts in the report, with the others as their peers. One that the view lacks
+ * is `unreached`. Not for a view that is shared. */
+void fbw_view_narrow(struct fbw_view *view, const struct fbw_policy *policy,
+                     const struct fbw_strings *hosts);
 
 void fbw_view_destroy(struct fbw_view *view);
 
@@ -33,8 +57,9 @@ unsigned long long fbw_store_stamp(const char *store, time_t now);
 
 /* A card's past, also after it has vanished, as a new reference; NULL if it was never seen:
  * {"uuid", "model", "serial", "history": [{"run", "measured_at", "source", "host", "index",
- *  "pci_bus_id", "driver_version", "findings": [CODE], "figures": {TEST: median}}]}, oldest first.
- */
+ *  "pci_bus_id", "driver_version", "findings": [CODE], "figures": {TEST: median}}]}, oldest first,
+ * from its newest FBW_CARD_HISTORY_MAX records. */
+enum { FBW_CARD_HISTORY_MAX = 100 };
 json_t *fbw_card_history(const char *store, const struct fbw_view *fleet_view, const char *uuid);
 
 #endif

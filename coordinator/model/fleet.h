@@ -48,6 +48,8 @@ struct fbw_fleet {
 
 /* Takes the node. Adding may move the other members. */
 struct fbw_member *fbw_fleet_add(struct fbw_fleet *fleet, struct fbw_node *node);
+void fbw_sighting_clear(struct fbw_sighting *sighting);
+void fbw_past_clear(struct fbw_past *past);
 void fbw_fleet_clear(struct fbw_fleet *fleet);
 
 #endif

@@ -1,0 +1,126 @@
+/* A card's past comes from the records themselves; the index tells in which hosts to look. */
+#include <stdlib.h>
+
+#include "common/memory.h"
+#include "coordinator/history/card.h"
+#include "coordinator/history/trail.h"
+#include "coordinator/history/view.h"
+
+struct appearance {
+    struct fbw_moment when;
+    json_t *json;
+};
+
+struct search {
+    const struct fbw_index *index;
+    const char *uuid;
+    struct appearance *found;
+    size_t found_count;
+    char *model;
+};
+
+static json_t *codes_to_json(const struct fbw_trail *trail, const char *uuid,
+                             struct fbw_moment when)
+{
+    json_t *codes = json_array();
+    for (size_t i = 0; i < trail->episode_count; i++)
+        if (fbw_same_text(trail->episodes[i].uuid, uuid) &&
+            fbw_episode_stood_after(&trail->episodes[i], when))
+            json_array_append_new(codes, json_string(fbw_code_names[trail->episodes[i].code]));
+    return codes;
+}
+
+/* A busy card's figures would show as a dip in its trend. */
+static json_t *figures_to_json(const struct fbw_gpu *gpu)
+{
+    json_t *figures = json_object();
+    for (enum fbw_test test = 0; test < FBW_TEST_COUNT; test++)
+        if (fbw_tests[test].headline && fbw_reading_is_usable(gpu))
+            fbw_json_put(figures, fbw_tests[test].name,
+                         fbw_json_number(fbw_figure(&gpu->results, test)));
+    return figures;
+}
+
+static json_t *appearance_to_json(const struct fbw_node *node, const struct fbw_gpu *gpu,
+                                  const struct fbw_trail *trail, struct fbw_moment when)
+{
+    json_t *object = json_pack("{ss}", "run", when.run);
+    fbw_json_put(object, "measured_at", fbw_json_time(node->measured_at));
+    fbw_json_put(object, "source", json_string(fbw_source_names[node->source]));
+    fbw_json_put(object, "host", fbw_json_text(node->host));
+    fbw_json_put(object, "index", json_integer(gpu->index));
+    fbw_json_put(object, "pci_bus_id", fbw_json_text(gpu->pci_bus_id));
+    fbw_json_put(object, "driver_version", fbw_fact_to_json(&node->facts, FBW_FACT_DRIVER_VERSION));
+    fbw_json_put(object, "findings", codes_to_json(trail, gpu->uuid, when));
+    fbw_json_put(object, "figures", figures_to_json(gpu));
+    return object;
+}
+
+/* Goes back from the run that last listed the card there, opening a bounded number of records. */
+static void search_host(struct search *search, const struct fbw_entry *entry)
+{
+    const struct fbw_index *index = search->index;
+    const struct fbw_moment last = fbw_entry_card(entry, search->uuid)->last;
+    struct fbw_trail trail;
+    fbw_trail_read(index, entry, &trail);
+    for (size_t at = index->run_count, opened = 0; at-- > 0 && opened < FBW_CARD_HISTORY_MAX;) {
+        struct fbw_record_file file = fbw_record_file_at(fbw_format(
+            "%s/runs/%s/nodes/%s", index->store, index->runs[at].id, entry->records->file));
+        if (file.size >= 0)
+            fbw_record_file_load(&file);
+        struct fbw_moment when = {file.usable ? file.node->measured_at : 0, index->runs[at].id};
+        const struct fbw_gpu *gpu =
+            file.usable ? fbw_node_gpu_by_uuid(file.node, search->uuid) : NULL;
+        opened += file.usable && !fbw_is_before(last, when);
+        if (gpu && (file.node->source == FBW_SIMULATED) == entry->simulated) {
+            *FBW_APPEND(search->found, search->found_count) =
+                (struct appearance){when, appearance_to_json(file.node, gpu, &trail, when)};
+            if (!search->model)
+                search->model = fbw_strdup(gpu->model);
+        }
+        fbw_record_file_clear(&file);
+    }
+    fbw_trail_clear(&trail);
+}
+
+static int compare_appearances(const void *left, const void *right)
+{
+    const struct appearance *a = left, *b = right;
+    return fbw_is_before(b->when, a->when) - fbw_is_before(a->when, b->when);
+}
+
+const struct fbw_entry *fbw_card_home(const struct fbw_index *index, const char *uuid)
+{
+    const struct fbw_entry *real = fbw_index_last_holder(index, uuid, false);
+    return real ? real : fbw_index_last_holder(index, uuid, true);
+}
+
+json_t *fbw_card_history(const char *store, const struct fbw_view *fleet_view, const char *uuid)
+{
+    (void)store;
+    const struct fbw_entry *home =
+        fleet_view->index ? fbw_card_home(fleet_view->index, uuid) : NULL;
+    if (!home)
+        return NULL;
+    struct search search = {.index = fleet_view->index, .uuid = uuid};
+    struct fbw_other_hosts hosts = {.items = {home}, .count = 1};
+    fbw_index_add_holders(search.index, home, uuid, &hosts);
+    for (size_t i = 0; i < hosts.count; i++)
+        if (hosts.items[i]->record_count > 0)
+            search_host(&search, hosts.items[i]);
+    fbw_sort(search.found, search.found_count, sizeof *search.found, compare_appearances);
+
+    json_t *history = json_array();
+    for (size_t i = 0; i < search.found_count; i++) {
+        if (i + FBW_CARD_HISTORY_MAX >= search.found_count)
+            json_array_append(history, search.found[i].json);
+        json_decref(search.found[i].json);
+    }
+    json_t *object = json_pack("{ss}", "uuid", uuid);
+    fbw_json_put(object, "model", fbw_json_text(search.model));
+    fbw_json_put(object, "serial", fbw_json_text(fbw_entry_card(home, uuid)->serial));
+    fbw_json_put(object, "history", history);
+    free(search.found);
+    free(search.model);
+    return object;
+}

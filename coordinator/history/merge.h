@@ -1,0 +1,55 @@
+/* Several records of a host as one: the newest facts and each test's newest usable result.
+ * Pure functions. Only measuring a fault's evidence again takes that evidence away. */
+#ifndef FBW_MERGE_H
+#define FBW_MERGE_H
+
+#include "common/record.h"
+
+/* What a record is still good for. Leaving out the unused ones gives the same merged record. */
+enum fbw_use {
+    FBW_UNUSED,
+    FBW_FOR_DEPARTED, /* It is the last word on a card that has left the host. */
+    FBW_FOR_VIEW,
+};
+
+struct fbw_layer {
+    const struct fbw_node *node;
+    bool foreign;     /* Of another host, where one of this host's cards was before. */
+    enum fbw_use use; /* Raised by merging. */
+};
+
+/* Newest first; the first is not foreign. */
+struct fbw_layers {
+    struct fbw_layer *items;
+    size_t count;
+};
+
+/* The merged record, for the caller. A result of any but the newest layer has its `measured_at`. */
+struct fbw_node *fbw_merge(const struct fbw_layers *layers);
+
+/* Completes a card of which `card` holds only the names, raising to `use` the layers that help. */
+void fbw_merge_card(const struct fbw_layers *layers, enum fbw_use use, struct fbw_gpu *card);
+
+/* The record's entry for that card: by UUID, or where one is missing by slot, else by index. */
+const struct fbw_gpu *fbw_find_card(const struct fbw_node *node, const struct fbw_gpu *card);
+
+/* Whether the GPU's figures are its own: it has some, was not busy, and none is impossible. */
+bool fbw_reading_is_usable(const struct fbw_gpu *gpu);
+
+/* Whether a record holds a usable figure or a failure: it was not just passive, busy or cut off. */
+bool fbw_record_measured(const struct fbw_node *node);
+
+/* For the files that merge. */
+void fbw_layer_use(struct fbw_layer *layer, enum fbw_use use);
+time_t fbw_layer_date(const struct fbw_layers *layers, const struct fbw_layer *layer);
+bool fbw_merge_fact(struct fbw_facts *into, const struct fbw_facts *from, enum fbw_fact fact);
+void fbw_merge_links(const struct fbw_layers *layers, struct fbw_node *merged);
+
+/* Adds the older results that `into` lacks, dated `when`; returns whether there were any. Those
+ * that `is_void` leave only a mark, which bars still older ones. A NULL `is_void` voids none. */
+bool fbw_merge_results(struct fbw_results *into, const struct fbw_results *from, time_t when,
+                       bool (*is_void)(const void *context, enum fbw_test test),
+                       const void *context);
+void fbw_remove_void_results(struct fbw_results *results);
+
+#endif

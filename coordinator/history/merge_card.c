@@ -1,0 +1,308 @@
+/* One card's readings as one. */
+#include <math.h>
+#include <stdlib.h>
+
+#include "common/memory.h"
+#include "coordinator/history/merge.h"
+
+enum {
+    BUSY = 1 << 0,    /* Belongs with the figures that were taken beside it. */
+    LINK = 1 << 1,    /* Read under load. */
+    CLOCKS = 1 << 2,  /* Read under load. */
+    REPLAYS = 1 << 3, /* Read under load. */
+    SLOT = 1 << 4,    /* Stays behind when the card moves. */
+    PASSING = 1 << 5, /* Absent once it is over. */
+};
+
+/* Any other fact is the card's own, and the newest known value stands. */
+static const unsigned char fact_groups[FBW_FACT_COUNT] = {
+    [FBW_FACT_BUSY_PROCESSES] = BUSY,
+    [FBW_FACT_BUSY_UTIL_PERCENT] = BUSY,
+    [FBW_FACT_BUSY_MEMORY_MIB] = BUSY,
+    [FBW_FACT_PCIE_GEN] = LINK,
+    [FBW_FACT_PCIE_WIDTH] = LINK,
+    [FBW_FACT_PCIE_BOTTLENECK] = LINK,
+    [FBW_FACT_MEMORY_CLOCK_MHZ] = CLOCKS,
+    [FBW_FACT_SM_CLOCK_MHZ] = CLOCKS,
+    [FBW_FACT_TEMPERATURE_C] = CLOCKS,
+    [FBW_FACT_THROTTLE_REASONS] = CLOCKS,
+    [FBW_FACT_PCIE_REPLAYS_UNDER_LOAD] = REPLAYS,
+    [FBW_FACT_MODULE_ID] = SLOT,
+    [FBW_FACT_PCIE_GEN_IDLE] = SLOT,
+    [FBW_FACT_PCIE_PATH_GEN_MAX] = SLOT,
+    [FBW_FACT_PCIE_PATH_WIDTH_MAX] = SLOT,
+    [FBW_FACT_PCIE_ACS_REDIRECT] = SLOT,
+    [FBW_FACT_NUMA_NODE] = SLOT,
+    [FBW_FACT_NUMA_LOCAL] = SLOT,
+    [FBW_FACT_NVLINKS_ACTIVE] = SLOT,
+    [FBW_FACT_FABRIC] = SLOT,
+    [FBW_FACT_XID_CODES] = PASSING,
+};
+
+/* The card so far, and the older reading that is being laid under it. */
+struct merging {
+    struct fbw_gpu *card;
+    bool loaded;         /* A usable reading has been taken in. */
+    enum fbw_suite load; /* The longest load among those. */
+    const struct fbw_node *node;
+    const struct fbw_gpu *older;
+    time_t date; /* For its results. */
+    bool moved;  /* The older reading is from another slot. */
+};
+
+const struct fbw_gpu *fbw_find_card(const struct fbw_node *node, const struct fbw_gpu *card)
+{
+    const struct fbw_gpu *found = fbw_node_gpu_by_uuid(node, card->uuid);
+    for (size_t i = 0; !found && i < node->gpu_count; i++) {
+        const struct fbw_gpu *gpu = &node->gpus[i];
+        bool same_place = gpu->pci_bus_id && card->pci_bus_id
+                              ? fbw_same_text(gpu->pci_bus_id, card->pci_bus_id)
+                              : gpu->index == card->index;
+        if (same_place && !(gpu->uuid && card->uuid))
+            found = gpu;
+    }
+    return found;
+}
+
+bool fbw_reading_is_usable(const struct fbw_gpu *gpu)
+{
+    double impossible = 1.02 * fbw_pin_rate(&gpu->facts);
+    for (enum fbw_test test = FBW_MEMORY_READ; test <= FBW_MEMORY_TRIAD; test++)
+        if (fbw_figure(&gpu->results, test) > impossible)
+            return false;
+    return gpu->results.count > 0 && !fbw_gpu_was_busy(&gpu->facts);
+}
+
+/* A card that was cut off with its node, or that a broken driver kept out, did not itself fail. */
+static bool has_failed(const struct fbw_node *node, const struct fbw_gpu *gpu)
+{
+    if (gpu->status == FBW_STATUS_LOST)
+        return node->status == FBW_NODE_OK;
+    return gpu->status == FBW_STATUS_FAILED || gpu->status == FBW_STATUS_TIMEOUT;
+}
+
+static bool failed_to_start(const struct fbw_node *node)
+{
+    return fbw_fact(&node->facts, FBW_FACT_CUDA_ERROR) > 0 ||
+           fbw_fact(&node->facts, FBW_FACT_NVML_ERROR) > 0;
+}
+
+bool fbw_record_measured(const struct fbw_node *node)
+{
+    for (size_t i = 0; i < node->gpu_count; i++)
+        if (fbw_reading_is_usable(&node->gpus[i]) || has_failed(node, &node->gpus[i]))
+            return true;
+    return node->status == FBW_NODE_SILENT || node->status == FBW_NODE_PARTIAL ||
+           failed_to_start(node);
+}
+
+static enum fbw_suite load_of(const struct fbw_node *node, const struct fbw_gpu *gpu)
+{
+    return fbw_results_find(&gpu->results, FBW_SUSTAINED_BANDWIDTH) ? FBW_DEEP : node->suite;
+}
+
+static bool is_under(const struct fbw_facts *facts, enum fbw_fact fact, double share,
+                     enum fbw_fact full)
+{
+    return fbw_fact(facts, fact) < share * fbw_fact(facts, full);
+}
+
+static bool is_capped(const struct fbw_facts *facts)
+{
+    return is_under(facts, FBW_FACT_POWER_LIMIT_W, 0.95, FBW_FACT_POWER_LIMIT_DEFAULT_W);
+}
+
+static bool is_held_back(const struct fbw_facts *facts)
+{
+    return is_capped(facts) || fbw_throttled(facts, ~(unsigned)FBW_SW_POWER_CAP) ||
+           is_under(facts, FBW_FACT_MEMORY_CLOCK_MHZ, 0.95, FBW_FACT_MEMORY_CLOCK_MAX_MHZ) ||
+           is_under(facts, FBW_FACT_SM_CLOCK_MHZ, 0.6, FBW_FACT_SM_CLOCK_MAX_MHZ);
+}
+
+static double link_rate(const struct fbw_facts *facts)
+{
+    return fbw_pcie_rate(fbw_fact(facts, FBW_FACT_PCIE_GEN), fbw_fact(facts, FBW_FACT_PCIE_WIDTH));
+}
+
+/* A rate taken under a cause that has since been mended would now read as a fault of its own. */
+static bool is_superseded(const void *context, enum fbw_test test)
+{
+    const struct merging *m = context;
+    const struct fbw_facts *then = &m->older->facts, *now = &m->card->facts;
+    if (fbw_tests[test].phase == FBW_PHASE_HOST || fbw_tests[test].phase == FBW_PHASE_TOGETHER)
+        return m->moved || (test != FBW_OVERLAP_EFFICIENCY && link_rate(then) < link_rate(now));
+    if (test == FBW_MAP_MEMORY || test == FBW_MAP_SM) /* Judged against themselves. */
+        return false;
+    return (is_held_back(then) && !is_held_back(now)) ||
+           fabs(fbw_fact(then, FBW_FACT_ECC_ENABLED) - fbw_fact(now, FBW_FACT_ECC_ENABLED)) > 0;
+}
+
+static bool knows_any(const struct fbw_facts *facts, unsigned groups)
+{
+    for (enum fbw_fact fact = 0; fact < FBW_FACT_COUNT; fact++)
+        if ((fact_groups[fact] & groups) && facts->known[fact])
+            return true;
+    return false;
+}
+
+static void forget(struct fbw_facts *facts, unsigned groups)
+{
+    for (enum fbw_fact fact = 0; fact < FBW_FACT_COUNT; fact++)
+        if (fact_groups[fact] & groups)
+            fbw_set_fact_text(facts, fact, NULL);
+}
+
+/* Fills the gaps among the facts of those groups; 0 stands for the card's own facts. */
+static bool fill(struct merging *m, unsigned groups)
+{
+    bool filled = false;
+    for (enum fbw_fact fact = 0; fact < FBW_FACT_COUNT; fact++)
+        if (groups ? fact_groups[fact] & groups : !fact_groups[fact])
+            filled |= fbw_merge_fact(&m->card->facts, &m->older->facts, fact);
+    return filled;
+}
+
+/* Drops what was read beside someone else's load, but for what no neighbour can cause. */
+static void set_aside_unusable(struct merging *m)
+{
+    struct fbw_facts *now = &m->card->facts;
+    const struct fbw_facts *then = &m->older->facts;
+    bool was_loaded = m->card->results.count > 0;
+    bool narrower = was_loaded && link_rate(now) < link_rate(then);
+    bool braked = was_loaded && fbw_throttled(now, FBW_HW_POWER_BRAKE);
+    forget(now, BUSY | REPLAYS | (narrower ? 0 : LINK) | (braked ? 0 : CLOCKS));
+    for (size_t i = 0; i < m->card->results.count; i++)
+        m->card->results.items[i].median = NAN;
+    fbw_remove_void_results(&m->card->results);
+}
+
+/* Heat and replays take time to show, so a shorter load that did not see them proves nothing. */
+static unsigned outlasting(const struct merging *m)
+{
+    const struct fbw_facts *then = &m->older->facts, *now = &m->card->facts;
+    if (load_of(m->node, m->older) <= m->load)
+        return 0;
+    bool hot = fbw_throttled(then, FBW_HW_THERMAL | FBW_SW_THERMAL) &&
+               !fbw_throttled(now, ~(unsigned)FBW_SW_POWER_CAP);
+    bool replayed = !m->moved && fbw_fact(then, FBW_FACT_PCIE_REPLAYS_UNDER_LOAD) >
+                                     fbw_fact(now, FBW_FACT_PCIE_REPLAYS_UNDER_LOAD);
+    return (hot ? CLOCKS : 0) | (replayed ? REPLAYS : 0);
+}
+
+static bool take_load(struct merging *m)
+{
+    struct fbw_facts *now = &m->card->facts;
+    unsigned groups = m->loaded ? 0 : BUSY;
+    if (m->loaded)
+        forget(now, outlasting(m));
+    else
+        set_aside_unusable(m);
+    if (!knows_any(now, CLOCKS) && !(is_capped(&m->older->facts) && !is_capped(now)))
+        groups |= CLOCKS;
+    if (!m->moved)
+        groups |= REPLAYS | (knows_any(now, LINK) ? 0 : LINK);
+
+    bool used = (groups && fill(m, groups)) || !m->loaded;
+    used |= fbw_merge_results(&m->card->results, &m->older->results, m->date, is_superseded, m);
+    if (!m->loaded || load_of(m->node, m->older) > m->load)
+        m->load = load_of(m->node, m->older);
+    m->loaded = true;
+    return used;
+}
+
+/* Wrong data counts even where the rates do not. */
+static bool take_mismatches(struct merging *m)
+{
+    bool used = false;
+    for (size_t i = 0; i < m->older->results.count; i++) {
+        const struct fbw_result *result = &m->older->results.items[i];
+        const struct fbw_result *newer = fbw_results_find(&m->card->results, result->test);
+        if (!(result->mismatches > 0) || (newer && (m->loaded || newer->mismatches > 0)))
+            continue;
+        struct fbw_result wrong = fbw_result_unknown(result->test);
+        wrong.mismatches = result->mismatches;
+        wrong.measured_at = m->date;
+        fbw_results_put(&m->card->results, wrong);
+        used = true;
+    }
+    return used;
+}
+
+static void set_status(struct fbw_gpu *card, const struct fbw_gpu *from)
+{
+    card->status = from->status;
+    fbw_set_text(&card->reason, from->reason);
+}
+
+/* A failure stands until the card has come through as long a load, and further. */
+static bool take_status(struct merging *m, bool *failed)
+{
+    if (*failed)
+        return false;
+    bool outdone = m->loaded && m->load >= load_of(m->node, m->older) &&
+                   m->card->results.count >= m->older->results.count;
+    *failed = has_failed(m->node, m->older) && !failed_to_start(m->node) && !outdone;
+    if (*failed) {
+        set_status(m->card, m->older);
+        fill(m, PASSING);
+    } else if (!m->loaded && fbw_reading_is_usable(m->older)) {
+        set_status(m->card, &(struct fbw_gpu){.status = FBW_STATUS_OK});
+    }
+    return *failed;
+}
+
+/* Returns whether the card has failed. */
+static bool take_newest(struct merging *m)
+{
+    struct fbw_gpu *card = m->card;
+    set_status(card, m->older);
+    fbw_facts_merge(&card->facts, &m->older->facts);
+    fbw_merge_results(&card->results, &m->older->results, m->date, NULL, NULL);
+    m->loaded = fbw_reading_is_usable(m->older);
+    m->load = load_of(m->node, m->older);
+    return has_failed(m->node, m->older) && !failed_to_start(m->node);
+}
+
+static bool take_older(struct merging *m, bool *failed)
+{
+    bool used = fill(m, 0);
+    used |= !m->moved && fill(m, SLOT);
+    used |= take_status(m, failed);
+    used |= fbw_reading_is_usable(m->older) ? take_load(m) : take_mismatches(m);
+    return used;
+}
+
+static bool take_name(char **name, const char *older)
+{
+    if (*name || !older)
+        return false;
+    *name = fbw_strdup(older);
+    return true;
+}
+
+void fbw_merge_card(const struct fbw_layers *layers, enum fbw_use use, struct fbw_gpu *card)
+{
+    struct merging m = {.card = card};
+    bool seen = false, failed = false;
+    for (struct fbw_layer *layer = layers->items; layer < layers->items + layers->count; layer++) {
+        m.node = layer->node;
+        m.date = fbw_layer_date(layers, layer);
+        m.older =
+            layer->foreign ? fbw_node_gpu_by_uuid(m.node, card->uuid) : fbw_find_card(m.node, card);
+        if (!m.older || (layer->foreign && !seen))
+            continue;
+        bool used = take_name(&card->uuid, m.older->uuid) || !seen;
+        used |= take_name(&card->model, m.older->model);
+        used |= !layer->foreign && take_name(&card->pci_bus_id, m.older->pci_bus_id);
+        m.moved = layer->foreign ||
+                  (m.older->pci_bus_id && !fbw_same_text(m.older->pci_bus_id, card->pci_bus_id));
+        if (seen)
+            used |= take_older(&m, &failed);
+        else
+            failed = take_newest(&m);
+        seen = true;
+        if (used)
+            fbw_layer_use(layer, use);
+    }
+    fbw_remove_void_results(&card->results);
+}

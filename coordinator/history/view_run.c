@@ -1,0 +1,72 @@
+/* The view of one run: its records as they are, with the rest of the store as peers and past. */
+#include <stdlib.h>
+
+#include "common/memory.h"
+#include "coordinator/history/assemble.h"
+#include "coordinator/history/catch_up.h"
+#include "coordinator/history/recall.h"
+#include "coordinator/history/view_run.h"
+
+void fbw_add_run_records(const struct fbw_run *run, struct fbw_record_files *files,
+                         struct fbw_fleet *fleet)
+{
+    json_t *present = json_object();
+    fbw_record_files_load(files);
+    for (size_t i = 0; i < files->count; i++) {
+        json_object_set_new_nocheck(present, files->items[i].node->host, json_true());
+        if (!files->items[i].usable && run->simulated)
+            files->items[i].node->source = FBW_SIMULATED;
+    }
+    fbw_record_files_move(files, fleet);
+
+    char *reason = fbw_why_unreached(run);
+    for (size_t i = 0; i < run->hosts.count; i++) {
+        if (!json_object_get(present, run->hosts.items[i]))
+            fbw_fleet_add(fleet, fbw_unreached_node(run->hosts.items[i], run->simulated, reason));
+        json_object_set_new_nocheck(present, run->hosts.items[i], json_true());
+    }
+    free(reason);
+    json_decref(present);
+}
+
+/* What taking in other runs left in memory. */
+static void drop_nodes(struct fbw_index *index)
+{
+    for (size_t i = 0; i < index->entry_count; i++)
+        fbw_entry_drop_node(&index->entries[i]);
+}
+
+int fbw_view_run(const char *store, const char *id, const struct fbw_policy *policy, time_t now,
+                 struct fbw_view **view, struct fbw_error *err)
+{
+    struct fbw_index *index;
+    *view = NULL;
+    if (fbw_index_open(store, &index, err) < 0)
+        return -1;
+    if (!fbw_index_find_run(index, id)) {
+        fbw_index_destroy(index);
+        return fbw_fail(err, "%s has no run '%.60s'", store, id);
+    }
+    /* Taking in the run itself would read it twice, and matters only if something seems cleared. */
+    bool is_newest = fbw_same_text(index->runs[index->run_count - 1].id, id);
+    fbw_catch_up(index, is_newest ? id : NULL, policy, now);
+    drop_nodes(index);
+
+    *view = fbw_alloc(1, sizeof **view);
+    struct fbw_fleet *fleet = &(*view)->fleet;
+    **view = (struct fbw_view){.fleet = {.now = now, .run = fbw_alloc(1, sizeof *fleet->run)},
+                               .index = index};
+    fbw_describe_run(store, id, now, fleet->run);
+    struct fbw_record_files files = {0};
+    fbw_record_files_of_run(store, id, &files);
+    fbw_add_run_records(fleet->run, &files, fleet);
+    fbw_view_recall(*view, id);
+    fbw_add_peers(index, fleet);
+    fbw_view_judge(*view, policy);
+    if ((*view)->report.cleared_count > 0) {
+        fbw_catch_up(index, NULL, policy, now);
+        drop_nodes(index);
+        fbw_view_confirm_cleared(*view, id, policy);
+    }
+    return 0;
+}
