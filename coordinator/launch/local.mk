@@ -1,0 +1,50 @@
+libcommon_a_SOURCES += common/message.c common/message.h
+
+libcoordinator_a_SOURCES += \
+	coordinator/launch/command.c \
+	coordinator/launch/command.h \
+	coordinator/launch/gather.c \
+	coordinator/launch/gather.h \
+	coordinator/launch/launch.c \
+	coordinator/launch/launch.h \
+	coordinator/launch/ledger.c \
+	coordinator/launch/ledger.h \
+	coordinator/launch/pool.c \
+	coordinator/launch/pool.h \
+	coordinator/launch/retest.c \
+	coordinator/launch/retest.h \
+	coordinator/launch/site.c \
+	coordinator/launch/site.h \
+	coordinator/launch/slurm.c \
+	coordinator/launch/slurm.h \
+	coordinator/launch/strays.c \
+	coordinator/launch/strays.h \
+	coordinator/launch/survey.c \
+	coordinator/launch/survey.h
+
+libcli_a_SOURCES += \
+	cli/check.c \
+	cli/console.c \
+	cli/console.h \
+	cli/measure.c \
+	cli/measure.h \
+	cli/request.c \
+	cli/request.h \
+	cli/run.c
+
+UNIT_TESTS += tests/unit/launch
+E2E_TESTS += \
+	tests/e2e/test_survive_agents.py \
+	tests/e2e/test_survive_nodes.py \
+	tests/e2e/test_launchers.py \
+	tests/e2e/test_run_interrupted.py \
+	tests/e2e/test_run.py \
+	tests/e2e/test_check.py
+EXTRA_DIST += tests/e2e/launching.py
+BENCHMARKS += tests/bench/scale.py
+dist_doc_DATA += docs/running.md
+
+if HAVE_MPI
+EXTRA_PROGRAMS += tests/bench/bare_mpi
+tests_bench_bare_mpi_LDADD = $(MPI_LIBS)
+endif

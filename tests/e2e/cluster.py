@@ -66,9 +66,12 @@ def can_start():
 
 
 class Cluster:
-    """`gpus` maps node names to GPU counts; `settings` are further lines for slurm.conf."""
+    """`gpus` maps node names to GPU counts; `settings` are further lines for slurm.conf.
 
-    def __init__(self, gpus=GPUS, settings=""):
+    With `wait`, entering returns once every node is idle.
+    """
+
+    def __init__(self, gpus=GPUS, settings="", wait=True):
         require(can_start(), "root, and Slurm's daemons, munge and iproute2")
         self.gpus = dict(gpus)
         self.state = Path(tempfile.mkdtemp(prefix="fleetbw-slurm-"))
@@ -77,6 +80,7 @@ class Cluster:
         self.addresses = {host: f"10.77.0.{n}" for n, host in enumerate([HEAD, *gpus], 1)}
         self._hosts = {}
         self._settings = settings
+        self._wait = wait
 
     def __enter__(self):
         try:
@@ -84,7 +88,8 @@ class Cluster:
             self._boot_head()
             for node in self.gpus:
                 self.power_on(node)
-            self.wait_until_idle()
+            if self._wait:
+                self.wait_until_idle()
         except BaseException:
             self.__exit__()
             raise

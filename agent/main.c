@@ -1,0 +1,190 @@
+/* fleetbw-agent: measures its node and reports as it goes. common/message.h has its arguments. */
+#include <limits.h>
+#include <math.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sysexits.h>
+#include <unistd.h>
+
+#include "agent/node.h"
+#include "agent/relay.h"
+#include "agent/watchdog.h"
+#include "common/clock.h"
+#include "common/hostlist.h"
+#include "common/memory.h"
+#include "common/message.h"
+#include "config.h"
+
+static const double partial_every_s = 1;
+static const double progress_every_s = 0.25;
+static const double messages_per_s = 200; /* From a large fleet as a whole. */
+
+struct agent {
+    bool measures;
+    long ranks, patience_s;
+    struct fbw_plan plan;
+    char *host;
+    struct fbw_relay *relay;
+    double progress_due_s, partial_due_s;
+    bool has_unsent_phase;
+};
+
+#ifdef __SANITIZE_ADDRESS__
+/* Open MPI leaks from plugins that it has unloaded, which no suppression can name. */
+const char *__asan_default_options(void);
+const char *__asan_default_options(void)
+{
+    return "detect_leaks=0";
+}
+#endif
+
+static int compare_names(const void *a, const void *b)
+{
+    return fbw_compare_hosts(*(char *const *)a, *(char *const *)b);
+}
+
+static int find_own_name(char *const *lists, char **host, struct fbw_error *err)
+{
+    if (!*lists) {
+        *host = fbw_strdup(getenv("SLURMD_NODENAME"));
+        return *host ? 0 : fbw_fail(err, "Slurm has not set SLURMD_NODENAME");
+    }
+    struct fbw_strings hosts = {0};
+    int status = 0;
+    for (; status == 0 && *lists; lists++)
+        status = fbw_hostlist_expand(*lists, &hosts, err);
+    fbw_sort(hosts.items, hosts.count, sizeof(char *), compare_names);
+
+    long rank = 0;
+    const char *given = hosts.count > 1 ? getenv("OMPI_COMM_WORLD_RANK") : NULL;
+    if (status == 0)
+        status = fbw_parse_integer(given ? given : "0", 0, (long)hosts.count - 1, &rank, err);
+    if (status == 0)
+        *host = fbw_strdup(hosts.items[rank]);
+    fbw_strings_clear(&hosts);
+    return status;
+}
+
+static int read_orders(char *const *argv, struct agent *agent, struct fbw_error *err)
+{
+    json_t *plan;
+    if (fbw_parse_integer(argv[0], 0, FBW_HOSTS_MAX, &agent->ranks, err) < 0 ||
+        fbw_parse_integer(argv[1], 1, INT_MAX, &agent->patience_s, err) < 0 ||
+        fbw_json_parse(argv[2], strlen(argv[2]), &plan, err) < 0)
+        return -1;
+    int status = fbw_plan_from_json(plan, &agent->plan, err);
+    json_decref(plan);
+    return status < 0 ? -1 : find_own_name(argv + 3, &agent->host, err);
+}
+
+static void announce(const struct agent *agent, enum fbw_event event)
+{
+    struct fbw_message message = {event, agent->host, .text = getenv("SLURM_STEP_ID")};
+    char *line = fbw_message_format(&message);
+    puts(line);
+    fflush(stdout);
+    free(line);
+}
+
+static bool report_progress(const struct fbw_node_progress *progress, void *context)
+{
+    struct agent *agent = context;
+    double now_s = fbw_now_s();
+    agent->has_unsent_phase |= progress->phase_ended;
+    if (!fbw_relay_poll(agent->relay) || now_s < agent->progress_due_s)
+        return true;
+
+    struct fbw_message message = {.event = FBW_EVENT_PROGRESS,
+                                  .host = agent->host,
+                                  .done = (int)progress->done,
+                                  .total = (int)progress->total,
+                                  .text = (char *)progress->doing};
+    if (agent->has_unsent_phase && now_s >= agent->partial_due_s) {
+        message.event = FBW_EVENT_PARTIAL;
+        message.record = (struct fbw_node *)progress->record;
+        agent->has_unsent_phase = false;
+        agent->partial_due_s = now_s + partial_every_s;
+    }
+    fbw_relay_send(agent->relay, fbw_message_format(&message));
+    double interval_s = fmax(progress_every_s, (double)agent->ranks / messages_per_s);
+    agent->progress_due_s = now_s + fmin(interval_s, (double)agent->patience_s / 4);
+    return true;
+}
+
+/* Gives the agent's last line. */
+static char *measure(struct agent *agent)
+{
+    struct fbw_node_task task = {.plan = &agent->plan,
+                                 .host = agent->host,
+                                 .gpus_expected = -1,
+                                 .on_progress = report_progress,
+                                 .context = agent};
+    struct fbw_message message = {.event = FBW_EVENT_RECORD, .host = agent->host};
+    struct fbw_error err;
+    agent->partial_due_s = fbw_now_s() + partial_every_s;
+    if (fbw_measure_node(&task, &message.record, &err) < 0)
+        message = (struct fbw_message){FBW_EVENT_ERROR, agent->host, .text = err.text};
+    char *line = fbw_message_format(&message);
+    fbw_node_destroy(message.record);
+    return line;
+}
+
+static bool is_simulated_dead(const struct agent *agent)
+{
+    for (size_t i = 0; i < agent->plan.fault_count; i++)
+        if (fbw_same_text(agent->plan.faults[i].host, agent->host) &&
+            agent->plan.faults[i].kind == FBW_FAULT_NODE_SILENT)
+            return agent->measures;
+    return false;
+}
+
+static int serve(struct agent *agent)
+{
+    /* The coordinator ends a stalled launch long before this. It is for when that is gone too. */
+    alarm((unsigned)fbw_plan_timeout_s(&agent->plan) + 8 * agent->patience_s + agent->ranks);
+    announce(agent, FBW_EVENT_STARTED);
+    if (is_simulated_dead(agent))
+        return EXIT_FAILURE;
+    agent->relay = fbw_relay_join((int)agent->ranks, stdout);
+    if (!agent->relay) {
+        announce(agent, FBW_EVENT_SINGLETON);
+        return EXIT_FAILURE;
+    }
+    if (fbw_relay_is_root(agent->relay))
+        announce(agent, FBW_EVENT_JOINED);
+    fbw_relay_leave(agent->relay, agent->measures ? measure(agent) : fbw_strdup(""));
+    return EXIT_SUCCESS;
+}
+
+static int dispatch(int argc, char *const *argv, struct fbw_error *err)
+{
+    const char *errand = argc > 1 ? argv[1] : "";
+    struct agent agent = {.measures = strcmp(errand, "measure") == 0};
+    if (argc == 4 && strcmp(errand, "watch") == 0) {
+        if (fbw_parse_integer(argv[2], 1, INT_MAX, &agent.patience_s, err) < 0)
+            return EX_USAGE;
+        return fbw_watch_batch_host(argv[3], (int)agent.patience_s, err) < 0 ? EX_UNAVAILABLE : 0;
+    }
+    if (argc < 5 || (!agent.measures && strcmp(errand, "answer") != 0)) {
+        fbw_error_set(err, "`fleetbw run` and `fleetbw check` start this program; use one of them");
+        return EX_USAGE;
+    }
+    int status = read_orders(argv + 2, &agent, err) < 0 ? EX_USAGE : serve(&agent);
+    fbw_plan_clear(&agent.plan);
+    free(agent.host);
+    return status;
+}
+
+int main(int argc, char **argv)
+{
+    if (argc == 2 && strcmp(argv[1], "--version") == 0)
+        return puts("fleetbw-agent " PACKAGE_VERSION) < 0;
+    prctl(PR_SET_PDEATHSIG, SIGKILL); /* A launcher that is killed leaves its ranks running. */
+    struct fbw_error err = {""};
+    int status = dispatch(argc, argv, &err);
+    if (status >= EX_USAGE)
+        fprintf(stderr, "fleetbw-agent: %s\n", err.text);
+    return status;
+}

@@ -1,0 +1,98 @@
+#include "cli/measure.h"
+
+#include <stdlib.h>
+
+#include "cli/console.h"
+#include "common/file.h"
+#include "coordinator/output/json.h"
+#include "coordinator/output/text.h"
+#include "coordinator/store/store.h"
+#include "web/page.h"
+
+static int save_json(const struct fbw_ledger *ledger, const struct fbw_report *report,
+                     struct fbw_error *err)
+{
+    char *path = fbw_store_run_path(ledger->store, ledger->run.id, "report.json");
+    int status = fbw_json_save(path, fbw_report_to_json(report), err);
+    free(path);
+    return status;
+}
+
+static int save_page(const struct fbw_ledger *ledger, const struct fbw_report *report,
+                     struct fbw_error *err)
+{
+    struct fbw_string_stream stream;
+    fbw_write_html(fbw_string_begin(&stream), report);
+    char *page = fbw_string_end(&stream);
+    char *path = fbw_store_run_path(ledger->store, ledger->run.id, "report.html");
+    int status = fbw_write_file(path, page, stream.size, 0666, err);
+    free(path);
+    free(page);
+    return status;
+}
+
+static int file_report(const struct fbw_ledger *ledger, const struct fbw_policy *policy,
+                       const struct fbw_report *report, struct fbw_error *err)
+{
+    if (save_json(ledger, report, err) < 0 || save_page(ledger, report, err) < 0 ||
+        fbw_store_set_latest(ledger->store, ledger->run.id, err) < 0)
+        return -1;
+    struct fbw_error ignored; /* Readers are right without the index, only slower. */
+    fbw_index_run(ledger->store, ledger->run.id, policy, time(NULL), &ignored);
+    return 0;
+}
+
+/* The report is printed even if it cannot be filed, as the records then may be all that is left. */
+static int deliver(const struct fbw_request *request, const struct fbw_delivery *delivery,
+                   const struct fbw_ledger *ledger, struct fbw_view *view, struct fbw_error *err)
+{
+    bool is_filed = !ledger->store || file_report(ledger, request->policy, &view->report, err) == 0;
+    if (ledger->is_guest)
+        fbw_view_narrow(view, request->policy, &ledger->own_hosts);
+    if (delivery->on_one_line && request->printing.format == FBW_FORMAT_TEXT) {
+        fbw_write_line(stdout, &view->report);
+        putchar('\n');
+    } else {
+        fbw_print_report(stdout, request->printing.format, &view->report);
+    }
+    return is_filed ? fbw_exit_status(&request->printing, view->report.verdict) : FBW_EXIT_OUTPUT;
+}
+
+static int open_ledger(const struct fbw_request *request, const struct fbw_delivery *delivery,
+                       struct fbw_ledger *ledger, struct fbw_error *err)
+{
+    *ledger = (struct fbw_ledger){.store = delivery->store, .silence_s = 2 * request->patience_s};
+    if (!delivery->run_id)
+        return fbw_ledger_begin(ledger, &request->site, &request->plan, err) < 0 ? FBW_EXIT_OUTPUT
+                                                                                 : 0;
+    if (fbw_ledger_join(ledger, delivery->run_id, &request->site, &request->plan, err) < 0)
+        return FBW_EXIT_INPUT;
+    return 0;
+}
+
+int fbw_measure(struct fbw_request *request, const struct fbw_delivery *delivery,
+                struct fbw_error *err)
+{
+    struct fbw_console console;
+    struct fbw_ledger ledger;
+    struct fbw_view *view = NULL;
+    struct fbw_survey survey = {.site = &request->site,
+                                .plan = &request->plan,
+                                .policy = request->policy,
+                                .ledger = &ledger,
+                                .patience_s = request->patience_s,
+                                .retest = request->retest,
+                                .on_progress = fbw_console_progress,
+                                .on_note = fbw_console_note,
+                                .context = &console};
+    fbw_console_open(&console, !delivery->on_one_line);
+    int status = open_ledger(request, delivery, &ledger, err);
+    if (status == 0 && fbw_survey(&survey, &view, err) < 0)
+        status = ledger.has_failed ? FBW_EXIT_OUTPUT : FBW_EXIT_UNAVAILABLE;
+    fbw_console_close(&console);
+    if (status == 0)
+        status = deliver(request, delivery, &ledger, view, err);
+    fbw_view_destroy(view);
+    fbw_ledger_clear(&ledger);
+    return status;
+}

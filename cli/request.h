@@ -1,0 +1,32 @@
+/* What `run` and `check` are asked to measure, from the options that they share. */
+#ifndef FBW_REQUEST_H
+#define FBW_REQUEST_H
+
+#include "cli/print.h"
+#include "common/plan.h"
+#include "coordinator/judge/policy.h"
+#include "coordinator/launch/site.h"
+
+extern const struct fbw_option fbw_option_tests, fbw_option_gpus, fbw_option_load_busy,
+    fbw_option_timeout, fbw_option_patience, fbw_option_no_retest, fbw_option_simulate,
+    fbw_option_fault;
+
+struct fbw_request {
+    struct fbw_site site; /* This machine, or the simulated hosts. */
+
+    struct fbw_plan plan;
+    int patience_s;
+    bool retest;
+    struct fbw_policy *policy;
+    struct fbw_printing printing;
+};
+
+/* Returns 0 or an exit status. Clear the request either way. */
+int fbw_request_from_args(const struct fbw_args *args, const struct fbw_option *suite,
+                          struct fbw_request *request, struct fbw_error *err);
+
+/* Once the hosts are settled: each fault must name one of them. */
+int fbw_request_check_faults(const struct fbw_request *request, struct fbw_error *err);
+void fbw_request_clear(struct fbw_request *request);
+
+#endif

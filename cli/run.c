@@ -1,0 +1,101 @@
+/* fleetbw run */
+#include "cli/commands.h"
+#include "cli/measure.h"
+#include "cli/options.h"
+
+static const struct fbw_option option_hosts = {
+    .name = "hosts",
+    .value = "LIST",
+    .help = "The hosts to measure, such as n[01-16]",
+};
+
+static const struct fbw_option option_suite = {
+    .name = "suite",
+    .value = "quick|standard|deep",
+    .help = "How much to measure",
+    .fallback = "standard",
+};
+
+static const struct fbw_option option_launcher = {
+    .name = "launcher",
+    .value = "auto|srun|mpirun",
+    .help = "What starts the agents; auto prefers srun in a Slurm job",
+    .fallback = "auto",
+};
+
+static const struct fbw_option option_mpirun = {
+    .name = "mpirun",
+    .value = "FILE",
+    .help = "The mpirun to use, if not the one that fleetbw was built with",
+    .variable = "FLEETBW_MPIRUN",
+};
+
+static const struct fbw_option option_run_id = {
+    .name = "run-id",
+    .value = "ID",
+    .help = "Add the records to this sweep, as the jobs of `fleetbw sweep` do",
+};
+
+static int choose_hosts(const struct fbw_args *args, struct fbw_request *request,
+                        struct fbw_error *err)
+{
+    struct fbw_strings names = {0};
+    int status = fbw_arg_hosts(args, &option_hosts, &names, err);
+    if (status == 0 && fbw_arg_given(args, &option_hosts) && names.count == 0)
+        status = fbw_fail(err, "--hosts names no host");
+    if (status == 0 && request->site.is_made_up && names.count > 0)
+        status = fbw_fail(err, "--simulate NODESxGPUS makes up its own hosts; with --hosts, give "
+                               "only the number of GPUs");
+    if (status == 0 && !request->site.is_made_up)
+        status = fbw_site_set_real_hosts(&request->site, &names, err);
+    /* Every job of a sweep is given the faults of all. */
+    if (status == 0 && !fbw_arg_given(args, &option_run_id))
+        status = fbw_request_check_faults(request, err);
+    fbw_strings_clear(&names);
+    return status;
+}
+
+static int prepare(const struct fbw_args *args, struct fbw_request *request, struct fbw_error *err)
+{
+    int status = fbw_request_from_args(args, &option_suite, request, err);
+    if (status != 0)
+        return status;
+    int launcher = FBW_LAUNCHER_AUTO;
+    if (fbw_arg_choice(args, &option_launcher, &launcher, err) < 0 ||
+        choose_hosts(args, request, err) < 0)
+        return FBW_EXIT_USAGE;
+    if (fbw_site_choose_launcher(&request->site, launcher, fbw_arg(args, &option_mpirun), err) < 0)
+        return FBW_EXIT_UNAVAILABLE;
+    return 0;
+}
+
+static int run(const struct fbw_args *args, struct fbw_error *err)
+{
+    struct fbw_request request;
+    struct fbw_delivery delivery = {.store = fbw_arg(args, &fbw_option_store),
+                                    .run_id = fbw_arg(args, &option_run_id)};
+    int status = prepare(args, &request, err);
+    if (status == 0)
+        status = fbw_measure(&request, &delivery, err);
+    fbw_request_clear(&request);
+    return status;
+}
+
+const struct fbw_command fbw_command_run = {
+    .name = "run",
+    .summary = "Measure a Slurm job's nodes, a list of hosts, or this machine",
+    .description =
+        "Starts one agent a node under srun or mpirun, stores each record as it arrives, measures "
+        "suspects a second time, and prints the report. With --listen it also serves the run while "
+        "it lasts.\n"
+        "Nodes that do not answer are launched again in smaller groups, so a broken node costs no "
+        "other its results. A run that is interrupted or cancelled reports what has arrived.",
+    .options =
+        (const struct fbw_option *const[]){
+            &option_hosts, &option_suite, &fbw_option_tests, &fbw_option_gpus,
+            &fbw_option_load_busy, &fbw_option_no_retest, &fbw_option_store, &fbw_option_policy,
+            &fbw_option_format, &fbw_option_fail_on, &fbw_option_timeout, &fbw_option_patience,
+            &option_launcher, &option_mpirun, &fbw_option_simulate, &fbw_option_fault,
+            &option_run_id, NULL},
+    .run = run,
+};

@@ -1,0 +1,242 @@
+#include "coordinator/launch/command.h"
+
+#include <errno.h>
+#include <paths.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "common/hostlist.h"
+#include "common/memory.h"
+
+/* Linux takes 128 KiB in one argument, which this many names of any length stay within. */
+enum { HOSTS_PER_ARGUMENT = 512 };
+
+/* A step reads the job's requests from these, and would take only the least that the job asked
+ * for, or shape its tasks or its output otherwise than one plain agent a node.
+ * An agent must not take the step that we may be running in for its own. */
+static const char *const inherited_requests[] = {"SLURM_GPUS",
+                                                 "SLURM_GRES",
+                                                 "SLURM_TRES_",
+                                                 "SLURM_GPU_BIND",
+                                                 "SLURM_NTASKS",
+                                                 "SLURM_NPROCS",
+                                                 "SLURM_CPUS_PER_",
+                                                 "SRUN_CPUS_PER_",
+                                                 "SLURM_MEM_PER_GPU",
+                                                 "SLURM_CPU_BIND",
+                                                 "SLURM_MEM_BIND",
+                                                 "SLURM_DISTRIBUTION",
+                                                 "SLURM_EXACT",
+                                                 "SLURM_EXCLUSIVE",
+                                                 "SLURM_HINT",
+                                                 "SLURM_HOSTFILE",
+                                                 "SLURM_LABELIO",
+                                                 "SLURM_UNBUFFEREDIO",
+                                                 "SLURM_STDOUTMODE",
+                                                 "SLURM_EXPORT_ENV",
+                                                 "SRUN_EXPORT_ENV",
+                                                 "SLURM_STEP_ID",
+                                                 NULL};
+
+static const char *const all_of_slurm[] = {"SLURM_", NULL};
+
+static void add_all(struct fbw_strings *list, const char *const *words)
+{
+    for (; *words; words++)
+        fbw_strings_add(list, *words);
+}
+#define ADD(list, ...) add_all((list), (const char *const[]){__VA_ARGS__, NULL})
+
+static char *name_of(const char *variable)
+{
+    return fbw_format("%.*s", (int)strcspn(variable, "="), variable);
+}
+
+static void unset_variables(struct fbw_command_line *command, const char *const *prefixes)
+{
+    for (; *prefixes; prefixes++)
+        for (char **variable = environ; *variable; variable++)
+            if (fbw_starts_with(*variable, *prefixes))
+                fbw_strings_take(&command->environment, name_of(*variable));
+}
+
+static char *fold(const struct fbw_host *const *hosts, size_t count)
+{
+    struct fbw_strings names = {0};
+    for (size_t i = 0; i < count; i++)
+        fbw_strings_add(&names, hosts[i]->name);
+    char *list = fbw_hostlist_fold(&names);
+    fbw_strings_clear(&names);
+    return list;
+}
+
+/* The options with which a step gets all GPUs of each host; it does not inherit them from an
+ * exclusive job. Overlapping lets it start beside a step that a dead node keeps from ending. Hosts
+ * that differ can only be asked for their sum, which Slurm misplaces in an overlapping step. */
+static char *gpu_request(const struct fbw_orders *orders, const char *but_host)
+{
+    int sum = 0;
+    int most = 0;
+    int hosts = 0;
+    for (size_t i = 0; i < orders->host_count; i++) {
+        const struct fbw_host *host = orders->hosts[i];
+        if (fbw_same_text(host->name, but_host))
+            continue;
+        hosts++;
+        sum += host->gpus > 0 ? host->gpus : 0;
+        most = host->gpus > most ? host->gpus : most;
+    }
+    if (sum == 0)
+        return fbw_strdup("--overlap --gres=none");
+    if (hosts == 1) /* Slurm can refuse --gres here. */
+        return fbw_format("--overlap --gpus=%d", sum);
+    if (sum == most * hosts)
+        return fbw_format("--overlap --gres=gpu:%d", most);
+    return fbw_format("--gpus=%d", sum);
+}
+
+/* The step outlives the loss of any task or node. */
+static void begin_srun(const struct fbw_host *const *hosts, size_t count,
+                       struct fbw_command_line *command)
+{
+    command->launcher = "srun";
+    unset_variables(command, inherited_requests);
+    ADD(&command->argv, "srun", "--job-name=fleetbw", "--quiet", "--kill-on-bad-exit=0",
+        "--no-kill", "--wait=0", "--cpu-bind=none", "--input=none", "--ntasks-per-node=1");
+    fbw_strings_take(&command->argv, fbw_format("--nodes=%zu", count));
+    fbw_strings_take(&command->argv, fbw_format("--ntasks=%zu", count));
+    fbw_strings_add(&command->argv, "--nodelist");
+    fbw_strings_take(&command->argv, fold(hosts, count));
+}
+
+static void add_srun(const struct fbw_orders *orders, struct fbw_command_line *command)
+{
+    begin_srun(orders->hosts, orders->host_count, command);
+    fbw_strings_add(&command->argv, orders->apart ? "--mpi=none" : "--mpi=pmix");
+    char *gpus = gpu_request(orders, NULL);
+    fbw_strings_split(&command->argv, gpus, " ");
+    free(gpus);
+}
+
+/* The file lives in memory, so a full disk cannot stop it and a kill leaves nothing behind. */
+static int add_hostfile(const struct fbw_orders *orders, struct fbw_command_line *command,
+                        struct fbw_error *err)
+{
+    command->hostfile_fd = memfd_create("hosts", MFD_CLOEXEC);
+    for (size_t i = 0; i < orders->host_count; i++)
+        if (dprintf(command->hostfile_fd, "%s\n", orders->hosts[i]->name) < 0)
+            return fbw_fail(err, "cannot list the hosts for mpirun: %s", strerror(errno));
+    fbw_strings_add(&command->argv, "--hostfile");
+    fbw_strings_take(&command->argv, fbw_format("/proc/%d/fd/%d", getpid(), command->hostfile_fd));
+    return 0;
+}
+
+/* mpirun starts a rank on its own host itself, and the others through an srun of its own. */
+static void pass_on_to_srun(const struct fbw_orders *orders, struct fbw_command_line *command)
+{
+    unset_variables(command, inherited_requests);
+    char *gpus = gpu_request(orders, orders->site->own_host);
+    fbw_strings_take(&command->environment, fbw_format("OMPI_MCA_plm_slurm_args=%s", gpus));
+    fbw_strings_take(&command->environment, fbw_format("PRTE_MCA_plm_slurm_args=%s", gpus));
+    free(gpus);
+}
+
+/* Over ssh, the variables that tune our agents reach them only if they are named. */
+static void export_own_variables(struct fbw_strings *argv)
+{
+    for (char **variable = environ; *variable; variable++)
+        if (fbw_starts_with(*variable, "FLEETBW_")) {
+            fbw_strings_add(argv, "-x");
+            fbw_strings_take(argv, name_of(*variable));
+        }
+}
+
+static int add_mpirun(const struct fbw_orders *orders, struct fbw_command_line *command,
+                      struct fbw_error *err)
+{
+    const struct fbw_site *site = orders->site;
+    command->launcher = "mpirun";
+    ADD(&command->argv, site->mpirun, "--allow-run-as-root", "--oversubscribe", "--bind-to", "none",
+        "--stdin", "none", "-n");
+    fbw_strings_take(&command->argv, fbw_format("%zu", orders->host_count));
+    ADD(&command->environment, "HWLOC_COMPONENTS=-opencl,-gl,-cuda,-nvml",
+        "OMPI_MCA_odls_base_sigkill_timeout=0");
+    if (!getenv("PATH"))
+        fbw_strings_add(&command->environment, "PATH=" _PATH_DEFPATH);
+    if (!getenv("HOME"))
+        fbw_strings_add(&command->environment, "HOME=/");
+
+    if (site->reach == FBW_REACH_SLURM)
+        pass_on_to_srun(orders, command);
+    else
+        unset_variables(command, all_of_slurm);
+    if (site->reach == FBW_REACH_LOCAL) {
+        /* It refuses to start without a remote shell, though it will use none. */
+        fbw_strings_add(&command->environment, "OMPI_MCA_plm_rsh_agent=false");
+        return 0;
+    }
+    export_own_variables(&command->argv);
+    /* Outside Slurm an agent takes its name from its rank, so ranks must follow the file. */
+    ADD(&command->argv, "--map-by", site->reach == FBW_REACH_SSH ? "seq" : "node");
+    return add_hostfile(orders, command, err);
+}
+
+static void add_agent(const struct fbw_orders *orders, struct fbw_strings *argv)
+{
+    ADD(argv, orders->site->agent, orders->roll_call ? "answer" : "measure");
+    fbw_strings_take(argv, fbw_format("%zu", orders->apart ? 0 : orders->host_count));
+    fbw_strings_take(argv, fbw_format("%d", orders->patience_s));
+    fbw_strings_take(argv, fbw_json_dump(fbw_plan_to_json(orders->plan)));
+    if (orders->site->reach == FBW_REACH_SLURM)
+        return;
+    for (size_t first = 0; first < orders->host_count; first += HOSTS_PER_ARGUMENT) {
+        size_t left = orders->host_count - first;
+        size_t count = left < HOSTS_PER_ARGUMENT ? left : HOSTS_PER_ARGUMENT;
+        fbw_strings_take(argv, fold(orders->hosts + first, count));
+    }
+}
+
+static enum fbw_launcher launcher_for(const struct fbw_orders *orders)
+{
+    static const enum fbw_launcher plainest[] = {[FBW_REACH_LOCAL] = FBW_LAUNCHER_NONE,
+                                                 [FBW_REACH_SLURM] = FBW_LAUNCHER_SRUN,
+                                                 [FBW_REACH_SSH] = FBW_LAUNCHER_MPIRUN};
+    return orders->apart ? plainest[orders->site->reach] : orders->site->launcher;
+}
+
+int fbw_agents_command(const struct fbw_orders *orders, struct fbw_command_line *command,
+                       struct fbw_error *err)
+{
+    *command = (struct fbw_command_line){.launcher = "the agent", .hostfile_fd = -1};
+    if (orders->site->is_made_up) /* This machine's mask says nothing of those hosts' GPUs. */
+        fbw_strings_add(&command->environment, "CUDA_VISIBLE_DEVICES");
+    enum fbw_launcher launcher = launcher_for(orders);
+    if (launcher == FBW_LAUNCHER_SRUN)
+        add_srun(orders, command);
+    if (launcher == FBW_LAUNCHER_MPIRUN && add_mpirun(orders, command, err) < 0)
+        return -1;
+    add_agent(orders, &command->argv);
+    return 0;
+}
+
+void fbw_watchdog_command(const struct fbw_site *site, const struct fbw_host *host, int patience_s,
+                          struct fbw_command_line *command)
+{
+    *command = (struct fbw_command_line){.hostfile_fd = -1};
+    begin_srun(&host, 1, command);
+    ADD(&command->argv, "--job-name=fleetbw-watchdog", "--mpi=none", "--overlap", "--gres=none",
+        site->agent, "watch");
+    fbw_strings_take(&command->argv, fbw_format("%d", patience_s));
+    fbw_strings_add(&command->argv, site->own_host);
+}
+
+void fbw_command_line_clear(struct fbw_command_line *command)
+{
+    fbw_strings_clear(&command->argv);
+    fbw_strings_clear(&command->environment);
+    if (command->hostfile_fd >= 0)
+        close(command->hostfile_fd);
+    command->hostfile_fd = -1;
+}

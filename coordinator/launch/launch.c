@@ -1,0 +1,232 @@
+#include "coordinator/launch/launch.h"
+
+#include <math.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "common/clock.h"
+#include "common/hostlist.h"
+#include "common/memory.h"
+
+enum { COMPLAINT_BYTES = 240, ERRORS_READ_BYTES = 4096 };
+static const double leave_grace_s = 5;
+static const double stop_grace_s = 2;
+
+/* MPI_Init takes longer the more ranks there are, and far longer when they share one machine. */
+static double start_allowance_s(const struct fbw_orders *orders)
+{
+    double per_rank_s = orders->site->reach == FBW_REACH_LOCAL ? 0.25 : 0.01;
+    return orders->patience_s + per_rank_s * (double)orders->host_count;
+}
+
+static int spawn(struct fbw_launch *launch, struct fbw_error *err)
+{
+    if (fbw_agents_command(&launch->orders, &launch->command, err) < 0)
+        return -1;
+    struct fbw_spawn spawn = {.argv = launch->command.argv.items,
+                              .environment = launch->command.environment.items,
+                              .errors_fd = launch->errors_fd,
+                              .orphan_signal = SIGTERM};
+    return fbw_child_start(&launch->child, &spawn, err);
+}
+
+int fbw_launch_start(const struct fbw_orders *orders, struct fbw_launch **launch,
+                     struct fbw_error *err)
+{
+    *launch = fbw_alloc(1, sizeof **launch);
+    **launch = (struct fbw_launch){
+        .orders = *orders,
+        .stages = fbw_alloc(orders->host_count, sizeof(enum fbw_stage)),
+        .errors_fd = memfd_create("errors", MFD_CLOEXEC),
+        .deadline_s = fbw_now_s() + start_allowance_s(orders),
+        .limit_s = INFINITY,
+    };
+    (*launch)->orders.hosts = fbw_copy(orders->hosts, orders->host_count, sizeof(void *));
+    if (spawn(*launch, err) == 0)
+        return 0;
+    fbw_launch_destroy(*launch);
+    *launch = NULL;
+    return -1;
+}
+
+void fbw_launch_stop(struct fbw_launch *launch, double grace_s)
+{
+    if (launch->stopping)
+        return;
+    fbw_child_signal(&launch->child, SIGTERM);
+    fbw_child_signal(&launch->child, SIGCONT);
+    if (launch->step) { /* srun heeds no signal while it is trying to reach a dead node. */
+        char *argv[] = {"scancel", "--signal=KILL", launch->step, NULL};
+        struct fbw_error ignored;
+        fbw_child_start(&launch->scancel, &(struct fbw_spawn){.argv = argv, .capture_errors = true},
+                        &ignored);
+    }
+    launch->stopping = true;
+    launch->limit_s = launch->deadline_s = fbw_now_s() + grace_s;
+}
+
+static int compare_name_to_host(const void *name, const void *host)
+{
+    return fbw_compare_hosts(name, (*(const struct fbw_host *const *)host)->name);
+}
+
+/* Agents that are at work keep talking and those that have finished do not. So silence from the
+ * whole launch means that every host still awaited is lost, however far rank 0 may lag behind. */
+static void extend_deadline(struct fbw_launch *launch)
+{
+    double now_s = fbw_now_s();
+    const struct fbw_orders *orders = &launch->orders;
+    bool all_done = launch->finished == orders->host_count || (orders->roll_call && launch->joined);
+    if (launch->stopping)
+        return;
+    if (launch->joined && isinf(launch->limit_s))
+        launch->limit_s = now_s + fbw_plan_timeout_s(orders->plan) + start_allowance_s(orders);
+    if (all_done)
+        launch->deadline_s = now_s + fmin(leave_grace_s, orders->patience_s);
+    else
+        launch->deadline_s = fmin(now_s + start_allowance_s(orders), launch->limit_s);
+}
+
+/* Whether the message is about a measurement, and not only about the launch. */
+static bool take_note(struct fbw_launch *launch, size_t place, const struct fbw_message *message)
+{
+    enum fbw_event event = message->event;
+    const struct fbw_host *host = launch->orders.hosts[place];
+    enum fbw_stage *stage = &launch->stages[place];
+    bool is_last = event == FBW_EVENT_RECORD || event == FBW_EVENT_ERROR;
+    launch->started += *stage == FBW_STAGE_UNHEARD;
+    launch->finished += is_last;
+    *stage = is_last ? FBW_STAGE_FINISHED : FBW_STAGE_STARTED;
+    if (event == FBW_EVENT_STARTED && message->text && !launch->step && launch->orders.site->job)
+        launch->step = fbw_format("%s.%s", launch->orders.site->job, message->text);
+    if (event == FBW_EVENT_JOINED) {
+        launch->joined = true;
+        launch->root = host;
+    }
+    if (event == FBW_EVENT_SINGLETON) {
+        launch->singletons = true;
+        fbw_launch_stop(launch, stop_grace_s);
+    }
+    launch->relayed |= event >= FBW_EVENT_PROGRESS && host != launch->root;
+    extend_deadline(launch);
+    return event >= FBW_EVENT_PROGRESS;
+}
+
+void fbw_launch_read(struct fbw_launch *launch)
+{
+    fbw_child_read(&launch->child, 0);
+}
+
+const struct fbw_host *fbw_launch_next(struct fbw_launch *launch, struct fbw_message *message)
+{
+    const struct fbw_orders *orders = &launch->orders;
+    for (const char *line; (line = fbw_child_line(&launch->child));) {
+        struct fbw_error ignored; /* Prologs and login scripts write here too. */
+        if (fbw_message_parse(line, message, &ignored) < 0)
+            continue;
+        const struct fbw_host **host = bsearch(message->host, orders->hosts, orders->host_count,
+                                               sizeof(void *), compare_name_to_host);
+        if (host && launch->stages[host - orders->hosts] != FBW_STAGE_FINISHED &&
+            take_note(launch, (size_t)(host - orders->hosts), message))
+            return *host;
+        fbw_message_clear(message);
+    }
+    return NULL;
+}
+
+bool fbw_launch_is_over(struct fbw_launch *launch)
+{
+    if (launch->child.output_fd < 0 && fbw_child_wait(&launch->child, 0) &&
+        fbw_child_wait(&launch->scancel, 0))
+        return true;
+    if (fbw_now_s() < launch->deadline_s)
+        return false;
+    if (launch->stopping)
+        return true;
+    launch->timed_out = true;
+    fbw_launch_stop(launch, stop_grace_s);
+    return false;
+}
+
+/* Skips what Open MPI and Slurm say whatever the cause. */
+static char *after_preamble(char *errors)
+{
+    static const char *const endings[] = {"the job has been aborted.", "support for cpu binding"};
+    for (size_t i = 0; i < FBW_COUNT(endings); i++) {
+        char *ending = strstr(errors, endings[i]);
+        if (ending)
+            errors = ending + strlen(endings[i]);
+    }
+    return errors;
+}
+
+/* The start of the launcher's standard error on one line, without Open MPI's rules of dashes. */
+static char *complaint(const struct fbw_launch *launch)
+{
+    char errors[ERRORS_READ_BYTES] = "";
+    if (pread(launch->errors_fd, errors, sizeof errors - 1, 0) <= 0)
+        return fbw_strdup("");
+    fbw_blank_controls(errors);
+    struct fbw_string_stream stream;
+    FILE *out = fbw_string_begin(&stream);
+
+    char *rest;
+    const char *gap = ": ";
+    for (char *word = strtok_r(after_preamble(errors), " ", &rest);
+         word && ftell(out) < COMPLAINT_BYTES; word = strtok_r(NULL, " ", &rest))
+        if (!fbw_starts_with(word, "---")) {
+            fprintf(out, "%s%s", gap, word);
+            gap = " ";
+        }
+    return fbw_string_end(&stream);
+}
+
+char *fbw_launch_failure(const struct fbw_launch *launch)
+{
+    const char *launcher = launch->command.launcher;
+    if (launch->singletons)
+        return fbw_format("%s gave each agent an MPI world of its own", launcher);
+    if (launch->timed_out && launch->joined)
+        return fbw_format("the agent stopped answering for %d s", launch->orders.patience_s);
+    if (launch->timed_out)
+        return fbw_format("%s did not start in %d s", launch->started ? "MPI" : "the agent",
+                          launch->orders.patience_s);
+    char *fate = fbw_child_fate(&launch->child);
+    char *words = complaint(launch);
+    char *failure = fbw_format("%s %s%s", launcher, fate, words);
+    free(words);
+    free(fate);
+    return failure;
+}
+
+bool fbw_launch_was_our_fault(const struct fbw_launch *launch)
+{
+    /* In the words of Slurm, of Open MPI, of a shell that lacks its daemon, and of the loader. */
+    static const char *const signs[] = {"execve():", "could not access", "not found",
+                                        "error while loading shared libraries"};
+    char *words = complaint(launch);
+    /* Slurm names nodes when it refuses a step because one has gone down. */
+    bool is_ours = strstr(words, "Unable to create step") && !strcasestr(words, "node");
+    for (size_t i = 0; i < FBW_COUNT(signs); i++)
+        is_ours |= strstr(words, signs[i]) != NULL;
+    free(words);
+    return is_ours && launch->started == 0;
+}
+
+void fbw_launch_destroy(struct fbw_launch *launch)
+{
+    if (!launch)
+        return;
+    fbw_child_close(&launch->child);
+    fbw_child_close(&launch->scancel);
+    free(launch->step);
+    fbw_command_line_clear(&launch->command);
+    if (launch->errors_fd >= 0)
+        close(launch->errors_fd);
+    free(launch->orders.hosts);
+    free(launch->stages);
+    free(launch);
+}

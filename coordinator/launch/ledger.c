@@ -1,0 +1,129 @@
+#include "coordinator/launch/ledger.h"
+
+#include <stdlib.h>
+
+#include "common/clock.h"
+#include "common/memory.h"
+#include "common/record_json.h"
+#include "coordinator/store/store.h"
+
+static const double progress_every_s = 1;
+
+static int checked(struct fbw_ledger *ledger, int status)
+{
+    ledger->has_failed |= status < 0;
+    return status;
+}
+
+static int write_run(struct fbw_ledger *ledger, struct fbw_error *err)
+{
+    ledger->written_s = fbw_now_s();
+    if (!ledger->store || ledger->is_guest)
+        return 0;
+    return checked(ledger, fbw_store_write_run(ledger->store, &ledger->run, err));
+}
+
+int fbw_ledger_begin(struct fbw_ledger *ledger, const struct fbw_site *site,
+                     const struct fbw_plan *plan, struct fbw_error *err)
+{
+    ledger->written_s = fbw_now_s();
+    struct fbw_run *run = &ledger->run;
+    *run = (struct fbw_run){.suite = plan->suite,
+                            .simulated = plan->simulated_gpus > 0,
+                            .coordinator = fbw_strdup(site->own_host),
+                            .job = fbw_strdup(site->job),
+                            .partition = fbw_strdup(site->partition),
+                            .started_at = time(NULL),
+                            .alive_until = time(NULL) + ledger->silence_s};
+    for (size_t i = 0; i < site->host_count; i++)
+        fbw_strings_add(&run->hosts, site->hosts[i].name);
+    fbw_strings_extend(&run->partition_hosts, &site->partition_hosts);
+    return ledger->store ? checked(ledger, fbw_store_begin_run(ledger->store, run, err)) : 0;
+}
+
+int fbw_ledger_join(struct fbw_ledger *ledger, const char *id, const struct fbw_site *site,
+                    const struct fbw_plan *plan, struct fbw_error *err)
+{
+    ledger->is_guest = true;
+    if (fbw_store_read_run(ledger->store, id, time(NULL), &ledger->run, err) < 0)
+        return -1;
+    if (!ledger->run.sweep)
+        return fbw_fail(err, "run %s is not a sweep, so it takes no more records", id);
+    if (ledger->run.simulated != (plan->simulated_gpus > 0))
+        return fbw_fail(err, "run %s would mix simulated and measured records", id);
+    for (size_t i = 0; i < site->host_count; i++) {
+        if (!fbw_strings_contain(&ledger->run.hosts, site->hosts[i].name))
+            return fbw_fail(err, "run %s does not expect %s", id, site->hosts[i].name);
+        fbw_strings_add(&ledger->own_hosts, site->hosts[i].name);
+    }
+    return 0;
+}
+
+int fbw_ledger_beat(struct fbw_ledger *ledger, size_t hosts_done, struct fbw_error *err)
+{
+    bool has_news = (int)hosts_done != ledger->run.hosts_done;
+    if (fbw_now_s() - ledger->written_s < (has_news ? progress_every_s : ledger->silence_s / 6.0))
+        return 0;
+    ledger->run.hosts_done = (int)hosts_done;
+    ledger->run.alive_until = time(NULL) + ledger->silence_s;
+    return write_run(ledger, err);
+}
+
+int fbw_ledger_save(struct fbw_ledger *ledger, const struct fbw_node *record, struct fbw_error *err)
+{
+    if (ledger->store)
+        return checked(ledger, fbw_store_write_node(ledger->store, ledger->run.id, record, err));
+    fbw_node_destroy(ledger->held);
+    ledger->held = fbw_node_copy(record);
+    return 0;
+}
+
+int fbw_ledger_load(struct fbw_ledger *ledger, const char *host, struct fbw_node **record,
+                    struct fbw_error *err)
+{
+    if (!ledger->store) {
+        *record = fbw_node_copy(ledger->held);
+        return 0;
+    }
+    char *name = fbw_format("nodes/%s.json", host);
+    char *path = fbw_store_run_path(ledger->store, ledger->run.id, name);
+    int status = fbw_node_load(path, record, err);
+    free(path);
+    free(name);
+    return checked(ledger, status);
+}
+
+int fbw_ledger_judge(struct fbw_ledger *ledger, const struct fbw_policy *policy,
+                     struct fbw_view **view, struct fbw_error *err)
+{
+    time_t now = time(NULL);
+    if (ledger->store)
+        return checked(ledger, fbw_view_run(ledger->store, ledger->run.id, policy, now, view, err));
+    *view = fbw_alloc(1, sizeof **view);
+    (*view)->fleet.now = now;
+    if (ledger->held)
+        fbw_fleet_add(&(*view)->fleet, fbw_node_copy(ledger->held));
+    fbw_judge(&(*view)->fleet, policy, &(*view)->report);
+    return 0;
+}
+
+int fbw_ledger_end(struct fbw_ledger *ledger, size_t hosts_done, const char *reason,
+                   struct fbw_error *err)
+{
+    for (size_t i = 0; i < ledger->own_hosts.count; i++)
+        if (fbw_store_mark_done(ledger->store, ledger->run.id, ledger->own_hosts.items[i], err) < 0)
+            return checked(ledger, -1);
+    ledger->run.state = reason ? FBW_RUN_INCOMPLETE : FBW_RUN_COMPLETE;
+    fbw_set_text(&ledger->run.reason, reason);
+    ledger->run.hosts_done = (int)hosts_done;
+    ledger->run.finished_at = time(NULL);
+    return write_run(ledger, err);
+}
+
+void fbw_ledger_clear(struct fbw_ledger *ledger)
+{
+    fbw_run_clear(&ledger->run);
+    fbw_strings_clear(&ledger->own_hosts);
+    fbw_node_destroy(ledger->held);
+    ledger->held = NULL;
+}

@@ -1,0 +1,43 @@
+/* Where a run in progress keeps what it learns: in the store, or for one host in memory. */
+#ifndef FBW_LEDGER_H
+#define FBW_LEDGER_H
+
+#include "common/plan.h"
+#include "coordinator/history/view.h"
+#include "coordinator/launch/site.h"
+
+/* The caller sets the first two members and zeroes the rest, then begins or joins a run. */
+struct fbw_ledger {
+    const char *store; /* NULL keeps it in memory. */
+    int silence_s;     /* After this long without a heartbeat, readers take the run for dead. */
+    struct fbw_run run;
+    struct fbw_strings own_hosts; /* A guest's. */
+    bool is_guest;                /* It adds records to a run whose run.json another keeps. */
+    bool has_failed;              /* The store could not be written or read. */
+    struct fbw_node *held;        /* In memory. */
+    double written_s;
+};
+
+int fbw_ledger_begin(struct fbw_ledger *ledger, const struct fbw_site *site,
+                     const struct fbw_plan *plan, struct fbw_error *err);
+
+/* Joins a sweep that expects the site's hosts. */
+int fbw_ledger_join(struct fbw_ledger *ledger, const char *id, const struct fbw_site *site,
+                    const struct fbw_plan *plan, struct fbw_error *err);
+
+/* Call it often; it writes only when that is due. */
+int fbw_ledger_beat(struct fbw_ledger *ledger, size_t hosts_done, struct fbw_error *err);
+
+int fbw_ledger_save(struct fbw_ledger *ledger, const struct fbw_node *record,
+                    struct fbw_error *err);
+int fbw_ledger_load(struct fbw_ledger *ledger, const char *host, struct fbw_node **record,
+                    struct fbw_error *err);
+int fbw_ledger_judge(struct fbw_ledger *ledger, const struct fbw_policy *policy,
+                     struct fbw_view **view, struct fbw_error *err);
+
+/* With a reason the run is incomplete. */
+int fbw_ledger_end(struct fbw_ledger *ledger, size_t hosts_done, const char *reason,
+                   struct fbw_error *err);
+void fbw_ledger_clear(struct fbw_ledger *ledger);
+
+#endif

@@ -1,0 +1,86 @@
+#include "coordinator/launch/pool.h"
+
+#include <poll.h>
+
+#include "common/clock.h"
+
+enum { TICK_MS = 100, EXIT_POLL_MS = 2 };
+static const double halt_grace_s = 1; /* Slurm may follow SIGTERM with SIGKILL within seconds. */
+
+int fbw_pool_start(struct fbw_pool *pool, const struct fbw_orders *orders, struct fbw_error *err)
+{
+    if (fbw_launch_start(orders, &pool->launches[pool->count], err) < 0)
+        return -1;
+    pool->count++;
+    return 0;
+}
+
+static void await_output(const struct fbw_pool *pool)
+{
+    struct pollfd outputs[FBW_LAUNCHES_AT_ONCE];
+    int wait_ms = TICK_MS;
+    for (size_t i = 0; i < pool->count; i++) {
+        outputs[i] = (struct pollfd){.fd = pool->launches[i]->child.output_fd, .events = POLLIN};
+        if (outputs[i].fd < 0)
+            wait_ms = EXIT_POLL_MS;
+    }
+    poll(outputs, pool->count, wait_ms);
+}
+
+static int deliver(const struct fbw_pool *pool, struct fbw_launch *launch, struct fbw_error *err)
+{
+    struct fbw_message message;
+    int status = 0;
+    fbw_launch_read(launch);
+    for (const struct fbw_host *host; status == 0 && (host = fbw_launch_next(launch, &message));) {
+        status = pool->listener.on_message(host, &message, pool->listener.context, err);
+        fbw_message_clear(&message);
+    }
+    return status;
+}
+
+/* Serves every launch once. One that is over leaves the pool by `ended`. */
+static int serve(struct fbw_pool *pool, struct fbw_launch **ended, struct fbw_error *err)
+{
+    *ended = NULL;
+    await_output(pool);
+    for (size_t i = 0; i < pool->count && !*ended; i++) {
+        int status = deliver(pool, pool->launches[i], err);
+        if (fbw_launch_is_over(pool->launches[i])) {
+            *ended = pool->launches[i];
+            pool->launches[i] = pool->launches[--pool->count];
+        }
+        if (status < 0)
+            return -1;
+    }
+    return 0;
+}
+
+void fbw_pool_halt(struct fbw_pool *pool)
+{
+    for (size_t i = 0; i < pool->count; i++)
+        fbw_launch_stop(pool->launches[i], halt_grace_s);
+    while (pool->count > 0) {
+        struct fbw_launch *ended;
+        struct fbw_error ignored; /* The first cause stands. */
+        serve(pool, &ended, &ignored);
+        fbw_launch_destroy(ended);
+    }
+}
+
+int fbw_pool_wait(struct fbw_pool *pool, struct fbw_launch **launch, struct fbw_error *err)
+{
+    int status = 0;
+    for (*launch = NULL; status == 0 && !*launch;) {
+        if (serve(pool, launch, err) < 0 || pool->listener.on_tick(pool->listener.context, err) < 0)
+            status = -1;
+        else if (!*launch && fbw_now_s() > pool->deadline_s)
+            status = fbw_fail(err, "the run reached its deadline");
+    }
+    if (status < 0) {
+        fbw_launch_destroy(*launch);
+        *launch = NULL;
+        fbw_pool_halt(pool);
+    }
+    return status;
+}

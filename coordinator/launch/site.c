@@ -1,0 +1,150 @@
+#include "coordinator/launch/site.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <sys/utsname.h>
+#include <unistd.h>
+
+#include "common/file.h"
+#include "common/hostlist.h"
+#include "common/memory.h"
+#include "config.h"
+#include "coordinator/launch/slurm.h"
+
+static int compare_hosts(const void *a, const void *b)
+{
+    return fbw_compare_hosts(((const struct fbw_host *)a)->name,
+                             ((const struct fbw_host *)b)->name);
+}
+
+struct fbw_host *fbw_site_host(const struct fbw_site *site, const char *name)
+{
+    struct fbw_host key = {.name = (char *)name};
+    return bsearch(&key, site->hosts, site->host_count, sizeof key, compare_hosts);
+}
+
+static void clear_hosts(struct fbw_site *site)
+{
+    for (size_t i = 0; i < site->host_count; i++)
+        free(site->hosts[i].name);
+    free(site->hosts);
+}
+
+void fbw_site_set_hosts(struct fbw_site *site, const struct fbw_strings *names)
+{
+    clear_hosts(site);
+    site->hosts = fbw_alloc(names->count, sizeof *site->hosts);
+    site->host_count = names->count;
+    for (size_t i = 0; i < names->count; i++)
+        site->hosts[i] = (struct fbw_host){.name = fbw_strdup(names->items[i]), .gpus = -1};
+    fbw_sort(site->hosts, site->host_count, sizeof *site->hosts, compare_hosts);
+}
+
+int fbw_site_init(struct fbw_site *site, struct fbw_error *err)
+{
+    struct utsname machine;
+    uname(&machine);
+    machine.nodename[strcspn(machine.nodename, ".")] = '\0';
+    const char *slurms = getenv("SLURMD_NODENAME");
+    *site =
+        (struct fbw_site){.own_host = fbw_strdup(slurms && *slurms ? slurms : machine.nodename)};
+    if (!fbw_host_is_safe(site->own_host))
+        return fbw_fail(err, "this machine's name, '%.60s', is not a valid host name",
+                        site->own_host);
+    fbw_site_set_hosts(site, &(struct fbw_strings){&site->own_host, 1});
+    return 0;
+}
+
+void fbw_site_set_simulated_hosts(struct fbw_site *site, size_t count)
+{
+    struct fbw_strings names = {0};
+    while (names.count < count)
+        fbw_strings_take(&names, fbw_format("sim%zu", names.count + 1));
+    site->is_made_up = true;
+    fbw_site_set_hosts(site, &names);
+    fbw_strings_clear(&names);
+}
+
+static int enter_job(struct fbw_site *site, const char *job, const char *node_list,
+                     const struct fbw_strings *names, struct fbw_error *err)
+{
+    struct fbw_strings allocated = {0};
+    int status = fbw_hostlist_expand(node_list, &allocated, err);
+    if (status < 0)
+        fbw_error_prefix(err, "SLURM_JOB_NODELIST");
+    fbw_site_set_hosts(site, &allocated);
+    fbw_strings_clear(&allocated);
+    for (size_t i = 0; status == 0 && i < names->count; i++)
+        if (!fbw_site_host(site, names->items[i]))
+            status = fbw_fail(err, "%s is not in Slurm job %.20s, which has %.200s",
+                              names->items[i], job, node_list);
+    if (names->count > 0)
+        fbw_site_set_hosts(site, names);
+    site->reach = FBW_REACH_SLURM;
+    site->job = fbw_strdup(job);
+    return status;
+}
+
+int fbw_site_set_real_hosts(struct fbw_site *site, const struct fbw_strings *names,
+                            struct fbw_error *err)
+{
+    const char *job = getenv("SLURM_JOB_ID");
+    const char *node_list = getenv("SLURM_JOB_NODELIST");
+    if (job && *job && node_list && *node_list)
+        return enter_job(site, job, node_list, names, err);
+
+    struct fbw_strings proper = {0};
+    for (size_t i = 0; i < names->count; i++) {
+        bool is_alias = strcmp(names->items[i], "localhost") == 0;
+        if (!is_alias || !fbw_strings_contain(names, site->own_host))
+            fbw_strings_add(&proper, is_alias ? site->own_host : names->items[i]);
+    }
+    if (proper.count > 0)
+        fbw_site_set_hosts(site, &proper);
+    fbw_strings_clear(&proper);
+    if (site->host_count > 1 || !fbw_site_host(site, site->own_host))
+        site->reach = FBW_REACH_SSH;
+    return 0;
+}
+
+static int choose_in_slurm(struct fbw_site *site, enum fbw_launcher wanted, struct fbw_error *err)
+{
+    if (fbw_slurm_describe_job(site, err) < 0)
+        return -1;
+    bool use_srun = wanted != FBW_LAUNCHER_MPIRUN && fbw_slurm_has_pmix();
+    if (wanted == FBW_LAUNCHER_SRUN && !use_srun)
+        return fbw_fail(err, "`srun --mpi=list` offers no pmix, which Open MPI needs; use "
+                             "--launcher mpirun, or install Slurm's PMIx plugin");
+    site->launcher = use_srun ? FBW_LAUNCHER_SRUN : FBW_LAUNCHER_MPIRUN;
+    site->may_use_mpirun = use_srun && wanted == FBW_LAUNCHER_AUTO;
+    return 0;
+}
+
+int fbw_site_choose_launcher(struct fbw_site *site, enum fbw_launcher wanted, const char *mpirun,
+                             struct fbw_error *err)
+{
+    if (fbw_find_program("fleetbw-agent", &site->agent, err) < 0)
+        return -1;
+    /* A build that was carried to another machine finds that machine's on PATH. */
+    const char *built_with = access(FBW_MPIRUN, X_OK) == 0 ? FBW_MPIRUN : "mpirun";
+    site->mpirun = fbw_strdup(mpirun ? mpirun : built_with);
+    if (site->reach == FBW_REACH_SLURM)
+        return choose_in_slurm(site, wanted, err);
+    if (wanted == FBW_LAUNCHER_SRUN)
+        return fbw_fail(err, "srun can reach only the hosts of a Slurm job; start one with sbatch "
+                             "or salloc, or use --launcher mpirun");
+    site->launcher = wanted == FBW_LAUNCHER_NONE ? FBW_LAUNCHER_NONE : FBW_LAUNCHER_MPIRUN;
+    return 0;
+}
+
+void fbw_site_clear(struct fbw_site *site)
+{
+    clear_hosts(site);
+    free(site->own_host);
+    free(site->job);
+    free(site->partition);
+    fbw_strings_clear(&site->partition_hosts);
+    free(site->agent);
+    free(site->mpirun);
+    *site = (struct fbw_site){0};
+}

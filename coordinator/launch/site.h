@@ -1,0 +1,63 @@
+/* Where a run takes place: its hosts, and the programs that reach them. */
+#ifndef FBW_SITE_H
+#define FBW_SITE_H
+
+#include "common/text.h"
+
+/* The first three are in the order of --launcher's choices. */
+enum fbw_launcher {
+    FBW_LAUNCHER_AUTO,
+    FBW_LAUNCHER_SRUN,
+    FBW_LAUNCHER_MPIRUN,
+    FBW_LAUNCHER_NONE, /* One agent, as our own child and without MPI. */
+};
+
+enum fbw_reach {
+    FBW_REACH_LOCAL, /* This machine, or simulated hosts on it. */
+    FBW_REACH_SLURM,
+    FBW_REACH_SSH,
+};
+
+struct fbw_host {
+    char *name;
+    int gpus;  /* How many it should have; -1 if unknown. */
+    bool down; /* Slurm has taken it out of the job. */
+};
+
+/* It owns what it points to. */
+struct fbw_site {
+    struct fbw_host *hosts; /* In fbw_compare_hosts order. */
+    size_t host_count;
+    bool is_made_up; /* They are simulated, on this machine. */
+    enum fbw_reach reach;
+    char *own_host;
+
+    char *job, *partition; /* Slurm's; else NULL. */
+    struct fbw_strings partition_hosts;
+    bool on_batch_host;
+
+    enum fbw_launcher launcher;
+    bool may_use_mpirun; /* In place of an srun that turns out not to work. */
+    char *agent, *mpirun;
+};
+
+/* Starts a site of this machine alone, named as Slurm would name it. */
+int fbw_site_init(struct fbw_site *site, struct fbw_error *err);
+
+/* Replaces the hosts. */
+void fbw_site_set_hosts(struct fbw_site *site, const struct fbw_strings *names);
+void fbw_site_set_simulated_hosts(struct fbw_site *site, size_t count);
+
+/* Replaces the hosts by real ones: the named, or without names those of the Slurm job around us,
+ * if there is one. Fails on a name outside that job. */
+int fbw_site_set_real_hosts(struct fbw_site *site, const struct fbw_strings *names,
+                            struct fbw_error *err);
+
+/* Finds the agent and settles the launcher. `mpirun` may be NULL for the one we were built with. */
+int fbw_site_choose_launcher(struct fbw_site *site, enum fbw_launcher wanted, const char *mpirun,
+                             struct fbw_error *err);
+
+struct fbw_host *fbw_site_host(const struct fbw_site *site, const char *name);
+void fbw_site_clear(struct fbw_site *site);
+
+#endif

@@ -1,0 +1,135 @@
+#include "coordinator/launch/slurm.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "common/hostlist.h"
+#include "common/process.h"
+
+static const double command_timeout_s = 60;
+
+static int ask(char *const *argv, struct fbw_strings *lines, struct fbw_error *err)
+{
+    struct fbw_spawn spawn = {.argv = argv, .capture_errors = true};
+    return fbw_run_command(&spawn, command_timeout_s, lines, err);
+}
+
+/* The value of " KEY=" in a line, for the caller; or NULL. */
+static char *field(const char *line, const char *key)
+{
+    const char *value = strstr(line, key);
+    if (!value)
+        return NULL;
+    value += strlen(key);
+    return fbw_format("%.*s", (int)strcspn(value, " "), value);
+}
+
+/* Counts the GPUs in a list such as gpu:a100:2(IDX:0,3),gpu:1(IDX:1),nic:2(IDX:0-1). */
+static int count_gpus(const char *resources)
+{
+    struct fbw_strings entries = {0};
+    fbw_strings_split(&entries, resources, ",");
+    int count = 0;
+    for (size_t i = 0; i < entries.count; i++) {
+        char *entry = entries.items[i];
+        entry[strcspn(entry, "(")] = '\0';
+        long number;
+        struct fbw_error ignored;
+        if (fbw_starts_with(entry, "gpu:") &&
+            fbw_parse_integer(strrchr(entry, ':') + 1, 0, 1 << 12, &number, &ignored) == 0)
+            count += (int)number;
+    }
+    fbw_strings_clear(&entries);
+    return count;
+}
+
+/* Takes "Nodes=n[1-2] CPU_IDs=0-7 Mem=0 GRES=gpu:4(IDX:0-3)". Only here are the true counts: the
+ * job's variables repeat the batch host's. */
+static int read_nodes(const char *line, struct fbw_site *site, struct fbw_error *err)
+{
+    char *list = field(line, "Nodes=");
+    char *resources = field(line, " GRES=");
+    int gpus = resources ? count_gpus(resources) : 0;
+    struct fbw_strings names = {0};
+    int status = fbw_hostlist_expand(list, &names, err);
+    for (size_t i = 0; i < names.count; i++) {
+        struct fbw_host *host = fbw_site_host(site, names.items[i]);
+        if (host) {
+            host->gpus = gpus > 0 ? gpus : -1; /* A site may not count GPUs at all. */
+            host->down = false;
+        }
+    }
+    fbw_strings_clear(&names);
+    free(resources);
+    free(list);
+    return status;
+}
+
+int fbw_slurm_read_job(const struct fbw_strings *lines, struct fbw_site *site,
+                       struct fbw_error *err)
+{
+    for (size_t i = 0; i < site->host_count; i++)
+        site->hosts[i].down = true; /* A node that fails is dropped from the job's details. */
+    bool is_running = false;
+    bool is_batch = false;
+    bool lists_nodes = false;
+    for (size_t i = 0; i < lines->count; i++) {
+        const char *line = lines->items[i] + strspn(lines->items[i], " ");
+        is_running |= fbw_starts_with(line, "JobState=RUNNING");
+        is_batch |= fbw_starts_with(line, "Requeue=") && strstr(line, " BatchFlag=1");
+        if (fbw_starts_with(line, "Partition=") && !site->partition)
+            site->partition = field(line, "Partition=");
+        if (fbw_starts_with(line, "BatchHost="))
+            site->on_batch_host = is_batch && strcmp(strchr(line, '=') + 1, site->own_host) == 0;
+        if (fbw_starts_with(line, "Nodes=")) {
+            lists_nodes = true;
+            if (read_nodes(line, site, err) < 0)
+                return -1;
+        }
+    }
+    if (!is_running || !lists_nodes)
+        return fbw_fail(err,
+                        "Slurm job %.20s is not running; unset SLURM_JOB_ID to work without it",
+                        site->job);
+    return 0;
+}
+
+/* Coverage is only told, so a site that hides its partitions loses nothing else. */
+static void list_partition(struct fbw_site *site)
+{
+    char *argv[] = {"sinfo", "--noheader", "--format=%N", "--partition", site->partition, NULL};
+    struct fbw_strings lines = {0};
+    struct fbw_error ignored;
+    if (site->partition && ask(argv, &lines, &ignored) == 0) {
+        char *list = fbw_strings_join(&lines, ",");
+        if (fbw_hostlist_expand(list, &site->partition_hosts, &ignored) < 0)
+            fbw_strings_clear(&site->partition_hosts);
+        free(list);
+    }
+    fbw_strings_clear(&lines);
+}
+
+int fbw_slurm_describe_job(struct fbw_site *site, struct fbw_error *err)
+{
+    struct fbw_strings lines = {0};
+    int status =
+        ask((char *[]){"scontrol", "--details", "show", "job", site->job, NULL}, &lines, err);
+    if (status == 0)
+        status = fbw_slurm_read_job(&lines, site, err);
+    if (status == 0)
+        list_partition(site);
+    fbw_strings_clear(&lines);
+    return status;
+}
+
+bool fbw_slurm_has_pmix(void)
+{
+    struct fbw_strings lines = {0};
+    struct fbw_error ignored;
+    bool found = false;
+    if (ask((char *[]){"srun", "--mpi=list", NULL}, &lines, &ignored) == 0)
+        for (size_t i = 0; i < lines.count; i++)
+            found |= strstr(lines.items[i], "pmix") && !strstr(lines.items[i], "error");
+    fbw_strings_clear(&lines);
+    return found;
+}

@@ -1,0 +1,33 @@
+/* A run from its first launch to its verdict: gather, store, measure suspects again, judge. */
+#ifndef FBW_SURVEY_H
+#define FBW_SURVEY_H
+
+#include "coordinator/launch/ledger.h"
+
+struct fbw_survey_progress {
+    bool is_retest;
+    size_t hosts_done, hosts;
+    double share_done; /* Of all results, from 0 to 1. */
+    const char *doing; /* What some host last said that it was at; or NULL. */
+};
+
+struct fbw_survey {
+    struct fbw_site *site;
+    const struct fbw_plan *plan;
+    const struct fbw_policy *policy;
+    struct fbw_ledger *ledger; /* Begun or joined. */
+    int patience_s;
+    bool retest;
+
+    /* Called several times a second. Failing cuts the run short, for the reason in `err`. */
+    int (*on_progress)(const struct fbw_survey_progress *progress, void *context,
+                       struct fbw_error *err);
+    void (*on_note)(const char *note, void *context);
+    void *context;
+};
+
+/* Ends the ledger's run and gives the caller its view, also when it was cut short. Fails only if
+ * the ledger does, or if our own programs or the launcher let nothing at all be measured. */
+int fbw_survey(const struct fbw_survey *survey, struct fbw_view **view, struct fbw_error *err);
+
+#endif

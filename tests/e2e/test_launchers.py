@@ -1,0 +1,83 @@
+"""What each launcher gives the agents in a Slurm job, and what happens when it is broken."""
+
+import shutil
+from pathlib import Path
+
+import pytest
+
+from launching import Job, require_agent, script, stored, stored_run
+from programs import findings
+
+require_agent()
+SRUN = shutil.which("srun")
+
+
+def wrap_srun(lines):
+    """Shell that puts an srun on PATH which first runs these lines."""
+    srun = script("wrapped/srun", f'{lines}\nexec {SRUN} "$@"')
+    return f"PATH={srun.parent}:$PATH"
+
+
+@pytest.mark.parametrize("launcher", ["srun", "mpirun"])
+@pytest.mark.parametrize("gpus", ["--gres=gpu:1", "--gpus-per-node=1"])
+def test_each_agent_gets_all_gpus_of_its_node_in_one_launch(cluster, launcher, gpus):
+    log = f'[ "$1" = watch ] || echo "$CUDA_VISIBLE_DEVICES" >>"{Path.cwd()}/$SLURMD_NODENAME"'
+    job = Job(cluster, "--launcher", launcher, "--patience=30", prelude=log,
+              request=("--exclusive", gpus))
+    assert job.check_blames() == ""
+    for host, count in cluster.gpus.items():
+        assert Path(host).read_text() == ",".join(map(str, range(count))) + "\n"
+        assert stored(host)["facts"]["gpus_expected"] == count
+    run = stored_run()
+    assert (run["job"], run["partition"], run["coordinator"]) == (job.id, "gpu", "n1")
+    assert run["hosts"] == run["partition_hosts"] == list(cluster.gpus)
+
+
+def test_a_gpu_that_slurm_counts_and_the_node_lacks_is_missed(cluster):
+    job = Job(cluster, "--simulate=2", "--hosts=n[3-4]")
+    job.finish(2)
+    assert findings(job.report()) == {("n4", (), "gpu_missing")}
+
+
+def test_hosts_outside_the_job_are_refused(cluster):
+    assert "n9 is not in Slurm job" in Job(cluster, "--hosts=n1,n9").finish(64)
+
+
+NO_PMIX = '[ "$1" = --mpi=list ] && { printf "none\\npmi2\\n"; exit; }'
+# The rank then sees no launcher, and Open MPI makes it a world of its own.
+SINGLETONS = '''[ -z "$OMPI_COMM_WORLD_SIZE" ] && [ "$1" != watch ] && {
+name=$SLURMD_NODENAME
+unset $(env | grep -oE '^(SLURM|PMI)[A-Z0-9_a-z]*'); export SLURMD_NODENAME=$name; }'''
+REFUSES_PMIX = 'case "$*" in *--mpi=pmix*) echo "srun: error: pmix is unwell" >&2; exit 1;; esac'
+
+
+@pytest.mark.parametrize("srun, prelude", [(NO_PMIX, ""), (REFUSES_PMIX, ""), ("", SINGLETONS)],
+                         ids=["no_pmix", "broken_pmix", "singletons"])
+@pytest.mark.parametrize("launcher", ["auto", "srun"])
+def test_srun_without_working_mpi(cluster, srun, prelude, launcher):
+    job = Job(cluster, "--launcher", launcher, "--patience=30", before=wrap_srun(srun),
+              prelude=prelude)
+    if launcher == "auto":
+        job.check_blames()
+    else:
+        errors = job.finish(69)
+        assert errors.count("\n") == 1 and "--launcher mpirun" in errors
+        assert not any(map(stored, cluster.gpus))
+
+
+def test_a_launcher_that_breaks_midway_blames_no_node(cluster):
+    only_once = (f'case "$*" in *measure*|*answer*) mkdir "{Path.cwd()}/used" 2>/dev/null || '
+                 '{ echo "srun: error: Step limit reached" >&2; exit 1; };; esac')
+    dies = '[ "$1$SLURMD_NODENAME" = measuren3 ] && exec sleep 600'
+    job = Job(cluster, before=wrap_srun(only_once), prelude=dies)
+    assert "Step limit reached" in job.finish(69)
+    assert {stored(host)["status"] for host in cluster.gpus} == {"unreached"}
+
+
+def test_a_node_that_lacks_our_libraries_is_not_blamed(cluster):
+    lacks = ('[ "$1$SLURMD_NODENAME" = measuren3 ] && '
+             '{ echo "$0: error while loading shared libraries: libmpi.so" >&2; exit 127; }')
+    job = Job(cluster, "--launcher=mpirun", prelude=lacks)
+    job.finish(3)
+    assert findings(job.report()) == {("n3", (), "not_measured")}
+    assert "libmpi.so" in stored("n3")["reason"]

@@ -1,0 +1,161 @@
+"""`fleetbw run` on this machine, through real MPI."""
+
+import json
+import os
+import pty
+import re
+import shutil
+import socket
+import subprocess
+import urllib.request
+from pathlib import Path
+
+import pytest
+
+from launching import AGENT, SLOWLY, has_results, install, require_agent, script, stored, stored_run
+from programs import FLEETBW, SOURCE, findings, fleetbw, fleetbw_json, refusal, wait_for
+
+require_agent()
+RUN = ("run", "--store=store", "--suite=quick")
+
+
+def test_a_healthy_fleet_is_stored_whole_from_an_empty_environment():
+    done = subprocess.run([FLEETBW, *RUN, "--simulate=3x2", "--format=json"], env={}, text=True,
+                          capture_output=True, timeout=120)
+    assert (done.returncode, done.stderr) == (0, "")
+    assert json.loads(done.stdout)["summary"]["ok"] == 6
+    assert json.loads(Path("store/latest/report.json").read_text()) == json.loads(done.stdout)
+    assert "sim3" in Path("store/latest/report.html").read_text()
+    run = stored_run()
+    assert (run["state"], run["hosts_done"], run["simulated"]) == ("complete", 3, True)
+    assert all(has_results(stored(host)) for host in ("sim1", "sim2", "sim3"))
+
+
+def test_suspects_are_measured_twice():
+    report = fleetbw_json(*RUN, "--simulate=3x2", "--fault=sim1:0=memory_slow",
+                          "--fault=sim2:1=recovered", "--fail-on=never")
+    assert findings(report) == {("sim1", (0,), "memory_slow")}
+    assert ("sim2", "recovered") in {(f["host"], f["code"]) for f in report["findings"]}
+
+    def second_readings(host, gpu):
+        return [r for r in stored(host)["gpus"][gpu]["results"].values() if "first" in r]
+
+    assert second_readings("sim1", 0) and not second_readings("sim3", 0)
+    assert any(r["median"] > 1.03 * r["first"] for r in second_readings("sim2", 1))
+
+
+def test_no_retest_lets_the_first_reading_stand():
+    report = fleetbw_json(*RUN, "--simulate=1x4", "--fault=sim1:1=recovered", "--no-retest",
+                          "--fail-on=never")
+    assert [gpus for _, gpus, _ in findings(report)] == [(1,)]
+
+
+def test_broken_workers_cost_no_neighbour_its_results():
+    faults = [f"--fault=sim{n}:1={name}" for n, name in enumerate(("crash", "hang", "garbage"), 1)]
+    report = fleetbw_json(*RUN, "--simulate=3x2", *faults, status=2)
+    assert findings(report) == {(f"sim{n}", (1,), "gpu_failed") for n in (1, 2, 3)}
+    assert all(has_results(stored(f"sim{n}")) for n in (1, 2, 3))
+
+
+def test_one_silent_node_among_many_is_found_in_few_launches():
+    mpirun = script("mpirun", f'echo >>launches\nexec {shutil.which("mpirun")} "$@"')
+    report = fleetbw_json(*RUN, "--simulate=18x1", "--fault=sim9=node_silent", "--mpirun", mpirun,
+                          status=2)
+    assert findings(report) == {("sim9", (), "node_silent")}
+    assert report["summary"]["ok"] == 17
+    assert len(Path("launches").read_text()) <= 6
+
+
+def test_progress_shows_on_a_terminal_and_is_erased():
+    ours, theirs = pty.openpty()
+    with subprocess.Popen([FLEETBW, *RUN, "--simulate=1x1"], stdout=subprocess.DEVNULL, stderr=theirs,
+                          env={**os.environ, "TERM": "xterm", "FLEETBW_SIM_DELAY_MS": "150"}) as run:
+        assert run.wait(120) == 0
+    shown = os.read(ours, 1 << 16).decode()
+    assert re.search(r"\rMeasuring \[#+ +\] +\d+%  0 of 1 nodes  \w+", shown)
+    assert shown.endswith("\r\033[K")
+
+
+def test_a_run_can_be_watched_live_and_blames_nobody_meanwhile():
+    with subprocess.Popen([install(SLOWLY), "run", "--store=store", "--simulate=2x1",
+                           "--listen=127.0.0.1:0"], stdout=subprocess.DEVNULL,
+                          stderr=subprocess.PIPE, text=True) as run:
+        try:
+            url = re.search(r"http://\S+", run.stderr.readline()).group()
+            wait_for(lambda: has_results(stored("sim2")))
+
+            def live_report():
+                with urllib.request.urlopen(f"{url}api/v1/report?run={stored_run()['id']}") as reply:
+                    return json.load(reply)
+
+            wait_for(lambda: live_report()["summary"]["gpus"])
+            assert live_report()["verdict"] == "unknown"
+            assert live_report()["run"]["state"] == "measuring"
+        finally:
+            run.terminate()
+
+
+def test_mpi_is_kept_out_of_the_gpu_driver():
+    script("bin/fleetbw-worker", f'env >environment\nexec {AGENT.with_name("fleetbw-worker")} "$@"')
+    shutil.copy(AGENT, "bin")
+    subprocess.run([shutil.copy(FLEETBW, "bin"), *RUN, "--simulate=1x1"], check=True, timeout=120,
+                   env={**os.environ, "OMPI_MCA_pml": "ucx"})
+    assert {"OMPI_MCA_pml=ob1", "OMPI_MCA_opal_cuda_support=0",
+            "HWLOC_COMPONENTS=-opencl,-gl,-cuda,-nvml"} <= set(Path("environment").read_text().split())
+
+
+def test_the_command_line_for_16384_hosts_of_any_name_can_be_run():
+    """The stand-in for mpirun reaches no host."""
+    mpirun = script("mpirun", 'echo "$#" >>words; echo no >&2; exit 1')
+    hosts = ",".join(f"r{rack}x[0-127]-of-a-rather-long-name" for rack in range(128))
+    assert "mpirun cannot" in refusal(*RUN, "--simulate=8", "--hosts", hosts, "--mpirun", mpirun,
+                                      status=69)
+    assert len(stored_run()["hosts"]) == 16384 and int(Path("words").read_text().split()[0]) < 100
+
+
+@pytest.mark.parametrize("options, words", [
+    (["--simulate=4x"], "NODESxGPUS"),
+    (["--simulate=0x8"], "NODESxGPUS"),
+    (["--simulate=9999x8"], "at most"),
+    (["--fault=sim1=crash"], "needs --simulate"),
+    (["--simulate=2x2", "--fault=sim3=crash"], "not a host of this run"),
+    (["--simulate=2x2", "--fault=sim1:2=crash"], "no GPU 2"),
+    (["--simulate=2x2", "--fault=sim1=gremlins"], "gremlins"),
+    (["--simulate=2x2", "--hosts=n1"], "its own hosts"),
+    (["--hosts=../n1"], "--hosts"),
+    (["--hosts=n1;id"], "--hosts"),
+    (["--hosts=,"], "--hosts"),
+    (["--tests=nothing.*"], "matches no test"),
+    (["--gpus=0,1"], "UUID"),
+    (["--timeout=0"], "--timeout"),
+    (["--launcher=ssh"], "--launcher"),
+])
+def test_bad_usage(options, words):
+    assert words in refusal(*RUN, *options, status=64)
+    assert not Path("store").exists()
+
+
+def test_what_is_missing_is_said_in_one_line():
+    run = (*RUN, "--simulate=2x1")
+    assert "Slurm job" in refusal(*run, "--launcher=srun", status=69)
+    assert "cannot run /no/mpirun" in refusal(*run, "--mpirun=/no/mpirun", status=69)
+    assert "absent.json" in refusal(*run, "--policy=absent.json", status=65)
+    assert "no-such-run" in refusal(*run, "--run-id=no-such-run", status=65)
+    Path("file").touch()
+    assert "file" in refusal(*run, "--store=file/store", status=73)
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        refusal(*run, f"--listen=127.0.0.1:{taken.getsockname()[1]}", status=69)
+
+
+def test_a_broken_mpirun_blames_no_node():
+    mpirun = script("mpirun", "echo 'no slots today' >&2; exit 1")
+    assert "no slots today" in refusal(*RUN, "--simulate=3x1", "--mpirun", mpirun, status=69)
+    assert stored_run()["state"] == "incomplete"
+    assert fleetbw("report", "store", status=None).returncode in (3, 65)
+
+
+def test_the_manual_names_only_options_that_exist():
+    manual = (SOURCE / "docs/running.md").read_text()
+    helps = fleetbw("run", "--help").stdout + fleetbw("check", "--help").stdout
+    slurms = {"--mpi", "--no-kill", "--no-requeue", "--exclusive", "--mem"}
+    assert set(re.findall(r"--[a-z][a-z-]+", manual)) - set(re.findall(r"--[a-z-]+", helps)) == slurms
