@@ -1,9 +1,15 @@
 #include "coordinator/output/json.h"
 
+#include <fcntl.h>
+#include <math.h>
 #include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
 
 #include "common/hostlist.h"
+#include "common/memory.h"
 #include "common/record_json.h"
+#include "coordinator/output/usual.h"
 
 json_t *fbw_finding_to_json(const struct fbw_finding *finding)
 {
@@ -38,13 +44,20 @@ static json_t *findings_to_json(const struct fbw_finding *findings, size_t count
     return array;
 }
 
+/* Further digits are noise, which a large fleet's report would carry uncompressed. */
+static json_t *five_digits(double figure)
+{
+    double scale = figure > 0 ? pow(10, 4 - floor(log10(figure))) : 1;
+    return fbw_json_number(round(figure * scale) / scale);
+}
+
 static json_t *headline_figures(const struct fbw_results *results)
 {
     json_t *object = json_object();
     for (size_t i = 0; i < results->count; i++) {
         const struct fbw_test_info *test = &fbw_tests[results->items[i].test];
         if (test->headline)
-            fbw_json_put(object, test->name, fbw_json_number(results->items[i].median));
+            fbw_json_put(object, test->name, five_digits(results->items[i].median));
     }
     return object;
 }
@@ -67,6 +80,23 @@ json_t *fbw_gpu_report_to_json(const struct fbw_report *report, const struct fbw
     fbw_json_put(object, "status", json_string(fbw_status_names[gpu->gpu->status]));
     fbw_json_put(object, "figures", headline_figures(&gpu->gpu->results));
     put_judgement(object, report, gpu);
+    return object;
+}
+
+json_t *fbw_gpu_row_to_json(const struct fbw_report *report, const struct fbw_node_report *node,
+                            const struct fbw_gpu_report *gpu)
+{
+    json_t *codes = json_array();
+    for (size_t i = 0; i < node->finding_count; i++)
+        if (fbw_finding_names_gpu(node->findings[i], gpu->gpu->index))
+            json_array_append_new(codes, json_string(fbw_code_names[node->findings[i]->code]));
+
+    const struct fbw_node *record = node->member->node;
+    json_t *object = fbw_gpu_report_to_json(report, gpu);
+    fbw_json_put(object, "host", fbw_json_text(record->host));
+    fbw_json_put(object, "source", json_string(fbw_source_names[record->source]));
+    fbw_json_put(object, "measured_at", fbw_json_time(record->measured_at));
+    fbw_json_put(object, "findings", codes);
     return object;
 }
 
@@ -101,11 +131,11 @@ static json_t *spread_to_json(const struct fbw_spread *spread)
 }
 
 static json_t *cohort_to_json(const struct fbw_report *report, const struct fbw_cohort *cohort,
-                              bool every_test)
+                              bool in_full)
 {
     json_t *figures = json_object();
     for (enum fbw_test test = 0; test < FBW_TEST_COUNT; test++)
-        if (cohort->figures[test].count && (every_test || fbw_tests[test].headline))
+        if (cohort->figures[test].count && (in_full || fbw_tests[test].headline))
             fbw_json_put(figures, fbw_tests[test].name, spread_to_json(&cohort->figures[test]));
 
     json_t *object = json_object();
@@ -114,6 +144,8 @@ static json_t *cohort_to_json(const struct fbw_report *report, const struct fbw_
     fbw_json_put(object, "gpus", json_integer((json_int_t)cohort->gpu_count));
     fbw_json_put(object, "pin_rate", fbw_json_number(cohort->pin_rate));
     fbw_json_put(object, "figures", figures);
+    if (in_full)
+        fbw_json_put(object, "usual_facts", fbw_usual_gpu_facts(report, cohort));
     return object;
 }
 
@@ -159,6 +191,23 @@ json_t *fbw_report_to_json(const struct fbw_report *report)
     return object;
 }
 
+json_t *fbw_report_head(const char *path)
+{
+    enum { HEAD_BYTES = 64 << 10 };
+    static const char findings[] = ",\"findings\":"; /* Within a string, quotes are escaped. */
+    int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    if (fd < 0)
+        return NULL;
+    char *text = fbw_alloc(HEAD_BYTES + 1, 1);
+    char *end = read(fd, text, HEAD_BYTES) > 0 ? strstr(text, findings) : NULL;
+    close(fd);
+    if (end)
+        *end = '}';
+    json_t *head = end ? json_loadb(text, (size_t)(end + 1 - text), 0, NULL) : NULL;
+    free(text);
+    return head;
+}
+
 static json_t *ceilings_to_json(const struct fbw_facts *facts)
 {
     json_t *object = json_object();
@@ -192,6 +241,7 @@ json_t *fbw_node_detail_to_json(const struct fbw_report *report, const struct fb
 
     fbw_json_put(object, "verdict", json_string(fbw_verdict_names[node->verdict]));
     fbw_json_put(object, "findings", findings);
+    fbw_json_put(object, "usual_facts", fbw_usual_node_facts(report, node->member->node));
     fbw_json_put(object, "cohorts", cohorts);
     return object;
 }

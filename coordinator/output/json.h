@@ -11,6 +11,14 @@ json_t *fbw_report_to_json(const struct fbw_report *report);
 json_t *fbw_finding_to_json(const struct fbw_finding *finding);
 json_t *fbw_gpu_report_to_json(const struct fbw_report *report, const struct fbw_gpu_report *gpu);
 
+/* The same with its node's host, source and time and its findings' codes, for a flat list. */
+json_t *fbw_gpu_row_to_json(const struct fbw_report *report, const struct fbw_node_report *node,
+                            const struct fbw_gpu_report *gpu);
+
+/* The members of a stored report that come before its findings, such as `verdict` and `summary`,
+ * without reading the megabytes that follow. NULL if the file is absent or damaged. */
+json_t *fbw_report_head(const char *path);
+
 /* The whole record, with its verdicts, findings, ceilings and its cohorts' medians. */
 json_t *fbw_node_detail_to_json(const struct fbw_report *report,
                                 const struct fbw_node_report *node);

@@ -1,0 +1,12 @@
+/* The facts that peers agree on, so that a reader can see where one node or GPU differs. */
+#ifndef FBW_OUTPUT_USUAL_H
+#define FBW_OUTPUT_USUAL_H
+
+#include "coordinator/model/report.h"
+
+/* New references to an object of the facts on which three quarters agree, and at least two: of a
+ * cohort's GPUs, or of the nodes with this one's source and platform. Of many, a sample votes. */
+json_t *fbw_usual_gpu_facts(const struct fbw_report *report, const struct fbw_cohort *cohort);
+json_t *fbw_usual_node_facts(const struct fbw_report *report, const struct fbw_node *node);
+
+#endif
