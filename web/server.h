@@ -1,23 +1,32 @@
-/* The read-only HTTP server. It runs on threads of its own and notices new runs by itself. */
+/* The read-only HTTP server. It notices new runs by itself, on threads of its own that take no
+ * signal, and all its descriptors close on exec. */
 #ifndef FBW_SERVER_H
 #define FBW_SERVER_H
 
 #include "coordinator/judge/policy.h"
+#include "web/address.h"
 
 struct fbw_server;
 
 struct fbw_server_setup {
-    const char *store;
+    const char *store;               /* Need not exist yet. */
     const struct fbw_policy *policy; /* Must outlive the server. */
-    const char *listen;              /* ADDR:PORT; port 0 takes a free one. */
-    const char *token;               /* NULL serves anyone. */
+    struct fbw_address address;
+    const char *token; /* NULL serves anyone who calls us by a name of ours, */
+    bool any_name;     /* or by any name. See fbw_address_answers_to. */
 };
 
+/* Returns before the store has been read; early requests wait for that. */
 int fbw_server_start(const struct fbw_server_setup *setup, struct fbw_server **server,
                      struct fbw_error *err);
 
 /* http://HOST:PORT/, without the token. */
 const char *fbw_server_url(const struct fbw_server *server);
+
+/* Where it listens, with the port that it got. */
+const struct fbw_address *fbw_server_address(const struct fbw_server *server);
+
+/* Accepts NULL. */
 void fbw_server_stop(struct fbw_server *server);
 
 #endif

@@ -1,0 +1,189 @@
+#include "web/lists.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "common/file.h"
+#include "common/hostlist.h"
+#include "coordinator/output/json.h"
+#include "coordinator/store/store.h"
+
+enum { RUNS_BY_DEFAULT = 100 };
+
+struct list {
+    struct fbw_body *body;
+    const struct fbw_query *query;
+    struct fbw_span span;
+    json_t *hosts; /* A set; NULL for all. */
+    struct fbw_strings uuids;
+};
+
+static int expand_hosts(const char *text, json_t **set, struct fbw_error *err)
+{
+    struct fbw_strings hosts = {0};
+    int status = fbw_hostlist_expand(text, &hosts, err);
+    *set = status == 0 ? json_object() : NULL;
+    for (size_t i = 0; *set && i < hosts.count; i++)
+        json_object_set_new(*set, hosts.items[i], json_true());
+    fbw_strings_clear(&hosts);
+    return status < 0 ? fbw_fail_in(err, "host") : 0;
+}
+
+static int begin_list(struct list *list, const struct fbw_query *query, size_t default_limit,
+                      struct fbw_body *body)
+{
+    *list = (struct list){body, query, fbw_query_span(query, SIZE_MAX, default_limit), NULL, {0}};
+    const char *hosts = query->text[FBW_PARAMETER_HOST], *uuids = query->text[FBW_PARAMETER_UUID];
+    if (hosts && expand_hosts(hosts, &list->hosts, &body->err) < 0)
+        return -1;
+    if (uuids)
+        fbw_strings_split(&list->uuids, uuids, ", ");
+    body->total = 0;
+    fputc('[', body->out);
+    return 0;
+}
+
+/* Counts a row that passed the filters, and tells whether to write it. */
+static bool count_row(struct list *list)
+{
+    size_t place = (size_t)list->body->total++;
+    return place >= list->span.first && place < list->span.end;
+}
+
+/* Takes the reference. */
+static void write_row(struct list *list, json_t *row)
+{
+    char *text = fbw_json_dump(row);
+    fprintf(list->body->out, "%s%s", (size_t)list->body->total - 1 > list->span.first ? "," : "",
+            text);
+    free(text);
+}
+
+static unsigned end_list(struct list *list)
+{
+    fputs("]\n", list->body->out);
+    json_decref(list->hosts);
+    fbw_strings_clear(&list->uuids);
+    return MHD_HTTP_OK;
+}
+
+static bool admits_host(const struct list *list, const struct fbw_node *node)
+{
+    return !list->hosts || json_object_get(list->hosts, node->host);
+}
+
+static bool names_uuid(const struct list *list, const struct fbw_gpu *gpu)
+{
+    for (size_t i = 0; gpu && gpu->uuid && i < list->uuids.count; i++)
+        if (strcasecmp(list->uuids.items[i], gpu->uuid) == 0)
+            return true;
+    return false;
+}
+
+static bool admits_gpu(const struct list *list, const struct fbw_node_report *node,
+                       const struct fbw_gpu_report *judged)
+{
+    const struct fbw_gpu *gpu = judged->gpu;
+    const char *model = list->query->text[FBW_PARAMETER_MODEL];
+    bool has_code = !list->query->text[FBW_PARAMETER_CODE];
+    for (size_t i = 0; !has_code && i < node->finding_count; i++)
+        has_code = fbw_finding_names_gpu(node->findings[i], gpu->index) &&
+                   fbw_query_admits(list->query, FBW_PARAMETER_CODE, node->findings[i]->code);
+    return has_code && admits_host(list, node->member->node) &&
+           (!list->uuids.count || names_uuid(list, gpu)) &&
+           (!model || (gpu->model && strcasestr(gpu->model, model))) &&
+           fbw_query_admits(list->query, FBW_PARAMETER_VERDICT, judged->verdict);
+}
+
+unsigned fbw_list_gpus(const struct fbw_request *request, struct fbw_body *body)
+{
+    const struct fbw_report *report = &request->view->report;
+    struct list list;
+    if (begin_list(&list, &request->query, SIZE_MAX, body) < 0)
+        return MHD_HTTP_BAD_REQUEST;
+    for (size_t n = 0; n < report->node_count; n++) {
+        const struct fbw_node_report *node = &report->nodes[n];
+        for (size_t g = 0; g < node->member->node->gpu_count; g++)
+            if (admits_gpu(&list, node, &node->gpus[g]) && count_row(&list))
+                write_row(&list, fbw_gpu_row_to_json(report, node, &node->gpus[g]));
+    }
+    return end_list(&list);
+}
+
+static bool admits_finding(const struct list *list, const struct fbw_finding *finding)
+{
+    bool has_uuid = !list->uuids.count;
+    for (size_t i = 0; !has_uuid && i < finding->gpu_count; i++)
+        has_uuid = names_uuid(list, fbw_node_gpu(finding->node, finding->gpus[i]));
+    return has_uuid && admits_host(list, finding->node) &&
+           fbw_query_admits(list->query, FBW_PARAMETER_CODE, finding->code) &&
+           fbw_query_admits(list->query, FBW_PARAMETER_SEVERITY, finding->severity) &&
+           fbw_query_admits(list->query, FBW_PARAMETER_KIND, finding->kind) &&
+           fbw_query_admits(list->query, FBW_PARAMETER_WAIVED, finding->waiver != NULL);
+}
+
+unsigned fbw_list_findings(const struct fbw_request *request, struct fbw_body *body)
+{
+    const struct fbw_report *report = &request->view->report;
+    struct list list;
+    if (begin_list(&list, &request->query, SIZE_MAX, body) < 0)
+        return MHD_HTTP_BAD_REQUEST;
+    for (size_t i = 0; i < report->finding_count; i++)
+        if (admits_finding(&list, &report->findings[i]) && count_row(&list))
+            write_row(&list, fbw_finding_to_json(&report->findings[i]));
+    return end_list(&list);
+}
+
+static void put_outcome(json_t *row, const char *store, const char *id)
+{
+    char *path = fbw_store_run_path(store, id, "report.json");
+    json_t *head = fbw_report_head(path);
+    fbw_json_put(row, "verdict", json_incref(json_object_get(head, "verdict")));
+    fbw_json_put(row, "summary", json_incref(json_object_get(head, "summary")));
+    json_decref(head);
+    free(path);
+}
+
+/* The count in run.json is only as new as the last heartbeat. */
+static int count_records(const char *store, const char *id)
+{
+    char *path = fbw_store_run_path(store, id, "nodes");
+    struct fbw_strings names = {0};
+    struct fbw_error ignored;
+    fbw_list_folder(path, &names, &ignored);
+    int count = (int)names.count;
+    fbw_strings_clear(&names);
+    free(path);
+    return count;
+}
+
+static json_t *run_row(const char *store, const char *id)
+{
+    struct fbw_run run;
+    struct fbw_error err;
+    if (fbw_store_read_run(store, id, time(NULL), &run, &err) < 0)
+        return json_pack("{so ss so}", "id", fbw_json_text(id), "state", "damaged", "reason",
+                         fbw_json_text(err.text));
+    if (run.state == FBW_RUN_MEASURING && !run.sweep)
+        run.hosts_done = count_records(store, id);
+    json_t *row = fbw_run_summary_to_json(&run);
+    put_outcome(row, store, id);
+    fbw_run_clear(&run);
+    return row;
+}
+
+unsigned fbw_list_runs(const struct fbw_request *request, struct fbw_body *body)
+{
+    struct fbw_strings ids = {0};
+    struct list list;
+    unsigned status = MHD_HTTP_INTERNAL_SERVER_ERROR;
+    if (fbw_store_list_runs(request->store, &ids, &body->err) == 0 &&
+        begin_list(&list, &request->query, RUNS_BY_DEFAULT, body) == 0) {
+        for (size_t i = ids.count; i-- > 0;)
+            if (count_row(&list))
+                write_row(&list, run_row(request->store, ids.items[i]));
+        status = end_list(&list);
+    }
+    fbw_strings_clear(&ids);
+    return status;
+}

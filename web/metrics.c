@@ -1,0 +1,305 @@
+/* Every metric is a gauge and a row of one table. The format wants a metric's samples together, so
+ * each row walks the fleet, whose labels are escaped once beforehand. */
+#include "web/metrics.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+
+#include "common/memory.h"
+
+enum scope { OF_FLEET, OF_NODE, OF_GPU };
+
+/* What a sample is about. */
+struct subject {
+    enum scope scope;
+    char *labels;
+    const struct fbw_report *report;
+    const struct fbw_node_report *node;
+    const struct fbw_gpu_report *gpu;
+};
+
+struct metric {
+    const char *name;
+    enum scope scope;
+    void (*write)(FILE *out, const struct metric *metric, const struct subject *subject);
+    const char *help;
+    const char *unit; /* For figures: the tests' unit, and how many base units it holds. */
+    double scale;
+};
+
+/* As exit statuses and Nagios have them. */
+static const int verdict_values[] = {[FBW_WARNING] = 1, [FBW_CRITICAL] = 2, [FBW_UNKNOWN] = 3};
+
+static void write_heading(FILE *out, const char *name, const char *help)
+{
+    fprintf(out, "# HELP %s %s\n# TYPE %s gauge\n", name, help, name);
+}
+
+/* `more` holds further labels, whose values need no escaping. An unknown value gives no sample. */
+static void sample(FILE *out, const struct metric *metric, const struct subject *subject,
+                   const char *more, double value)
+{
+    if (!isfinite(value))
+        return;
+    if (*subject->labels || *more)
+        fprintf(out, "%s{%s%s%s} %.10g\n", metric->name, subject->labels,
+                *subject->labels && *more ? "," : "", more, value);
+    else
+        fprintf(out, "%s %.10g\n", metric->name, value);
+}
+
+struct label {
+    char text[96];
+};
+
+static struct label label(const char *name, const char *value)
+{
+    struct label made;
+    snprintf(made.text, sizeof made.text, "%s=\"%s\"", name, value);
+    return made;
+}
+
+static struct label finding_label(enum fbw_code code, enum fbw_verdict severity)
+{
+    struct label made;
+    snprintf(made.text, sizeof made.text, "code=\"%s\",severity=\"%s\"", fbw_code_names[code],
+             fbw_severity_names[severity]);
+    return made;
+}
+
+static void verdict(FILE *out, const struct metric *metric, const struct subject *subject)
+{
+    enum fbw_verdict worst = subject->gpu    ? subject->gpu->verdict
+                             : subject->node ? subject->node->verdict
+                                             : subject->report->verdict;
+    sample(out, metric, subject, "", verdict_values[worst]);
+}
+
+static void simulated(FILE *out, const struct metric *metric, const struct subject *fleet)
+{
+    sample(out, metric, fleet, "", fleet->report->simulated);
+}
+
+static void node_counts(FILE *out, const struct metric *metric, const struct subject *fleet)
+{
+    double counts[FBW_VERDICT_COUNT] = {0};
+    for (size_t i = 0; i < fleet->report->node_count; i++)
+        counts[fleet->report->nodes[i].verdict]++;
+    for (enum fbw_verdict each = 0; each < FBW_VERDICT_COUNT; each++)
+        sample(out, metric, fleet, label("verdict", fbw_verdict_names[each]).text, counts[each]);
+}
+
+static void gpu_counts(FILE *out, const struct metric *metric, const struct subject *fleet)
+{
+    for (enum fbw_verdict each = 0; each < FBW_VERDICT_COUNT; each++)
+        sample(out, metric, fleet, label("verdict", fbw_verdict_names[each]).text,
+               (double)fleet->report->gpus_by_verdict[each]);
+}
+
+static bool is_covered(const struct fbw_node_report *node)
+{
+    for (size_t i = 0; i < node->finding_count; i++)
+        if (node->findings[i]->kind == FBW_UNMEASURED && node->findings[i]->severity != FBW_NOTE)
+            return false;
+    return true;
+}
+
+static void coverage(FILE *out, const struct metric *metric, const struct subject *fleet)
+{
+    const struct fbw_report *report = fleet->report;
+    const struct fbw_run *run = report->fleet->run;
+    size_t known = MAX(report->node_count, run ? run->partition_hosts.count : 0);
+    double covered = 0;
+    for (size_t i = 0; i < report->node_count; i++)
+        covered += is_covered(&report->nodes[i]);
+    sample(out, metric, fleet, "", known ? covered / (double)known : 0);
+}
+
+static void finding_counts(FILE *out, const struct metric *metric, const struct subject *fleet)
+{
+    double counts[FBW_CODE_COUNT][FBW_VERDICT_COUNT] = {0};
+    for (size_t i = 0; i < fleet->report->finding_count; i++) {
+        const struct fbw_finding *finding = &fleet->report->findings[i];
+        counts[finding->code][finding->severity] += !finding->waiver;
+    }
+    for (enum fbw_code code = 0; code < FBW_CODE_COUNT; code++)
+        for (enum fbw_verdict severity = 0; severity < FBW_VERDICT_COUNT; severity++)
+            if (counts[code][severity] > 0)
+                sample(out, metric, fleet, finding_label(code, severity).text,
+                       counts[code][severity]);
+}
+
+static void waived_count(FILE *out, const struct metric *metric, const struct subject *fleet)
+{
+    double count = 0;
+    for (size_t i = 0; i < fleet->report->finding_count; i++)
+        count += fleet->report->findings[i].waiver != NULL;
+    sample(out, metric, fleet, "", count);
+}
+
+static void measured_at(FILE *out, const struct metric *metric, const struct subject *subject)
+{
+    const struct fbw_node *node = subject->node->member->node;
+    if (node->measured_at && (node->gpu_count || node->status != FBW_NODE_UNREACHED))
+        sample(out, metric, subject, "", (double)node->measured_at);
+}
+
+/* What a GPU's verdict, figures and ratios leave of its series. */
+static int room_for_findings(void)
+{
+    int room = FBW_GPU_SERIES_MAX - 1;
+    for (enum fbw_test test = 0; test < FBW_TEST_COUNT; test++)
+        room -= fbw_tests[test].headline ? 2 : 0;
+    return room;
+}
+
+/* Findings come worst first, so a code that stands twice shows at its worse severity. */
+static void own_findings(FILE *out, const struct metric *metric, const struct subject *subject)
+{
+    bool shown[FBW_CODE_COUNT] = {0};
+    int room = subject->gpu ? room_for_findings() : FBW_CODE_COUNT;
+    for (size_t i = 0; room > 0 && i < subject->node->finding_count; i++) {
+        const struct fbw_finding *finding = subject->node->findings[i];
+        bool own = subject->gpu ? fbw_finding_names_gpu(finding, subject->gpu->gpu->index)
+                                : finding->gpu_count == 0;
+        if (!own || finding->waiver || shown[finding->code])
+            continue;
+        sample(out, metric, subject, finding_label(finding->code, finding->severity).text, 1);
+        shown[finding->code] = true;
+        room--;
+    }
+}
+
+static void figures(FILE *out, const struct metric *metric, const struct subject *subject)
+{
+    const struct fbw_results *results = &subject->gpu->gpu->results;
+    for (size_t i = 0; i < results->count; i++) {
+        const struct fbw_test_info *test = &fbw_tests[results->items[i].test];
+        if (test->headline && strcmp(test->unit, metric->unit) == 0)
+            sample(out, metric, subject, label("test", test->name).text,
+                   results->items[i].median * metric->scale);
+    }
+}
+
+static void ratios(FILE *out, const struct metric *metric, const struct subject *subject)
+{
+    for (size_t i = 0; i < subject->gpu->expected.count; i++) {
+        const struct fbw_result *expected = &subject->gpu->expected.items[i];
+        double ratio = fbw_figure(&subject->gpu->gpu->results, expected->test) / expected->median;
+        if (fbw_tests[expected->test].headline)
+            sample(out, metric, subject, label("test", fbw_tests[expected->test].name).text,
+                   round(ratio * 1e4) / 1e4);
+    }
+}
+
+#define VERDICTS "0 ok, 1 warning, 2 critical, 3 unknown."
+
+static const struct metric metrics[] = {
+    {"fleetbw_verdict", OF_FLEET, verdict, .help = "The fleet's verdict: " VERDICTS},
+    {"fleetbw_simulated", OF_FLEET, simulated, .help = "1 if any record is simulated."},
+    {"fleetbw_nodes", OF_FLEET, node_counts, .help = "Nodes by verdict."},
+    {"fleetbw_gpus", OF_FLEET, gpu_counts, .help = "GPUs by verdict."},
+    {"fleetbw_coverage_ratio", OF_FLEET, coverage,
+     .help = "The share of known nodes with nothing unmeasured, unreadable or stale."},
+    {"fleetbw_findings", OF_FLEET, finding_counts,
+     .help = "Findings that stand and are not waived."},
+    {"fleetbw_waived_findings", OF_FLEET, waived_count, .help = "Findings that are waived."},
+    {"fleetbw_node_verdict", OF_NODE, verdict,
+     .help = "The worst of a node and its GPUs: " VERDICTS},
+    {"fleetbw_node_measured_timestamp_seconds", OF_NODE, measured_at,
+     .help = "When the node was last measured."},
+    {"fleetbw_node_finding", OF_NODE, own_findings,
+     .help = "1 for each finding about the node itself that is not waived."},
+    {"fleetbw_gpu_verdict", OF_GPU, verdict, .help = "A GPU's verdict: " VERDICTS},
+    {"fleetbw_gpu_finding", OF_GPU, own_findings,
+     .help = "1 for each of a GPU's worst findings that are not waived."},
+    {"fleetbw_gpu_bandwidth_bytes_per_second", OF_GPU, figures, "A headline test's median rate.",
+     "GB/s", 1e9},
+    {"fleetbw_gpu_compute_flops", OF_GPU, figures, "Floating-point operations a second.", "GFLOP/s",
+     1e9},
+    {"fleetbw_gpu_efficiency_ratio", OF_GPU, figures, "A headline test's efficiency.", "%", 0.01},
+    {"fleetbw_gpu_expected_ratio", OF_GPU, ratios,
+     .help = "A headline figure over that of a healthy card."},
+};
+
+/* One invalid byte would void the whole scrape, so the text is made UTF-8 as it is for JSON. */
+static void write_label(FILE *out, const char *name, const char *value)
+{
+    json_t *text = fbw_json_text(value ? value : "");
+    fprintf(out, "%s=\"", name);
+    for (const char *c = json_string_value(text); *c; c++) {
+        if (strchr("\\\"\n", *c))
+            fputc('\\', out);
+        fputc(*c == '\n' ? 'n' : *c, out);
+    }
+    fputs("\",", out);
+    json_decref(text);
+}
+
+/* A GPU's are dcgm-exporter's. */
+static char *labels_of(const struct fbw_node *node, const struct fbw_gpu *gpu)
+{
+    struct fbw_string_stream stream;
+    FILE *out = fbw_string_begin(&stream);
+    if (gpu) {
+        write_label(out, "UUID", gpu->uuid);
+        fprintf(out, "gpu=\"%d\",", gpu->index);
+        write_label(out, "pci_bus_id", gpu->pci_bus_id);
+        write_label(out, "modelName", gpu->model);
+    }
+    write_label(out, "hostname", node->host);
+    fputs(label("source", fbw_source_names[node->source]).text, out);
+    return fbw_string_end(&stream);
+}
+
+struct subjects {
+    struct subject *items;
+    size_t count;
+};
+
+/* Names that differ only in invalid bytes come out the same, and a series must not repeat. */
+static void add_node(struct subjects *all, const struct fbw_report *report,
+                     const struct fbw_node_report *node, json_t *seen)
+{
+    const struct fbw_node *record = node->member->node;
+    char *labels = labels_of(record, NULL);
+    if (json_object_get(seen, labels)) {
+        free(labels);
+        return;
+    }
+    json_object_set_new(seen, labels, json_true());
+    *FBW_APPEND(all->items, all->count) = (struct subject){OF_NODE, labels, report, node, NULL};
+    for (size_t i = 0; i < record->gpu_count; i++)
+        *FBW_APPEND(all->items, all->count) = (struct subject){
+            OF_GPU, labels_of(record, node->gpus[i].gpu), report, node, &node->gpus[i]};
+}
+
+void fbw_write_metrics(FILE *out, const struct fbw_report *report)
+{
+    struct subjects all = {0};
+    *FBW_APPEND(all.items, all.count) =
+        (struct subject){OF_FLEET, fbw_strdup(""), .report = report};
+    json_t *seen = json_object();
+    for (size_t i = 0; i < report->node_count; i++)
+        add_node(&all, report, &report->nodes[i], seen);
+    json_decref(seen);
+
+    for (const struct metric *metric = metrics; metric < metrics + FBW_COUNT(metrics); metric++) {
+        write_heading(out, metric->name, metric->help);
+        for (size_t i = 0; i < all.count; i++)
+            if (all.items[i].scope == metric->scope)
+                metric->write(out, metric, &all.items[i]);
+    }
+    for (size_t i = 0; i < all.count; i++)
+        free(all.items[i].labels);
+    free(all.items);
+}
+
+void fbw_write_server_metrics(FILE *out, bool behind)
+{
+    static const char name[] = "fleetbw_store_readable";
+    write_heading(out, name, "0 while the store cannot be read, and its last state is served.");
+    fprintf(out, "%s %d\n", name, !behind);
+}

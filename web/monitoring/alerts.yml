@@ -1,0 +1,50 @@
+# Prometheus alert rules for fleetbw. Simulated data and waived findings raise none.
+groups:
+  - name: fleetbw
+    rules:
+      - alert: FleetbwGpuCritical
+        expr: fleetbw_gpu_finding{severity="critical", source!="simulated"}
+        labels:
+          severity: critical
+        annotations:
+          summary: "GPU {{ $labels.gpu }} of {{ $labels.hostname }}: {{ $labels.code }}"
+          description: "`fleetbw report --gpu {{ $labels.UUID }}` gives the evidence and the remedy."
+
+      - alert: FleetbwNodeSilent
+        expr: fleetbw_node_finding{code="node_silent", source!="simulated"}
+        labels:
+          severity: critical
+        annotations:
+          summary: "{{ $labels.hostname }} did not answer when it was last measured"
+
+      - alert: FleetbwNodeCritical
+        expr: fleetbw_node_finding{severity="critical", code!="node_silent", source!="simulated"}
+        labels:
+          severity: critical
+        annotations:
+          summary: "{{ $labels.hostname }}: {{ $labels.code }}"
+          description: "`fleetbw report --hosts {{ $labels.hostname }}` gives the evidence and the remedy."
+
+      # One alert for the fleet: when sweeps stop, every node goes stale together.
+      - alert: FleetbwDataStale
+        expr: >
+          count by (job) (
+            time() - fleetbw_node_measured_timestamp_seconds{source!="simulated"} > 14 * 86400)
+        for: 1h
+        labels:
+          severity: warning
+        annotations:
+          summary: "Nodes not measured for 14 days: {{ $value }}"
+          description: "Check that `fleetbw sweep` runs; `fleetbw prune` drops retired hosts."
+
+      # A store that is not mounted looks empty, and would otherwise resolve every alert above.
+      - alert: FleetbwNoData
+        expr: >
+          fleetbw_store_readable == 0
+          or sum without (verdict) (fleetbw_nodes) == 0
+          or absent(fleetbw_verdict)
+        for: 15m
+        labels:
+          severity: warning
+        annotations:
+          summary: "fleetbw is not being scraped, or its store is empty or unreadable"

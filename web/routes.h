@@ -1,0 +1,52 @@
+/* The table of routes. Dispatch and the OpenAPI description read the same rows. */
+#ifndef FBW_ROUTES_H
+#define FBW_ROUTES_H
+
+#include "coordinator/history/view.h"
+#include "web/query.h"
+#include "web/reply.h"
+
+/* What a route's body follows from, and so when it is built again. */
+enum fbw_subject {
+    FBW_OF_SERVER, /* Nothing: it is open to all and never waits. */
+    FBW_OF_STORE,  /* The store's files. */
+    FBW_OF_VIEW,   /* The judged fleet, or the run that the query names. */
+};
+
+struct fbw_request {
+    const struct fbw_route *route;
+    const char *path;
+    struct fbw_query query;
+    const char *store;
+    const struct fbw_view *view; /* For a route of a view. */
+    bool behind;                 /* The last attempt to read the fleet again failed. */
+};
+
+/* What a route leaves. */
+struct fbw_body {
+    FILE *out;
+    long total;           /* Of a list: its length before `limit` and `offset`. */
+    struct fbw_error err; /* With any status but 200, in place of what was written. */
+};
+
+struct fbw_route {
+    const char *path; /* It may hold one {operand}. */
+    const char *name; /* For JSON, also that of its schema in web/schemas. */
+    const char *summary;
+    enum fbw_subject subject;
+    unsigned parameters; /* A set of FBW_TAKES. */
+    const char *media_type;
+    unsigned (*write)(const struct fbw_request *request, struct fbw_body *body); /* The status. */
+    bool prebuilt; /* For the fleet, before anyone asks. */
+};
+
+/* Ended by a row without a path. */
+extern const struct fbw_route fbw_routes[];
+
+/* The route of a decoded path, or NULL. */
+const struct fbw_route *fbw_route_find(const char *path);
+
+/* A reference to the route's reply, or to the error that it met. */
+struct fbw_reply *fbw_route_answer(const struct fbw_request *request);
+
+#endif

@@ -1,0 +1,74 @@
+#include "web/snapshot.h"
+
+#include <stdlib.h>
+
+#include "common/memory.h"
+
+struct fbw_snapshot *fbw_snapshot_create(void)
+{
+    struct fbw_snapshot *snapshot = fbw_alloc(1, sizeof *snapshot);
+    atomic_init(&snapshot->holders, 1);
+    snapshot->replies = fbw_cache_create();
+    return snapshot;
+}
+
+static void prebuild(struct fbw_snapshot *snapshot, const char *store)
+{
+    for (const struct fbw_route *route = fbw_routes; route->path; route++) {
+        struct fbw_request request = {.route = route, .path = route->path, .store = store};
+        if (route->prebuilt)
+            fbw_reply_release(fbw_snapshot_answer(snapshot, request));
+        fbw_cache_pin(snapshot->replies);
+    }
+}
+
+struct fbw_snapshot *fbw_snapshot_load(const char *store, const char *run,
+                                       const struct fbw_policy *policy)
+{
+    struct fbw_snapshot *snapshot = fbw_snapshot_create();
+    struct fbw_view *view = NULL;
+    struct fbw_error err;
+    if ((run ? fbw_view_run(store, run, policy, time(NULL), &view, &err)
+             : fbw_view_fleet(store, policy, time(NULL), &view, &err)) < 0)
+        snapshot->failure = fbw_reply_error(MHD_HTTP_INTERNAL_SERVER_ERROR, err.text);
+    else
+        snapshot->view = view;
+    if (!run)
+        prebuild(snapshot, store);
+    return snapshot;
+}
+
+struct fbw_snapshot *fbw_snapshot_hold(struct fbw_snapshot *snapshot)
+{
+    atomic_fetch_add(&snapshot->holders, 1);
+    return snapshot;
+}
+
+void fbw_snapshot_release(struct fbw_snapshot *snapshot)
+{
+    if (!snapshot || atomic_fetch_sub(&snapshot->holders, 1) > 1)
+        return;
+    fbw_cache_destroy(snapshot->replies);
+    fbw_reply_release(snapshot->failure);
+    fbw_view_destroy(snapshot->view);
+    free(snapshot);
+}
+
+static struct fbw_reply *build(const void *request)
+{
+    return fbw_route_answer(request);
+}
+
+struct fbw_reply *fbw_snapshot_answer(struct fbw_snapshot *snapshot, struct fbw_request request)
+{
+    if (snapshot->failure)
+        return fbw_reply_hold(snapshot->failure);
+    request.view = snapshot->view;
+    request.behind = atomic_load(&snapshot->behind);
+    char *asked = fbw_query_key(&request.query, request.path);
+    char *key = fbw_format("%s %d", asked, request.behind);
+    struct fbw_reply *reply = fbw_cache_get(snapshot->replies, key, build, &request);
+    free(key);
+    free(asked);
+    return reply;
+}

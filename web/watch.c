@@ -1,0 +1,265 @@
+/* The fleet always has a slot; the runs that were asked for last share the others. Only the watch's
+ * own thread reads and judges, one view at a time, which bounds both memory and CPU. */
+#include "web/watch.h"
+
+#include <malloc.h>
+#include <math.h>
+#include <pthread.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "common/clock.h"
+#include "common/memory.h"
+
+enum { FLEET, FIRST_RUN, SLOT_COUNT = FIRST_RUN + 3 };
+
+static const double look_every_s = 0.25;
+static const double retry_s = 2;
+static const double files_kept_s = 5;   /* The stamp misses a report stored after its run ended. */
+static const double renew_s = 3600;     /* Findings quote ages, in hours and days. */
+static const double run_watched_s = 30; /* Unused for longer, a run is dropped, not refreshed. */
+static const double run_kept_s = 600;
+
+/* Rests are in proportion to the work before them: a fiftieth of a core goes into looking for
+ * changes, and a fifth into refreshing while a large run arrives. */
+enum { REST_AFTER_LOOKING = 50, REST_AFTER_LOADING = 4 };
+
+struct slot {
+    char *run;                     /* NULL for the fleet, and in a free slot. */
+    struct fbw_snapshot *snapshot; /* NULL until first loaded. */
+    unsigned long long stamp;
+    time_t changes_at;
+    double loaded_s, used_s, good_until_s;
+    int users; /* Threads that keep it from being given to another run. */
+};
+
+struct fbw_watch {
+    const char *store;
+    const struct fbw_policy *policy;
+    pthread_t thread;
+    pthread_mutex_t lock; /* Guards what follows. */
+    pthread_cond_t changed;
+    bool halted;
+    unsigned long long stamp;
+    struct fbw_snapshot *files;
+    double files_until_s;
+    struct slot slots[SLOT_COUNT];
+    double rest_until_s;
+};
+
+/* False once the deadline has passed. */
+static bool wait_for_change(struct fbw_watch *watch, double deadline_s)
+{
+    struct timespec deadline = {(time_t)deadline_s, (long)(fmod(deadline_s, 1) * 1e9)};
+    return pthread_cond_timedwait(&watch->changed, &watch->lock, &deadline) == 0;
+}
+
+/* Freeing a large view takes long enough to be felt, so the lock is let go meanwhile. */
+static void discard(struct fbw_watch *watch, struct fbw_snapshot *snapshot)
+{
+    pthread_mutex_unlock(&watch->lock);
+    fbw_snapshot_release(snapshot);
+    malloc_trim(0);
+    pthread_mutex_lock(&watch->lock);
+}
+
+/* Takes `run`. The caller sees that the slot has no users, or is itself one. */
+static void reassign(struct fbw_watch *watch, struct slot *slot, char *run)
+{
+    struct fbw_snapshot *old = slot->snapshot;
+    free(slot->run);
+    *slot = (struct slot){.run = run, .used_s = run ? fbw_now_s() : 0, .users = slot->users};
+    discard(watch, old);
+}
+
+static bool is_outdated(const struct fbw_watch *watch, const struct slot *slot)
+{
+    return slot->stamp != watch->stamp || fbw_now_s() >= slot->good_until_s ||
+           (slot->changes_at && time(NULL) >= slot->changes_at);
+}
+
+static void drop_unused_runs(struct fbw_watch *watch)
+{
+    for (struct slot *slot = watch->slots + FIRST_RUN; slot < watch->slots + SLOT_COUNT; slot++)
+        if (slot->run && !slot->users &&
+            fbw_now_s() - slot->used_s > (is_outdated(watch, slot) ? run_watched_s : run_kept_s))
+            reassign(watch, slot, NULL);
+}
+
+/* One that was never loaded; else, after the rest, the outdated one that was loaded longest ago. */
+static struct slot *next_to_load(struct fbw_watch *watch)
+{
+    struct slot *next = NULL;
+    for (struct slot *slot = watch->slots; slot < watch->slots + SLOT_COUNT; slot++) {
+        if (slot != &watch->slots[FLEET] && !slot->run)
+            continue;
+        if (!slot->snapshot)
+            return slot;
+        if (is_outdated(watch, slot) && (!next || slot->loaded_s < next->loaded_s))
+            next = slot;
+    }
+    return fbw_now_s() >= watch->rest_until_s ? next : NULL;
+}
+
+static void load(struct fbw_watch *watch, struct slot *slot)
+{
+    double start_s = fbw_now_s();
+    slot->users++;
+    pthread_mutex_unlock(&watch->lock);
+    struct fbw_snapshot *fresh = fbw_snapshot_load(watch->store, slot->run, watch->policy);
+    pthread_mutex_lock(&watch->lock);
+    slot->users--;
+
+    slot->stamp = watch->stamp;
+    slot->loaded_s = fbw_now_s();
+    slot->good_until_s = slot->loaded_s + (fresh->view ? renew_s : retry_s);
+    slot->changes_at = fresh->view ? fresh->view->report.changes_at : 0;
+    if (slot->snapshot)
+        watch->rest_until_s = slot->loaded_s + REST_AFTER_LOADING * (slot->loaded_s - start_s);
+
+    /* While the store cannot be read, what was last read of it is better than an error. */
+    struct fbw_snapshot *old = slot->snapshot;
+    bool keep_old = fresh->failure && old && old->view;
+    if (keep_old)
+        atomic_store(&old->behind, true);
+    else
+        slot->snapshot = fresh;
+    pthread_cond_broadcast(&watch->changed);
+    discard(watch, keep_old ? fresh : old);
+}
+
+/* Returns when to look again. */
+static double look(struct fbw_watch *watch)
+{
+    double start_s = fbw_now_s();
+    pthread_mutex_unlock(&watch->lock);
+    unsigned long long stamp = fbw_store_stamp(watch->store, time(NULL));
+    pthread_mutex_lock(&watch->lock);
+    double end_s = fbw_now_s();
+    if (stamp != watch->stamp || end_s >= watch->files_until_s) {
+        fbw_snapshot_release(watch->files);
+        watch->files = fbw_snapshot_create();
+        watch->files_until_s = end_s + files_kept_s;
+        watch->stamp = stamp;
+    }
+    return end_s + fmax(look_every_s, REST_AFTER_LOOKING * (end_s - start_s));
+}
+
+static void *keep_fresh(void *context)
+{
+    struct fbw_watch *watch = context;
+    double look_at_s = 0;
+    pthread_mutex_lock(&watch->lock);
+    while (!watch->halted) {
+        if (fbw_now_s() >= look_at_s)
+            look_at_s = look(watch);
+        drop_unused_runs(watch);
+        struct slot *slot = next_to_load(watch);
+        if (slot)
+            load(watch, slot);
+        else if (!watch->halted)
+            wait_for_change(watch, fmin(look_at_s, fbw_now_s() + look_every_s));
+    }
+    pthread_mutex_unlock(&watch->lock);
+    return NULL;
+}
+
+static void free_watch(struct fbw_watch *watch)
+{
+    for (struct slot *slot = watch->slots; slot < watch->slots + SLOT_COUNT; slot++) {
+        fbw_snapshot_release(slot->snapshot);
+        free(slot->run);
+    }
+    fbw_snapshot_release(watch->files);
+    pthread_cond_destroy(&watch->changed);
+    pthread_mutex_destroy(&watch->lock);
+    free(watch);
+}
+
+int fbw_watch_start(const char *store, const struct fbw_policy *policy, struct fbw_watch **watch,
+                    struct fbw_error *err)
+{
+    struct fbw_watch *made = fbw_alloc(1, sizeof *made);
+    *made = (struct fbw_watch){.store = store, .policy = policy, .files = fbw_snapshot_create()};
+    pthread_condattr_t monotonic;
+    pthread_condattr_init(&monotonic);
+    pthread_condattr_setclock(&monotonic, CLOCK_MONOTONIC);
+    pthread_cond_init(&made->changed, &monotonic);
+    pthread_condattr_destroy(&monotonic);
+    pthread_mutex_init(&made->lock, NULL);
+
+    int cause = pthread_create(&made->thread, NULL, keep_fresh, made);
+    if (cause) {
+        free_watch(made);
+        return fbw_fail(err, "cannot start a thread: %s", strerror(cause));
+    }
+    *watch = made;
+    return 0;
+}
+
+struct fbw_snapshot *fbw_watch_files(struct fbw_watch *watch)
+{
+    pthread_mutex_lock(&watch->lock);
+    struct fbw_snapshot *snapshot = fbw_snapshot_hold(watch->files);
+    pthread_mutex_unlock(&watch->lock);
+    return snapshot;
+}
+
+/* The run's slot, else the one to give to it; NULL while others are waiting on them all. */
+static struct slot *slot_for(struct fbw_watch *watch, const char *run)
+{
+    if (!run)
+        return &watch->slots[FLEET];
+    struct slot *spare = NULL;
+    for (struct slot *slot = watch->slots + FIRST_RUN; slot < watch->slots + SLOT_COUNT; slot++) {
+        if (fbw_same_text(slot->run, run))
+            return slot;
+        if (!slot->users && (!spare || slot->used_s < spare->used_s))
+            spare = slot;
+    }
+    return spare;
+}
+
+static struct fbw_snapshot *await_snapshot(struct fbw_watch *watch, struct slot *slot,
+                                           const char *run, double deadline_s)
+{
+    bool must_wait = !slot->snapshot || !fbw_same_text(slot->run, run);
+    slot->users++;
+    if (!fbw_same_text(slot->run, run)) {
+        reassign(watch, slot, fbw_strdup(run));
+        pthread_cond_broadcast(&watch->changed);
+    }
+    for (bool in_time = true; !slot->snapshot && !watch->halted && in_time;)
+        in_time = wait_for_change(watch, deadline_s);
+    slot->users--;
+    slot->used_s = fbw_now_s();
+    if (must_wait) /* Another request may be waiting for this slot. */
+        pthread_cond_broadcast(&watch->changed);
+    return slot->snapshot ? fbw_snapshot_hold(slot->snapshot) : NULL;
+}
+
+struct fbw_snapshot *fbw_watch_view(struct fbw_watch *watch, const char *run, double deadline_s)
+{
+    pthread_mutex_lock(&watch->lock);
+    struct slot *slot = slot_for(watch, run);
+    while (!slot && !watch->halted && wait_for_change(watch, deadline_s))
+        slot = slot_for(watch, run);
+    struct fbw_snapshot *snapshot = slot ? await_snapshot(watch, slot, run, deadline_s) : NULL;
+    pthread_mutex_unlock(&watch->lock);
+    return snapshot;
+}
+
+void fbw_watch_halt(struct fbw_watch *watch)
+{
+    pthread_mutex_lock(&watch->lock);
+    watch->halted = true;
+    pthread_cond_broadcast(&watch->changed);
+    pthread_mutex_unlock(&watch->lock);
+}
+
+void fbw_watch_destroy(struct fbw_watch *watch)
+{
+    fbw_watch_halt(watch);
+    pthread_join(watch->thread, NULL);
+    free_watch(watch);
+}

@@ -1,0 +1,24 @@
+/* A thread that keeps snapshots of a store fresh, so that no request waits for a refresh. */
+#ifndef FBW_WATCH_H
+#define FBW_WATCH_H
+
+#include "web/snapshot.h"
+
+struct fbw_watch;
+
+/* The store's path and the policy must outlive the watch. */
+int fbw_watch_start(const char *store, const struct fbw_policy *policy, struct fbw_watch **watch,
+                    struct fbw_error *err);
+
+/* A reference to the snapshot without a view, which is replaced as soon as the store changes. */
+struct fbw_snapshot *fbw_watch_files(struct fbw_watch *watch);
+
+/* A reference to the newest snapshot of a run, or for NULL of the fleet. Only the first must be
+ * waited for: NULL if it has not come by the deadline, or the watch was halted. */
+struct fbw_snapshot *fbw_watch_view(struct fbw_watch *watch, const char *run, double deadline_s);
+
+/* Halting ends every wait, present and future. Destroy it once no other thread uses it. */
+void fbw_watch_halt(struct fbw_watch *watch);
+void fbw_watch_destroy(struct fbw_watch *watch);
+
+#endif
