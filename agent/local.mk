@@ -4,6 +4,10 @@ libcommon_a_SOURCES += common/faults.def
 SIMULATOR_RECORDS = $(srcdir)/agent/sim/provisional.json $(srcdir)/agent/sim/assumed.json
 EXTRA_DIST += agent/sim/provisional.json agent/sim/assumed.json tests/agent/standin_nvml.c
 
+dist_doc_DATA += docs/facts.md docs/simulator.md
+E2E_TESTS += tests/e2e/test_facts.py tests/e2e/test_node.py
+EXTRA_DIST += tests/e2e/nodes.py
+
 if HAVE_MPI
 AGENT_LIBS = libagent.a $(COMMON_LIBS)
 noinst_LIBRARIES += libagent.a libworker.a
@@ -54,6 +58,11 @@ fleetbw_worker_LDADD = libworker.a $(KERNELS_LIBS) $(AGENT_LIBS)
 check_PROGRAMS += measure-node
 measure_node_SOURCES = tests/agent/measure.c
 measure_node_LDADD = $(AGENT_LIBS)
+
+UNIT_TESTS += tests/unit/protocol tests/unit/selection tests/unit/topology
+tests_unit_protocol_LDADD = libunit.a $(AGENT_LIBS) $(CUNIT_LIBS)
+tests_unit_selection_LDADD = $(tests_unit_protocol_LDADD)
+tests_unit_topology_LDADD = $(tests_unit_protocol_LDADD)
 
 if HAVE_CUDA
 libworker_a_SOURCES += \

@@ -55,7 +55,7 @@ void fbw_extend_series(struct fbw_gpu *gpu, const struct fbw_gpu *stretch, doubl
     }
 
     /* The facts under load are those of the worst stretch, which is where heat shows. */
-    if (fbw_fact(&stretch->facts, FBW_FACT_SM_CLOCK_MHZ) <=
-        fbw_fact(&gpu->facts, FBW_FACT_SM_CLOCK_MHZ))
+    double worst_mhz = fbw_fact(&gpu->facts, FBW_FACT_SM_CLOCK_MHZ);
+    if (isnan(worst_mhz) || fbw_fact(&stretch->facts, FBW_FACT_SM_CLOCK_MHZ) <= worst_mhz)
         fbw_facts_merge(&gpu->facts, &stretch->facts);
 }
