@@ -1,6 +1,8 @@
 # Only the kernels are CUDA C++. What launches and times them is C, and what needs no GPU at all
 # (patterns, prediction, sizes, figures, NUMA) does not include a CUDA header.
 
+EXTRA_DIST += tests/fixtures/h100.json tests/fixtures/h200.json
+
 if HAVE_CUDA
 noinst_LIBRARIES += libkernels.a
 KERNELS_LIBS = libkernels.a $(CUDA_LIBS) $(HWLOC_LIBS)
