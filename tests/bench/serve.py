@@ -17,7 +17,7 @@ import time
 from pathlib import Path
 
 import records
-from programs import fleetbw, wait_for
+from programs import wait_for
 from serving import serving
 
 GZIP = {"Accept-Encoding": "gzip"}
@@ -163,7 +163,8 @@ def main():
     with tempfile.TemporaryDirectory() as store:
         records.write_run(store, records.many(options.nodes), at=time.time() - 86400)
         print(f"{options.nodes * 8} simulated GPUs with standard records")
-        index(store)
+        show("The very first start-up, which also writes the index",
+             start_and_refresh(store, "first")[0], "s")
         few = start_and_refresh(store, "few")
         with serving(store) as server:
             seconds_for(server, "/")
@@ -174,7 +175,7 @@ def main():
                 print("Rates are left out: wrk is not installed")
             measure_memory(server, store, options.nodes, options.seconds)
         add_runs(store, options.runs - 1, options.nodes)
-        index(store)
+        start_and_refresh(store, "indexed")
         many = start_and_refresh(store, "many")
     for what, one, all_runs in zip(("Start-up to the first report", "A new run shows"), few, many):
         show(f"{what}, one stored run", one, "s")

@@ -98,6 +98,14 @@ def test_a_gpu_has_every_headline_figure_its_worst_findings_and_at_most_20_serie
     assert {"ecc_errors", "pcie_width"} <= {labels.get("code") for _, labels in worst}
 
 
+def test_a_waived_finding_is_only_counted(store):
+    Path("policy.json").write_text(json.dumps(
+        {"waivers": [{"hosts": "n1", "reason": "returned", "expires": "2999-01-01"}]}))
+    text = metrics_of(store, "--policy", "policy.json")
+    assert values(text, "fleetbw_waived_findings") == [1] and 'code="memory_slow"' not in text
+    assert values(text, "fleetbw_gpu_verdict", hostname="n1") == [0, 0]
+
+
 def test_odd_records_give_valid_and_distinct_series():
     odd = 'a"b\\c\nd\te} 1 é'
     record = records.node(odd, gpus=3, suite="quick")

@@ -305,3 +305,15 @@ def test_while_the_store_cannot_be_read_its_last_state_is_served_and_marked():
         os.unlink("store/runs")
         os.rename("away", "store/runs")
         wait_for(lambda: b"\nfleetbw_store_readable 1\n" in server.get("/metrics").body)
+
+
+def test_time_alone_makes_data_stale_and_ends_a_waiver():
+    fleet = small_fleet()
+    fleet[0]["gpus"][0]["facts"]["ecc_enabled"] = False
+    records.write_run("store", fleet)
+    Path("policy.json").write_text(json.dumps({"max_age": "3s", "waivers": [
+        {"code": "ecc_off", "reason": "on purpose", "expires": records.timestamp(time.time() + 2)}]
+    }))
+    with serving("store", "--policy", "policy.json") as server:
+        wait_for(lambda: {finding["code"] for finding in
+                          server.json("/api/v1/findings?waived=false")} >= {"stale", "ecc_off"})
