@@ -19,7 +19,7 @@
 enum {
     CONNECTIONS_MAX = 512, /* Half of the usual limit on open files. */
     REQUEST_BYTES_MAX = 32 << 10,
-    IDLE_S = 20,
+    IDLE_S = 10,
     FIRST_READ_S = 60,
     STACK_BYTES = 1 << 20,
     MAPPED_FROM_BYTES = 256 << 10,
