@@ -59,7 +59,7 @@ void fbw_stack_load(const struct fbw_index *index, const struct fbw_entry *entry
                     enum fbw_use least, const char *fresh_run, struct fbw_record_file *fresh,
                     struct fbw_stack *stack)
 {
-    *stack = (struct fbw_stack){0};
+    *stack = (struct fbw_stack){.layers.policy = index->policy};
     bool reached = false;
     for (size_t i = 0; i < entry->record_count; i++) {
         const struct fbw_source_record *source = &entry->records[i];

@@ -31,18 +31,19 @@ static json_t *codes_to_json(const struct fbw_trail *trail, const char *uuid,
 }
 
 /* A busy card's figures would show as a dip in its trend. */
-static json_t *figures_to_json(const struct fbw_gpu *gpu)
+static json_t *figures_to_json(const struct fbw_policy *policy, const struct fbw_gpu *gpu)
 {
     json_t *figures = json_object();
     for (enum fbw_test test = 0; test < FBW_TEST_COUNT; test++)
-        if (fbw_tests[test].headline && fbw_reading_is_usable(gpu))
+        if (fbw_tests[test].headline && fbw_reading_is_usable(policy, gpu))
             fbw_json_put(figures, fbw_tests[test].name,
                          fbw_json_number(fbw_figure(&gpu->results, test)));
     return figures;
 }
 
-static json_t *appearance_to_json(const struct fbw_node *node, const struct fbw_gpu *gpu,
-                                  const struct fbw_trail *trail, struct fbw_moment when)
+static json_t *appearance_to_json(const struct fbw_policy *policy, const struct fbw_node *node,
+                                  const struct fbw_gpu *gpu, const struct fbw_trail *trail,
+                                  struct fbw_moment when)
 {
     json_t *object = json_pack("{ss}", "run", when.run);
     fbw_json_put(object, "measured_at", fbw_json_time(node->measured_at));
@@ -52,7 +53,7 @@ static json_t *appearance_to_json(const struct fbw_node *node, const struct fbw_
     fbw_json_put(object, "pci_bus_id", fbw_json_text(gpu->pci_bus_id));
     fbw_json_put(object, "driver_version", fbw_fact_to_json(&node->facts, FBW_FACT_DRIVER_VERSION));
     fbw_json_put(object, "findings", codes_to_json(trail, gpu->uuid, when));
-    fbw_json_put(object, "figures", figures_to_json(gpu));
+    fbw_json_put(object, "figures", figures_to_json(policy, gpu));
     return object;
 }
 
@@ -73,8 +74,8 @@ static void search_host(struct search *search, const struct fbw_entry *entry)
             file.usable ? fbw_node_gpu_by_uuid(file.node, search->uuid) : NULL;
         opened += file.usable && !fbw_is_before(last, when);
         if (gpu && (file.node->source == FBW_SIMULATED) == entry->simulated) {
-            *FBW_APPEND(search->found, search->found_count) =
-                (struct appearance){when, appearance_to_json(file.node, gpu, &trail, when)};
+            *FBW_APPEND(search->found, search->found_count) = (struct appearance){
+                when, appearance_to_json(index->policy, file.node, gpu, &trail, when)};
             if (!search->model)
                 search->model = fbw_strdup(gpu->model);
         }

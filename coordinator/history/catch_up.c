@@ -61,15 +61,18 @@ static unsigned long mark_of(const struct fbw_record_files *files)
     return mark;
 }
 
+unsigned long fbw_run_mark(const char *store, const char *id)
+{
+    struct fbw_record_files files = {0};
+    fbw_record_files_of_run(store, id, &files);
+    unsigned long mark = mark_of(&files);
+    fbw_record_files_clear(&files);
+    return mark;
+}
+
 static bool has_changed(const struct fbw_index *index, const struct fbw_indexed_run *run)
 {
-    if (run->coverage != FBW_SETTLED)
-        return false;
-    struct fbw_record_files files = {0};
-    fbw_record_files_of_run(index->store, run->id, &files);
-    bool changed = mark_of(&files) != run->mark;
-    fbw_record_files_clear(&files);
-    return changed;
+    return run->coverage == FBW_SETTLED && fbw_run_mark(index->store, run->id) != run->mark;
 }
 
 static void expect(struct fbw_index *index, const struct fbw_indexed_run *run, bool simulated,
@@ -101,8 +104,7 @@ static void leave_changed(struct fbw_indexed_run *run, struct fbw_record_files *
     files->count = kept;
 }
 
-static bool take_in_run(struct fbw_index *index, struct fbw_indexed_run *indexed,
-                        const struct fbw_policy *policy, time_t now)
+static bool take_in_run(struct fbw_index *index, struct fbw_indexed_run *indexed, time_t now)
 {
     /* The description first: a run that had ended by then has all its records. */
     struct fbw_run run;
@@ -122,39 +124,36 @@ static bool take_in_run(struct fbw_index *index, struct fbw_indexed_run *indexed
     expect(index, indexed, run.simulated, &run.hosts);
     if (run.sweep)
         expect(index, indexed, run.simulated, &run.partition_hosts);
-    bool sound = fbw_take_in(index, &run, &files, policy);
+    bool sound = fbw_take_in(index, &run, &files);
     fbw_run_clear(&run);
     return sound;
 }
 
 /* Stops early if the index turns out to be stale, unless it must go through. */
-static bool take_in_runs(struct fbw_index *index, const char *except, bool go_through,
-                         const struct fbw_policy *policy, time_t now)
+static bool take_in_runs(struct fbw_index *index, const char *except, bool go_through, time_t now)
 {
     for (struct fbw_indexed_run *run = index->runs; run < index->runs + index->run_count; run++)
         if (run->coverage != FBW_SETTLED && !fbw_same_text(run->id, except) &&
-            !take_in_run(index, run, policy, now) && !go_through)
+            !take_in_run(index, run, now) && !go_through)
             return false;
     return true;
 }
 
-static void refresh(struct fbw_index *index, const char *except, const struct fbw_policy *policy,
-                    time_t now)
+static void refresh(struct fbw_index *index, const char *except, time_t now)
 {
     bool sound = true;
     for (size_t age = 1; sound && age <= FBW_WATCHED_RUNS && age <= index->run_count; age++)
         sound = !has_changed(index, &index->runs[index->run_count - age]);
-    if (sound && take_in_runs(index, except, false, policy, now))
+    if (sound && take_in_runs(index, except, false, now))
         return;
     fbw_index_forget(index);
-    take_in_runs(index, except, true, policy, now);
+    take_in_runs(index, except, true, now);
 }
 
-void fbw_catch_up(struct fbw_index *index, const char *except, const struct fbw_policy *policy,
-                  time_t now)
+void fbw_catch_up(struct fbw_index *index, const char *except, time_t now)
 {
     struct fbw_error ignored;
-    refresh(index, except, policy, now);
+    refresh(index, except, now);
     if (index->settled_more)
         fbw_index_save(index, &ignored);
     index->settled_more = false;
@@ -164,7 +163,7 @@ int fbw_index_run(const char *store, const char *id, const struct fbw_policy *po
                   struct fbw_error *err)
 {
     struct fbw_index *index;
-    if (fbw_index_open(store, &index, err) < 0)
+    if (fbw_index_open(store, policy, &index, err) < 0)
         return -1;
     const struct fbw_indexed_run *run = fbw_index_find_run(index, id);
     int status = run ? 0 : fbw_fail(err, "%s has no run '%.60s'", store, id);
@@ -172,7 +171,7 @@ int fbw_index_run(const char *store, const char *id, const struct fbw_policy *po
         bool was_unknown = run->coverage == FBW_NOT_TAKEN_IN;
         if (has_changed(index, run))
             fbw_index_forget(index);
-        refresh(index, NULL, policy, now);
+        refresh(index, NULL, now);
         if (was_unknown || index->settled_more ||
             index->unsaved_count * HOSTS_AN_UNSAVED_RECORD >= index->entry_count)
             status = fbw_index_save(index, err);

@@ -42,6 +42,11 @@ struct fbw_entry *fbw_index_find(const struct fbw_index *index, const char *host
     return entry_at(index, json_object_get(index->places[simulated], host));
 }
 
+bool fbw_entry_is_shown(const struct fbw_index *index, const struct fbw_entry *entry)
+{
+    return !entry->simulated || !fbw_index_find(index, entry->host, false);
+}
+
 struct fbw_entry *fbw_index_enter(struct fbw_index *index, const char *host, bool simulated)
 {
     struct fbw_entry *entry = fbw_index_find(index, host, simulated);
@@ -120,6 +125,12 @@ void fbw_entry_drop_node(struct fbw_entry *entry)
     fbw_node_destroy(entry->node);
     entry->node = NULL;
     fbw_set_text(&entry->unreadable, NULL);
+}
+
+void fbw_index_drop_nodes(struct fbw_index *index)
+{
+    for (size_t i = 0; i < index->entry_count; i++)
+        fbw_entry_drop_node(&index->entries[i]);
 }
 
 void fbw_entry_clear(struct fbw_entry *entry)

@@ -63,7 +63,8 @@ struct fbw_indexed_run {
 
 struct fbw_index {
     char *store;
-    struct fbw_indexed_run *runs; /* All that the store has, oldest first. */
+    const struct fbw_policy *policy; /* Borrowed. */
+    struct fbw_indexed_run *runs;    /* All that the store has, oldest first. */
     size_t run_count;
     struct fbw_entry *entries;
     size_t entry_count;
@@ -75,7 +76,8 @@ struct fbw_index {
 
 /* Reads the index, or starts an empty one if it is missing, damaged, of another version or rests on
  * a run that is gone. Fails only if the runs cannot be listed. */
-int fbw_index_open(const char *store, struct fbw_index **index, struct fbw_error *err);
+int fbw_index_open(const char *store, const struct fbw_policy *policy, struct fbw_index **index,
+                   struct fbw_error *err);
 int fbw_index_save(const struct fbw_index *index, struct fbw_error *err);
 void fbw_index_forget(struct fbw_index *index);
 void fbw_index_destroy(struct fbw_index *index);
@@ -86,6 +88,9 @@ void fbw_index_open_runs(const char *store, struct fbw_strings *ids);
 /* Look-ups; NULL if there is none. */
 struct fbw_indexed_run *fbw_index_find_run(const struct fbw_index *index, const char *id);
 struct fbw_entry *fbw_index_find(const struct fbw_index *index, const char *host, bool simulated);
+
+/* A real host hides a simulated one of its name. */
+bool fbw_entry_is_shown(const struct fbw_index *index, const struct fbw_entry *entry);
 
 /* Finds or adds an entry, which may move the others. */
 struct fbw_entry *fbw_index_enter(struct fbw_index *index, const char *host, bool simulated);
@@ -108,6 +113,7 @@ const struct fbw_entry *fbw_index_last_holder(const struct fbw_index *index, con
 
 void fbw_source_record_clear(struct fbw_source_record *record);
 void fbw_entry_drop_node(struct fbw_entry *entry);
+void fbw_index_drop_nodes(struct fbw_index *index);
 void fbw_entry_clear(struct fbw_entry *entry);
 
 /* The stored form of a moment is two items of an array. */

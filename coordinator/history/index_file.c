@@ -201,10 +201,12 @@ static int list_runs(struct fbw_index *index, struct fbw_error *err)
     return status;
 }
 
-int fbw_index_open(const char *store, struct fbw_index **index, struct fbw_error *err)
+int fbw_index_open(const char *store, const struct fbw_policy *policy, struct fbw_index **index,
+                   struct fbw_error *err)
 {
     *index = fbw_alloc(1, sizeof **index);
     **index = (struct fbw_index){.store = fbw_strdup(store),
+                                 .policy = policy,
                                  .places = {json_object(), json_object()},
                                  .holders = json_object()};
     /* The file first: the other way round, a run that it rests on could seem to be gone. */

@@ -1,23 +1,37 @@
 libcoordinator_a_SOURCES += \
 	coordinator/history/assemble.c \
 	coordinator/history/assemble.h \
+	coordinator/history/card.c \
 	coordinator/history/card.h \
+	coordinator/history/card_evidence.c \
 	coordinator/history/card_history.c \
 	coordinator/history/catch_up.c \
 	coordinator/history/catch_up.h \
+	coordinator/history/diff.c \
+	coordinator/history/diff.h \
+	coordinator/history/diff_figures.c \
+	coordinator/history/diff_findings.c \
 	coordinator/history/files.c \
 	coordinator/history/files.h \
 	coordinator/history/index.c \
 	coordinator/history/index.h \
 	coordinator/history/index_file.c \
+	coordinator/history/job.c \
+	coordinator/history/job.h \
 	coordinator/history/merge.c \
 	coordinator/history/merge.h \
 	coordinator/history/merge_card.c \
 	coordinator/history/merge_links.c \
+	coordinator/history/merge_roster.c \
 	coordinator/history/merge_values.c \
+	coordinator/history/needed.c \
 	coordinator/history/parallel.c \
 	coordinator/history/parallel.h \
 	coordinator/history/past.c \
+	coordinator/history/prune.c \
+	coordinator/history/prune.h \
+	coordinator/history/ranking.c \
+	coordinator/history/ranking.h \
 	coordinator/history/recall.c \
 	coordinator/history/recall.h \
 	coordinator/history/stamp.c \
@@ -27,10 +41,17 @@ libcoordinator_a_SOURCES += \
 	coordinator/history/trail_json.c \
 	coordinator/history/view.c \
 	coordinator/history/view.h \
+	coordinator/history/view_date.c \
 	coordinator/history/view_paths.c \
 	coordinator/history/view_run.c \
 	coordinator/history/view_run.h
 
-libcli_a_SOURCES +=
+libcli_a_SOURCES += \
+	cli/diff.c \
+	cli/diff_text.c \
+	cli/prune.c \
+	cli/report.c \
+	cli/report_text.c \
+	cli/report_text.h
 
 EXTRA_DIST += tests/e2e/records.py

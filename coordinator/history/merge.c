@@ -1,76 +1,55 @@
-/* The node's own side of a merge: its state, and which cards it has. */
+/* The node's own side of a merge: its state and its facts. */
 #include "coordinator/history/merge.h"
 
 #include <math.h>
 
 #include "common/memory.h"
 
-enum { DEPARTED_MAX = 16 }; /* Cards that have left a host, whose records are kept. */
+/* What a record can tell of. */
+enum {
+    REACHED = 1 << 0,
+    ANSWERED = 1 << 1,
+    TRIED = 1 << 2, /* It answered, and was to load its GPUs. */
+    MEASURED = 1 << 3,
+    CUDA = 1 << 4, /* Whether CUDA starts. */
+    OVERLAP = 1 << 5,
+};
 
-/* The host's own layer after `layer`, or its first after NULL; NULL at the end. */
-static struct fbw_layer *next_own(const struct fbw_layers *layers, struct fbw_layer *layer)
+static unsigned traits_of(const struct fbw_policy *policy, const struct fbw_node *node)
 {
-    for (layer = layer ? layer + 1 : layers->items; layer < layers->items + layers->count; layer++)
-        if (!layer->foreign)
-            return layer;
-    return NULL;
+    unsigned traits = node->status != FBW_NODE_UNREACHED ? REACHED : 0;
+    if (node->status == FBW_NODE_OK || node->status == FBW_NODE_PARTIAL)
+        traits |= ANSWERED | (node->suite != FBW_PASSIVE ? TRIED : 0);
+    if (fbw_record_measured(policy, node))
+        traits |= MEASURED | (traits & TRIED ? CUDA : 0);
+    if (fbw_fact(&node->facts, FBW_FACT_CUDA_ERROR) > 0)
+        traits |= CUDA;
+    for (size_t i = 0; i < node->gpu_count; i++)
+        if (fbw_results_find(&node->gpus[i].results, FBW_OVERLAP_EFFICIENCY) &&
+            fbw_reading_is_usable(policy, &node->gpus[i]))
+            traits |= OVERLAP;
+    return traits;
 }
 
-/* The newest own record that meets a condition, which then counts as used; or NULL. */
-static const struct fbw_node *newest(const struct fbw_layers *layers,
-                                     bool (*meets)(const struct fbw_node *))
+/* The newest own record with all these traits, which then counts as used; or NULL. */
+static const struct fbw_node *newest(const struct fbw_layers *layers, unsigned traits)
 {
-    struct fbw_layer *layer = next_own(layers, NULL);
-    while (layer && !meets(layer->node))
-        layer = next_own(layers, layer);
+    struct fbw_layer *layer = layers->items;
+    while (layer && (traits_of(layers->policy, layer->node) & traits) != traits)
+        layer = fbw_next_own_layer(layers, layer);
     if (layer)
         fbw_layer_use(layer, FBW_FOR_VIEW);
     return layer ? layer->node : NULL;
 }
 
-static bool was_reached(const struct fbw_node *node)
-{
-    return node->status != FBW_NODE_UNREACHED;
-}
-
-static bool answered(const struct fbw_node *node)
-{
-    return node->status == FBW_NODE_OK || node->status == FBW_NODE_PARTIAL;
-}
-
-static bool tried_to_load(const struct fbw_node *node)
-{
-    return answered(node) && node->suite != FBW_PASSIVE;
-}
-
-static bool came_through_or_fell(const struct fbw_node *node)
-{
-    return answered(node) && fbw_record_measured(node);
-}
-
-static bool tells_of_cuda(const struct fbw_node *node)
-{
-    return fbw_fact(&node->facts, FBW_FACT_CUDA_ERROR) > 0 ||
-           (tried_to_load(node) && fbw_record_measured(node));
-}
-
-static bool measured_overlap(const struct fbw_node *node)
-{
-    for (size_t i = 0; i < node->gpu_count; i++)
-        if (fbw_results_find(&node->gpus[i].results, FBW_OVERLAP_EFFICIENCY) &&
-            fbw_reading_is_usable(&node->gpus[i]))
-            return true;
-    return false;
-}
-
 /* Facts whose absence means "none". Each comes from the newest record that could have shown it. */
 static const struct {
     enum fbw_fact fact;
-    bool (*could_show)(const struct fbw_node *);
+    unsigned traits;
 } witnesses[] = {
-    {FBW_FACT_NVML_ERROR, answered},
-    {FBW_FACT_CUDA_ERROR, tells_of_cuda},
-    {FBW_FACT_ENVIRONMENT, measured_overlap},
+    {FBW_FACT_NVML_ERROR, ANSWERED},
+    {FBW_FACT_CUDA_ERROR, CUDA},
+    {FBW_FACT_ENVIRONMENT, OVERLAP},
 };
 
 static void merge_facts(const struct fbw_layers *layers, struct fbw_node *merged)
@@ -78,12 +57,13 @@ static void merge_facts(const struct fbw_layers *layers, struct fbw_node *merged
     bool settled[FBW_FACT_COUNT] = {
         [FBW_FACT_GPUS_EXPECTED] = true, [FBW_FACT_GPUS_LEFT_OUT] = true};
     for (size_t i = 0; i < FBW_COUNT(witnesses); i++) {
-        const struct fbw_node *witness = newest(layers, witnesses[i].could_show);
+        const struct fbw_node *witness = newest(layers, witnesses[i].traits);
         fbw_merge_fact(&merged->facts, &(witness ? witness : layers->items->node)->facts,
                        witnesses[i].fact);
         settled[witnesses[i].fact] = true;
     }
-    for (struct fbw_layer *layer = layers->items; layer; layer = next_own(layers, layer)) {
+    for (struct fbw_layer *layer = layers->items; layer;
+         layer = fbw_next_own_layer(layers, layer)) {
         const struct fbw_node *node = layer->node;
         bool used = fbw_merge_results(&merged->results, &node->results,
                                       fbw_layer_date(layers, layer), NULL, NULL);
@@ -97,10 +77,10 @@ static void merge_facts(const struct fbw_layers *layers, struct fbw_node *merged
 /* Any answer clears `silent`; a node that was lost under load must come through a load. */
 static void merge_state(const struct fbw_layers *layers, struct fbw_node *merged)
 {
-    const struct fbw_node *state = newest(layers, was_reached);
+    const struct fbw_node *state = newest(layers, REACHED);
     if (!state)
         state = layers->items->node;
-    const struct fbw_node *loaded = newest(layers, came_through_or_fell);
+    const struct fbw_node *loaded = newest(layers, ANSWERED | MEASURED);
     if (state->status == FBW_NODE_OK && loaded)
         state = loaded;
     merged->status = state->status;
@@ -108,169 +88,10 @@ static void merge_state(const struct fbw_layers *layers, struct fbw_node *merged
     merged->source = state->source;
 
     /* Looking at a node without measuring it does not make its figures fresh. */
-    const struct fbw_node *measured = newest(layers, fbw_record_measured);
-    const struct fbw_node *tried = newest(layers, tried_to_load);
+    const struct fbw_node *measured = newest(layers, MEASURED);
+    const struct fbw_node *tried = newest(layers, TRIED);
     merged->measured_at = (measured ? measured : state)->measured_at;
     merged->suite = (tried ? tried : measured ? measured : state)->suite;
-}
-
-/* It stands for a card that the job was not let see. */
-static bool is_nameless(const struct fbw_gpu *gpu)
-{
-    return gpu->status == FBW_STATUS_SKIPPED && !gpu->uuid && !gpu->pci_bus_id;
-}
-
-static bool hides_cards(const struct fbw_node *node)
-{
-    for (size_t i = 0; i < node->gpu_count; i++)
-        if (is_nameless(&node->gpus[i]))
-            return true;
-    return fbw_fact(&node->facts, FBW_FACT_GPUS_LEFT_OUT) > 0;
-}
-
-static bool holds_slot(const struct fbw_node *node, const struct fbw_gpu *gpu)
-{
-    return fbw_find_card(
-               node, &(struct fbw_gpu){.index = gpu->index, .pci_bus_id = gpu->pci_bus_id}) != NULL;
-}
-
-/* Whether a record would have listed any card of an older one that was still there. A job's cgroup
- * hides cards from the driver, but not from the bus. */
-static bool saw_all_of(const struct fbw_node *node, const struct fbw_node *older)
-{
-    double listed = (double)node->gpu_count;
-    double expected = fbw_fact(&node->facts, FBW_FACT_GPUS_EXPECTED);
-    if (node->status != FBW_NODE_OK || hides_cards(node) ||
-        fbw_fact(&node->facts, FBW_FACT_NVML_ERROR) > 0 ||
-        (listed == 0 && fbw_fact(&node->facts, FBW_FACT_CUDA_ERROR) > 0))
-        return false;
-    if (isnan(expected) || fbw_fact(&node->facts, FBW_FACT_GPUS_ON_BUS) <= listed)
-        return true;
-    return expected >= (double)older->gpu_count &&
-           !(expected < fbw_fact(&older->facts, FBW_FACT_GPUS_EXPECTED));
-}
-
-static bool is_superseded(const struct fbw_layers *layers, const struct fbw_layer *older)
-{
-    for (struct fbw_layer *layer = layers->items; layer != older; layer = next_own(layers, layer)) {
-        if (saw_all_of(layer->node, older->node)) {
-            fbw_layer_use(layer, FBW_FOR_VIEW);
-            return true;
-        }
-    }
-    return false;
-}
-
-static void add_names(struct fbw_node *node, const struct fbw_gpu *gpu)
-{
-    struct fbw_gpu *card = fbw_node_add_gpu(node, gpu->index);
-    card->uuid = fbw_strdup(gpu->uuid);
-    card->pci_bus_id = fbw_strdup(gpu->pci_bus_id);
-}
-
-/* Adds the cards that newer records could not see. The wider record has the true indices. */
-static void widen(struct fbw_node *merged, const struct fbw_node *node)
-{
-    for (size_t i = 0; i < node->gpu_count; i++) {
-        const struct fbw_gpu *gpu = &node->gpus[i];
-        if (is_nameless(gpu))
-            continue;
-        const struct fbw_gpu slot = {.index = gpu->index, .pci_bus_id = gpu->pci_bus_id};
-        const struct fbw_gpu *there = gpu->pci_bus_id ? fbw_find_card(merged, &slot) : NULL;
-        if (!there)
-            there = fbw_find_card(merged, gpu);
-        if (there)
-            merged->gpus[there - merged->gpus].index = gpu->index;
-        else if (merged->gpu_count < FBW_GPUS_MAX)
-            add_names(merged, gpu);
-    }
-    double expected = fbw_fact(&node->facts, FBW_FACT_GPUS_EXPECTED);
-    if (!(expected < fbw_fact(&merged->facts, FBW_FACT_GPUS_EXPECTED)))
-        fbw_set_fact(&merged->facts, FBW_FACT_GPUS_EXPECTED, expected);
-}
-
-static bool would_widen(const struct fbw_node *merged, const struct fbw_node *node)
-{
-    for (size_t i = 0; i < node->gpu_count; i++) {
-        const struct fbw_gpu *gpu = &node->gpus[i];
-        if (!is_nameless(gpu) && !fbw_find_card(merged, gpu) &&
-            !(gpu->pci_bus_id && holds_slot(merged, gpu)))
-            return true;
-    }
-    return fbw_fact(&node->facts, FBW_FACT_GPUS_EXPECTED) >
-           fbw_fact(&merged->facts, FBW_FACT_GPUS_EXPECTED);
-}
-
-static int compare_indices(const void *a, const void *b)
-{
-    int left = ((const struct fbw_gpu *)a)->index, right = ((const struct fbw_gpu *)b)->index;
-    return (left > right) - (left < right);
-}
-
-static void number_cards(struct fbw_node *merged)
-{
-    for (size_t i = 0; i < merged->gpu_count; i++) {
-        struct fbw_gpu *gpu = &merged->gpus[i];
-        int spare = 0;
-        while (fbw_node_gpu(merged, spare))
-            spare++;
-        if (fbw_node_gpu(merged, gpu->index) != gpu)
-            gpu->index = spare;
-    }
-    fbw_sort(merged->gpus, merged->gpu_count, sizeof *merged->gpus, compare_indices);
-}
-
-/* A card missing from the few that a job was given is missing all the same. */
-static void keep_shortfall(struct fbw_node *merged, const struct fbw_node *first)
-{
-    double missing = fbw_fact(&first->facts, FBW_FACT_GPUS_EXPECTED) - (double)first->gpu_count;
-    double listed = (double)merged->gpu_count;
-    if (first->status == FBW_NODE_OK && first->gpu_count > 0 && missing > 0 &&
-        !(fbw_fact(&merged->facts, FBW_FACT_GPUS_EXPECTED) > listed))
-        fbw_set_fact(&merged->facts, FBW_FACT_GPUS_EXPECTED, listed + missing);
-}
-
-static void list_cards(const struct fbw_layers *layers, struct fbw_node *merged)
-{
-    const struct fbw_node *first = layers->items->node;
-    bool whole = false;
-    for (size_t i = 0; i < first->gpu_count; i++)
-        if (!is_nameless(&first->gpus[i]))
-            add_names(merged, &first->gpus[i]);
-    fbw_merge_fact(&merged->facts, &first->facts, FBW_FACT_GPUS_EXPECTED);
-    for (struct fbw_layer *layer = layers->items; (layer = next_own(layers, layer));) {
-        if (would_widen(merged, layer->node) && !is_superseded(layers, layer)) {
-            widen(merged, layer->node);
-            whole |= !hides_cards(layer->node);
-            fbw_layer_use(layer, FBW_FOR_VIEW);
-        }
-    }
-    for (size_t i = 0; i < first->gpu_count && merged->gpu_count < first->gpu_count; i++)
-        if (is_nameless(&first->gpus[i]) && !fbw_node_gpu(merged, first->gpus[i].index))
-            add_names(merged, &first->gpus[i]);
-    number_cards(merged);
-    keep_shortfall(merged, first);
-    double left_out = fbw_fact(&first->facts, FBW_FACT_GPUS_LEFT_OUT) + (double)first->gpu_count -
-                      (double)merged->gpu_count;
-    if (left_out > 0 && !whole)
-        fbw_set_fact(&merged->facts, FBW_FACT_GPUS_LEFT_OUT, left_out);
-}
-
-/* Marks the records that a vendor return, or the card's next host, will want. */
-static void keep_departed(const struct fbw_layers *layers, const struct fbw_node *merged)
-{
-    struct fbw_node *departed = fbw_node_create(NULL);
-    for (struct fbw_layer *layer = layers->items; layer; layer = next_own(layers, layer)) {
-        for (size_t i = 0; i < layer->node->gpu_count && departed->gpu_count < DEPARTED_MAX; i++) {
-            const struct fbw_gpu *gpu = &layer->node->gpus[i];
-            if (!gpu->uuid || fbw_node_gpu_by_uuid(merged, gpu->uuid) ||
-                fbw_node_gpu_by_uuid(departed, gpu->uuid))
-                continue;
-            add_names(departed, gpu);
-            fbw_merge_card(layers, FBW_FOR_DEPARTED, &departed->gpus[departed->gpu_count - 1]);
-        }
-    }
-    fbw_node_destroy(departed);
 }
 
 /* A card that went down with its node is not to blame once the node is back. */
@@ -279,7 +100,8 @@ static void excuse_lost(const struct fbw_layers *layers, const struct fbw_node *
 {
     if (card->status != FBW_STATUS_LOST || merged->status != FBW_NODE_OK)
         return;
-    for (struct fbw_layer *layer = layers->items; layer; layer = next_own(layers, layer)) {
+    for (struct fbw_layer *layer = layers->items; layer;
+         layer = fbw_next_own_layer(layers, layer)) {
         const struct fbw_gpu *gpu = fbw_find_card(layer->node, card);
         if (gpu && gpu->status == FBW_STATUS_LOST && layer->node->status == FBW_NODE_OK)
             return;
@@ -294,13 +116,13 @@ struct fbw_node *fbw_merge(const struct fbw_layers *layers)
     fbw_layer_use(layers->items, FBW_FOR_VIEW);
     merge_state(layers, merged);
     merge_facts(layers, merged);
-    list_cards(layers, merged);
+    fbw_merge_roster(layers, merged);
     for (size_t i = 0; i < merged->gpu_count; i++) {
         fbw_merge_card(layers, FBW_FOR_VIEW, &merged->gpus[i]);
         excuse_lost(layers, merged, &merged->gpus[i]);
     }
     fbw_merge_links(layers, merged);
 
-    keep_departed(layers, merged);
+    fbw_keep_departed(layers, merged);
     return merged;
 }

@@ -3,7 +3,7 @@
 #ifndef FBW_MERGE_H
 #define FBW_MERGE_H
 
-#include "common/record.h"
+#include "coordinator/judge/policy.h"
 
 /* What a record is still good for. Leaving out the unused ones gives the same merged record. */
 enum fbw_use {
@@ -22,6 +22,7 @@ struct fbw_layer {
 struct fbw_layers {
     struct fbw_layer *items;
     size_t count;
+    const struct fbw_policy *policy; /* It says when a GPU counts as busy. */
 };
 
 /* The merged record, for the caller. A result of any but the newest layer has its `measured_at`. */
@@ -34,15 +35,20 @@ void fbw_merge_card(const struct fbw_layers *layers, enum fbw_use use, struct fb
 const struct fbw_gpu *fbw_find_card(const struct fbw_node *node, const struct fbw_gpu *card);
 
 /* Whether the GPU's figures are its own: it has some, was not busy, and none is impossible. */
-bool fbw_reading_is_usable(const struct fbw_gpu *gpu);
+bool fbw_reading_is_usable(const struct fbw_policy *policy, const struct fbw_gpu *gpu);
 
 /* Whether a record holds a usable figure or a failure: it was not just passive, busy or cut off. */
-bool fbw_record_measured(const struct fbw_node *node);
+bool fbw_record_measured(const struct fbw_policy *policy, const struct fbw_node *node);
 
 /* For the files that merge. */
 void fbw_layer_use(struct fbw_layer *layer, enum fbw_use use);
 time_t fbw_layer_date(const struct fbw_layers *layers, const struct fbw_layer *layer);
 bool fbw_merge_fact(struct fbw_facts *into, const struct fbw_facts *from, enum fbw_fact fact);
+/* The host's own layer after this one, or NULL. */
+struct fbw_layer *fbw_next_own_layer(const struct fbw_layers *layers, struct fbw_layer *layer);
+void fbw_merge_roster(const struct fbw_layers *layers, struct fbw_node *merged);
+/* Marks the records that a vendor return, or the card's next host, will want. */
+void fbw_keep_departed(const struct fbw_layers *layers, const struct fbw_node *merged);
 void fbw_merge_links(const struct fbw_layers *layers, struct fbw_node *merged);
 
 /* Adds the older results that `into` lacks, dated `when`; returns whether there were any. Those

@@ -41,6 +41,7 @@ static const unsigned char fact_groups[FBW_FACT_COUNT] = {
 
 /* The card so far, and the older reading that is being laid under it. */
 struct merging {
+    const struct fbw_policy *policy;
     struct fbw_gpu *card;
     bool loaded;         /* A usable reading has been taken in. */
     enum fbw_suite load; /* The longest load among those. */
@@ -64,13 +65,10 @@ const struct fbw_gpu *fbw_find_card(const struct fbw_node *node, const struct fb
     return found;
 }
 
-bool fbw_reading_is_usable(const struct fbw_gpu *gpu)
+bool fbw_reading_is_usable(const struct fbw_policy *policy, const struct fbw_gpu *gpu)
 {
-    double impossible = 1.02 * fbw_pin_rate(&gpu->facts);
-    for (enum fbw_test test = FBW_MEMORY_READ; test <= FBW_MEMORY_TRIAD; test++)
-        if (fbw_figure(&gpu->results, test) > impossible)
-            return false;
-    return gpu->results.count > 0 && !fbw_gpu_was_busy(&gpu->facts);
+    return gpu->results.count > 0 && !fbw_policy_gpu_was_busy(policy, &gpu->facts) &&
+           !fbw_policy_gpu_is_implausible(policy, gpu);
 }
 
 /* A card that was cut off with its node, or that a broken driver kept out, did not itself fail. */
@@ -87,10 +85,10 @@ static bool failed_to_start(const struct fbw_node *node)
            fbw_fact(&node->facts, FBW_FACT_NVML_ERROR) > 0;
 }
 
-bool fbw_record_measured(const struct fbw_node *node)
+bool fbw_record_measured(const struct fbw_policy *policy, const struct fbw_node *node)
 {
     for (size_t i = 0; i < node->gpu_count; i++)
-        if (fbw_reading_is_usable(&node->gpus[i]) || has_failed(node, &node->gpus[i]))
+        if (fbw_reading_is_usable(policy, &node->gpus[i]) || has_failed(node, &node->gpus[i]))
             return true;
     return node->status == FBW_NODE_SILENT || node->status == FBW_NODE_PARTIAL ||
            failed_to_start(node);
@@ -245,7 +243,7 @@ static bool take_status(struct merging *m, bool *failed)
     if (*failed) {
         set_status(m->card, m->older);
         fill(m, PASSING);
-    } else if (!m->loaded && fbw_reading_is_usable(m->older)) {
+    } else if (!m->loaded && fbw_reading_is_usable(m->policy, m->older)) {
         set_status(m->card, &(struct fbw_gpu){.status = FBW_STATUS_OK});
     }
     return *failed;
@@ -258,7 +256,7 @@ static bool take_newest(struct merging *m)
     set_status(card, m->older);
     fbw_facts_merge(&card->facts, &m->older->facts);
     fbw_merge_results(&card->results, &m->older->results, m->date, NULL, NULL);
-    m->loaded = fbw_reading_is_usable(m->older);
+    m->loaded = fbw_reading_is_usable(m->policy, m->older);
     m->load = load_of(m->node, m->older);
     return has_failed(m->node, m->older) && !failed_to_start(m->node);
 }
@@ -268,7 +266,7 @@ static bool take_older(struct merging *m, bool *failed)
     bool used = fill(m, 0);
     used |= !m->moved && fill(m, SLOT);
     used |= take_status(m, failed);
-    used |= fbw_reading_is_usable(m->older) ? take_load(m) : take_mismatches(m);
+    used |= fbw_reading_is_usable(m->policy, m->older) ? take_load(m) : take_mismatches(m);
     return used;
 }
 
@@ -282,7 +280,7 @@ static bool take_name(char **name, const char *older)
 
 void fbw_merge_card(const struct fbw_layers *layers, enum fbw_use use, struct fbw_gpu *card)
 {
-    struct merging m = {.card = card};
+    struct merging m = {.policy = layers->policy, .card = card};
     bool seen = false, failed = false;
     for (struct fbw_layer *layer = layers->items; layer < layers->items + layers->count; layer++) {
         m.node = layer->node;

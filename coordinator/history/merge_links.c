@@ -68,13 +68,14 @@ static bool take_link(struct fbw_link *into, const struct fbw_link *older, time_
            decides;
 }
 
-static bool merge_link(const struct fbw_node *layer, const struct fbw_link *link, time_t date,
-                       struct fbw_node *merged)
+static bool merge_link(const struct fbw_policy *policy, const struct fbw_node *layer,
+                       const struct fbw_link *link, time_t date, struct fbw_node *merged)
 {
     struct end from = find_end(layer, link->from, merged), to = find_end(layer, link->to, merged);
     if (!from.now || !to.now)
         return false;
-    bool disturbed = fbw_gpu_was_busy(&from.then->facts) || fbw_gpu_was_busy(&to.then->facts);
+    bool disturbed = fbw_policy_gpu_was_busy(policy, &from.then->facts) ||
+                     fbw_policy_gpu_was_busy(policy, &to.then->facts);
     if (disturbed && !has_failed(link) && !has_mismatches(link))
         return false;
 
@@ -94,8 +95,8 @@ void fbw_merge_links(const struct fbw_layers *layers, struct fbw_node *merged)
 {
     for (struct fbw_layer *layer = layers->items; layer < layers->items + layers->count; layer++)
         for (size_t i = 0; !layer->foreign && i < layer->node->link_count; i++)
-            if (merge_link(layer->node, &layer->node->links[i], fbw_layer_date(layers, layer),
-                           merged))
+            if (merge_link(layers->policy, layer->node, &layer->node->links[i],
+                           fbw_layer_date(layers, layer), merged))
                 fbw_layer_use(layer, FBW_FOR_VIEW);
     for (size_t i = 0; i < merged->link_count; i++)
         fbw_remove_void_results(&merged->links[i].results);

@@ -9,6 +9,14 @@ void fbw_layer_use(struct fbw_layer *layer, enum fbw_use use)
         layer->use = use;
 }
 
+struct fbw_layer *fbw_next_own_layer(const struct fbw_layers *layers, struct fbw_layer *layer)
+{
+    while (++layer < layers->items + layers->count)
+        if (!layer->foreign)
+            return layer;
+    return NULL;
+}
+
 time_t fbw_layer_date(const struct fbw_layers *layers, const struct fbw_layer *layer)
 {
     return layer == layers->items ? 0 : layer->node->measured_at;

@@ -70,7 +70,7 @@ static void enter(struct intake *intake, struct arrival *arrival, bool run_is_si
     struct fbw_moment when = moment_of(entry, intake->run, arrival->file);
     arrival->place = (size_t)(entry - intake->index->entries);
     put_record(entry, when, arrival->file);
-    fbw_trail_sight(&arrival->sightings, node, when);
+    fbw_trail_sight(&arrival->sightings, intake->index->policy, node, when);
     for (size_t i = 0; i < node->gpu_count; i++)
         if (node->gpus[i].uuid)
             fbw_index_note_card(intake->index, entry, node->gpus[i].uuid,
@@ -162,7 +162,7 @@ static void let_go(struct fbw_entry *entry, const enum fbw_use *uses)
     free(kind);
 }
 
-static void judge_arrivals(struct intake *intake, size_t count, const struct fbw_policy *policy)
+static void judge_arrivals(struct intake *intake, size_t count)
 {
     struct fbw_fleet *fleet = &intake->fleet;
     for (size_t i = 0; i < count; i++) {
@@ -173,7 +173,7 @@ static void judge_arrivals(struct intake *intake, size_t count, const struct fbw
     }
     fbw_for_each(count, recall_one, intake);
     fbw_add_peers(intake->index, fleet);
-    fbw_judge(fleet, policy, &intake->report);
+    fbw_judge(fleet, intake->index->policy, &intake->report);
     fbw_for_each(count, advance_one, intake);
     fbw_report_clear(&intake->report);
     for (size_t i = 0; i < fleet->member_count; i++) {
@@ -196,8 +196,7 @@ static void make_room(struct fbw_index *index, const struct fbw_run *run, size_t
     }
 }
 
-bool fbw_take_in(struct fbw_index *index, const struct fbw_run *run, struct fbw_record_files *files,
-                 const struct fbw_policy *policy)
+bool fbw_take_in(struct fbw_index *index, const struct fbw_run *run, struct fbw_record_files *files)
 {
     make_room(index, run, files->count);
     fbw_record_files_load(files);
@@ -210,7 +209,7 @@ bool fbw_take_in(struct fbw_index *index, const struct fbw_run *run, struct fbw_
     }
     fbw_for_each(files->count, merge_one, &intake);
     if (files->count > 0)
-        judge_arrivals(&intake, files->count, policy);
+        judge_arrivals(&intake, files->count);
 
     bool sound = true;
     for (struct arrival *arrival = intake.arrivals; arrival < intake.arrivals + files->count;

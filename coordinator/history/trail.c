@@ -46,7 +46,8 @@ static void keep_figures(struct fbw_results *figures, const struct fbw_results *
     }
 }
 
-void fbw_trail_sight(struct fbw_trail *trail, const struct fbw_node *record, struct fbw_moment when)
+void fbw_trail_sight(struct fbw_trail *trail, const struct fbw_policy *policy,
+                     const struct fbw_node *record, struct fbw_moment when)
 {
     for (size_t i = 0; i < record->gpu_count; i++) {
         const struct fbw_gpu *gpu = &record->gpus[i];
@@ -57,7 +58,7 @@ void fbw_trail_sight(struct fbw_trail *trail, const struct fbw_node *record, str
                                                 .uuid = fbw_strdup(gpu->uuid),
                                                 .pci_bus_id = fbw_strdup(gpu->pci_bus_id),
                                                 .gpu_count = (int)record->gpu_count};
-        if (fbw_reading_is_usable(gpu))
+        if (fbw_reading_is_usable(policy, gpu))
             keep_figures(&sighting->results, &gpu->results);
     }
 }

@@ -34,8 +34,8 @@ void fbw_trail_write(const struct fbw_trail *trail, struct fbw_entry *entry);
 void fbw_trail_clear(struct fbw_trail *trail);
 
 /* Appends a sighting of each card of the record. */
-void fbw_trail_sight(struct fbw_trail *trail, const struct fbw_node *record,
-                     struct fbw_moment when);
+void fbw_trail_sight(struct fbw_trail *trail, const struct fbw_policy *policy,
+                     const struct fbw_node *record, struct fbw_moment when);
 
 /* Takes over the `fresh` sightings of one run, in place of any that it had of that run, and notes
  * the findings that stand at the host's newest record. Doing so twice changes nothing more. */

@@ -48,12 +48,6 @@ void fbw_view_destroy(struct fbw_view *view)
     free(view);
 }
 
-/* A real host hides a simulated one of its name. */
-static bool is_shown(const struct fbw_index *index, const struct fbw_entry *entry)
-{
-    return !entry->simulated || !fbw_index_find(index, entry->host, false);
-}
-
 /* Lists the entries that have records and assembles them. False if the index is stale. */
 static bool assemble_fleet(struct fbw_index *index, struct fbw_entry ***entries, size_t *count)
 {
@@ -61,7 +55,7 @@ static bool assemble_fleet(struct fbw_index *index, struct fbw_entry ***entries,
     *entries = fbw_alloc(index->entry_count, sizeof(struct fbw_entry *));
     *count = 0;
     for (size_t i = 0; i < index->entry_count; i++)
-        if (index->entries[i].record_count > 0 && is_shown(index, &index->entries[i]))
+        if (index->entries[i].record_count > 0 && fbw_entry_is_shown(index, &index->entries[i]))
             (*entries)[(*count)++] = &index->entries[i];
     return fbw_assemble(index, *entries, *count);
 }
@@ -107,7 +101,7 @@ static void add_never_measured(struct fbw_view *view)
     json_t *reasons = json_object();
     for (const struct fbw_entry *entry = index->entries;
          entry < index->entries + index->entry_count; entry++) {
-        if (entry->record_count > 0 || !entry->expected_by || !is_shown(index, entry))
+        if (entry->record_count > 0 || !entry->expected_by || !fbw_entry_is_shown(index, entry))
             continue;
         if (!json_object_get(reasons, entry->expected_by)) {
             struct fbw_run run;
@@ -144,14 +138,14 @@ int fbw_view_fleet(const char *store, const struct fbw_policy *policy, time_t no
 {
     struct fbw_index *index;
     *view = NULL;
-    if (fbw_index_open(store, &index, err) < 0)
+    if (fbw_index_open(store, policy, &index, err) < 0)
         return -1;
     struct fbw_entry **entries = NULL;
     size_t count;
-    fbw_catch_up(index, NULL, policy, now);
+    fbw_catch_up(index, NULL, now);
     if (!assemble_fleet(index, &entries, &count)) {
         fbw_index_forget(index);
-        fbw_catch_up(index, NULL, policy, now);
+        fbw_catch_up(index, NULL, now);
         assemble_fleet(index, &entries, &count);
     }
 

@@ -1,4 +1,4 @@
-/* A fleet read from disk and judged. A view never changes, so threads can share it. */
+/* A fleet read from disk and judged. Threads can share a view; its policy must outlive it. */
 #ifndef FBW_VIEW_H
 #define FBW_VIEW_H
 

@@ -1,5 +1,6 @@
 /* The view of one run: its records as they are, with the rest of the store as peers and past. */
 #include <stdlib.h>
+#include <string.h>
 
 #include "common/memory.h"
 #include "coordinator/history/assemble.h"
@@ -29,11 +30,15 @@ void fbw_add_run_records(const struct fbw_run *run, struct fbw_record_files *fil
     json_decref(present);
 }
 
-/* What taking in other runs left in memory. */
-static void drop_nodes(struct fbw_index *index)
+static const struct fbw_indexed_run *find_run(const struct fbw_index *index, const char *id)
 {
-    for (size_t i = 0; i < index->entry_count; i++)
-        fbw_entry_drop_node(&index->entries[i]);
+    if (strcmp(id, "latest") != 0)
+        return fbw_index_find_run(index, id);
+    char *link = fbw_format("%s/latest", index->store), *target = realpath(link, NULL);
+    const struct fbw_indexed_run *run = target ? fbw_index_find_run(index, basename(target)) : NULL;
+    free(target);
+    free(link);
+    return run;
 }
 
 int fbw_view_run(const char *store, const char *id, const struct fbw_policy *policy, time_t now,
@@ -41,16 +46,18 @@ int fbw_view_run(const char *store, const char *id, const struct fbw_policy *pol
 {
     struct fbw_index *index;
     *view = NULL;
-    if (fbw_index_open(store, &index, err) < 0)
+    if (fbw_index_open(store, policy, &index, err) < 0)
         return -1;
-    if (!fbw_index_find_run(index, id)) {
+    const struct fbw_indexed_run *found = find_run(index, id);
+    if (!found) {
         fbw_index_destroy(index);
         return fbw_fail(err, "%s has no run '%.60s'", store, id);
     }
+    id = found->id;
     /* Taking in the run itself would read it twice, and matters only if something seems cleared. */
     bool is_newest = fbw_same_text(index->runs[index->run_count - 1].id, id);
-    fbw_catch_up(index, is_newest ? id : NULL, policy, now);
-    drop_nodes(index);
+    fbw_catch_up(index, is_newest ? id : NULL, now);
+    fbw_index_drop_nodes(index);
 
     *view = fbw_alloc(1, sizeof **view);
     struct fbw_fleet *fleet = &(*view)->fleet;
@@ -64,8 +71,8 @@ int fbw_view_run(const char *store, const char *id, const struct fbw_policy *pol
     fbw_add_peers(index, fleet);
     fbw_view_judge(*view, policy);
     if ((*view)->report.cleared_count > 0) {
-        fbw_catch_up(index, NULL, policy, now);
-        drop_nodes(index);
+        fbw_catch_up(index, NULL, now);
+        fbw_index_drop_nodes(index);
         fbw_view_confirm_cleared(*view, id, policy);
     }
     return 0;

@@ -1,0 +1,115 @@
+#include <math.h>
+#include <stdlib.h>
+
+#include "cli/report_text.h"
+#include "common/memory.h"
+#include "coordinator/output/text.h"
+
+enum { LINES_SHOWN = 20 }; /* Of each list. */
+
+/* Another figure than a headline is worth a line when its median moves this much. */
+static const double notable_percent = 5;
+
+static void write_side(FILE *out, const char *name, const json_t *side)
+{
+    bool is_run = json_object_get(side, "run");
+    fbw_write_inert(out, "%-7s %s%s: %s, %.0f nodes, %.0f GPUs", name,
+                    is_run ? "run " : "measured up to ",
+                    fbw_text_at(side, is_run ? "run" : "newest_at"), fbw_text_at(side, "verdict"),
+                    fbw_number_at(side, "nodes"), fbw_number_at(side, "gpus"));
+    if (*fbw_text_at(side, "hosts_only_here"))
+        fbw_write_inert(out, "        only here: %s", fbw_text_at(side, "hosts_only_here"));
+}
+
+static void write_list(FILE *out, const char *heading, const json_t *list,
+                       void (*write_item)(FILE *, const json_t *))
+{
+    size_t count = json_array_size(list);
+    if (count > 0)
+        fprintf(out, "\n%s (%zu):\n", heading, count);
+    for (size_t i = 0; i < count && i < LINES_SHOWN; i++)
+        write_item(out, json_array_get(list, i));
+    if (count > LINES_SHOWN)
+        fprintf(out, "  and %zu more; --format json has them all\n", count - LINES_SHOWN);
+}
+
+static void write_driver(FILE *out, const json_t *change)
+{
+    fbw_write_inert(out, "  %s -> %s on %s", fbw_text_at(change, "before"),
+                    fbw_text_at(change, "after"), fbw_text_at(change, "hosts"));
+}
+
+static void write_swap(FILE *out, const json_t *swap)
+{
+    fbw_write_inert(out, "  %s slot %s: %s -> %s", fbw_text_at(swap, "host"),
+                    fbw_text_at(swap, "pci_bus_id"), fbw_text_at(swap, "before"),
+                    fbw_text_at(swap, "after"));
+}
+
+static void write_finding(FILE *out, const json_t *finding)
+{
+    const json_t *indices = json_object_get(finding, "gpus");
+    struct fbw_string_stream stream;
+    FILE *gpus = fbw_string_begin(&stream);
+    for (size_t i = 0; i < json_array_size(indices); i++)
+        fprintf(gpus, "%s%lld", i ? "," : " GPU ", json_integer_value(json_array_get(indices, i)));
+    char *where = fbw_string_end(&stream);
+    fbw_write_inert(out, "  %s%s %s %s%s: %s", fbw_text_at(finding, "severity"),
+                    json_object_get(finding, "waiver") ? " (waived)" : "",
+                    fbw_text_at(finding, "code"), fbw_text_at(finding, "host"), where,
+                    fbw_text_at(finding, "summary"));
+    free(where);
+}
+
+static void write_cohort(FILE *out, const json_t *cohort)
+{
+    const char *from = fbw_text_at(cohort, "driver_before"),
+               *to = fbw_text_at(cohort, "driver_after");
+    bool same = fbw_same_text(from, to);
+    fputc('\n', out);
+    fbw_write_inert(out, "%s: %.0f GPUs, driver %s%s%s", fbw_text_at(cohort, "label"),
+                    fbw_number_at(cohort, "gpus"), from, same ? "" : " -> ", same ? "" : to);
+    const json_t *tests = json_object_get(cohort, "tests");
+    if (json_array_size(tests) == 0)
+        fputs("  No test was taken on both sides at one buffer size and revision.\n", out);
+    else
+        fprintf(out, "  %-26s %9s %9s %-8s %7s  %s\n", "TEST", "BEFORE", "AFTER", "UNIT", "CHANGE",
+                "WORST");
+    for (size_t i = 0; i < json_array_size(tests); i++) {
+        const json_t *test = json_array_get(tests, i), *worst = json_object_get(test, "worst");
+        double change = fbw_number_at(test, "change_percent");
+        if (json_is_true(json_object_get(test, "headline")) || fabs(change) >= notable_percent)
+            fbw_write_inert(out, "  %-26s %9.1f %9.1f %-8s %+6.1f%%  %+.1f%% %s GPU %.0f",
+                            fbw_text_at(test, "test"), fbw_number_at(test, "before"),
+                            fbw_number_at(test, "after"), fbw_text_at(test, "unit"), change,
+                            fbw_number_at(worst, "change_percent"), fbw_text_at(worst, "host"),
+                            fbw_number_at(worst, "index"));
+    }
+}
+
+void fbw_write_diff(FILE *out, const json_t *diff)
+{
+    static const struct {
+        const char *key, *words, *heading;
+    } states[] = {
+        {"new", "new", "New"},
+        {"still_there", "still there", "Still there"},
+        {"cleared", "cleared", "Cleared"},
+        {"not_measured_again", "not measured again", "Not measured again"},
+    };
+    const json_t *findings = json_object_get(diff, "findings");
+    fputs("Findings:", out);
+    for (size_t i = 0; i < FBW_COUNT(states); i++)
+        fprintf(out, "%s %zu %s", i ? "," : "",
+                json_array_size(json_object_get(findings, states[i].key)), states[i].words);
+    fputs(json_is_true(json_object_get(diff, "simulated")) ? " (SIMULATED)\n" : "\n", out);
+    write_side(out, "Before:", json_object_get(diff, "before"));
+    write_side(out, "After:", json_object_get(diff, "after"));
+    write_list(out, "Driver changes", json_object_get(diff, "drivers"), write_driver);
+    write_list(out, "Cards swapped", json_object_get(diff, "cards_swapped"), write_swap);
+    for (size_t i = 0; i < FBW_COUNT(states); i++)
+        write_list(out, states[i].heading, json_object_get(findings, states[i].key), write_finding);
+    const json_t *cohorts = json_object_get(diff, "cohorts");
+    for (size_t i = 0; i < json_array_size(cohorts); i++)
+        write_cohort(out, json_array_get(cohorts, i));
+}

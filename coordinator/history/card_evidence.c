@@ -1,0 +1,159 @@
+#include <math.h>
+#include <stdlib.h>
+
+#include "common/memory.h"
+#include "coordinator/history/card.h"
+#include "coordinator/output/json.h"
+
+/* What shows a finding again, where the finding does not name its tests. NULL is the suite. */
+static const char *const reproducers[FBW_CODE_COUNT] = {
+    [FBW_CODE_PCIE_WIDTH] = "host.h2d,host.d2h",
+    [FBW_CODE_PCIE_GEN] = "host.h2d,host.d2h",
+    [FBW_CODE_PCIE_REPLAYS] = "host.*",
+    [FBW_CODE_NUMA_MISPLACED] = "host.h2d,host.h2d_remote",
+    [FBW_CODE_HOST_LINK_SLOW] = "host.h2d,host.d2h",
+    [FBW_CODE_OVERLAP_LOST] = "overlap.*",
+    [FBW_CODE_POWER_BRAKE] = "memory.*,compute.fma",
+    [FBW_CODE_THERMAL_THROTTLE] = "memory.*,sustained.*",
+    [FBW_CODE_POWER_LIMIT_LOW] = "memory.*,compute.fma",
+    [FBW_CODE_CLOCK_LOW] = "memory.*,compute.fma",
+    [FBW_CODE_MEMORY_SLOW] = "memory.*",
+    [FBW_CODE_PATTERN_SLOW] = "pattern.*,map.*",
+    [FBW_CODE_COMPUTE_SLOW] = "compute.fma",
+    [FBW_CODE_ECC_ERRORS] = "map.memory",
+    [FBW_CODE_ROW_REMAP_FAILED] = "map.memory",
+    [FBW_CODE_ROW_REMAP_PENDING] = "map.memory",
+    [FBW_CODE_PEER_FAILED] = "peer.*",
+    [FBW_CODE_NVLINK_DOWN] = "peer.*",
+    [FBW_CODE_ACS_REDIRECT] = "peer.*",
+    [FBW_CODE_PEER_SLOW] = "peer.*",
+};
+
+static void add_once(struct fbw_strings *tests, const char *globs)
+{
+    struct fbw_strings each = {0};
+    fbw_strings_split(&each, globs, ",");
+    for (size_t i = 0; i < each.count; i++)
+        if (!fbw_strings_contain(tests, each.items[i]))
+            fbw_strings_add(tests, each.items[i]);
+    fbw_strings_clear(&each);
+}
+
+static void add_corrupted(struct fbw_strings *tests, const struct fbw_results *results)
+{
+    for (size_t i = 0; i < results->count; i++)
+        if (results->items[i].mismatches > 0)
+            add_once(tests, fbw_tests[results->items[i].test].name);
+}
+
+/* Leaves the list empty where the whole suite is needed. */
+static void list_tests(const struct fbw_node_report *judged, const struct fbw_gpu *gpu,
+                       struct fbw_strings *tests)
+{
+    const struct fbw_node *node = judged->member->node;
+    if (gpu->status != FBW_STATUS_OK)
+        return;
+    add_corrupted(tests, &gpu->results);
+    for (size_t i = 0; i < node->link_count; i++)
+        if (node->links[i].from == gpu->index || node->links[i].to == gpu->index)
+            add_corrupted(tests, &node->links[i].results);
+    for (size_t i = 0; i < judged->finding_count; i++) {
+        const struct fbw_finding *finding = judged->findings[i];
+        if (!fbw_finding_names_gpu(finding, gpu->index))
+            continue;
+        if (reproducers[finding->code])
+            add_once(tests, reproducers[finding->code]);
+        for (size_t t = 0; !reproducers[finding->code] && t < finding->retest.count; t++)
+            add_once(tests, finding->retest.items[t]);
+    }
+}
+
+static void put_option(FILE *out, const char *option, const char *value)
+{
+    char *quoted = fbw_shell_quote(value);
+    fprintf(out, " --%s %s", option, quoted);
+    free(quoted);
+}
+
+static json_t *command_to_json(const struct fbw_node_report *judged, const struct fbw_gpu *gpu)
+{
+    const struct fbw_node *node = judged->member->node;
+    struct fbw_strings tests = {0};
+    list_tests(judged, gpu, &tests);
+    bool needs_pairs = false;
+    for (size_t i = 0; i < tests.count; i++)
+        needs_pairs |= fbw_starts_with(tests.items[i], "peer.");
+
+    struct fbw_string_stream stream;
+    FILE *out = fbw_string_begin(&stream);
+    char *globs = fbw_strings_join(&tests, ",");
+    fputs("fleetbw run", out);
+    put_option(out, "hosts", node->host);
+    if (!needs_pairs)
+        put_option(out, "gpus", gpu->uuid);
+    if (tests.count > 0)
+        put_option(out, "tests", globs);
+    else
+        put_option(out, "suite",
+                   fbw_suite_names[node->suite == FBW_DEEP ? FBW_DEEP : FBW_STANDARD]);
+    if (node->source == FBW_SIMULATED)
+        fprintf(out, " --simulate %zu", node->gpu_count);
+    char *text = fbw_string_end(&stream);
+    json_t *command = fbw_json_text(text);
+    free(text);
+    free(globs);
+    fbw_strings_clear(&tests);
+    return command;
+}
+
+static json_t *figures_to_json(const struct fbw_gpu_report *judged, time_t measured_at)
+{
+    json_t *figures = json_array();
+    const struct fbw_results *results = &judged->gpu->results;
+    for (const struct fbw_result *result = results->items; result < results->items + results->count;
+         result++) {
+        const struct fbw_test_info *test = &fbw_tests[result->test];
+        double expected = fbw_figure(&judged->expected, result->test);
+        if (isnan(expected) && judged->cohort && judged->cohort->figures[result->test].count > 1)
+            expected = judged->cohort->figures[result->test].median;
+        json_t *figure = json_pack("{sssssb}", "test", test->name, "unit", test->unit, "headline",
+                                   test->headline);
+        fbw_json_put(figure, "median", fbw_json_number(result->median));
+        fbw_json_put(figure, "first", fbw_json_number(result->first));
+        fbw_json_put(figure, "expected", fbw_json_number(expected));
+        fbw_json_put(figure, "mismatches", fbw_json_number(result->mismatches));
+        fbw_json_put(figure, "measured_at",
+                     fbw_json_time(result->measured_at ? result->measured_at : measured_at));
+        json_array_append_new(figures, figure);
+    }
+    return figures;
+}
+
+json_t *fbw_card_evidence(const struct fbw_node_report *judged, const struct fbw_gpu *gpu)
+{
+    const struct fbw_node *node = judged->member->node;
+    json_t *findings = json_array();
+    for (size_t i = 0; i < judged->finding_count; i++)
+        if (fbw_finding_names_gpu(judged->findings[i], gpu->index))
+            json_array_append_new(findings, fbw_finding_to_json(judged->findings[i]));
+
+    json_t *card = json_object();
+    fbw_json_put(card, "uuid", fbw_json_text(gpu->uuid));
+    fbw_json_put(card, "model", fbw_json_text(gpu->model));
+    fbw_json_put(card, "serial", fbw_fact_to_json(&gpu->facts, FBW_FACT_SERIAL));
+    fbw_json_put(card, "board_part_number",
+                 fbw_fact_to_json(&gpu->facts, FBW_FACT_BOARD_PART_NUMBER));
+    fbw_json_put(card, "host", fbw_json_text(node->host));
+    fbw_json_put(card, "index", json_integer(gpu->index));
+    fbw_json_put(card, "pci_bus_id", fbw_json_text(gpu->pci_bus_id));
+    fbw_json_put(card, "source", json_string(fbw_source_names[node->source]));
+    fbw_json_put(card, "measured_at", fbw_json_time(node->measured_at));
+    fbw_json_put(card, "platform", fbw_fact_to_json(&node->facts, FBW_FACT_PLATFORM));
+    fbw_json_put(card, "driver_version", fbw_fact_to_json(&node->facts, FBW_FACT_DRIVER_VERSION));
+    fbw_json_put(card, "facts", fbw_facts_to_json(&gpu->facts));
+    fbw_json_put(card, "figures",
+                 figures_to_json(&judged->gpus[gpu - node->gpus], node->measured_at));
+    fbw_json_put(card, "findings", findings);
+    fbw_json_put(card, "command", command_to_json(judged, gpu));
+    return card;
+}

@@ -1,0 +1,245 @@
+#include "coordinator/history/prune.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <ftw.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "common/memory.h"
+#include "common/record_json.h"
+#include "coordinator/history/catch_up.h"
+#include "coordinator/history/view.h"
+#include "coordinator/store/store.h"
+
+enum { OPEN_FOLDERS_MAX = 16 };
+
+static bool is_true_folder(const char *path)
+{
+    struct stat status;
+    return lstat(path, &status) == 0 && S_ISDIR(status.st_mode);
+}
+
+/* STORE/runs/ID/NAME if no link lies on the way there, else NULL. */
+static char *inner_folder(const char *store, const char *id, const char *name)
+{
+    char *run = fbw_format("%s/runs/%s", store, id), *path = fbw_format("%s/%s", run, name);
+    if (!is_true_folder(run) || !is_true_folder(path))
+        fbw_set_text(&path, NULL);
+    free(run);
+    return path;
+}
+
+static int fail_to_remove(const char *path, struct fbw_error *err)
+{
+    return fbw_fail(err, "cannot remove %s: %s", path, strerror(errno));
+}
+
+static int remove_item(const char *path, const struct stat *status, int kind, struct FTW *where)
+{
+    (void)status;
+    (void)kind;
+    (void)where;
+    return remove(path) < 0 && errno != ENOENT ? -1 : 0;
+}
+
+/* Hidden first, so that no reader meets half a run. */
+static int drop_run(const char *store, const char *id, struct fbw_error *err)
+{
+    char *path = fbw_format("%s/runs/%s", store, id);
+    char *hidden = fbw_format("%s/runs/.%s.pruned", store, id);
+    int status = 0;
+    if (rename(path, hidden) < 0)
+        status = errno == ENOENT ? 0 : fail_to_remove(path, err);
+    else if (nftw(hidden, remove_item, OPEN_FOLDERS_MAX, FTW_DEPTH | FTW_PHYS) != 0)
+        status = fail_to_remove(hidden, err);
+    free(hidden);
+    free(path);
+    return status;
+}
+
+/* Removes FOLDER/HOST + suffix for each retired host, and counts those that were there. */
+static int remove_of_hosts(char *folder, const char *suffix, const struct fbw_pruning *pruning,
+                           size_t *count, struct fbw_error *err)
+{
+    int status = 0;
+    for (size_t i = 0; folder && status == 0 && i < pruning->retire.count; i++) {
+        char *path = fbw_format("%s/%s%s", folder, pruning->retire.items[i], suffix);
+        struct stat found;
+        if (lstat(path, &found) == 0) {
+            ++*count;
+            status = pruning->dry_run || remove(path) == 0 ? 0 : fail_to_remove(path, err);
+        }
+        free(path);
+    }
+    free(folder);
+    return status;
+}
+
+static bool strike_off(json_t *hosts, const json_t *retired)
+{
+    size_t before = json_array_size(hosts);
+    for (size_t i = before; i-- > 0;) {
+        const char *host = json_string_value(json_array_get(hosts, i));
+        if (host && json_object_get(retired, host))
+            json_array_remove(hosts, i);
+    }
+    return json_array_size(hosts) < before;
+}
+
+/* Else the host would come back as one that was never measured. */
+static int stop_expecting(const char *store, const char *id, const json_t *retired,
+                          struct fbw_error *err)
+{
+    char *folder = inner_folder(store, id, "."), *path = fbw_store_run_path(store, id, "run.json");
+    json_t *run = NULL;
+    int status = 0;
+    if (folder && fbw_json_load(path, FBW_RECORD_BYTES_MAX, &run, err) == 0) {
+        bool expected = strike_off(json_object_get(run, "hosts"), retired);
+        if (strike_off(json_object_get(run, "partition_hosts"), retired) || expected)
+            status = fbw_json_save(path, json_incref(run), err);
+    }
+    json_decref(run);
+    free(path);
+    free(folder);
+    return status;
+}
+
+static int retire_from_run(struct fbw_index *index, struct fbw_indexed_run *run,
+                           const json_t *retired, struct fbw_pruning *pruning,
+                           struct fbw_error *err)
+{
+    size_t before = pruning->retired_records, marks = 0;
+    if ((!pruning->dry_run && stop_expecting(index->store, run->id, retired, err) < 0) ||
+        remove_of_hosts(inner_folder(index->store, run->id, "nodes"), ".json", pruning,
+                        &pruning->retired_records, err) < 0 ||
+        remove_of_hosts(inner_folder(index->store, run->id, "done"), "", pruning, &marks, err) < 0)
+        return -1;
+    if (pruning->retired_records > before)
+        run->mark = fbw_run_mark(index->store, run->id);
+    return 0;
+}
+
+static int check_not_awaited(const struct fbw_index *index, const json_t *retired, time_t now,
+                             struct fbw_error *err)
+{
+    int status = 0;
+    for (size_t i = 0; status == 0 && i < index->run_count; i++) {
+        struct fbw_run run = {0};
+        if (index->runs[i].coverage == FBW_OPEN)
+            fbw_describe_run(index->store, index->runs[i].id, now, &run);
+        if (run.sweep)
+            fbw_strings_extend(&run.hosts, &run.partition_hosts);
+        for (size_t h = 0; status == 0 && run.state == FBW_RUN_MEASURING && h < run.hosts.count;
+             h++)
+            if (json_object_get(retired, run.hosts.items[h]))
+                status = fbw_fail(err, "run %s is still measuring and expects %s; retire it later",
+                                  run.id, run.hosts.items[h]);
+        fbw_run_clear(&run);
+    }
+    return status;
+}
+
+/* Empties the hosts' entries, which saving then leaves out. */
+static int forget_hosts(struct fbw_index *index, const struct fbw_strings *hosts, json_t *retired,
+                        struct fbw_error *err)
+{
+    for (size_t i = 0; i < hosts->count; i++) {
+        struct fbw_entry *both[] = {fbw_index_find(index, hosts->items[i], false),
+                                    fbw_index_find(index, hosts->items[i], true)};
+        if (!both[0] && !both[1])
+            return fbw_fail(err, "%s has no host %s to retire", index->store, hosts->items[i]);
+        for (size_t b = 0; b < FBW_COUNT(both); b++)
+            if (both[b])
+                fbw_entry_clear(both[b]);
+        json_object_set_new(retired, hosts->items[i], json_true());
+    }
+    return 0;
+}
+
+static void choose_runs(const struct fbw_index *index, time_t now, struct fbw_pruning *pruning)
+{
+    bool *needed = fbw_alloc(index->run_count, sizeof *needed);
+    for (size_t i = 0; i < index->entry_count; i++)
+        fbw_mark_needed(index, &index->entries[i], needed);
+    char *link = fbw_format("%s/latest", index->store), *latest = realpath(link, NULL);
+    for (size_t i = 0; i < index->run_count; i++) {
+        struct fbw_run run;
+        fbw_describe_run(index->store, index->runs[i].id, now, &run);
+        time_t end = run.finished_at ? run.finished_at : run.alive_until;
+        bool is_latest = latest && strcmp(basename(latest), run.id) == 0;
+        char *folder = fbw_store_run_path(index->store, run.id, "");
+        if ((end ? end : run.started_at) < pruning->before && run.state != FBW_RUN_MEASURING &&
+            access(folder, F_OK) == 0)
+            fbw_strings_add(needed[i] || is_latest ? &pruning->kept : &pruning->dropped, run.id);
+        free(folder);
+        fbw_run_clear(&run);
+    }
+    free(latest);
+    free(link);
+    free(needed);
+}
+
+static int carry_out(struct fbw_index *index, const json_t *retired, struct fbw_pruning *pruning,
+                     struct fbw_error *err)
+{
+    for (size_t i = 0; pruning->retire.count > 0 && i < index->run_count; i++)
+        if (retire_from_run(index, &index->runs[i], retired, pruning, err) < 0)
+            return -1;
+    if (pruning->dry_run)
+        return 0;
+    if (pruning->retire.count > 0) {
+        char *runs = fbw_format("%s/runs", index->store);
+        int status = fbw_index_save(index, err);
+        utimensat(AT_FDCWD, runs, NULL, 0); /* For fbw_store_stamp. */
+        free(runs);
+        if (status < 0)
+            return -1;
+    }
+    for (size_t i = 0; i < pruning->dropped.count; i++)
+        if (drop_run(index->store, pruning->dropped.items[i], err) < 0)
+            return -1;
+    return 0;
+}
+
+static int check_store(const char *store, struct fbw_error *err)
+{
+    char *runs = fbw_format("%s/runs", store);
+    int status = 0;
+    if (access(runs, F_OK) < 0)
+        status = fbw_fail(err, "%s is not a store: it has no runs folder", store);
+    else if (!is_true_folder(runs))
+        status = fbw_fail(err, "%s is a link or a file; prune the store that holds the runs", runs);
+    free(runs);
+    return status;
+}
+
+int fbw_prune(const char *store, const struct fbw_policy *policy, time_t now,
+              struct fbw_pruning *pruning, struct fbw_error *err)
+{
+    /* The whole view, since only reading the records shows that the index is not stale. */
+    struct fbw_view *view;
+    if (check_store(store, err) < 0 || fbw_view_fleet(store, policy, now, &view, err) < 0)
+        return -1;
+    json_t *retired = json_object();
+    int status = -1;
+    pruning->run_count = view->index->run_count;
+    if (forget_hosts(view->index, &pruning->retire, retired, err) == 0 &&
+        check_not_awaited(view->index, retired, now, err) == 0) {
+        if (pruning->before)
+            choose_runs(view->index, now, pruning);
+        status = carry_out(view->index, retired, pruning, err) < 0 ? FBW_PRUNE_UNWRITABLE : 0;
+    }
+    json_decref(retired);
+    fbw_view_destroy(view);
+    return status;
+}
+
+void fbw_pruning_clear(struct fbw_pruning *pruning)
+{
+    fbw_strings_clear(&pruning->retire);
+    fbw_strings_clear(&pruning->dropped);
+    fbw_strings_clear(&pruning->kept);
+}
