@@ -71,12 +71,6 @@ struct fbw_worker *fbw_crew_hire(struct fbw_crew *crew, const int *indices, size
     return worker;
 }
 
-static void dismiss_all(struct fbw_crew *crew)
-{
-    for (size_t i = 0; i < crew->worker_count; i++)
-        fbw_worker_dismiss(crew->workers[i]);
-}
-
 /* Neither a lack of time nor a cancellation is held against any GPU. Takes `reason`. */
 static void halt(struct fbw_crew *crew, char *reason)
 {
@@ -84,7 +78,8 @@ static void halt(struct fbw_crew *crew, char *reason)
     crew->record->status = FBW_NODE_UNREACHED;
     free(crew->record->reason);
     crew->record->reason = reason;
-    dismiss_all(crew);
+    for (size_t i = 0; i < crew->worker_count; i++)
+        fbw_worker_kill(crew->workers[i]);
 }
 
 /* False if the caller wants no more. */
@@ -184,7 +179,10 @@ void fbw_crew_settle(struct fbw_crew *crew)
 
 void fbw_crew_end(struct fbw_crew *crew)
 {
-    dismiss_all(crew);
+    for (size_t i = 0; i < crew->worker_count; i++)
+        if (fbw_worker_serves(crew->workers[i]))
+            fbw_worker_kill(crew->workers[i]);
+    crew->reported_s = 0; /* The last count is always reported. */
     fbw_crew_settle(crew);
     for (size_t i = 0; i < crew->worker_count; i++)
         fbw_worker_destroy(crew->workers[i]);

@@ -36,7 +36,7 @@ bool fbw_crew_end_phase(struct fbw_crew *crew);
 /* Waits until dismissed workers have let go of their GPUs, or are abandoned. */
 void fbw_crew_settle(struct fbw_crew *crew);
 
-/* Dismisses everyone, settles, and releases all but the record. */
+/* Kills whoever still serves, settles, and releases all but the record. */
 void fbw_crew_end(struct fbw_crew *crew);
 
 #endif

@@ -5,7 +5,7 @@ SIMULATOR_RECORDS = $(srcdir)/agent/sim/provisional.json $(srcdir)/agent/sim/ass
 EXTRA_DIST += agent/sim/provisional.json agent/sim/assumed.json tests/agent/standin_nvml.c
 
 dist_doc_DATA += docs/facts.md docs/simulator.md
-E2E_TESTS += tests/e2e/test_facts.py tests/e2e/test_node.py
+E2E_TESTS += tests/e2e/test_facts.py tests/e2e/test_faults.py tests/e2e/test_node.py
 EXTRA_DIST += tests/e2e/nodes.py
 
 if HAVE_MPI

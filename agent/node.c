@@ -10,7 +10,6 @@ static int measure(struct fbw_crew *crew, struct fbw_error *err)
     fbw_crew_end_phase(crew);
     fbw_measure_gpus(crew);
     fbw_measure_pairs(crew);
-    fbw_crew_end_phase(crew);
     /* Last, and not by a worker: the codes that matter are those of a GPU that has just failed. */
     if (crew->record->source == FBW_MEASURED)
         fbw_read_xids(crew->record);

@@ -73,7 +73,7 @@ void fbw_worker_send(struct fbw_worker *worker)
     fbw_strings_clear(&lines);
 }
 
-static void kill_worker(struct fbw_worker *worker)
+void fbw_worker_kill(struct fbw_worker *worker)
 {
     fbw_child_signal(&worker->child, SIGKILL);
     worker->dismissed = worker->killed = true;
@@ -86,7 +86,7 @@ void fbw_worker_dismiss(struct fbw_worker *worker)
     if (!fbw_worker_serves(worker))
         return;
     if (worker->order_count > 0)
-        kill_worker(worker);
+        fbw_worker_kill(worker);
     else
         shutdown(worker->child.input_fd, SHUT_WR);
     worker->dismissed = true;
@@ -105,7 +105,7 @@ static void deliver(struct fbw_worker *worker, const struct fbw_order *order,
 static void give_up(struct fbw_worker *worker, enum fbw_status status, char *reason)
 {
     size_t count = worker->order_count;
-    kill_worker(worker);
+    fbw_worker_kill(worker);
     for (size_t i = 0; i < count; i++) {
         struct fbw_reply reply = {0};
         fbw_reply_fail(&reply, status, "%s", reason);
@@ -192,7 +192,7 @@ static void tend_exit(struct fbw_worker *worker)
     if (fbw_child_wait(&worker->child, 0))
         return;
     if (!worker->killed && worker->silent_s > exit_limit_s)
-        kill_worker(worker);
+        fbw_worker_kill(worker);
     else if (worker->killed && worker->silent_s > kill_limit_s)
         worker->child.pid = 0;
 }

@@ -44,6 +44,9 @@ void fbw_worker_order(struct fbw_worker *worker, struct fbw_order order);
 /* Lets an idle worker exit, and kills one that has orders left. */
 void fbw_worker_dismiss(struct fbw_worker *worker);
 
+/* Its unanswered orders are dropped. */
+void fbw_worker_kill(struct fbw_worker *worker);
+
 /* Whether it is dismissed but may still hold its GPUs. */
 bool fbw_worker_is_leaving(const struct fbw_worker *worker);
 

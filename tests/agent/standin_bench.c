@@ -1,11 +1,13 @@
 /* A stand-in for kernels/, so that the real side of the worker runs without a GPU.
  * STANDIN_CUDA is JSON: {"order": [UUID], "trouble": {"STEP UUID": TROUBLE}}. A step is "start",
  * "open", "load", "peers" or a test's name; the UUID, or for a pair both, may be left out. Trouble
- * is "hang", "limit", "wrong" or a CUDA error code. Each step is added to the file STANDIN_LOG. */
+ * is "hang", "limit", "wrong", "once" or a CUDA error code. Each step is added to the file STANDIN_LOG. */
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
+#include "common/file.h"
 #include "common/json.h"
 #include "common/memory.h"
 #include "kernels/bench.h"
@@ -31,12 +33,19 @@ static int attempt(const char *step, const char *whose, struct fbw_bench_error *
 {
     char *key = fbw_format("%s %s", step, whose);
     const char *path = getenv("STANDIN_LOG");
-    FILE *log = fbw_allocated(path ? fopen(path, "ae") : NULL);
+    char *before = NULL;
+    if (!path || fbw_read_file(path, 1 << 20, &before, NULL, &err->error) < 0)
+        abort();
+    bool is_repeated = strstr(before, key);
+    free(before);
+    FILE *log = fbw_allocated(fopen(path, "ae"));
     fprintf(log, "%s\n", key);
     fclose(log);
 
     json_t *troubles = setting("trouble");
     const json_t *trouble = json_object_get(troubles, json_object_get(troubles, key) ? key : step);
+    if (is_repeated && fbw_same_text(json_string_value(trouble), "once"))
+        trouble = NULL;
     while (fbw_same_text(json_string_value(trouble), "hang"))
         pause();
     *err = (struct fbw_bench_error){.error = {"stand-in trouble"},

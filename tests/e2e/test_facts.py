@@ -238,6 +238,14 @@ def test_cuda_reads_the_mask_where_models_differ():
         assert [gpu["uuid"] for gpu in record["gpus"]] == [uuid]
 
 
+def test_a_pair_that_only_fell_with_another_is_not_blamed():
+    machine = Machine()
+    machine.cards(4, NvLinks=["switch"])
+    machine.cuda["trouble"] = {"peer.write GPU-0 GPU-1": 220, "peer.write GPU-2 GPU-3": "once"}
+    assert links_not_ok(machine.measure(PAIRS)) == {(0, 1): "failed"}
+    assert machine.cuda_steps().count("peer.write GPU-2 GPU-3") == 2
+
+
 def test_a_gpu_that_fails_every_pair_is_given_up_on():
     machine = Machine()
     machine.cards(4, NvLinks=["switch"])
