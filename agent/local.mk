@@ -1,8 +1,8 @@
 libcommon_a_SOURCES += common/faults.def
 
 # The record that the simulator replays, and what it adds to make a server of several GPUs.
-SIMULATOR_RECORDS = $(srcdir)/agent/sim/provisional.json $(srcdir)/agent/sim/assumed.json
-EXTRA_DIST += agent/sim/provisional.json agent/sim/assumed.json tests/agent/standin_nvml.c
+SIMULATOR_RECORDS = $(srcdir)/tests/fixtures/h100.json $(srcdir)/agent/sim/assumed.json
+EXTRA_DIST += tests/fixtures/h100.json agent/sim/assumed.json tests/agent/standin_nvml.c
 
 dist_doc_DATA += docs/facts.md docs/simulator.md
 E2E_TESTS += tests/e2e/test_facts.py tests/e2e/test_faults.py tests/e2e/test_node.py

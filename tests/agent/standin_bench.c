@@ -1,7 +1,8 @@
 /* A stand-in for kernels/, so that the real side of the worker runs without a GPU.
  * STANDIN_CUDA is JSON: {"order": [UUID], "trouble": {"STEP UUID": TROUBLE}}. A step is "start",
  * "open", "load", "peers" or a test's name; the UUID, or for a pair both, may be left out. Trouble
- * is "hang", "limit", "wrong", "once" or a CUDA error code. Each step is added to the file STANDIN_LOG. */
+ * is "hang", "limit", "wrong", "once" or a CUDA error code. Each step is added to the file
+ * STANDIN_LOG. */
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>

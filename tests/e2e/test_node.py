@@ -40,7 +40,8 @@ def workers_of(agent):
     """The agent's workers by the GPUs that they may see."""
     found = {}
     for pid in Path(f"/proc/{agent.pid}/task/{agent.pid}/children").read_text().split():
-        mask = re.search(rb"CUDA_VISIBLE_DEVICES=([^\0]*)", Path(f"/proc/{pid}/environ").read_bytes())
+        environment = Path(f"/proc/{pid}/environ").read_bytes()
+        mask = re.search(rb"CUDA_VISIBLE_DEVICES=([^\0]*)", environment)
         found[mask and mask[1].decode()] = int(pid)
     return found
 
