@@ -3,6 +3,7 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 
 #include "common/hostlist.h"
 #include "common/memory.h"
@@ -70,7 +71,9 @@ void fbw_stack_load(const struct fbw_index *index, const struct fbw_entry *entry
             loaded = load_source(index, source);
             file = &loaded;
         }
-        stack->stale |= file->usable != source->usable;
+        struct stat ignored;
+        stack->stale |=
+            file->usable != source->usable || (!file->usable && lstat(file->path, &ignored) < 0);
         if (!reached && !stack->unreadable)
             stack->unreadable = fbw_strdup(file->usable ? source->duplicate : file->problem);
         reached |= file->usable && file->node->status != FBW_NODE_UNREACHED;

@@ -1,5 +1,6 @@
 #include "coordinator/history/card.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
@@ -28,7 +29,7 @@ static void list_matches(const struct fbw_view *view, const char *name, struct f
             match(name, node->gpus[g].uuid, fbw_fact_text(&node->gpus[g].facts, FBW_FACT_SERIAL),
                   uuids);
     }
-    for (size_t e = 0; view->index && !view->fleet.run && e < view->index->entry_count; e++) {
+    for (size_t e = 0; view->shows_fleet && e < view->index->entry_count; e++) {
         const struct fbw_entry *entry = &view->index->entries[e];
         for (size_t c = 0; c < entry->card_count; c++)
             match(name, entry->cards[c].uuid, entry->cards[c].serial, uuids);
@@ -96,6 +97,10 @@ static json_t *evidence_of_departed(struct fbw_view *view, const struct fbw_poli
                                     const struct fbw_entry *home, const char *uuid,
                                     struct fbw_node *node)
 {
+    struct fbw_past *past = (struct fbw_past *)&view->report.nodes->member->past;
+    struct fbw_past host_past =
+        *past; /* By this, it would seem to have replaced its own successor. */
+    *past = (struct fbw_past){.gpu_count = NAN};
     fbw_report_clear(&view->report);
     bring_back(view->index, home, uuid, node);
     fbw_view_judge(view, policy);
@@ -105,6 +110,7 @@ static json_t *evidence_of_departed(struct fbw_view *view, const struct fbw_poli
     fbw_json_put(evidence, "measured_at", fbw_json_time(fbw_entry_card(home, uuid)->last.at));
     fbw_report_clear(&view->report);
     fbw_gpu_clear(&node->gpus[--node->gpu_count]);
+    *past = host_past;
     fbw_view_judge(view, policy);
     return evidence;
 }

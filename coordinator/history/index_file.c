@@ -8,6 +8,7 @@
  * It is a private cache. Raise the version with any change to it, or to how records merge. */
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 #include <zlib.h>
 
 #include "common/file.h"
@@ -201,6 +202,29 @@ static int list_runs(struct fbw_index *index, struct fbw_error *err)
     return status;
 }
 
+static bool holds(const char *store, const char *id, const char *name)
+{
+    char *path = fbw_store_run_path(store, id, name);
+    bool found = access(path, F_OK) == 0;
+    free(path);
+    return found;
+}
+
+/* Whatever else someone has put among the runs is neither read nor pruned. */
+static void leave_out_strays(struct fbw_index *index)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < index->run_count; i++) {
+        struct fbw_indexed_run run = index->runs[i];
+        if (run.coverage != FBW_NOT_TAKEN_IN || holds(index->store, run.id, "nodes") ||
+            holds(index->store, run.id, "run.json"))
+            index->runs[kept++] = run;
+        else
+            free(run.id);
+    }
+    index->run_count = kept;
+}
+
 int fbw_index_open(const char *store, const struct fbw_policy *policy, struct fbw_index **index,
                    struct fbw_error *err)
 {
@@ -217,6 +241,7 @@ int fbw_index_open(const char *store, const struct fbw_policy *policy, struct fb
     int status = list_runs(*index, err);
     if (status == 0 && found && !read_text(*index, text, size))
         fbw_index_forget(*index);
+    leave_out_strays(*index);
     free(text);
     free(path);
     if (status < 0) {

@@ -54,4 +54,16 @@ libcli_a_SOURCES += \
 	cli/report_text.c \
 	cli/report_text.h
 
-EXTRA_DIST += tests/e2e/records.py
+UNIT_TESTS += tests/unit/history
+E2E_TESTS += \
+	tests/e2e/test_diff.py \
+	tests/e2e/test_fleet_view.py \
+	tests/e2e/test_index.py \
+	tests/e2e/test_report.py
+EXTRA_DIST += tests/e2e/records.py tests/e2e/stores.py
+
+BENCHMARKS += tests/bench/report.py
+EXTRA_PROGRAMS += tests/bench/parse_only
+tests_bench_parse_only_LDADD = $(COMMON_LIBS)
+
+dist_doc_DATA += docs/history.md

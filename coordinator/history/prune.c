@@ -170,11 +170,9 @@ static void choose_runs(const struct fbw_index *index, time_t now, struct fbw_pr
         fbw_describe_run(index->store, index->runs[i].id, now, &run);
         time_t end = run.finished_at ? run.finished_at : run.alive_until;
         bool is_latest = latest && strcmp(basename(latest), run.id) == 0;
-        char *folder = fbw_store_run_path(index->store, run.id, "");
-        if ((end ? end : run.started_at) < pruning->before && run.state != FBW_RUN_MEASURING &&
-            access(folder, F_OK) == 0)
+
+        if ((end ? end : run.started_at) < pruning->before && run.state != FBW_RUN_MEASURING)
             fbw_strings_add(needed[i] || is_latest ? &pruning->kept : &pruning->dropped, run.id);
-        free(folder);
         fbw_run_clear(&run);
     }
     free(latest);

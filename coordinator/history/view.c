@@ -8,10 +8,25 @@
 #include "coordinator/history/catch_up.h"
 #include "coordinator/history/recall.h"
 
+/* A merged record bears the time of its figures; a passive run may have found something since. */
+static void date_new_findings(struct fbw_view *view)
+{
+    for (size_t i = 0; i < view->report.finding_count; i++) {
+        struct fbw_finding *finding = &view->report.findings[i];
+        const struct fbw_entry *entry = fbw_index_find(view->index, finding->node->host,
+                                                       finding->node->source == FBW_SIMULATED);
+        if (finding->state == FBW_NEW && finding->code != FBW_CODE_STALE && entry &&
+            entry->record_count > 0)
+            finding->since = entry->records->when.at;
+    }
+}
+
 void fbw_view_judge(struct fbw_view *view, const struct fbw_policy *policy)
 {
     fbw_report_clear(&view->report);
     fbw_judge(&view->fleet, policy, &view->report);
+    if (view->shows_fleet)
+        date_new_findings(view);
     for (size_t i = 0; i < view->limits.count; i++)
         fbw_strings_add(&view->report.limits, view->limits.items[i]);
 }
@@ -150,7 +165,7 @@ int fbw_view_fleet(const char *store, const struct fbw_policy *policy, time_t no
     }
 
     *view = fbw_alloc(1, sizeof **view);
-    **view = (struct fbw_view){.fleet.now = now, .index = index};
+    **view = (struct fbw_view){.fleet.now = now, .index = index, .shows_fleet = true};
     for (size_t i = 0; i < count; i++) {
         vacate_slots(index, entries[i]);
         fbw_entry_lend(entries[i], &(*view)->fleet);

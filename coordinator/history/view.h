@@ -10,6 +10,7 @@ struct fbw_view {
     struct fbw_fleet fleet;
     struct fbw_report report;
     struct fbw_index *index;   /* Of the store as it was read; NULL for loose records. */
+    bool shows_fleet;          /* Its records are merged over all runs. */
     struct fbw_strings limits; /* What reading adds to the report's limits. */
 };
 

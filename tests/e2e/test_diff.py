@@ -36,18 +36,18 @@ def changes(compared):
 
 def test_the_day_after_a_driver_upgrade(store):
     before = store.add(*(node(f"n{i}", "quick") for i in range(1, 5)))
-    after = store.add(upgraded("n1", 0.98), slowed(upgraded("n2", 0.98), 1, "memory.copy", 0.995),
+    after = store.add(upgraded("n1", 0.99), slowed(upgraded("n2", 0.99), 1, "memory.copy", 0.995),
                       node("n3", "quick"), node("n5", "quick"))
-    compared = diff(store, before, after, status=0)
+    compared = diff(store, before, after)
     assert compared == diff(store) == diff(store, before) == diff(store, before, "latest")
     assert compared["drivers"] == [
         {"before": "580.178.04", "after": "590.10", "nodes": 2, "hosts": "n[1-2]"}]
-    assert changes(compared) == {("590.10", 8): -2.0, ("580.178.04", 4): 0.0}
+    assert changes(compared) == {("590.10", 8): -1.0, ("580.178.04", 4): 0.0}
     assert [compared[side]["hosts_only_here"] for side in ("before", "after")] == ["n4", "n5"]
 
-    text = fleetbw("diff", "--store", store.path).stdout
+    text = fleetbw("diff", "--store", store.path, status=1).stdout  # They drifted from the rest.
     assert "580.178.04 -> 590.10 on n[1-2]" in text and "SIMULATED" in text
-    assert "-2.0%  -2.5% n2 GPU 1" in text
+    assert "-1.0%  -1.5% n2 GPU 1" in text
 
 
 def test_around_a_date_takes_each_hosts_nearest_measurements(store):
@@ -57,13 +57,13 @@ def test_around_a_date_takes_each_hosts_nearest_measurements(store):
     store.add(busy(upgraded("n1", 0.7)))
     date = store.clock + DAY
     store.add(node("n1", "passive"), at=date + DAY)
-    store.add(upgraded("n1", 0.98))
-    store.add(upgraded("n2", 0.98))
+    store.add(upgraded("n1", 0.99))
+    store.add(upgraded("n2", 0.99))
     second_date = store.clock + 1
     store.add(upgraded("n1", 0.6), upgraded("n2", 0.6))
-    assert changes(diff(store, "--around", records.timestamp(date))) == {("590.10", 8): -2.0}
+    assert changes(diff(store, "--around", records.timestamp(date))) == {("590.10", 8): -1.0}
     assert changes(diff(store, *map(records.timestamp, (date, second_date)))) == {
-        ("590.10", 8): -2.0}
+        ("590.10", 8): -1.0}
     assert "no measurement before" in refusal("diff", "--store", store.path, "--around",
                                               "2001-01-01", status=65)
 

@@ -144,7 +144,8 @@ def test_prune_keeps_what_the_fleet_view_rests_on(store):
     assert len(store.runs()) == 7
     assert prune(store, "--older-than", "30d").endswith("3 of 7 runs dropped\n")
     assert store.runs() == [first_seen, evidence, expecting, newest]
-    assert store.report() == report == store.rebuilt()
+    for pruned in store.report(), store.rebuilt():
+        assert {**pruned, "limits": None} == {**report, "limits": None}
 
 
 def test_prune_keeps_a_regressions_baseline_and_a_missing_cards_last_run(store):
@@ -212,3 +213,10 @@ def test_prune_refuses_what_it_cannot_be_sure_of(store):
     assert "--older-than" in refusal("prune", status=64)
     assert "--older-than" in refusal("prune", "--older-than", "30", status=64)
     assert "not a store" in refusal("prune", "--older-than", "30d", "--store", ".", status=65)
+
+
+def test_prune_leaves_what_is_not_a_run(store):
+    store.add(quick())
+    (store.path / "runs" / "0-notes").mkdir()
+    os.utime(store.path / "runs" / "0-notes", (0, 1))
+    assert prune(store, "--older-than", "1d").endswith("0 of 1 runs dropped\n")

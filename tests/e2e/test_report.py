@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shlex
 import shutil
 from pathlib import Path
@@ -9,7 +10,7 @@ from pathlib import Path
 import pytest
 
 import records
-from programs import findings, fleetbw, fleetbw_json, refusal
+from programs import SOURCE, findings, fleetbw, fleetbw_json, refusal
 from stores import Store, narrow_link, node, slowed, with_card, with_facts, without
 
 NARROW = {("n1", (0,), "pcie_width")}
@@ -209,3 +210,16 @@ def test_a_records_text_stays_text():
     assert "\x1b" not in fleetbw("report", "records", "--gpu", UUID).stdout
     command = fleetbw_json("report", "records", "--gpu", UUID)["card"]["command"]
     assert shlex.split(command)[3] == record["host"]
+
+
+def documented(after):
+    """The names in the first column of the manual's first table after that text."""
+    text = (SOURCE / "docs" / "history.md").read_text().split(after)[1]
+    rows = re.search(r"(^\|.*\n)+", text, re.M)[0].splitlines()[2:]
+    return {name for row in rows for name in re.findall(r"`(\w+)`", row.split("|")[1])}
+
+
+def test_the_manual_lists_the_members(store):
+    store.add(quick())
+    assert documented("the report's `card`") == set(store.report("--gpu", UUID)["card"])
+    assert documented("`--format json` gives") == set(fleetbw_json("diff", "--store", store.path))
