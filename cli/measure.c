@@ -49,12 +49,10 @@ static int deliver(const struct fbw_request *request, const struct fbw_delivery 
     bool is_filed = !ledger->store || file_report(ledger, request->policy, &view->report, err) == 0;
     if (ledger->is_guest)
         fbw_view_narrow(view, request->policy, &ledger->own_hosts);
-    if (delivery->on_one_line && request->printing.format == FBW_FORMAT_TEXT) {
+    if (delivery->on_one_line && request->printing.format == FBW_FORMAT_TEXT)
         fbw_write_line(stdout, &view->report);
-        putchar('\n');
-    } else {
+    else
         fbw_print_report(stdout, request->printing.format, &view->report);
-    }
     return is_filed ? fbw_exit_status(&request->printing, view->report.verdict) : FBW_EXIT_OUTPUT;
 }
 

@@ -1,5 +1,6 @@
 /* fleetbw run */
 #include "cli/commands.h"
+#include "cli/listen.h"
 #include "cli/measure.h"
 #include "cli/options.h"
 
@@ -72,11 +73,15 @@ static int prepare(const struct fbw_args *args, struct fbw_request *request, str
 static int run(const struct fbw_args *args, struct fbw_error *err)
 {
     struct fbw_request request;
+    struct fbw_server *server = NULL;
     struct fbw_delivery delivery = {.store = fbw_arg(args, &fbw_option_store),
                                     .run_id = fbw_arg(args, &option_run_id)};
     int status = prepare(args, &request, err);
+    if (status == 0 && fbw_arg_given(args, &fbw_option_listen))
+        status = fbw_listen(args, request.policy, &server, err);
     if (status == 0)
         status = fbw_measure(&request, &delivery, err);
+    fbw_server_stop(server);
     fbw_request_clear(&request);
     return status;
 }
@@ -92,10 +97,12 @@ const struct fbw_command fbw_command_run = {
         "other its results. A run that is interrupted or cancelled reports what has arrived.",
     .options =
         (const struct fbw_option *const[]){
-            &option_hosts, &option_suite, &fbw_option_tests, &fbw_option_gpus,
-            &fbw_option_load_busy, &fbw_option_no_retest, &fbw_option_store, &fbw_option_policy,
-            &fbw_option_format, &fbw_option_fail_on, &fbw_option_timeout, &fbw_option_patience,
-            &option_launcher, &option_mpirun, &fbw_option_simulate, &fbw_option_fault,
-            &option_run_id, NULL},
+            &option_hosts,          &option_suite,         &fbw_option_tests,
+            &fbw_option_gpus,       &fbw_option_load_busy, &fbw_option_no_retest,
+            &fbw_option_store,      &fbw_option_policy,    &fbw_option_format,
+            &fbw_option_fail_on,    &fbw_option_timeout,   &fbw_option_patience,
+            &option_launcher,       &option_mpirun,        &fbw_option_listen,
+            &fbw_option_token_file, &fbw_option_no_auth,   &fbw_option_simulate,
+            &fbw_option_fault,      &option_run_id,        NULL},
     .run = run,
 };

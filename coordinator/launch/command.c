@@ -178,6 +178,8 @@ static int add_mpirun(const struct fbw_orders *orders, struct fbw_command_line *
         return 0;
     }
     export_own_variables(&command->argv);
+    if (strchr(orders->hosts[0]->name, '.')) /* Else it drops the domain. */
+        fbw_strings_add(&command->environment, "OMPI_MCA_orte_keep_fqdn_hostnames=1");
     /* Outside Slurm an agent takes its name from its rank, so ranks must follow the file. */
     ADD(&command->argv, "--map-by", site->reach == FBW_REACH_SSH ? "seq" : "node");
     return add_hostfile(orders, command, err);

@@ -4,16 +4,12 @@
 
 #include "common/hostlist.h"
 #include "common/memory.h"
+#include "coordinator/launch/groups.h"
 
 enum {
     GROUPS_PER_SPLIT = 16, /* One bad node in 4,096 is alone after three rounds. */
     ROLL_CALL_TRIES = 3,
     MUTE_LAUNCHES_MAX = 8,
-};
-
-struct group {
-    const struct fbw_host **hosts;
-    size_t count;
 };
 
 struct suspect {
@@ -24,21 +20,15 @@ struct suspect {
 struct search {
     const struct fbw_gather *gather;
     struct fbw_pool pool;
-    struct group *queue; /* Those from `queue_head` on are still to be launched. */
-    size_t queue_head, queue_count;
+    struct fbw_group_queue queue;
     struct suspect *suspects; /* They failed even apart. */
     size_t suspect_count;
-    struct group finished, started; /* Candidates for a roll call. */
-    size_t mute_launches;           /* All agents started, and MPI carried nothing. */
+    struct fbw_group finished, started; /* Candidates for a roll call. */
+    size_t mute_launches;               /* All agents started, and MPI carried nothing. */
     bool mpi_carries;
 };
 
-static void add_host(struct group *group, const struct fbw_host *host)
-{
-    *FBW_APPEND(group->hosts, group->count) = host;
-}
-
-static struct fbw_orders orders_for(const struct search *search, struct group group, bool apart)
+static struct fbw_orders orders_for(const struct search *search, struct fbw_group group, bool apart)
 {
     return (struct fbw_orders){.site = search->gather->site,
                                .plan = search->gather->plan,
@@ -58,12 +48,12 @@ static int launch_alone(struct search *search, const struct fbw_orders *orders,
 }
 
 /* Tells a broken launcher from broken nodes, by trying it on a few hosts, one at a time. */
-static int roll_call(struct search *search, struct group candidates, bool apart, bool *answered,
+static int roll_call(struct search *search, struct fbw_group candidates, bool apart, bool *answered,
                      struct fbw_error *err)
 {
     size_t tries = candidates.count < ROLL_CALL_TRIES ? candidates.count : ROLL_CALL_TRIES;
     for (size_t i = 0; i < tries && !*answered; i++) {
-        struct group one = {&candidates.hosts[i * candidates.count / tries], 1};
+        struct fbw_group one = {&candidates.hosts[i * candidates.count / tries], 1};
         struct fbw_orders orders = orders_for(search, one, apart);
         orders.roll_call = true;
         struct fbw_launch *launch;
@@ -73,34 +63,6 @@ static int roll_call(struct search *search, struct group candidates, bool apart,
         fbw_launch_destroy(launch);
     }
     return 0;
-}
-
-/* Only a step on hosts with as many GPUs each can start beside one that has not ended. */
-static void enqueue_alike(struct search *search, struct group group)
-{
-    while (group.count > 0) {
-        struct group alike = {0};
-        int gpus = group.hosts[0]->gpus;
-        size_t left = 0;
-        for (size_t i = 0; i < group.count; i++)
-            if (group.hosts[i]->gpus == gpus)
-                add_host(&alike, group.hosts[i]);
-            else
-                group.hosts[left++] = group.hosts[i];
-        group.count = left;
-        *FBW_APPEND(search->queue, search->queue_count) = alike;
-    }
-}
-
-/* Takes the group's list. */
-static void enqueue(struct search *search, struct group group, size_t parts)
-{
-    for (size_t i = 0; group.count > 0 && i < parts; i++) {
-        size_t first = i * group.count / parts;
-        enqueue_alike(search,
-                      (struct group){group.hosts + first, (i + 1) * group.count / parts - first});
-    }
-    free(group.hosts);
 }
 
 static void note(const struct search *search, char *text)
@@ -132,16 +94,16 @@ static bool shows_absentees(const struct fbw_launch *launch)
 
 static void relaunch(struct search *search, const struct fbw_launch *launch)
 {
-    struct group in_doubt = {0};
-    struct group bystanders = {0};
+    struct fbw_group in_doubt = {0};
+    struct fbw_group bystanders = {0};
     for (size_t i = 0; i < launch->orders.host_count; i++)
         if (launch->stages[i] == FBW_STAGE_STARTED && shows_absentees(launch))
-            add_host(&bystanders, launch->orders.hosts[i]);
+            fbw_group_add(&bystanders, launch->orders.hosts[i]);
         else if (launch->stages[i] != FBW_STAGE_FINISHED)
-            add_host(&in_doubt, launch->orders.hosts[i]);
+            fbw_group_add(&in_doubt, launch->orders.hosts[i]);
     note_relaunch(search, launch);
-    enqueue(search, bystanders, 1);
-    enqueue(search, in_doubt, GROUPS_PER_SPLIT);
+    fbw_queue_split(&search->queue, bystanders, 1);
+    fbw_queue_split(&search->queue, in_doubt, GROUPS_PER_SPLIT);
 }
 
 static void remember_witnesses(struct search *search, const struct fbw_launch *launch)
@@ -153,9 +115,9 @@ static void remember_witnesses(struct search *search, const struct fbw_launch *l
         if (site->reach == FBW_REACH_SSH && fbw_same_text(host->name, site->own_host))
             continue;
         if (launch->stages[i] == FBW_STAGE_FINISHED)
-            add_host(&search->finished, host);
+            fbw_group_add(&search->finished, host);
         else if (launch->stages[i] == FBW_STAGE_STARTED && launch->orders.apart)
-            add_host(&search->started, host);
+            fbw_group_add(&search->started, host);
     }
 }
 
@@ -223,7 +185,7 @@ static int replace_launcher(struct search *search, const struct fbw_launch *laun
 }
 
 /* The first launch also shows whether the launcher works at all. */
-static int launch_all(struct search *search, struct group all, struct fbw_error *err)
+static int launch_all(struct search *search, struct fbw_group all, struct fbw_error *err)
 {
     bool apart = search->gather->site->launcher == FBW_LAUNCHER_NONE;
     struct fbw_orders orders = orders_for(search, all, apart);
@@ -247,19 +209,19 @@ static int launch_all(struct search *search, struct group all, struct fbw_error 
 static int work_off_queue(struct search *search, struct fbw_error *err)
 {
     struct fbw_pool *pool = &search->pool;
-    while (pool->count > 0 || search->queue_head < search->queue_count) {
-        if (pool->count < FBW_LAUNCHES_AT_ONCE && search->queue_head < search->queue_count) {
-            struct group group = search->queue[search->queue_head++];
-            struct fbw_orders orders = orders_for(search, group, group.count == 1);
+    for (;;) {
+        const struct fbw_group *group;
+        while (pool->count < FBW_LAUNCHES_AT_ONCE && (group = fbw_queue_next(&search->queue))) {
+            struct fbw_orders orders = orders_for(search, *group, group->count == 1);
             if (fbw_pool_start(pool, &orders, err) < 0)
                 return -1;
-            continue;
         }
+        if (pool->count == 0)
+            return 0;
         struct fbw_launch *launch;
         if (fbw_pool_wait(pool, &launch, err) < 0 || review(search, launch, err) < 0)
             return -1;
     }
-    return 0;
 }
 
 static int try_suspects(struct search *search, struct fbw_error *err)
@@ -267,7 +229,7 @@ static int try_suspects(struct search *search, struct fbw_error *err)
     if (search->suspect_count == 0)
         return 0;
     bool launcher_works = search->gather->site->reach == FBW_REACH_LOCAL;
-    struct group witnesses = search->finished.count ? search->finished : search->started;
+    struct fbw_group witnesses = search->finished.count ? search->finished : search->started;
     if (roll_call(search, witnesses, true, &launcher_works, err) < 0)
         return -1;
     const char *context = launcher_works ? "" : "the launcher reaches no other host either: ";
@@ -282,14 +244,14 @@ static int try_suspects(struct search *search, struct fbw_error *err)
 
 static int search_for_answers(struct search *search, struct fbw_error *err)
 {
-    struct group up = {0};
+    struct fbw_group up = {0};
     int status = 0;
     for (size_t i = 0; status == 0 && i < search->gather->host_count; i++) {
         const struct fbw_host *host = search->gather->hosts[i];
         if (host->down)
             status = report_loss(search, host, true, fbw_strdup("Slurm has set it DOWN"), err);
         else
-            add_host(&up, host);
+            fbw_group_add(&up, host);
     }
     if (status == 0 && up.count > 0)
         status = launch_all(search, up, err);
@@ -305,11 +267,10 @@ int fbw_gather(const struct fbw_gather *gather, struct fbw_error *err)
     };
     int status = search_for_answers(&search, err);
     fbw_pool_halt(&search.pool);
-    for (size_t i = 0; i < search.queue_count; i++)
-        free(search.queue[i].hosts);
+
     for (size_t i = 0; i < search.suspect_count; i++)
         free(search.suspects[i].failure);
-    free(search.queue);
+    fbw_queue_clear(&search.queue);
     free(search.suspects);
     free(search.finished.hosts);
     free(search.started.hosts);

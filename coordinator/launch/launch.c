@@ -1,6 +1,7 @@
 #include "coordinator/launch/launch.h"
 
 #include <math.h>
+#include <poll.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
@@ -146,6 +147,8 @@ bool fbw_launch_is_over(struct fbw_launch *launch)
         return false;
     if (launch->stopping)
         return true;
+    if (poll(&(struct pollfd){.fd = launch->child.output_fd, .events = POLLIN}, 1, 0) > 0)
+        return false; /* It is we who are late, as after a stall of the store. */
     launch->timed_out = true;
     fbw_launch_stop(launch, stop_grace_s);
     return false;

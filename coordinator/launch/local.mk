@@ -5,6 +5,10 @@ libcoordinator_a_SOURCES += \
 	coordinator/launch/command.h \
 	coordinator/launch/gather.c \
 	coordinator/launch/gather.h \
+	coordinator/launch/groups.c \
+	coordinator/launch/groups.h \
+	coordinator/launch/intake.c \
+	coordinator/launch/intake.h \
 	coordinator/launch/launch.c \
 	coordinator/launch/launch.h \
 	coordinator/launch/ledger.c \

@@ -1,11 +1,12 @@
 """What each launcher gives the agents in a Slurm job, and what happens when it is broken."""
 
+import json
 import shutil
 from pathlib import Path
 
 import pytest
 
-from launching import Job, require_agent, script, stored, stored_run
+from launching import Job, install, require_agent, script, stored, stored_run
 from programs import findings
 
 require_agent()
@@ -81,3 +82,31 @@ def test_a_node_that_lacks_our_libraries_is_not_blamed(cluster):
     job.finish(3)
     assert findings(job.report()) == {("n3", (), "not_measured")}
     assert "libmpi.so" in stored("n3")["reason"]
+
+
+def run_over_ssh(cluster, ssh_prelude, status):
+    """Outside any job. The stand-in for ssh gets to a node by a job of its own, and hides that."""
+    ssh = script("remote-shell", f'{ssh_prelude}\nhost=$1; shift\n'
+                 f'exec {SRUN} --quiet --nodelist="$host" env -i PATH="$PATH" HOME=/ sh -c "$*"')
+    program = install(f'hostname >>"{Path.cwd()}/ran.$OMPI_COMM_WORLD_RANK"')
+    done = cluster.run(program, "run", "--store=store", "--format=json", "--simulate=2",
+                       "--suite=quick", "--hosts=n3,n[1-2]", host="n2", status=status,
+                       env={"OMPI_MCA_plm_rsh_agent": str(ssh),
+                            "OMPI_MCA_plm_rsh_no_tree_spawn": "1",
+                            "OMPI_MCA_orte_leave_session_attached": "1"})
+    return findings(json.loads(done.stdout))
+
+
+def test_over_ssh_each_record_carries_the_name_of_its_own_host(cluster):
+    assert not run_over_ssh(cluster, "", status=0)
+    assert [Path(f"ran.{rank}").read_text() for rank in range(3)] == ["n1\n", "n2\n", "n3\n"]
+
+
+def test_over_ssh_a_dead_host_is_blamed(cluster):
+    assert run_over_ssh(cluster, '[ "$1" = n1 ] && exit 255', 2) == {("n1", (), "node_silent")}
+
+
+def test_an_ssh_that_reaches_nobody_blames_nobody(cluster):
+    assert run_over_ssh(cluster, "echo Permission denied >&2; exit 255", 3) == \
+        {("n1", (), "not_measured"), ("n3", (), "not_measured")}
+    assert "Permission denied" in stored("n1")["reason"]

@@ -12,7 +12,8 @@ from pathlib import Path
 
 import pytest
 
-from launching import AGENT, SLOWLY, has_results, install, require_agent, script, stored, stored_run
+from launching import (AGENT, SLOWLY, has_results, install, processes_in_folder, require_agent,
+                       script, stored, stored_run)
 from programs import FLEETBW, SOURCE, findings, fleetbw, fleetbw_json, refusal, wait_for
 
 require_agent()
@@ -159,3 +160,14 @@ def test_the_manual_names_only_options_that_exist():
     helps = fleetbw("run", "--help").stdout + fleetbw("check", "--help").stdout
     slurms = {"--mpi", "--no-kill", "--no-requeue", "--exclusive", "--mem"}
     assert set(re.findall(r"--[a-z][a-z-]+", manual)) - set(re.findall(r"--[a-z-]+", helps)) == slurms
+
+
+def test_mpi_that_cannot_cross_between_hosts_is_not_worked_around_host_by_host():
+    """Agents start and then hang wherever there is more than one."""
+    program = install(f'[ "$2" -gt 1 ] && {{ shift 2; {AGENT} answer 0 "$@" | head -1; '
+                      'exec sleep 600; }')
+    done = subprocess.run([program, *RUN, "--simulate=32x1", "--patience=3"], text=True,
+                          capture_output=True, timeout=120)
+    assert done.returncode == 69 and "MPI carries nothing" in done.stderr
+    assert not list(Path("store").glob("runs/*/nodes/*"))
+    wait_for(lambda: not processes_in_folder())

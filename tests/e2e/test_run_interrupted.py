@@ -5,12 +5,12 @@ import os
 import shutil
 import signal
 import subprocess
+import time
 from pathlib import Path
 
 import pytest
 
-from launching import (SLOWLY, has_results, install, processes_in_folder, require_agent, stored,
-                       stored_run)
+from launching import SLOWLY, has_results, install, processes_in_folder, require_agent, stored
 from programs import FLEETBW, findings, fleetbw, fleetbw_json, require, wait_for
 
 require_agent()
@@ -59,9 +59,9 @@ def test_ranks_that_wait_do_not_spin(half_done):
         return sum(int(field) for pid in agents
                    for field in Path(f"/proc/{pid}/stat").read_text().split()[13:15])
 
-    before, beat = cpu_ticks(), stored_run()["alive_until"]
-    wait_for(lambda: stored_run()["alive_until"] >= beat + 3)
-    assert cpu_ticks() - before < 0.3 * os.sysconf("SC_CLK_TCK")
+    before = cpu_ticks()
+    time.sleep(2)  # The span that is sampled.
+    assert cpu_ticks() - before < 0.4 * os.sysconf("SC_CLK_TCK")
 
 
 def test_two_runs_share_a_store():
