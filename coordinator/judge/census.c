@@ -18,17 +18,6 @@ bool fbw_is_partial_view(const struct fbw_node *node)
     return fbw_fact(&node->facts, FBW_FACT_GPUS_LEFT_OUT) > 0;
 }
 
-bool fbw_taken_alone(const struct fbw_card *card, const struct fbw_result *result)
-{
-    return !card || !card->busy || result->measured_at != 0;
-}
-
-bool fbw_joins(const struct fbw_card *card, const struct fbw_result *result)
-{
-    return !card || (fbw_taken_alone(card, result) && !card->implausible &&
-                     (card->gpu->status != FBW_STATUS_SKIPPED || result->measured_at != 0));
-}
-
 static void enrol_fact(struct fbw_census *census, const struct fbw_group *group,
                        const struct fbw_facts *facts, enum fbw_fact fact)
 {
@@ -78,14 +67,6 @@ static struct fbw_group *with_link(struct fbw_groups *groups, const void *parent
                      fbw_fact(card->facts, FBW_FACT_PCIE_WIDTH));
 }
 
-static bool has_earlier_result(const struct fbw_gpu *gpu)
-{
-    for (size_t i = 0; i < gpu->results.count; i++)
-        if (gpu->results.items[i].measured_at)
-            return true;
-    return false;
-}
-
 static struct fbw_card describe_card(const struct fbw_policy *policy, const struct fbw_node *node,
                                      const struct fbw_gpu *gpu)
 {
@@ -101,7 +82,7 @@ static struct fbw_card describe_card(const struct fbw_policy *policy, const stru
         .cap_ratio =
             fmin(1, asked.power_limit_w / fbw_fact(&gpu->facts, FBW_FACT_POWER_LIMIT_DEFAULT_W)),
     };
-    card.disturbed = card.busy && !has_earlier_result(gpu);
+    card.joins = !card.busy && !card.implausible && gpu->status != FBW_STATUS_SKIPPED;
     return card;
 }
 
@@ -138,10 +119,8 @@ static void enrol_card(struct fbw_census *census, const struct fbw_card *card)
     if (fbw_fact(card->facts, FBW_FACT_MIG_ENABLED) != 1) /* MIG turns NVLink off. */
         enrol_fact(census, card->housed, card->facts, FBW_FACT_NVLINKS_ACTIVE);
 
-    for (size_t i = 0; i < card->gpu->results.count; i++) {
+    for (size_t i = 0; card->joins && i < card->gpu->results.count; i++) {
         const struct fbw_result *result = &card->gpu->results.items[i];
-        if (!fbw_joins(card, result))
-            continue;
         enrol_result(census, card->like, result);
         if (census->families[result->test] == FBW_FAMILY_HOST) {
             enrol_result(census, card->linked, result);
@@ -178,8 +157,7 @@ static void enrol_way(struct fbw_census *census, const struct fbw_pair *pair,
 {
     for (size_t i = 0; i < way->link->results.count; i++) {
         const struct fbw_result *result = &way->link->results.items[i];
-        if (census->families[result->test] != FBW_FAMILY_PEER ||
-            !fbw_joins(pair->cards[0], result) || !fbw_joins(pair->cards[1], result))
+        if (census->families[result->test] != FBW_FAMILY_PEER)
             continue;
         enrol_result(census, way->like, result);
         for (size_t view = 0; view < FBW_FARTHER_VIEWS && way->link->path > FBW_PATH_SWITCH; view++)
@@ -187,14 +165,24 @@ static void enrol_way(struct fbw_census *census, const struct fbw_pair *pair,
     }
 }
 
+static void find_ends(const struct fbw_machine *machine, struct fbw_pair *pair)
+{
+    pair->joins = true;
+    for (size_t i = 0; i < 2; i++) {
+        const struct fbw_gpu *gpu = fbw_node_gpu(machine->node, pair->ends[i]);
+        if (!gpu)
+            continue;
+        pair->cards[i] = &machine->cards[gpu - machine->node->gpus];
+        pair->joins &= pair->cards[i]->joins;
+        pair->implausible |= pair->cards[i]->implausible;
+    }
+}
+
 static void enrol_pair(struct fbw_census *census, const struct fbw_machine *machine,
                        struct fbw_pair *pair, bool node_has_switch)
 {
     struct fbw_groups *groups = &census->groups;
-    for (size_t i = 0; i < 2; i++) {
-        const struct fbw_gpu *gpu = fbw_node_gpu(machine->node, pair->ends[i]);
-        pair->cards[i] = gpu ? &machine->cards[gpu - machine->node->gpus] : NULL;
-    }
+    find_ends(machine, pair);
     if (node_has_switch) {
         pair->farther[0] = with_link(groups, machine->node, slower_end(pair));
         for (size_t i = 0; i < 2; i++)
@@ -203,6 +191,7 @@ static void enrol_pair(struct fbw_census *census, const struct fbw_machine *mach
     }
     for (size_t i = 0; i < pair->way_count; i++) {
         place_way(groups, machine, pair, &pair->ways[i]);
+        if (pair->joins)
         enrol_way(census, pair, &pair->ways[i]);
     }
 }

@@ -10,8 +10,8 @@ struct fbw_card {
     const struct fbw_gpu *gpu;
     const struct fbw_facts *facts;
     bool busy;
-    bool disturbed;   /* Busy, and no result of it comes from an earlier run. */
-    bool implausible; /* Its figures neither join a series nor are compared with one. */
+    bool implausible; /* Its figures are not even compared with the others. */
+    bool joins; /* Its figures are among those that the others are compared with. */
     bool c2c;         /* Its PCIe facts are placeholders. */
     double nvlinks_asked, power_cap_w; /* By the policy, or NAN. */
     double cap_ratio;                  /* A deliberate power cap over the default limit, else 1. */
@@ -38,6 +38,7 @@ struct fbw_pair {
     const struct fbw_card *cards[2]; /* NULL for a GPU that the record lacks. */
     struct fbw_way ways[2];
     size_t way_count;
+    bool joins, implausible; /* Both ends join; either is implausible. */
     struct fbw_group *farther[FBW_FARTHER_VIEWS]; /* NULL on a node without `switch` pairs. */
 };
 
@@ -69,12 +70,5 @@ double fbw_census_fact(struct fbw_census *census, const struct fbw_facts *facts,
 
 /* Whether the run was given only some of the node's GPUs, and left the others out. */
 bool fbw_is_partial_view(const struct fbw_node *node);
-
-/* Whether nobody else used the card while the result was taken. A result with a time of its own
- * comes from an earlier run, which the fleet view keeps only if it was undisturbed. */
-bool fbw_taken_alone(const struct fbw_card *card, const struct fbw_result *result);
-
-/* Whether a result of a card, or of a pair with that end, is among the figures compared. */
-bool fbw_joins(const struct fbw_card *card, const struct fbw_result *result);
 
 #endif

@@ -14,9 +14,9 @@ static const struct fbw_result *best_of(const struct fbw_trial *trial, const str
     for (size_t i = 0; i < card->gpu->results.count; i++) {
         const struct fbw_result *result = &card->gpu->results.items[i];
         if (trial->census->families[result->test] == family &&
-            fbw_reading(trial, card, result) > highest) {
+            fbw_reading(trial, result) > highest) {
             best = result;
-            highest = fbw_reading(trial, card, result);
+            highest = fbw_reading(trial, result);
         }
     }
     return best;
@@ -26,7 +26,7 @@ void fbw_rule_implausible_result(struct fbw_trial *trial, const struct fbw_card 
 {
     const struct fbw_result *best =
         card->implausible ? best_of(trial, card, FBW_FAMILY_MEMORY) : NULL;
-    if (!best || !fbw_policy_exceeds_pins(trial->census->policy, card->gpu, best->median))
+    if (!best)
         return;
     double pin_rate = fbw_pin_rate(card->facts);
     struct fbw_claim *claim =
@@ -85,15 +85,6 @@ void fbw_rule_pair_corruption(struct fbw_trial *trial, const struct fbw_pair *pa
     }
 }
 
-static bool is_under_reference(const struct fbw_trial *trial, const struct fbw_card *card,
-                               double measured, struct fbw_yardstick reference, double loss_percent)
-{
-    loss_percent = fmax(loss_percent, trial->thresholds->reference_loss_percent);
-    return fbw_under_by(measured, reference.expected, loss_percent) &&
-           (reference.basis == FBW_SITE_REFERENCE ||
-            !fbw_cap_explains(trial, card, measured, reference.expected));
-}
-
 /* Compares each result of a family with like GPUs and with its reference. */
 static struct fbw_slowness compare_family(const struct fbw_trial *trial,
                                           const struct fbw_card *card, enum fbw_family family,
@@ -104,12 +95,12 @@ static struct fbw_slowness compare_family(const struct fbw_trial *trial,
         const struct fbw_result *result = &card->gpu->results.items[i];
         if (trial->census->families[result->test] != family)
             continue;
-        double measured = fbw_reading(trial, card, result);
+        double measured = fbw_reading(trial, result);
         if (!card->implausible)
             fbw_falls_short(&slowness, result, measured,
                             fbw_outlier(trial, card->like, result, measured, loss_percent));
         struct fbw_yardstick reference = fbw_reference(trial, card, result);
-        if (is_under_reference(trial, card, measured, reference, loss_percent))
+        if (fbw_under_by(measured, reference.expected, fmax(loss_percent, trial->thresholds->reference_loss_percent)) && !fbw_cap_explains(trial, card, measured, reference.expected))
             fbw_falls_short(&slowness, result, measured, reference);
     }
     return slowness;
@@ -120,12 +111,11 @@ void fbw_rule_memory_slow(struct fbw_trial *trial, const struct fbw_card *card)
     struct fbw_slowness slowness =
         compare_family(trial, card, FBW_FAMILY_MEMORY, trial->thresholds->memory_loss_percent);
     const struct fbw_result *best = best_of(trial, card, FBW_FAMILY_MEMORY);
-    double measured = fbw_reading(trial, card, best);
-    double floor_rate;
-    struct fbw_yardstick ceiling = fbw_memory_ceiling(trial, card, &floor_rate);
-    if (fbw_under_share(measured, floor_rate, 100) &&
-        !fbw_cap_explains(trial, card, measured, ceiling.expected))
-        fbw_falls_short(&slowness, best, measured, ceiling);
+    double measured = fbw_reading(trial, best);
+    struct fbw_ceiling ceiling = fbw_memory_ceiling(trial, card);
+    if (fbw_under_share(measured, ceiling.floor_rate, 100) &&
+        !fbw_cap_explains(trial, card, measured, ceiling.yardstick.expected))
+        fbw_falls_short(&slowness, best, measured, ceiling.yardstick);
     if (slowness.worst)
         fbw_grade_slowness(trial, fbw_claim(trial, card, "The memory is slow"), &slowness);
 }
@@ -144,7 +134,6 @@ static void compare_maps(const struct fbw_trial *trial, const struct fbw_card *c
     for (size_t i = 0; i < card->gpu->results.count; i++) {
         const struct fbw_result *map = &card->gpu->results.items[i];
         if (trial->census->families[map->test] == FBW_FAMILY_MAP &&
-            !isnan(fbw_reading(trial, card, map)) &&
             fbw_under_by(slowest_part(map), map->median, trial->thresholds->map_loss_percent))
             fbw_falls_short(slowness, map, slowest_part(map),
                             (struct fbw_yardstick){map->median, FBW_OWN_MAP, 0});

@@ -11,7 +11,7 @@ void fbw_add_findings(struct fbw_trial *trial, struct fbw_report *report);
 /* Says whether a finding is new, and since when it stands. */
 void fbw_date_finding(const struct fbw_trial *trial, struct fbw_finding *finding);
 
-/* Appends to `cleared` the node's past findings that fresh evidence no longer supports. */
+/* Appends to `cleared` the node's past findings that no claim repeats. */
 void fbw_add_cleared(const struct fbw_trial *trial, struct fbw_report *report);
 
 #endif

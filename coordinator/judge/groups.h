@@ -46,7 +46,7 @@ struct fbw_group *fbw_group(struct fbw_groups *groups, const void *parent, int t
 struct fbw_group *fbw_fact_series(struct fbw_groups *groups, const struct fbw_group *parent,
                                   enum fbw_fact fact);
 
-/* Results are compared at one buffer size and revision. */
+/* Results are compared at one buffer size and revision, which are the series' `a` and `b`. */
 struct fbw_group *fbw_result_series(struct fbw_groups *groups, const struct fbw_group *parent,
                                     const struct fbw_result *result);
 

@@ -147,19 +147,18 @@ static bool is_usual_for_slot(const struct fbw_trial *trial, const struct fbw_ca
 static struct fbw_slowness host_slowness(const struct fbw_trial *trial, const struct fbw_card *card)
 {
     struct fbw_slowness slowness = {0};
-    double floor_rate;
-    struct fbw_yardstick ceiling = fbw_link_ceiling(trial, card, &floor_rate);
+    struct fbw_ceiling ceiling = fbw_link_ceiling(trial, card);
     for (size_t i = 0; i < card->gpu->results.count; i++) {
         const struct fbw_result *result = &card->gpu->results.items[i];
         if (trial->census->families[result->test] != FBW_FAMILY_HOST)
             continue;
-        double measured = fbw_reading(trial, card, result);
+        double measured = fbw_reading(trial, result);
         if (!card->implausible && !is_usual_for_slot(trial, card, result, measured))
             fbw_falls_short(&slowness, result, measured,
                             fbw_outlier(trial, card->linked, result, measured,
                                         trial->thresholds->host_loss_percent));
-        if (fbw_under_share(measured, floor_rate, 100))
-            fbw_falls_short(&slowness, result, measured, ceiling);
+        if (fbw_under_share(measured, ceiling.floor_rate, 100))
+            fbw_falls_short(&slowness, result, measured, ceiling.yardstick);
     }
     return slowness;
 }
@@ -170,8 +169,8 @@ static bool claim_if_far_memory_wins(struct fbw_trial *trial, const struct fbw_c
     const struct fbw_result *far = result_of(card, FBW_HOST_H2D_REMOTE);
     if (!near || !far)
         return false;
-    double near_rate = fbw_reading(trial, card, near);
-    double far_rate = fbw_taken_alone(card, far) || card->disturbed ? far->median : NAN;
+    double near_rate = fbw_reading(trial, near);
+    double far_rate = far->median;
     double gain_percent = trial->thresholds->numa_gain_percent;
     if (!fbw_under_by(near_rate, far_rate, 100 * gain_percent / (100 + gain_percent)))
         return false;
@@ -223,7 +222,7 @@ static void blame_environment(struct fbw_claim *claim, const struct fbw_facts *f
 void fbw_rule_overlap_lost(struct fbw_trial *trial, const struct fbw_card *card)
 {
     const struct fbw_result *result = result_of(card, FBW_OVERLAP_EFFICIENCY);
-    double percent = fbw_reading(trial, card, result);
+    double percent = fbw_reading(trial, result);
     double floor_percent = trial->thresholds->overlap_floor_percent;
     if (!result || !(percent < floor_percent))
         return;

@@ -65,11 +65,10 @@ static struct pair_slowness check_pair(const struct fbw_trial *trial, const stru
     for (const struct fbw_way *way = pair->ways; way < pair->ways + pair->way_count; way++) {
         for (size_t i = 0; i < way->link->results.count; i++) {
             const struct fbw_result *result = &way->link->results.items[i];
-            if (trial->census->families[result->test] != FBW_FAMILY_PEER ||
-                isnan(fbw_reading(trial, pair->cards[1], result)))
+            if (trial->census->families[result->test] != FBW_FAMILY_PEER || isnan(result->median))
                 continue;
-            found.counts |= fbw_joins(pair->cards[0], result) && fbw_joins(pair->cards[1], result);
-            check(trial, pair, way, result, fbw_reading(trial, pair->cards[0], result),
+            found.counts = pair->joins;
+            check(trial, pair, way, result, fbw_reading(trial, result),
                   &found.slowness);
             if (found.slowness.worst == result)
                 found.way = way;
@@ -78,19 +77,13 @@ static struct pair_slowness check_pair(const struct fbw_trial *trial, const stru
     return found;
 }
 
-static bool has_implausible_end(const struct fbw_pair *pair)
-{
-    return (pair->cards[0] && pair->cards[0]->implausible) ||
-           (pair->cards[1] && pair->cards[1]->implausible);
-}
-
 /* A GPU that is slow to every peer says nothing about the switch, so the pair must also be slower
  * than each end's own farther pairs. */
 static void check_against_farther(const struct fbw_trial *trial, const struct fbw_pair *pair,
                                   const struct fbw_way *way, const struct fbw_result *result,
                                   double measured, struct fbw_slowness *slowness)
 {
-    if (way->link->path != FBW_PATH_SWITCH || way->link->direct != 1 || has_implausible_end(pair))
+    if (way->link->path != FBW_PATH_SWITCH || way->link->direct != 1 || pair->implausible)
         return;
     const struct fbw_spread *farther = NULL;
     for (size_t view = FBW_FARTHER_VIEWS; view-- > 0;) {
@@ -135,16 +128,12 @@ static void check_against_peers(const struct fbw_trial *trial, const struct fbw_
                                 const struct fbw_way *way, const struct fbw_result *result,
                                 double measured, struct fbw_slowness *slowness)
 {
-    const struct fbw_thresholds *thresholds = trial->thresholds;
-    double nvlinks = way->link->nvlinks;
-    if (!has_implausible_end(pair))
-        fbw_falls_short(
-            slowness, result, measured,
-            fbw_outlier(trial, way->like, result, measured, thresholds->peer_loss_percent));
-    if (fbw_under_share(measured, nvlinks * thresholds->nvlink_floor_gb_per_s, 100))
+    struct fbw_ceiling ceiling = fbw_nvlink_ceiling(trial, way->link);
+    if (!pair->implausible)
         fbw_falls_short(slowness, result, measured,
-                        (struct fbw_yardstick){nvlinks * thresholds->nvlink_expected_gb_per_s,
-                                               FBW_NVLINK_COUNT, 0});
+            fbw_outlier(trial, way->like, result, measured, trial->thresholds->peer_loss_percent));
+    if (fbw_under_share(measured, ceiling.floor_rate, 100))
+        fbw_falls_short(slowness, result, measured, ceiling.yardstick);
 }
 
 /* Whether the GPU has two or more pairs in the cohort, and all are slow. */

@@ -8,6 +8,14 @@
 #include "coordinator/judge/rates.h"
 #include "coordinator/judge/rules.h"
 
+/* In the fleet view a result may be older than some sightings, and be one of them. */
+static bool is_before(const struct fbw_sighting *sighting, const struct fbw_result *seen,
+                      const struct fbw_result *result)
+{
+    return !result->measured_at || sighting->measured_at < result->measured_at ||
+           (sighting->measured_at == result->measured_at && seen->median != result->median);
+}
+
 /* The card's earlier figure that is fit to compare with `result`, or NAN. A card that has moved
  * takes its memory along, but not its host link. */
 static double earlier_figure(const struct fbw_trial *trial, const struct fbw_sighting *sighting,
@@ -16,7 +24,7 @@ static double earlier_figure(const struct fbw_trial *trial, const struct fbw_sig
     const struct fbw_result *earlier = fbw_results_find(&sighting->results, result->test);
     if (!earlier || sighting->had_finding || earlier->buffer_mib != result->buffer_mib ||
         earlier->revision != result->revision ||
-        (result->measured_at && sighting->measured_at > result->measured_at) ||
+        !is_before(sighting, earlier, result) ||
         (trial->census->families[result->test] == FBW_FAMILY_HOST &&
          !fbw_same_text(sighting->host, trial->node->host)))
         return NAN;
@@ -52,7 +60,7 @@ static void claim_if_regressed(struct fbw_trial *trial, const struct fbw_card *c
         const struct fbw_result *result = &card->gpu->results.items[i];
         if (trial->census->families[result->test] != family)
             continue;
-        double measured = fbw_reading(trial, card, result);
+        double measured = fbw_reading(trial, result);
         struct fbw_yardstick past = own_past(trial, card, result);
         if (fbw_under_by(measured, past.expected, loss_percent) &&
             (family == FBW_FAMILY_HOST || !fbw_cap_explains(trial, card, measured, past.expected)))

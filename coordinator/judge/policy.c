@@ -55,22 +55,16 @@ bool fbw_policy_gpu_was_busy(const struct fbw_policy *policy, const struct fbw_f
            fbw_fact(facts, FBW_FACT_BUSY_MEMORY_MIB) >= thresholds->busy_memory_mib;
 }
 
-bool fbw_policy_exceeds_pins(const struct fbw_policy *policy, const struct fbw_gpu *gpu,
-                             double rate)
-{
-    double excess = policy->thresholds.implausible_excess_percent / 100;
-    return rate > fbw_pin_rate(&gpu->facts) * (1 + excess + FBW_ROUNDING);
-}
-
 bool fbw_policy_gpu_is_implausible(const struct fbw_policy *policy, const struct fbw_gpu *gpu)
 {
-    double best = NAN;
+    double excess = fbw_policy_or_defaults(policy)->thresholds.implausible_excess_percent / 100;
+    double impossible = fbw_pin_rate(&gpu->facts) * (1 + excess + FBW_ROUNDING);
     for (size_t i = 0; i < gpu->results.count; i++) {
         const struct fbw_result *result = &gpu->results.items[i];
-        if (!(result->median <= best) && fbw_starts_with(fbw_tests[result->test].name, "memory."))
-            best = fmax(best, result->median);
+        if (result->median > impossible && fbw_starts_with(fbw_tests[result->test].name, "memory."))
+            return true;
     }
-    return fbw_policy_exceeds_pins(fbw_policy_or_defaults(policy), gpu, best);
+    return false;
 }
 
 /* What a policy leaves out fits everything; what it states fits no unknown. */
@@ -97,6 +91,12 @@ static bool host_fits(const json_t *wanted, const char *host)
 static const char *past_prefix(const char *text, const char *prefix)
 {
     return text && strncasecmp(text, prefix, strlen(prefix)) == 0 ? text + strlen(prefix) : text;
+}
+
+bool fbw_is_device_id(const char *text)
+{
+    const char *digits = past_prefix(text, "0x");
+    return digits && strlen(digits) == 4 && strspn(digits, "0123456789abcdefABCDEF") == 4;
 }
 
 static bool device_fits(const char *wanted, const char *pci_device_id)

@@ -82,8 +82,7 @@ static FBW_READER(read_device_id)
     if (fbw_read_text(field, value, place, err) < 0)
         return -1;
     const char *id = *(const char **)place;
-    const char *digits = strncasecmp(id, "0x", 2) == 0 ? id + 2 : id;
-    if (strlen(digits) != 4 || strspn(digits, "0123456789abcdefABCDEF") != 4)
+    if (!fbw_is_device_id(id))
         return fbw_fail(err, "'%.60s' is not four hexadecimal digits, such as 2330", id);
     return 0;
 }
@@ -128,7 +127,7 @@ struct figure {
 static FBW_READER(read_figure)
 {
     static const struct fbw_field fields[] = {
-        {FIELD(figure, median, fbw_read_number), .least = 0.001, .most = 1e9, .required = true},
+        {FIELD(figure, median, fbw_read_number), .least = FBW_REFERENCE_LEAST, .most = 1e9, .required = true},
         {FIELD(figure, buffer_mib, fbw_read_whole), .least = 1, .most = INT_MAX},
         {FIELD(figure, revision, fbw_read_whole), .least = 1, .most = INT_MAX},
     };

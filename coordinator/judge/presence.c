@@ -128,11 +128,6 @@ void fbw_rule_gpu_busy(struct fbw_trial *trial, const struct fbw_card *card)
             separator = ",";
         }
     }
-    if (!card->disturbed) {
-        fbw_claim_append(claim, "; it is judged on earlier figures");
-        claim->severity = FBW_NOTE;
-        claim->explains = FBW_NO_RESULTS;
-    }
 }
 
 /* The policy's count is of the whole node. */
@@ -244,7 +239,7 @@ static time_t last_measured(const struct fbw_trial *trial, const struct fbw_card
     for (size_t i = 0; i < card->gpu->results.count; i++) {
         const struct fbw_result *result = &card->gpu->results.items[i];
         time_t when = result->measured_at ? result->measured_at : trial->node->measured_at;
-        if (fbw_taken_alone(card, result) && when > newest)
+        if (when > newest)
             newest = when;
     }
     return newest ? newest : trial->node->measured_at;

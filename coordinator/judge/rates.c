@@ -17,7 +17,7 @@ static const struct {
     [FBW_PIN_RATE] = {"pin_rate", "expected from its pin rate", NULL},
     [FBW_LINK_RATE] = {"link_rate", "expected from its negotiated link", NULL},
     [FBW_NVLINK_COUNT] = {"nvlinks", "expected from its NVLinks", NULL},
-    [FBW_OWN_MAP] = {"own_median", "median of its other parts", NULL},
+    [FBW_OWN_MAP] = {"own_median", "median of all its parts", NULL},
     [FBW_FARTHER_PAIRS] = {"farther_pairs", "median of", "farther pairs"},
     [FBW_OWN_PAST] = {"own_past", "median of", "earlier runs"},
 };
@@ -38,10 +38,9 @@ static const struct {
 
 static const struct fbw_yardstick no_yardstick = {.expected = NAN};
 
-double fbw_reading(const struct fbw_trial *trial, const struct fbw_card *card,
-                   const struct fbw_result *result)
+double fbw_reading(const struct fbw_trial *trial, const struct fbw_result *result)
 {
-    if (!result || (!fbw_taken_alone(card, result) && !card->disturbed))
+    if (!result)
         return NAN;
     return trial->first_readings && !isnan(result->first) ? result->first : result->median;
 }
@@ -86,28 +85,36 @@ struct fbw_yardstick fbw_reference(const struct fbw_trial *trial, const struct f
     return no_yardstick;
 }
 
-struct fbw_yardstick fbw_memory_ceiling(const struct fbw_trial *trial, const struct fbw_card *card,
-                                        double *floor_rate)
+/* A site that raises a floor past the expectation raises that too. */
+static struct fbw_ceiling ceiling_of(enum fbw_basis basis, double unit, double floor_units,
+                                     double expected_units)
 {
-    /* Stacked memory, on its wide bus, comes nearer to its pin rate than GDDR does. */
-    const struct fbw_thresholds *t = trial->thresholds;
-    bool wide = fbw_fact(card->facts, FBW_FACT_MEMORY_BUS_BITS) >= t->wide_bus_bits;
-    double percent = fbw_pin_rate(card->facts) / 100;
-    *floor_rate = percent * (wide ? t->wide_bus_floor_percent : t->narrow_bus_floor_percent);
-    return (struct fbw_yardstick){
-        percent * (wide ? t->wide_bus_expected_percent : t->narrow_bus_expected_percent),
-        FBW_PIN_RATE, 0};
+    return (struct fbw_ceiling){{unit * fmax(floor_units, expected_units), basis, 0},
+                                unit * floor_units};
 }
 
-struct fbw_yardstick fbw_link_ceiling(const struct fbw_trial *trial, const struct fbw_card *card,
-                                      double *floor_rate)
+struct fbw_ceiling fbw_memory_ceiling(const struct fbw_trial *trial, const struct fbw_card *card)
 {
-    double rate = card->c2c ? NAN
-                            : fbw_pcie_rate(fbw_fact(card->facts, FBW_FACT_PCIE_GEN),
-                                            fbw_fact(card->facts, FBW_FACT_PCIE_WIDTH));
-    *floor_rate = rate * trial->thresholds->host_floor_percent / 100;
-    return (struct fbw_yardstick){rate * trial->thresholds->host_expected_percent / 100,
-                                  FBW_LINK_RATE, 0};
+    const struct fbw_thresholds *t = trial->thresholds;
+    double percent = fbw_pin_rate(card->facts) / 100;
+    /* Stacked memory, on its wide bus, comes nearer to its pin rate than GDDR does. */
+    if (fbw_fact(card->facts, FBW_FACT_MEMORY_BUS_BITS) >= t->wide_bus_bits)
+        return ceiling_of(FBW_PIN_RATE, percent, t->wide_bus_floor_percent, t->wide_bus_expected_percent);
+    return ceiling_of(FBW_PIN_RATE, percent, t->narrow_bus_floor_percent, t->narrow_bus_expected_percent);
+}
+
+struct fbw_ceiling fbw_link_ceiling(const struct fbw_trial *trial, const struct fbw_card *card)
+{
+    double rate = fbw_pcie_rate(fbw_fact(card->facts, FBW_FACT_PCIE_GEN),
+                                fbw_fact(card->facts, FBW_FACT_PCIE_WIDTH));
+    return ceiling_of(FBW_LINK_RATE, card->c2c ? NAN : rate / 100,
+                      trial->thresholds->host_floor_percent, trial->thresholds->host_expected_percent);
+}
+
+struct fbw_ceiling fbw_nvlink_ceiling(const struct fbw_trial *trial, const struct fbw_link *link)
+{
+    return ceiling_of(FBW_NVLINK_COUNT, link->nvlinks, trial->thresholds->nvlink_floor_gb_per_s,
+                      trial->thresholds->nvlink_expected_gb_per_s);
 }
 
 double fbw_healthy_figure(const struct fbw_trial *trial, const struct fbw_card *card,
@@ -119,12 +126,11 @@ double fbw_healthy_figure(const struct fbw_trial *trial, const struct fbw_card *
         &fbw_result_series(&trial->census->groups, group, result)->spread;
     if ((double)peers->count >= trial->thresholds->outlier_min_figures)
         return peers->median;
-    double floor_rate;
     if (family == FBW_FAMILY_HOST)
-        return fbw_link_ceiling(trial, card, &floor_rate).expected;
+        return fbw_link_ceiling(trial, card).yardstick.expected;
     double reference = fbw_reference(trial, card, result).expected;
     if (isnan(reference) && family == FBW_FAMILY_MEMORY)
-        return fbw_memory_ceiling(trial, card, &floor_rate).expected;
+        return fbw_memory_ceiling(trial, card).yardstick.expected;
     return reference;
 }
 

@@ -32,9 +32,8 @@ struct fbw_slowness {
     struct fbw_test_set tests, unconfirmed; /* The latter have no second reading. */
 };
 
-/* The figure to judge: NAN for no result, or for one that a better-taken one outranks. */
-double fbw_reading(const struct fbw_trial *trial, const struct fbw_card *card,
-                   const struct fbw_result *result);
+/* The figure to judge; NAN for no result. */
+double fbw_reading(const struct fbw_trial *trial, const struct fbw_result *result);
 
 /* What peers expected of a figure that is an outlier among `group`; else `expected` is NAN. */
 struct fbw_yardstick fbw_outlier(const struct fbw_trial *trial, const struct fbw_group *group,
@@ -45,11 +44,14 @@ struct fbw_yardstick fbw_outlier(const struct fbw_trial *trial, const struct fbw
 struct fbw_yardstick fbw_reference(const struct fbw_trial *trial, const struct fbw_card *card,
                                    const struct fbw_result *result);
 
-/* What the memory's pins or the negotiated link should give, and the least that they may. */
-struct fbw_yardstick fbw_memory_ceiling(const struct fbw_trial *trial, const struct fbw_card *card,
-                                        double *floor_rate);
-struct fbw_yardstick fbw_link_ceiling(const struct fbw_trial *trial, const struct fbw_card *card,
-                                      double *floor_rate);
+/* What some hardware should give, and the least that it may. */
+struct fbw_ceiling {
+    struct fbw_yardstick yardstick;
+    double floor_rate;
+};
+struct fbw_ceiling fbw_memory_ceiling(const struct fbw_trial *trial, const struct fbw_card *card);
+struct fbw_ceiling fbw_link_ceiling(const struct fbw_trial *trial, const struct fbw_card *card);
+struct fbw_ceiling fbw_nvlink_ceiling(const struct fbw_trial *trial, const struct fbw_link *link);
 
 /* A healthy card's figure, from the best evidence at hand; NAN without any. */
 double fbw_healthy_figure(const struct fbw_trial *trial, const struct fbw_card *card,

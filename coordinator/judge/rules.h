@@ -18,9 +18,6 @@ struct fbw_rule {
     bool bounded;  /* It explains a rate only as far as the card's clocks or power limit fell. */
     bool on_rates; /* A second reading can overturn it. */
     bool event;    /* It tells of one run, so it is never "cleared". */
-    /* A glob for the facts or tests of which one must be read again before it counts as cleared;
-     * NULL if any whole record will do. */
-    const char *rests_on;
     const char *action;
 };
 

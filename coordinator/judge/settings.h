@@ -19,6 +19,8 @@ struct fbw_expectation {
     const char *driver_version; /* A glob. */
 };
 
+#define FBW_REFERENCE_LEAST 0.001
+
 /* The figures of a healthy card of one kind. */
 struct fbw_reference {
     const char *pci_device_id;
@@ -53,6 +55,9 @@ struct fbw_policy {
 
 const struct fbw_policy *fbw_policy_or_defaults(const struct fbw_policy *policy);
 
+/* Four hexadecimal digits, perhaps after "0x". False for NULL. */
+bool fbw_is_device_id(const char *text);
+
 /* The entries for that node and device folded into one, later ones winning. */
 struct fbw_expectation fbw_policy_expects(const struct fbw_policy *policy,
                                           const struct fbw_node *node, const char *pci_device_id);
@@ -65,9 +70,5 @@ double fbw_policy_reference(const struct fbw_policy *policy, const struct fbw_no
  * NULL for a finding about the node. */
 const struct fbw_waiver *fbw_policy_waiver(const struct fbw_policy *policy, const char *host,
                                            const char *uuid, enum fbw_code code);
-
-/* Whether a rate is above the GPU's pin rate by more than the policy allows. */
-bool fbw_policy_exceeds_pins(const struct fbw_policy *policy, const struct fbw_gpu *gpu,
-                             double rate);
 
 #endif

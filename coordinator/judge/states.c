@@ -1,6 +1,4 @@
 /* New, still there and cleared. */
-#include <fnmatch.h>
-
 #include "common/memory.h"
 #include "coordinator/judge/findings.h"
 #include "coordinator/judge/rules.h"
@@ -27,46 +25,18 @@ void fbw_date_finding(const struct fbw_trial *trial, struct fbw_finding *finding
     }
 }
 
-static bool has_result(const struct fbw_card *card, const struct fbw_results *results,
-                       const char *glob)
-{
-    for (size_t i = 0; i < results->count; i++)
-        if (fnmatch(glob, fbw_tests[results->items[i].test].name, 0) == 0 &&
-            fbw_taken_alone(card, &results->items[i]))
-            return true;
-    return false;
-}
-
-static bool has_evidence(const struct fbw_trial *trial, const struct fbw_card *card,
-                         const char *glob)
-{
-    for (enum fbw_fact fact = 0; fact < FBW_FACT_COUNT; fact++)
-        if (card->facts->known[fact] && fnmatch(glob, fbw_fact_table[fact].name, 0) == 0)
-            return true;
-    for (size_t i = 0; i < trial->node->link_count; i++) {
-        const struct fbw_link *link = &trial->node->links[i];
-        if ((link->from == card->gpu->index || link->to == card->gpu->index) &&
-            has_result(card, &link->results, glob))
-            return true;
-    }
-    return has_result(card, &card->gpu->results, glob);
-}
-
 /* A card's finding also ends when the card is gone and the node lacks none: it was replaced. */
 static bool is_cleared(const struct fbw_trial *trial, const struct fbw_past_finding *past,
                        const struct fbw_gpu *gpu)
 {
     const struct fbw_node *node = trial->node;
-    const struct fbw_rule *rule = &fbw_rules[past->code];
-    if (rule->event || node->status != FBW_NODE_OK || node->gpu_count == 0 ||
+    if (fbw_rules[past->code].event || node->status != FBW_NODE_OK || node->gpu_count == 0 ||
         fbw_find_claim(trial, past->code, -1))
         return false;
     if (!gpu)
         return !past->uuid ||
                (!fbw_is_partial_view(node) && !fbw_find_claim(trial, FBW_CODE_GPU_MISSING, -1));
-    return !fbw_find_claim(trial, past->code, gpu->index) &&
-           (!rule->rests_on ||
-            has_evidence(trial, &trial->machine->cards[gpu - node->gpus], rule->rests_on));
+    return !fbw_find_claim(trial, past->code, gpu->index);
 }
 
 static struct fbw_finding cleared_finding(const struct fbw_trial *trial,
