@@ -23,7 +23,8 @@ static int check_output(const char *output, const char *policy, struct fbw_error
     bool would_lose = old && !fbw_same_text(old, read);
     free(old);
     free(read);
-    return would_lose ? fbw_fail(err, "%s exists; to add to it, also give it as --policy", output) : 0;
+    return would_lose ? fbw_fail(err, "%s exists; to add to it, also give it as --policy", output)
+                      : 0;
 }
 
 static int write_policy(json_t *document, const char *output, struct fbw_error *err)
@@ -80,10 +81,13 @@ const struct fbw_command fbw_command_baseline = {
     .operands = "RUN...",
     .summary = "Derive a site's references from a run's healthy GPUs",
     .description =
-        "Prints a policy with a reference for each kind of GPU in a run: the medians of its healthy "
-        "GPUs' memory, pattern and arithmetic tests. With it, a lone GPU or a fleet that slows down "
+        "Prints a policy with a reference for each kind of GPU in a run: the medians of its "
+        "healthy "
+        "GPUs' memory, pattern and arithmetic tests. With it, a lone GPU or a fleet that slows "
+        "down "
         "all together is still found out.\n"
-        "RUN is a run's ID, 'latest', or a path as fleetbw report takes it. The rest of the --policy "
+        "RUN is a run's ID, 'latest', or a path as fleetbw report takes it. The rest of the "
+        "--policy "
         "file is kept. References from simulated GPUs are marked, and fit only simulated GPUs.",
     .options = (const struct fbw_option *const[]){&fbw_option_store, &fbw_option_policy,
                                                   &option_output, NULL},

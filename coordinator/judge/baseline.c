@@ -32,7 +32,8 @@ static bool is_healthy(const struct fbw_node_report *node, const struct fbw_gpu_
 {
     for (size_t i = 0; i < node->finding_count; i++) {
         const struct fbw_finding *finding = node->findings[i];
-        if (fbw_finding_names_gpu(finding, gpu->gpu->index) && finding->code != FBW_CODE_RECOVERED &&
+        if (fbw_finding_names_gpu(finding, gpu->gpu->index) &&
+            finding->code != FBW_CODE_RECOVERED &&
             (finding->kind != FBW_MISCONFIGURED || json_object_get(finding->evidence, "explains")))
             return false;
     }
@@ -163,8 +164,9 @@ int fbw_baseline(const struct fbw_report *report, const struct fbw_policy *polic
         return 0;
     json_decref(*document);
     *document = NULL;
-    return fbw_fail(err,
-                    "none of the %zu GPUs is healthy, measured and of a known model; fleetbw report "
-                    "shows why",
-                    report->gpu_count);
+    return fbw_fail(
+        err,
+        "none of the %zu GPUs is healthy, measured and of a known model; fleetbw report "
+        "shows why",
+        report->gpu_count);
 }

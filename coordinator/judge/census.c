@@ -192,7 +192,7 @@ static void enrol_pair(struct fbw_census *census, const struct fbw_machine *mach
     for (size_t i = 0; i < pair->way_count; i++) {
         place_way(groups, machine, pair, &pair->ways[i]);
         if (pair->joins)
-        enrol_way(census, pair, &pair->ways[i]);
+            enrol_way(census, pair, &pair->ways[i]);
     }
 }
 

@@ -11,7 +11,7 @@ struct fbw_card {
     const struct fbw_facts *facts;
     bool busy;
     bool implausible; /* Its figures are not even compared with the others. */
-    bool joins; /* Its figures are among those that the others are compared with. */
+    bool joins;       /* Its figures are among those that the others are compared with. */
     bool c2c;         /* Its PCIe facts are placeholders. */
     double nvlinks_asked, power_cap_w; /* By the policy, or NAN. */
     double cap_ratio;                  /* A deliberate power cap over the default limit, else 1. */
@@ -38,7 +38,7 @@ struct fbw_pair {
     const struct fbw_card *cards[2]; /* NULL for a GPU that the record lacks. */
     struct fbw_way ways[2];
     size_t way_count;
-    bool joins, implausible; /* Both ends join; either is implausible. */
+    bool joins, implausible;                      /* Both ends join; either is implausible. */
     struct fbw_group *farther[FBW_FARTHER_VIEWS]; /* NULL on a node without `switch` pairs. */
 };
 

@@ -100,7 +100,9 @@ static struct fbw_slowness compare_family(const struct fbw_trial *trial,
             fbw_falls_short(&slowness, result, measured,
                             fbw_outlier(trial, card->like, result, measured, loss_percent));
         struct fbw_yardstick reference = fbw_reference(trial, card, result);
-        if (fbw_under_by(measured, reference.expected, fmax(loss_percent, trial->thresholds->reference_loss_percent)) && !fbw_cap_explains(trial, card, measured, reference.expected))
+        if (fbw_under_by(measured, reference.expected,
+                         fmax(loss_percent, trial->thresholds->reference_loss_percent)) &&
+            !fbw_cap_explains(trial, card, measured, reference.expected))
             fbw_falls_short(&slowness, result, measured, reference);
     }
     return slowness;

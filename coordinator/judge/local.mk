@@ -1,4 +1,6 @@
 libcoordinator_a_SOURCES += \
+	coordinator/judge/baseline.c \
+	coordinator/judge/baseline.h \
 	coordinator/judge/census.c \
 	coordinator/judge/census.h \
 	coordinator/judge/cohorts.c \
@@ -40,3 +42,5 @@ libcoordinator_a_SOURCES += \
 	coordinator/output/text.c \
 	coordinator/output/text_findings.c \
 	coordinator/output/text_findings.h
+
+libcli_a_SOURCES += cli/baseline.c

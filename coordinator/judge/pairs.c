@@ -68,8 +68,7 @@ static struct pair_slowness check_pair(const struct fbw_trial *trial, const stru
             if (trial->census->families[result->test] != FBW_FAMILY_PEER || isnan(result->median))
                 continue;
             found.counts = pair->joins;
-            check(trial, pair, way, result, fbw_reading(trial, result),
-                  &found.slowness);
+            check(trial, pair, way, result, fbw_reading(trial, result), &found.slowness);
             if (found.slowness.worst == result)
                 found.way = way;
         }
@@ -130,7 +129,8 @@ static void check_against_peers(const struct fbw_trial *trial, const struct fbw_
 {
     struct fbw_ceiling ceiling = fbw_nvlink_ceiling(trial, way->link);
     if (!pair->implausible)
-        fbw_falls_short(slowness, result, measured,
+        fbw_falls_short(
+            slowness, result, measured,
             fbw_outlier(trial, way->like, result, measured, trial->thresholds->peer_loss_percent));
     if (fbw_under_share(measured, ceiling.floor_rate, 100))
         fbw_falls_short(slowness, result, measured, ceiling.yardstick);

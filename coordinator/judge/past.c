@@ -23,8 +23,7 @@ static double earlier_figure(const struct fbw_trial *trial, const struct fbw_sig
 {
     const struct fbw_result *earlier = fbw_results_find(&sighting->results, result->test);
     if (!earlier || sighting->had_finding || earlier->buffer_mib != result->buffer_mib ||
-        earlier->revision != result->revision ||
-        !is_before(sighting, earlier, result) ||
+        earlier->revision != result->revision || !is_before(sighting, earlier, result) ||
         (trial->census->families[result->test] == FBW_FAMILY_HOST &&
          !fbw_same_text(sighting->host, trial->node->host)))
         return NAN;

@@ -127,7 +127,8 @@ struct figure {
 static FBW_READER(read_figure)
 {
     static const struct fbw_field fields[] = {
-        {FIELD(figure, median, fbw_read_number), .least = FBW_REFERENCE_LEAST, .most = 1e9, .required = true},
+        {FIELD(figure, median, fbw_read_number), .least = FBW_REFERENCE_LEAST, .most = 1e9,
+         .required = true},
         {FIELD(figure, buffer_mib, fbw_read_whole), .least = 1, .most = INT_MAX},
         {FIELD(figure, revision, fbw_read_whole), .least = 1, .most = INT_MAX},
     };

@@ -99,8 +99,10 @@ struct fbw_ceiling fbw_memory_ceiling(const struct fbw_trial *trial, const struc
     double percent = fbw_pin_rate(card->facts) / 100;
     /* Stacked memory, on its wide bus, comes nearer to its pin rate than GDDR does. */
     if (fbw_fact(card->facts, FBW_FACT_MEMORY_BUS_BITS) >= t->wide_bus_bits)
-        return ceiling_of(FBW_PIN_RATE, percent, t->wide_bus_floor_percent, t->wide_bus_expected_percent);
-    return ceiling_of(FBW_PIN_RATE, percent, t->narrow_bus_floor_percent, t->narrow_bus_expected_percent);
+        return ceiling_of(FBW_PIN_RATE, percent, t->wide_bus_floor_percent,
+                          t->wide_bus_expected_percent);
+    return ceiling_of(FBW_PIN_RATE, percent, t->narrow_bus_floor_percent,
+                      t->narrow_bus_expected_percent);
 }
 
 struct fbw_ceiling fbw_link_ceiling(const struct fbw_trial *trial, const struct fbw_card *card)
@@ -108,7 +110,8 @@ struct fbw_ceiling fbw_link_ceiling(const struct fbw_trial *trial, const struct 
     double rate = fbw_pcie_rate(fbw_fact(card->facts, FBW_FACT_PCIE_GEN),
                                 fbw_fact(card->facts, FBW_FACT_PCIE_WIDTH));
     return ceiling_of(FBW_LINK_RATE, card->c2c ? NAN : rate / 100,
-                      trial->thresholds->host_floor_percent, trial->thresholds->host_expected_percent);
+                      trial->thresholds->host_floor_percent,
+                      trial->thresholds->host_expected_percent);
 }
 
 struct fbw_ceiling fbw_nvlink_ceiling(const struct fbw_trial *trial, const struct fbw_link *link)
