@@ -67,6 +67,19 @@ static struct fbw_group *with_link(struct fbw_groups *groups, const void *parent
                      fbw_fact(card->facts, FBW_FACT_PCIE_WIDTH));
 }
 
+/* A later run that could not load the GPU leaves its results as old as they were. */
+static time_t last_loaded(const struct fbw_node *node, const struct fbw_gpu *gpu)
+{
+    time_t newest = 0;
+    for (size_t i = 0; i < gpu->results.count; i++) {
+        if (!gpu->results.items[i].measured_at)
+            return node->measured_at;
+        if (gpu->results.items[i].measured_at > newest)
+            newest = gpu->results.items[i].measured_at;
+    }
+    return newest ? newest : node->measured_at;
+}
+
 static struct fbw_card describe_card(const struct fbw_policy *policy, const struct fbw_node *node,
                                      const struct fbw_gpu *gpu)
 {
@@ -77,6 +90,7 @@ static struct fbw_card describe_card(const struct fbw_policy *policy, const stru
         .busy = fbw_policy_gpu_was_busy(policy, &gpu->facts),
         .implausible = fbw_policy_gpu_is_implausible(policy, gpu),
         .c2c = fbw_same_text(fbw_fact_text(&gpu->facts, FBW_FACT_HOST_LINK), "c2c"),
+        .loaded_at = last_loaded(node, gpu),
         .nvlinks_asked = asked.nvlinks,
         .power_cap_w = asked.power_limit_w,
         .cap_ratio =

@@ -13,6 +13,7 @@ struct fbw_card {
     bool implausible; /* Its figures are not even compared with the others. */
     bool joins;       /* Its figures are among those that the others are compared with. */
     bool c2c;         /* Its PCIe facts are placeholders. */
+    time_t loaded_at; /* Of its newest result, else of the record. */
     double nvlinks_asked, power_cap_w; /* By the policy, or NAN. */
     double cap_ratio;                  /* A deliberate power cap over the default limit, else 1. */
 

@@ -33,10 +33,9 @@ void fbw_rule_implausible_result(struct fbw_trial *trial, const struct fbw_card 
         fbw_claim(trial, card, "%s gives %.0f GB/s, more than the %.0f that the pins can carry",
                   fbw_tests[best->test].name, best->median, pin_rate);
     claim->share = pin_rate / best->median;
-    fbw_cite_text(claim, "test", fbw_tests[best->test].name);
+    fbw_cite_result(claim, best);
     fbw_cite(claim, "measured", best->median);
     fbw_cite(claim, "pin_rate", pin_rate);
-    fbw_cite(claim, "buffer_mib", best->buffer_mib ? (double)best->buffer_mib : NAN);
 }
 
 static struct fbw_claim *claim_if_corrupt(struct fbw_trial *trial, const struct fbw_card *card,
@@ -58,7 +57,7 @@ static struct fbw_claim *claim_if_corrupt(struct fbw_trial *trial, const struct 
     if (tests > 1)
         fbw_claim_append(claim, ", the worst of %zu tests", tests);
     claim->share = 1 / worst->mismatches;
-    fbw_cite_text(claim, "test", fbw_tests[worst->test].name);
+    fbw_cite_result(claim, worst);
     fbw_cite(claim, "mismatches", worst->mismatches);
     return claim;
 }

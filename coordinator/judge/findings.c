@@ -139,6 +139,8 @@ static void add_claim(struct fbw_finding *finding, const struct fbw_claim *claim
                             "summary", fbw_json_text(claim->summary)));
     else if (claim->gpu_count == 2)
         append_to(finding->evidence, "pairs", gpus_of(claim));
+    if (!claim->cause && claim->measured_at > finding->measured_at)
+        finding->measured_at = claim->measured_at;
     for (enum fbw_test test = 0; fbw_rules[finding->code].on_rates && test < FBW_TEST_COUNT; test++)
         retest->has[test] |= claim->retest.has[test];
 }

@@ -179,6 +179,7 @@ static bool claim_if_far_memory_wins(struct fbw_trial *trial, const struct fbw_c
         near_rate, far_rate);
     claim->share = near_rate / far_rate;
     claim->retest.has[FBW_HOST_H2D] = isnan(near->first);
+    fbw_cite_result(claim, far);
     fbw_cite(claim, fbw_tests[near->test].name, near_rate);
     fbw_cite(claim, fbw_tests[far->test].name, far_rate);
     fbw_cite_fact(claim, card->facts, FBW_FACT_NUMA_NODE);
@@ -231,9 +232,8 @@ void fbw_rule_overlap_lost(struct fbw_trial *trial, const struct fbw_card *card)
         percent, floor_percent);
     claim->share = percent / floor_percent;
     claim->retest.has[result->test] = isnan(result->first);
-    fbw_cite_text(claim, "test", fbw_tests[result->test].name);
+    fbw_cite_result(claim, result);
     fbw_cite(claim, "measured", percent);
     fbw_cite(claim, "expected", floor_percent);
-    fbw_cite(claim, "first", result->first);
     blame_environment(claim, &trial->node->facts);
 }

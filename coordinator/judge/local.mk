@@ -44,3 +44,17 @@ libcoordinator_a_SOURCES += \
 	coordinator/output/text_findings.h
 
 libcli_a_SOURCES += cli/baseline.c
+
+FLEETS = tests/unit/fleets.c tests/unit/fleets.h
+UNIT_TESTS += tests/unit/policy
+tests_unit_policy_SOURCES = tests/unit/policy.c $(FLEETS)
+UNIT_TESTS += tests/unit/rules_device
+tests_unit_rules_device_SOURCES = tests/unit/rules_device.c $(FLEETS)
+UNIT_TESTS += tests/unit/rules_links
+tests_unit_rules_links_SOURCES = tests/unit/rules_links.c $(FLEETS)
+UNIT_TESTS += tests/unit/rules_past
+tests_unit_rules_past_SOURCES = tests/unit/rules_past.c $(FLEETS)
+UNIT_TESTS += tests/unit/rules_presence
+tests_unit_rules_presence_SOURCES = tests/unit/rules_presence.c $(FLEETS)
+UNIT_TESTS += tests/unit/rules_properties
+tests_unit_rules_properties_SOURCES = tests/unit/rules_properties.c $(FLEETS)

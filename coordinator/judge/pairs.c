@@ -17,6 +17,8 @@ void fbw_rule_peer_failed(struct fbw_trial *trial, const struct fbw_pair *pair)
             fbw_claim(trial, NULL, "Copies from GPU %d to %d %s", link->from, link->to,
                       link->status == FBW_STATUS_FAILED ? "failed" : "timed out");
         fbw_claim_is_about(claim, pair);
+        if (pair->cards[0])
+            claim->measured_at = pair->cards[0]->loaded_at;
         fbw_claim_give_reason(claim, fbw_status_names[link->status], link->reason);
         fbw_cite_text(claim, "path", fbw_path_names[link->path]);
         fbw_cite_fact(claim, &trial->node->facts, FBW_FACT_IOMMU);

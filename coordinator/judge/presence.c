@@ -232,19 +232,6 @@ void fbw_rule_gpu_failed(struct fbw_trial *trial, const struct fbw_card *card)
         claim->symptom = FBW_GPU_LOST;
 }
 
-/* A later run that could not load the GPU leaves its results as old as they were. */
-static time_t last_measured(const struct fbw_trial *trial, const struct fbw_card *card)
-{
-    time_t newest = 0;
-    for (size_t i = 0; i < card->gpu->results.count; i++) {
-        const struct fbw_result *result = &card->gpu->results.items[i];
-        time_t when = result->measured_at ? result->measured_at : trial->node->measured_at;
-        if (when > newest)
-            newest = when;
-    }
-    return newest ? newest : trial->node->measured_at;
-}
-
 static bool claim_if_stale(struct fbw_trial *trial, const struct fbw_card *card, time_t when)
 {
     double age_s = difftime(trial->now, when);
@@ -269,12 +256,11 @@ void fbw_rule_stale(struct fbw_trial *trial)
     if (isnan(trial->census->policy->max_age_s))
         return;
     time_t newest = trial->node->gpu_count ? 0 : trial->node->measured_at;
-    for (size_t i = 0; i < trial->node->gpu_count; i++) {
-        time_t when = last_measured(trial, &cards[i]);
-        newest = when > newest ? when : newest;
-    }
+    for (size_t i = 0; i < trial->node->gpu_count; i++)
+        if (cards[i].loaded_at > newest)
+            newest = cards[i].loaded_at;
     if (claim_if_stale(trial, NULL, newest))
         return;
     for (size_t i = 0; i < trial->node->gpu_count; i++)
-        claim_if_stale(trial, &cards[i], last_measured(trial, &cards[i]));
+        claim_if_stale(trial, &cards[i], cards[i].loaded_at);
 }

@@ -175,14 +175,12 @@ void fbw_describe_slowness(struct fbw_claim *claim, const struct fbw_slowness *s
     if (slowness->test_count > 1)
         fbw_claim_append(claim, "; %zu tests fall short", slowness->test_count);
 
-    fbw_cite_text(claim, "test", test->name);
+    fbw_cite_result(claim, slowness->worst);
     fbw_cite(claim, "measured", slowness->measured);
     fbw_cite(claim, "expected", yardstick->expected);
     fbw_cite(claim, "loss_percent", 100 * (1 - claim->share));
     fbw_cite_text(claim, "compared_with", bases[yardstick->basis].key);
     fbw_cite(claim, "figures_compared", yardstick->count ? (double)yardstick->count : NAN);
-    fbw_cite(claim, "first", slowness->worst->first);
-    fbw_json_put(claim->evidence, "measured_at", fbw_json_time(slowness->worst->measured_at));
 }
 
 void fbw_grade_slowness(const struct fbw_trial *trial, struct fbw_claim *claim,

@@ -15,9 +15,10 @@ struct fbw_rule {
     fbw_card_rule *of_card;
     fbw_pair_rule *of_pair;
     unsigned symptom, explains; /* Bits of enum fbw_symptom. */
-    bool bounded;  /* It explains a rate only as far as the card's clocks or power limit fell. */
-    bool on_rates; /* A second reading can overturn it. */
-    bool event;    /* It tells of one run, so it is never "cleared". */
+    bool bounded;    /* It explains a rate only as far as the card's clocks or power limit fell. */
+    bool under_load; /* Its evidence is as old as the card's last load. */
+    bool on_rates;   /* A second reading can overturn it. */
+    bool event;      /* It tells of one run, so it is never "cleared". */
     const char *action;
 };
 

@@ -15,7 +15,7 @@ void fbw_date_finding(const struct fbw_trial *trial, struct fbw_finding *finding
 {
     const struct fbw_past *past = &trial->machine->member->past;
     finding->state = FBW_NEW;
-    finding->since = trial->node->measured_at;
+    finding->since = finding->measured_at;
     for (size_t i = 0; i < past->finding_count && !fbw_rules[finding->code].event; i++) {
         if (!continues(finding, &past->findings[i]))
             continue;
@@ -53,6 +53,7 @@ static struct fbw_finding cleared_finding(const struct fbw_trial *trial,
         .evidence = json_object(),
         .state = FBW_CLEARED,
         .since = past->since,
+        .measured_at = trial->node->measured_at,
     };
     fbw_json_put(finding.evidence, "uuid", fbw_json_text(replaced ? past->uuid : NULL));
     return finding;

@@ -34,6 +34,7 @@ struct fbw_claim *fbw_claim(struct fbw_trial *trial, const struct fbw_card *card
         .share = NAN,
         .action = rule->action,
         .evidence = json_object(),
+        .measured_at = card && rule->under_load ? card->loaded_at : trial->node->measured_at,
     };
     va_list args;
     va_start(args, format);
@@ -82,6 +83,15 @@ void fbw_cite(struct fbw_claim *claim, const char *key, double number)
 void fbw_cite_text(struct fbw_claim *claim, const char *key, const char *text)
 {
     fbw_json_put(claim->evidence, key, fbw_json_text(text));
+}
+
+void fbw_cite_result(struct fbw_claim *claim, const struct fbw_result *result)
+{
+    fbw_cite_text(claim, "test", fbw_tests[result->test].name);
+    fbw_cite(claim, "buffer_mib", result->buffer_mib ? (double)result->buffer_mib : NAN);
+    fbw_cite(claim, "first", result->first);
+    if (result->measured_at)
+        claim->measured_at = result->measured_at;
 }
 
 void fbw_cite_fact(struct fbw_claim *claim, const struct fbw_facts *facts, enum fbw_fact fact)

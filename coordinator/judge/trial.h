@@ -42,6 +42,7 @@ struct fbw_claim {
     char *summary;      /* Owned. */
     const char *action; /* Static. */
     json_t *evidence;
+    time_t measured_at;
     struct fbw_test_set retest;
     const struct fbw_claim *cause; /* The standing claim that explains it. */
     const struct fbw_waiver *waiver;
@@ -72,6 +73,7 @@ bool fbw_claim_involves(const struct fbw_claim *claim, int index);
 /* Add evidence, unless it is unknown. */
 void fbw_cite(struct fbw_claim *claim, const char *key, double number);
 void fbw_cite_text(struct fbw_claim *claim, const char *key, const char *text);
+void fbw_cite_result(struct fbw_claim *claim, const struct fbw_result *result); /* Dates it too. */
 void fbw_cite_fact(struct fbw_claim *claim, const struct fbw_facts *facts, enum fbw_fact fact);
 
 /* A claim of that code that involves the GPU, or with a negative index one about the node. */

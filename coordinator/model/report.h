@@ -28,7 +28,8 @@ struct fbw_finding {
     json_t *evidence; /* An object. */
     enum fbw_state state;
     time_t since;
-    char *waiver; /* The policy's reason, if it is waived; it then changes no verdict. */
+    time_t measured_at; /* Of its evidence, which in the fleet view may be older than the node. */
+    char *waiver;       /* The policy's reason, if it is waived; it then changes no verdict. */
     time_t waiver_expires;
     struct fbw_strings retest; /* Tests whose second reading could overturn it. */
 };
