@@ -164,7 +164,7 @@ static void cut_to_card(struct fbw_report *report, struct fbw_node *node, const 
 
 static json_t *history_of(const struct fbw_view *view, const char *uuid)
 {
-    json_t *card = fbw_card_history(NULL, view, uuid);
+    json_t *card = view->index ? fbw_card_history(view->index->store, view, uuid) : NULL;
     json_t *history = card ? json_incref(json_object_get(card, "history")) : json_array();
     json_decref(card);
     return history;

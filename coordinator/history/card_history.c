@@ -12,6 +12,7 @@ struct appearance {
 };
 
 struct search {
+    const char *store;
     const struct fbw_index *index;
     const char *uuid;
     struct appearance *found;
@@ -66,7 +67,7 @@ static void search_host(struct search *search, const struct fbw_entry *entry)
     fbw_trail_read(index, entry, &trail);
     for (size_t at = index->run_count, opened = 0; at-- > 0 && opened < FBW_CARD_HISTORY_MAX;) {
         struct fbw_record_file file = fbw_record_file_at(fbw_format(
-            "%s/runs/%s/nodes/%s", index->store, index->runs[at].id, entry->records->file));
+            "%s/runs/%s/nodes/%s", search->store, index->runs[at].id, entry->records->file));
         if (file.size >= 0)
             fbw_record_file_load(&file);
         struct fbw_moment when = {file.usable ? file.node->measured_at : 0, index->runs[at].id};
@@ -98,12 +99,12 @@ const struct fbw_entry *fbw_card_home(const struct fbw_index *index, const char 
 
 json_t *fbw_card_history(const char *store, const struct fbw_view *fleet_view, const char *uuid)
 {
-    (void)store;
+
     const struct fbw_entry *home =
         fleet_view->index ? fbw_card_home(fleet_view->index, uuid) : NULL;
     if (!home)
         return NULL;
-    struct search search = {.index = fleet_view->index, .uuid = uuid};
+    struct search search = {.store = store, .index = fleet_view->index, .uuid = uuid};
     struct fbw_other_hosts hosts = {.items = {home}, .count = 1};
     fbw_index_add_holders(search.index, home, uuid, &hosts);
     for (size_t i = 0; i < hosts.count; i++)

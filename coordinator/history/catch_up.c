@@ -10,7 +10,7 @@
 
 enum {
     /* A heartbeat can seem to have stopped because a clock is wrong or a file server stalled. */
-    REVIVAL_S = 24 * 3600,
+    REVIVAL_S = 3600,
     BIRTH_S = 300, /* A run's folder is made before its run.json. */
     /* Each of a sweep's thousands of jobs need not rewrite the index for its one record. */
     HOSTS_AN_UNSAVED_RECORD = 64,
@@ -46,7 +46,8 @@ static bool can_change(const struct fbw_run *run, bool readable, time_t now)
     if (!readable)
         return now < run->started_at + BIRTH_S;
     return run->state == FBW_RUN_MEASURING ||
-           (!run->finished_at && now < run->alive_until + REVIVAL_S);
+           (run->state == FBW_RUN_INCOMPLETE && !run->finished_at &&
+            now < run->alive_until + REVIVAL_S);
 }
 
 /* Names and sizes, unlike times, survive a copy of the store and look alike from every host. */

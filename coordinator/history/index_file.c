@@ -1,4 +1,4 @@
-/* STORE/index, in lines:
+/* STORE/hosts.index, in lines:
  *
  *     fleetbw.index/1 CHECKSUM OPEN_RUN...     The checksum is of all further lines.
  *     {"figures": [TEST], "runs": {ID: MARK if settled, else {FILE: SIZE}}}
@@ -22,7 +22,7 @@ enum { INDEX_BYTES_MAX = 1 << 30, FIRST_LINE_MAX = 4096 };
 
 static char *path_of(const char *store)
 {
-    return fbw_format("%s/index", store);
+    return fbw_format("%s/hosts.index", store);
 }
 
 /* Trails keep the headline figures by position. */

@@ -1,7 +1,9 @@
 #include "coordinator/history/prune.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <fnmatch.h>
 #include <ftw.h>
 #include <stdlib.h>
 #include <string.h>
@@ -45,18 +47,37 @@ static int remove_item(const char *path, const struct stat *status, int kind, st
     return remove(path) < 0 && errno != ENOENT ? -1 : 0;
 }
 
-/* Hidden first, so that no reader meets half a run. */
-static int drop_run(const char *store, const char *id, struct fbw_error *err)
+/* Hidden first and emptied later, so that no reader meets half a run. */
+static int hide_run(const char *store, const char *id, struct fbw_error *err)
 {
     char *path = fbw_format("%s/runs/%s", store, id);
     char *hidden = fbw_format("%s/runs/.%s.pruned", store, id);
-    int status = 0;
-    if (rename(path, hidden) < 0)
-        status = errno == ENOENT ? 0 : fail_to_remove(path, err);
-    else if (nftw(hidden, remove_item, OPEN_FOLDERS_MAX, FTW_DEPTH | FTW_PHYS) != 0)
-        status = fail_to_remove(hidden, err);
+    int status = rename(path, hidden) == 0 || errno == ENOENT ? 0 : fail_to_remove(path, err);
     free(hidden);
     free(path);
+    return status;
+}
+
+static int is_hidden_run(const struct dirent *item)
+{
+    return fnmatch(".*.pruned", item->d_name, 0) == 0;
+}
+
+/* Also those that an interrupted prune left. */
+static int remove_hidden_runs(const char *runs, struct fbw_error *err)
+{
+    struct dirent **items;
+    int count = scandir(runs, &items, is_hidden_run, NULL), status = 0;
+    if (count < 0)
+        return fail_to_remove(runs, err);
+    for (int i = 0; i < count; i++) {
+        char *path = fbw_format("%s/%s", runs, items[i]->d_name);
+        if (nftw(path, remove_item, OPEN_FOLDERS_MAX, FTW_DEPTH | FTW_PHYS) != 0 && errno != ENOENT)
+            status = fail_to_remove(path, err);
+        free(path);
+        free(items[i]);
+    }
+    free(items);
     return status;
 }
 
@@ -188,18 +209,17 @@ static int carry_out(struct fbw_index *index, const json_t *retired, struct fbw_
             return -1;
     if (pruning->dry_run)
         return 0;
-    if (pruning->retire.count > 0) {
-        char *runs = fbw_format("%s/runs", index->store);
-        int status = fbw_index_save(index, err);
-        utimensat(AT_FDCWD, runs, NULL, 0); /* For fbw_store_stamp. */
-        free(runs);
-        if (status < 0)
-            return -1;
-    }
+    if (pruning->retire.count > 0 && fbw_index_save(index, err) < 0)
+        return -1;
     for (size_t i = 0; i < pruning->dropped.count; i++)
-        if (drop_run(index->store, pruning->dropped.items[i], err) < 0)
+        if (hide_run(index->store, pruning->dropped.items[i], err) < 0)
             return -1;
-    return 0;
+    char *runs = fbw_format("%s/runs", index->store);
+    int status = remove_hidden_runs(runs, err);
+    if (pruning->retire.count > 0)
+        utimensat(AT_FDCWD, runs, NULL, 0); /* For fbw_store_stamp. */
+    free(runs);
+    return status;
 }
 
 static int check_store(const char *store, struct fbw_error *err)

@@ -8,7 +8,6 @@
 
 /* Clean sightings are counted apart, so that a long regression never crowds out its baseline. */
 enum {
-    CLEAN_SIGHTINGS_MAX = 8,      /* Of one card. */
     OTHER_SIGHTINGS_MAX = 2,      /* Of one card. */
     DEPARTED_SIGHTINGS_MAX = 160, /* Of all the cards that have left the host. */
     ENDED_EPISODES_MAX = 256,
@@ -105,7 +104,7 @@ static void thin_sightings(struct fbw_trail *trail, const struct fbw_node *node)
         for (size_t j = i + 1; j < trail->sighting_count; j++)
             newer += is_clean(&trail->sightings[j]) == is_clean(sighting) &&
                      fbw_same_text(trail->sightings[j].uuid, sighting->uuid);
-        if (newer >= (is_clean(sighting) ? CLEAN_SIGHTINGS_MAX : OTHER_SIGHTINGS_MAX) ||
+        if (newer >= (is_clean(sighting) ? FBW_CLEAN_SIGHTINGS_MAX : OTHER_SIGHTINGS_MAX) ||
             (!fbw_node_gpu_by_uuid(node, sighting->uuid) && ++departed > DEPARTED_SIGHTINGS_MAX))
             clear_sighting(sighting);
     }

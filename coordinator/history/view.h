@@ -21,9 +21,14 @@ int fbw_view_fleet(const char *store, const struct fbw_policy *policy, time_t no
                    struct fbw_view **view, struct fbw_error *err);
 
 /* One run, finished or not, with the store's other hosts as peers and its earlier runs as the past.
- * An expected host without a record is `unreached`. */
+ * An expected host without a record is `unreached`. The ID may be `latest`. */
 int fbw_view_run(const char *store, const char *id, const struct fbw_policy *policy, time_t now,
                  struct fbw_view **view, struct fbw_error *err);
+
+/* The same of some of its hosts, without reading the others' records: one job of a sweep. */
+int fbw_view_run_part(const char *store, const char *id, const struct fbw_strings *hosts,
+                      const struct fbw_policy *policy, time_t now, struct fbw_view **view,
+                      struct fbw_error *err);
 
 /* What a user names: a store, a run's folder, a folder of *.json records or record files, or
  * several of these together. Fails where not one record can be used, except for a single store or

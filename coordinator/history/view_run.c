@@ -2,6 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "common/hostlist.h"
 #include "common/memory.h"
 #include "coordinator/history/assemble.h"
 #include "coordinator/history/catch_up.h"
@@ -41,39 +42,69 @@ static const struct fbw_indexed_run *find_run(const struct fbw_index *index, con
     return run;
 }
 
-int fbw_view_run(const char *store, const char *id, const struct fbw_policy *policy, time_t now,
-                 struct fbw_view **view, struct fbw_error *err)
+static void add_members(struct fbw_view *view, const struct fbw_strings *hosts)
+{
+    struct fbw_run part = *view->fleet.run;
+    struct fbw_record_files files = {0};
+    if (hosts)
+        part.hosts = *hosts;
+    else
+        fbw_record_files_of_run(view->index->store, part.id, &files);
+    for (size_t i = 0; hosts && i < hosts->count; i++) {
+        struct fbw_record_file file = fbw_record_file_at(
+            fbw_format("%s/runs/%s/nodes/%s.json", view->index->store, part.id, hosts->items[i]));
+        if (file.size >= 0 && fbw_host_is_safe(hosts->items[i]))
+            *FBW_APPEND(files.items, files.count) = file;
+        else
+            fbw_record_file_clear(&file);
+    }
+    fbw_add_run_records(&part, &files, &view->fleet);
+}
+
+static struct fbw_view *view_of(struct fbw_index *index, const char *id,
+                                const struct fbw_strings *hosts, time_t now)
+{
+    /* Taking in the run itself would read it twice. That is for what came after it or beside it,
+     * and for when something seems to be cleared. */
+    bool stands_alone = !hosts && index->runs[index->run_count - 1].id == id;
+    fbw_catch_up(index, stands_alone ? id : NULL, now);
+    fbw_index_drop_nodes(index);
+
+    struct fbw_view *view = fbw_alloc(1, sizeof *view);
+    view->index = index;
+    view->fleet = (struct fbw_fleet){.now = now, .run = fbw_alloc(1, sizeof(struct fbw_run))};
+    fbw_describe_run(index->store, id, now, view->fleet.run);
+    add_members(view, hosts);
+    fbw_view_recall(view, id);
+    fbw_add_peers(index, &view->fleet);
+    fbw_view_judge(view, index->policy);
+    if (view->report.cleared_count > 0) {
+        fbw_catch_up(index, NULL, now);
+        fbw_index_drop_nodes(index);
+        fbw_view_confirm_cleared(view, id, index->policy);
+    }
+    return view;
+}
+
+int fbw_view_run_part(const char *store, const char *id, const struct fbw_strings *hosts,
+                      const struct fbw_policy *policy, time_t now, struct fbw_view **view,
+                      struct fbw_error *err)
 {
     struct fbw_index *index;
     *view = NULL;
     if (fbw_index_open(store, policy, &index, err) < 0)
         return -1;
-    const struct fbw_indexed_run *found = find_run(index, id);
-    if (!found) {
+    const struct fbw_indexed_run *run = find_run(index, id);
+    if (!run) {
         fbw_index_destroy(index);
         return fbw_fail(err, "%s has no run '%.60s'", store, id);
     }
-    id = found->id;
-    /* Taking in the run itself would read it twice, and matters only if something seems cleared. */
-    bool is_newest = fbw_same_text(index->runs[index->run_count - 1].id, id);
-    fbw_catch_up(index, is_newest ? id : NULL, now);
-    fbw_index_drop_nodes(index);
-
-    *view = fbw_alloc(1, sizeof **view);
-    struct fbw_fleet *fleet = &(*view)->fleet;
-    **view = (struct fbw_view){.fleet = {.now = now, .run = fbw_alloc(1, sizeof *fleet->run)},
-                               .index = index};
-    fbw_describe_run(store, id, now, fleet->run);
-    struct fbw_record_files files = {0};
-    fbw_record_files_of_run(store, id, &files);
-    fbw_add_run_records(fleet->run, &files, fleet);
-    fbw_view_recall(*view, id);
-    fbw_add_peers(index, fleet);
-    fbw_view_judge(*view, policy);
-    if ((*view)->report.cleared_count > 0) {
-        fbw_catch_up(index, NULL, now);
-        fbw_index_drop_nodes(index);
-        fbw_view_confirm_cleared(*view, id, policy);
-    }
+    *view = view_of(index, run->id, hosts, now);
     return 0;
+}
+
+int fbw_view_run(const char *store, const char *id, const struct fbw_policy *policy, time_t now,
+                 struct fbw_view **view, struct fbw_error *err)
+{
+    return fbw_view_run_part(store, id, NULL, policy, now, view, err);
 }

@@ -6,6 +6,9 @@
 #include "common/record.h"
 #include "coordinator/model/run.h"
 
+/* The store remembers a card's figures from this many runs without a finding. */
+enum { FBW_CLEAN_SIGHTINGS_MAX = 6 };
+
 /* A card as one earlier run saw it. */
 struct fbw_sighting {
     char *uuid, *host, *pci_bus_id, *run;

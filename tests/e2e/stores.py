@@ -29,7 +29,7 @@ class Store:
         return findings(self.report(*args))
 
     def rebuilt(self):
-        (self.path / "index").unlink(missing_ok=True)
+        (self.path / "hosts.index").unlink(missing_ok=True)
         return self.report()
 
     def runs(self):

@@ -33,9 +33,9 @@ def test_the_fleet_is_read_without_the_runs_that_it_does_not_rest_on(store):
     for run in runs[:-4]:
         for path in store.record(run, "n1"), store.path / "runs" / run / "run.json":
             path.write_text("{")
-    before = (store.path / "index").stat().st_ino
+    before = (store.path / "hosts.index").stat().st_ino
     assert store.report() == report
-    assert (store.path / "index").stat().st_ino == before
+    assert (store.path / "hosts.index").stat().st_ino == before
 
 
 def test_the_index_stops_growing(store):
@@ -44,7 +44,7 @@ def test_the_index_stops_growing(store):
         for _ in range(20):
             store.add(quick())
         store.report()
-        sizes.append(len((store.path / "index").read_text().splitlines()[3]))
+        sizes.append(len((store.path / "hosts.index").read_text().splitlines()[3]))
     assert sizes[0] == sizes[1]
 
 
@@ -54,7 +54,7 @@ def test_the_index_stops_growing(store):
 def test_a_damaged_index_is_rebuilt(store, damage):
     store.add(narrow_link(quick()))
     store.add(node(suite="passive", gpus=2))
-    report, index = store.report(), store.path / "index"
+    report, index = store.report(), store.path / "hosts.index"
     sound = index.read_text()
     index.write_text(damage(sound))
     assert store.report() == report
@@ -63,9 +63,9 @@ def test_a_damaged_index_is_rebuilt(store, damage):
 
 def test_an_index_that_cannot_be_written_is_done_without(store):
     store.add(narrow_link(quick()))
-    (store.path / "index" / "in the way").mkdir(parents=True)
+    (store.path / "hosts.index" / "in the way").mkdir(parents=True)
     assert store.found() == NARROW
-    assert sorted(os.listdir(store.path)) == ["index", "latest", "runs"]
+    assert sorted(os.listdir(store.path)) == ["hosts.index", "latest", "runs"]
 
 
 def test_a_writer_that_lost_a_race_loses_nothing(store):
@@ -123,9 +123,9 @@ def test_a_copied_store_keeps_its_index(store):
     store.add(narrow_link(quick()))
     report = store.report()
     copy = Store(shutil.copytree(store.path, "copy", symlinks=True, copy_function=shutil.copy))
-    before = (copy.path / "index").stat().st_ino
+    before = (copy.path / "hosts.index").stat().st_ino
     assert copy.report() == report
-    assert (copy.path / "index").stat().st_ino == before
+    assert (copy.path / "hosts.index").stat().st_ino == before
 
 
 def test_prune_keeps_what_the_fleet_view_rests_on(store):
@@ -219,4 +219,6 @@ def test_prune_leaves_what_is_not_a_run(store):
     store.add(quick())
     (store.path / "runs" / "0-notes").mkdir()
     os.utime(store.path / "runs" / "0-notes", (0, 1))
+    (store.path / "runs" / ".interrupted.pruned" / "nodes").mkdir(parents=True)
     assert prune(store, "--older-than", "1d").endswith("0 of 1 runs dropped\n")
+    assert store.runs()[0] == "0-notes"

@@ -65,7 +65,7 @@ static void the_stamp_follows_what_a_view_shows(void)
     finish(&run);
     CU_ASSERT(has_changed(&stamp, NOW + 61));
 
-    CU_ASSERT(unlink("store/index") == 0);
+    CU_ASSERT(unlink("store/hosts.index") == 0);
     REQUIRE(fbw_view_fleet("store", NULL, NOW, &view, &err) == 0);
     CU_ASSERT(!has_changed(&stamp, NOW + 61));
     fbw_view_destroy(view);
@@ -88,7 +88,7 @@ static void the_stamp_watches_a_sweep_behind_later_runs(void)
 static ino_t index_inode(void)
 {
     struct stat status;
-    REQUIRE(stat("store/index", &status) == 0);
+    REQUIRE(stat("store/hosts.index", &status) == 0);
     return status.st_ino;
 }
 
@@ -134,6 +134,24 @@ static void a_record_replaced_after_indexing_is_one_sighting(void)
     fbw_view_destroy(view);
 }
 
+static void a_sweeps_job_sees_its_own_host_beside_the_others(void)
+{
+    struct fbw_run run;
+    struct fbw_view *view;
+    struct fbw_error err;
+    begin(&run, true);
+    record(&run, "n1", 2000);
+    record(&run, "n2", 3000);
+    record(&run, "n3", 3000);
+    const struct fbw_strings own = {.items = run.hosts.items, .count = 1};
+    REQUIRE(fbw_view_run_part("store", run.id, &own, NULL, NOW, &view, &err) == 0);
+    CU_ASSERT(view->report.node_count == 1);
+    CU_ASSERT(view->report.finding_count == 1 &&
+              view->report.findings->code == FBW_CODE_MEMORY_SLOW);
+    fbw_view_destroy(view);
+    fbw_run_clear(&run);
+}
+
 static void a_store_that_is_not_there_yet_is_an_empty_fleet(void)
 {
     struct fbw_view *view;
@@ -149,6 +167,7 @@ const CU_TestInfo unit_cases[] = {
     CASE(the_stamp_watches_a_sweep_behind_later_runs),
     CASE(an_indexed_run_leaves_a_reader_nothing_to_write),
     CASE(a_record_replaced_after_indexing_is_one_sighting),
+    CASE(a_sweeps_job_sees_its_own_host_beside_the_others),
     CASE(a_store_that_is_not_there_yet_is_an_empty_fleet),
     CU_TEST_INFO_NULL,
 };
