@@ -110,19 +110,11 @@ static void put_strings(json_t *object, const char *key, const struct fbw_string
         fbw_json_put(object, key, fbw_json_strings(list));
 }
 
-static void drop_if_empty(json_t *object, const char *key)
-{
-    if (json_object_size(json_object_get(object, key)) == 0)
-        json_object_del(object, key);
-}
-
 char *fbw_reply_encode(const struct fbw_reply *reply)
 {
     json_t *object = fbw_gpu_to_json(&reply->gpu);
     fbw_json_put(object, "id", json_integer(reply->id));
     fbw_json_put(object, "node", fbw_facts_to_json(&reply->node_facts));
-    drop_if_empty(object, "node");
-    drop_if_empty(object, "facts");
     put_count(object, "listed", reply->census.listed);
     put_count(object, "bound", reply->census.bound);
     put_count(object, "granted", reply->census.granted);

@@ -1,5 +1,6 @@
 """One node's scheduling and survival, against the simulator."""
 
+import ctypes
 import itertools
 import os
 import re
@@ -17,6 +18,7 @@ from programs import BUILD, SOURCE, fleetbw_json, require, wait_for
 require(MEASURE.exists(), "the agent, built by make check")
 
 Step = namedtuple("Step", "test gpus began ended")
+PTRACE_SEIZE = 0x4206
 IMPATIENT = {"FLEETBW_STEP_TIMEOUT_S": "1"}
 
 
@@ -132,6 +134,19 @@ def test_a_worker_that_is_signalled_midway(sent, status):
     os.kill(worker, sent)
     assert statuses(finish(agent)) == ["ok", status]
     assert not Path(f"/proc/{worker}").exists()
+
+
+def test_a_worker_that_cannot_be_reaped_is_abandoned():
+    """To its parent, a traced process that the tracer ignores is like one stuck in a driver."""
+    uuid = measure(simulated(2, suite="passive"))["gpus"][1]["uuid"]
+    agent = start(simulated(2, ":1=hang", suite="quick"), env=IMPATIENT)
+    worker = wait_for(lambda: workers_of(agent).get(uuid))
+    is_traced = ctypes.CDLL(None).ptrace(PTRACE_SEIZE, worker, None, None) == 0
+    record = finish(agent)
+    if not is_traced:
+        pytest.skip("needs ptrace")
+    assert statuses(record) == ["ok", "timeout"]
+    assert os.WTERMSIG(os.waitpid(worker, 0)[1]) == signal.SIGKILL
 
 
 @pytest.mark.parametrize("fault, status", [("pair_hang", "timeout"), ("peer_failed", "failed")])
