@@ -9,7 +9,7 @@ import { chartText, clipped, linear, roundTicks, textWidth } from './scale.js';
 
 /** @typedef {{ row: Row, value: number }} Sample */
 
-const OUTLIERS_MARKED = 12;
+const MARK_SIZE = 13;
 const BASELINE = 56;
 
 /**
@@ -40,12 +40,28 @@ function outlierMark({ row, value }, test, spread, x, y) {
     { href: gpuAddress(row.node.host, row.gpu?.index), 'aria-label': tip, 'data-tip': tip },
     row.verdict === 'ok'
       ? svg('circle', { class: 'ring', cx: x, cy: y, r: 4 })
-      : glyph(row.verdict, x, y, 13),
+      : glyph(row.verdict, x, y, MARK_SIZE),
   );
 }
 
-/** @param {Sample[]} samples @param {(value: number) => number} x @param {string} unit */
-function histogram(samples, x, unit) {
+/**
+ * Those whose marks do not cover an earlier one's.
+ * @param {Sample[]} samples @param {(value: number) => number} x
+ */
+function withRoom(samples, x) {
+  /** @type {Sample[]} */
+  const placed = [];
+  for (const sample of samples)
+    if (placed.every(({ value }) => Math.abs(x(value) - x(sample.value)) > MARK_SIZE))
+      placed.push(sample);
+  return placed;
+}
+
+/**
+ * @param {Sample[]} samples @param {Set<Sample>} outliers @param {(value: number) => number} x
+ * @param {string} unit
+ */
+function histogram(samples, outliers, x, unit) {
   const pitch = 5;
   const bins = [...groupBy(samples, ({ value }) => Math.round(x(value) / pitch))];
   const [, fullest] = extent(bins.map(([, members]) => members.length));
@@ -54,7 +70,11 @@ function histogram(samples, x, unit) {
     const height = 2 + (BASELINE - 8) * Math.sqrt(members.length / fullest);
     const box = { x: (bin - 0.4) * pitch, y: BASELINE - height, width: 0.8 * pitch, height, rx: 1 };
     const tip = `${counted(members.length, 'GPU')} near ${amount(members[0].value, unit)}`;
-    return svg('rect', { class: 'bin', ...box, 'data-tip': tip });
+    return svg('rect', {
+      class: outliers.has(members[0]) ? 'bin far' : 'bin',
+      ...box,
+      'data-tip': tip,
+    });
   });
 }
 
@@ -70,8 +90,9 @@ function drawDistribution(samples, test, spread, width) {
   const ticks = roundTicks(low, high, 4).filter(
     (tick) => Math.min(x(tick), width - x(tick)) > textWidth(exact(tick)) / 2,
   );
-  const marked = outliersOf(samples, spread).slice(0, OUTLIERS_MARKED);
-  const unmarked = samples.filter((sample) => !marked.includes(sample));
+  const outliers = outliersOf(samples, spread);
+  const marked = withRoom(outliers, x);
+  const far = new Set(outliers);
   const [worst] = marked;
   const label = `${test.name} from ${figure(spread.min)} to ${amount(spread.max, test.unit)}`;
   return svg(
@@ -79,11 +100,11 @@ function drawDistribution(samples, test, spread, width) {
     { class: 'chart', width, height: BASELINE + 19, role: 'group', 'aria-label': label },
     svg('path', { class: 'grid', d: `M0 ${BASELINE + 0.5}H${width}` }),
     svg('path', { class: 'median', d: `M${x(median)} 0V${BASELINE + 4}` }),
-    histogram(unmarked, x, test.unit),
+    histogram(samples, far, x, test.unit),
     ticks.map((tick) => chartText(x(tick), BASELINE + 12, exact(tick))),
     worst?.value < median &&
-      chartText(x(worst.value) - 6, BASELINE - 25, clipped(rowName(worst.row), 22), 'start'),
-    marked.map((one) => outlierMark(one, test, spread, x(one.value), BASELINE - 9)).reverse(),
+      chartText(x(worst.value) - 6, BASELINE - 37, clipped(rowName(worst.row), 22), 'start'),
+    marked.map((one) => outlierMark(one, test, spread, x(one.value), BASELINE - 21)).reverse(),
   );
 }
 

@@ -23,6 +23,16 @@ function keySteps({ lines }, nodes) {
 }
 
 /**
+ * @param {MouseEvent} event @param {SVGSVGElement} map @param {import('./heat-grid.js').Grid} grid
+ */
+function cellUnder({ target, clientX, clientY }, map, grid) {
+  const pinned =
+    target instanceof Element && target.closest('[data-cell]')?.getAttribute('data-cell');
+  const { left, top } = map.getBoundingClientRect();
+  return pinned ? pinned.split(' ').map(Number) : cellAt(grid, clientX - left, clientY - top);
+}
+
+/**
  * @param {SVGSVGElement} map @param {import('./heat-grid.js').Grid} grid @param {Row[][]} lines
  * @param {(row: Row) => string} describe
  */
@@ -51,8 +61,7 @@ export function addCursor(map, grid, lines, describe) {
       gpuAddress(lines[node][0].node.host, whole ? undefined : lines[node][slot].gpu?.index),
     );
   const point = (/** @type {MouseEvent} */ event) => {
-    const { left, top } = map.getBoundingClientRect();
-    const [overNode, overSlot] = cellAt(grid, event.clientX - left, event.clientY - top);
+    const [overNode, overSlot] = cellUnder(event, map, grid);
     if (!lines[overNode]) return leave();
     moveTo(overNode, overSlot);
     return event.type === 'click' && open(overSlot < 0);

@@ -25,7 +25,8 @@ export function fitGrid(nodes, slots, nameWidth, width) {
     if (needed > fitting && cellHeight > 4) continue;
     const columns = Math.max(1, Math.min(needed, fitting));
     const room = (width + gap) / columns - gap - labelWidth;
-    const cellWidth = Math.min(2.2 * cellHeight, room / slots);
+    const widest = Math.min(2.2 * cellHeight, room / slots);
+    const cellWidth = widest < 4 ? widest : Math.floor(widest);
     const lines = Math.ceil(nodes / columns);
     const columnWidth = labelWidth + slots * cellWidth + gap;
     return {

@@ -1,6 +1,6 @@
 // The node-by-GPU heat map. All cells of one shade are one path, so 16,384 cost little.
 import { el, fitted, svg } from '../core/dom.js';
-import { relativeFigure, rowName } from '../core/fleet.js';
+import { VERDICTS, relativeFigure, rowName } from '../core/fleet.js';
 import { amount, change, figure } from '../core/format.js';
 import { extent, groupBy } from '../core/lists.js';
 import { tipText } from '../parts/tip.js';
@@ -11,13 +11,14 @@ import { chartText, clipped, shadeOf, textWidth } from './scale.js';
 
 /**
  * @typedef {import('./heat-grid.js').Grid} HeatGrid
- * @typedef {{ row: Row, x: number, y: number, width: number, shade: string }} HeatCell
+ * @typedef {{ row: Row, place: string, x: number, y: number, width: number, shade: string }}
+ *   HeatCell
  */
 
 const NAME_CHARACTERS = 14;
 
-/** With more flagged GPUs than this, the glyphs of each verdict are thinned out. */
-const GLYPHS_MAX = 400;
+/** More marks of one kind than this would hide the map, so they are thinned out. */
+const PINS_MAX = 400;
 
 /** @param {HeatCell[]} cells @param {HeatGrid} grid */
 function cellPaths(cells, { cellHeight }) {
@@ -39,37 +40,57 @@ function cellPaths(cells, { cellHeight }) {
 }
 
 /**
- * Figures where they fit, and a glyph on whatever is flagged.
- * @param {HeatCell[]} cells @param {HeatGrid} grid @param {Test | undefined} test
+ * Marks that may be larger than their cells; pointing at one means its cell.
+ * @param {HeatCell[]} cells @param {(cell: HeatCell) => SVGElement} draw
  */
-function cellMarks(cells, { cellWidth, cellHeight }, test) {
-  const written = test && cellWidth >= 44;
-  const size = written ? 11 : Math.max(11, Math.min(16, cellHeight - 4));
-  const flagged = groupBy(
-    cells.filter(({ row, shade }) => row.verdict !== 'ok' && shade !== 'dimmed'),
-    ({ row }) => row.verdict,
-  );
-  const mark = (/** @type {HeatCell} */ { row, x, y, width }) =>
-    written
-      ? glyph(row.verdict, x + width - 5, y + 5, size)
-      : glyph(row.verdict, x + width / 2, y + cellHeight / 2, size);
-  return [
-    written &&
-      cells.map(({ row, x, y, width, shade }) =>
-        chartText(
-          x + width / 2,
-          y + cellHeight / 2,
-          figure(row.gpu?.figures[test.name]),
-          `middle on ${shade}`,
-        ),
+function pins(cells, draw) {
+  const every = Math.ceil(cells.length / PINS_MAX);
+  return cells
+    .filter((_, i) => i % every === 0)
+    .map((cell) => svg('g', { 'data-cell': cell.place }, draw(cell)));
+}
+
+/**
+ * A glyph on whatever is flagged, the worst on top.
+ * @param {HeatCell[]} cells @param {HeatGrid} grid
+ */
+function verdictMarks(cells, { cellHeight }) {
+  const size = Math.max(11, Math.min(16, cellHeight - 4));
+  return VERDICTS.slice(0, -1)
+    .reverse()
+    .map((verdict) =>
+      pins(
+        cells.filter(({ shade }) => shade === verdict),
+        ({ x, y, width }) => glyph(verdict, x + width / 2, y + cellHeight / 2, size),
       ),
-    /** @type {Verdict[]} */ (['unknown', 'warning', 'critical']).map((verdict) =>
-      flagged
-        .get(verdict)
-        ?.filter((_, i, { length }) => i % Math.ceil(length / GLYPHS_MAX) === 0)
-        .map(mark),
-    ),
-  ];
+    );
+}
+
+/**
+ * Figures where they fit. Where cells are tiny, the greatest losses are drawn larger.
+ * @param {HeatCell[]} cells @param {HeatGrid} grid @param {Test} test
+ */
+function figureMarks(cells, { cellWidth, cellHeight }, test) {
+  if (cellWidth >= 44)
+    return cells.map(({ row, x, y, width, shade }) => {
+      const text = figure(row.gpu?.figures[test.name]);
+      return chartText(x + width / 2, y + cellHeight / 2, text, `middle on ${shade}`);
+    });
+  return (
+    cellHeight < 9 &&
+    ['shade1', 'shade0'].map((loss) =>
+      pins(
+        cells.filter(({ shade }) => shade === loss),
+        ({ x, y, width }) =>
+          svg('circle', {
+            class: `cells ${loss}`,
+            cx: x + width / 2,
+            cy: y + cellHeight / 2,
+            r: 4,
+          }),
+      ),
+    )
+  );
 }
 
 /**
@@ -149,7 +170,8 @@ export function heatMap(fleet, rows, test) {
     const cells = lines.flatMap((line, node) =>
       line.map((row, slot) => {
         const [x, y] = cellCorner(grid, node, slot);
-        return { row, x, y, width: grid.cellWidth * (row.gpu ? 1 : slots), shade: shade(row) };
+        const span = grid.cellWidth * (row.gpu ? 1 : slots);
+        return { row, place: `${node} ${slot}`, x, y, width: span, shade: shade(row) };
       }),
     );
     const map = svg(
@@ -165,7 +187,7 @@ export function heatMap(fleet, rows, test) {
       },
       cellPaths(cells, grid),
       lineMarks(lines, grid, slots, width),
-      cellMarks(cells, grid, test),
+      test ? figureMarks(cells, grid, test) : verdictMarks(cells, grid),
     );
     addCursor(map, grid, lines, (row) => describeCell(fleet, row, test));
     return map;

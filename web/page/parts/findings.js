@@ -1,6 +1,7 @@
 // Findings: what is wrong, the evidence, and what to do.
 import { el, joined } from '../core/dom.js';
 import { counted, utc, valueText } from '../core/format.js';
+import { foldHosts } from '../core/hosts.js';
 import { groupBy } from '../core/lists.js';
 import { addressWith, gpuAddress } from '../core/route.js';
 import { ago, tag } from './layout.js';
@@ -119,6 +120,24 @@ export function growingFindingList(findings, locate = gpuAddress) {
   return [list, findings.length > FINDINGS_AT_ONCE && button];
 }
 
+/** @param {Finding[]} findings Of one code. */
+function moreAlike(findings) {
+  const [{ code }] = findings;
+  const link = el(
+    'a',
+    { href: addressWith({ code }) },
+    counted(findings.length, `more ${code} finding`),
+  );
+  return el(
+    'li',
+    'more',
+    link,
+    el('span', 'quiet', ` on ${foldHosts(findings.map(({ host }) => host))}`),
+  );
+}
+
+const DIGEST_LENGTH = 8;
+
 /**
  * A few findings of each sort, so that a fault on a thousand nodes cannot bury another.
  * @param {Finding[]} findings
@@ -127,26 +146,17 @@ export function findingDigest(findings) {
   const sorts = [
     ...groupBy(findings, ({ code, severity, waiver }) => `${code} ${severity} ${!waiver}`).values(),
   ];
-  if (findings.length <= 8 || new Set(findings.map(({ code }) => code)).size === 1)
+  if (findings.length <= DIGEST_LENGTH || new Set(findings.map(({ code }) => code)).size === 1)
     return growingFindingList(findings);
+  const each = Math.ceil(DIGEST_LENGTH / 2 / sorts.length);
   return el(
     'ul',
     'findings',
     sorts.map((alike) => {
-      const shown = alike.length > 2 ? 1 : alike.length;
-      const [{ code }] = alike;
+      const shown = alike.length > each + 1 ? each : alike.length;
       return [
         alike.slice(0, shown).map((finding) => findingItem(finding, gpuAddress)),
-        alike.length > shown &&
-          el(
-            'li',
-            'more',
-            el(
-              'a',
-              { href: addressWith({ code }) },
-              counted(alike.length - shown, `more ${code} finding`),
-            ),
-          ),
+        alike.length > shown && moreAlike(alike.slice(shown)),
       ];
     }),
   );
