@@ -59,7 +59,7 @@ pageTest(
     assert.match(await page.innerText('pre'), /critical/i);
     await assertShows(page.locator('pre'), ...scene.findings.map(({ code }) => code));
   },
-  { javaScriptEnabled: false },
+  { scripts: false },
 );
 
 pageTest(

@@ -25,7 +25,7 @@ pageTest(
     await assertShows(page.locator('pre'), 'gpu_failed', '</noscript>', '&amp;');
     assert.equal(await page.locator('img').count(), 0);
   },
-  { javaScriptEnabled: false },
+  { scripts: false },
 );
 
 pageTest(

@@ -65,7 +65,6 @@ pageTest(
     await visit(page, '#/?q=nowhere');
     await assertShows(page.locator('main'), 'No finding matches', 'No GPU matches');
   },
-  { permissions: ['clipboard-read', 'clipboard-write'] },
 );
 
 pageTest('the table sorts and pages, with unknown figures last', scene.served, async (page) => {
@@ -73,7 +72,7 @@ pageTest('the table sorts and pages, with unknown figures last', scene.served, a
   assert.equal((await listedGpus(page))[0], 'n2 GPU 3');
   await follow(page.locator('[id="sort-host.h2d"]'));
   await follow(page.locator('#page-Next'));
-  assert.deepEqual((await listedGpus(page)).slice(-3), ['n2 GPU 3', 'n3 GPU 7', 'n6 –']);
+  assert.deepEqual((await listedGpus(page)).slice(-2), ['n2 GPU 3', 'n6 –']);
   assert.ok(await page.evaluate(() => scrollY > 0), 'the page keeps its place');
 });
 

@@ -8,32 +8,42 @@ export const scene = JSON.parse(process.env.SCENE);
 const browser = await launchChromium();
 after(() => browser.close());
 
+const WIDE = { width: 1400, height: 900 };
+
+// Opening a tab costs more than most tests do, so they share one with JavaScript and one without.
+const scripted = await browser.newPage({ permissions: ['clipboard-read', 'clipboard-write'] });
+const unscripted = await browser.newPage({ javaScriptEnabled: false });
+
 /**
- * A test in a fresh profile, which also fails on any console error, security policy violation, or
- * request to anywhere but where it started. `refusals` are HTTP statuses that it provokes.
+ * Gathers console errors, which include security policy violations, and requests to anywhere but
+ * `home`. `refusals` are the HTTP statuses that the test provokes.
  */
-export function pageTest(name, url, body, { refusals = [], ...options } = {}) {
+function watchTrouble(page, home, refusals) {
+  const trouble = [];
+  page.on('pageerror', (error) => trouble.push(error.stack));
+  page.on('console', (message) => {
+    const provoked = refusals.some((status) => message.text().includes(`status of ${status}`));
+    if (['error', 'warning'].includes(message.type()) && !provoked) trouble.push(message.text());
+  });
+  page.on('request', (request) => request.url().startsWith(home) || trouble.push(request.url()));
+  return trouble;
+}
+
+/** A test that opens a URL, and also fails on any trouble. */
+export function pageTest(name, url, body, { refusals = [], viewport = WIDE, scripts = true } = {}) {
   test(name, async () => {
-    const context = await browser.newContext({
-      viewport: { width: 1400, height: 900 },
-      ...options,
-    });
-    const page = await context.newPage();
-    const trouble = [];
-    const home = url.split(/[?#]/)[0];
+    const page = scripts ? scripted : unscripted;
     page.setDefaultTimeout(60000);
-    page.on('pageerror', (error) => trouble.push(error.stack));
-    page.on('console', (message) => {
-      const provoked = refusals.some((status) => message.text().includes(`status of ${status}`));
-      if (['error', 'warning'].includes(message.type()) && !provoked) trouble.push(message.text());
-    });
-    page.on('request', (request) => request.url().startsWith(home) || trouble.push(request.url()));
+    await page.setViewportSize(viewport);
+    const trouble = watchTrouble(page, url.split(/[?#]/)[0], refusals);
     try {
       await page.goto(url);
-      if (options.javaScriptEnabled !== false) await settled(page);
+      if (scripts) await settled(page);
       await body(page);
     } finally {
-      await context.close();
+      for (const event of ['pageerror', 'console', 'request']) page.removeAllListeners(event);
+      if (scripts) await page.evaluate(() => [localStorage.clear(), sessionStorage.clear()]);
+      await page.goto('about:blank');
     }
     assert.deepEqual(trouble, []);
   });
@@ -50,6 +60,7 @@ export async function follow(locator) {
 }
 
 export async function choose(page, key, value) {
+  await page.focus(`#menu-${key}`);
   await page.selectOption(`#menu-${key}`, value);
   await settled(page);
 }

@@ -52,9 +52,9 @@ def test_the_manual_lists_every_view():
 
 
 def store_of_two_runs(store):
-    before = records.fleet(6)
-    for node in before[4:]:
-        node["gpus"][0]["facts"]["row_remap_pending"] = True
+    before = records.fleet(5)
+    for gpu in before[2]["gpus"][7], before[4]["gpus"][0]:
+        gpu["facts"]["row_remap_pending"] = True
     after = records.fleet(5, seed=1) + [records.absent("n6", "silent")]
     after[1]["gpus"][3]["facts"]["pcie_width"] = 8
     records.scale(after[1]["gpus"][3], "host.*", 0.5)

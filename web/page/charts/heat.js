@@ -51,12 +51,12 @@ function pins(cells, draw) {
 }
 
 /**
- * A glyph on whatever is flagged, the worst on top.
+ * A glyph on whatever is flagged, or on all of a few, the worst on top.
  * @param {HeatCell[]} cells @param {HeatGrid} grid
  */
 function verdictMarks(cells, { cellHeight }) {
   const size = Math.max(11, Math.min(16, cellHeight - 4));
-  return VERDICTS.slice(0, -1)
+  return VERDICTS.filter((verdict) => verdict !== 'ok' || cells.length <= 8)
     .reverse()
     .map((verdict) =>
       pins(

@@ -96,7 +96,7 @@ function unreachedBanner(nodes) {
 /** @param {FleetReport} report @param {Run[]} runs @param {NodeSummary[]} nodes Those in view. */
 export function reportBanners(report, runs, nodes = report.nodes) {
   const current = report.run
-    ? [report.run]
+    ? [runs.find(({ id }) => id === report.run?.id) ?? report.run] // The list is more current.
     : runs.filter(({ state }, i) => i === 0 || state === 'measuring');
   const aboutRuns = current.slice(0, 3).map(runBanner).filter(Boolean);
   return [

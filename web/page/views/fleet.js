@@ -4,9 +4,9 @@ import { SHADE_KEYS } from '../charts/scale.js';
 import { getRuns } from '../core/api.js';
 import { el } from '../core/dom.js';
 import { narrow } from '../core/filter.js';
-import { VERDICTS, getFleet } from '../core/fleet.js';
+import { VERDICTS, getFleet, rowName } from '../core/fleet.js';
 import { counted, exact } from '../core/format.js';
-import { setting } from '../core/route.js';
+import { gpuAddress, setting } from '../core/route.js';
 import { abridgedNote, reportBanners } from '../parts/banners.js';
 import { findingDigest, growingFindingList } from '../parts/findings.js';
 import { gpuTable } from '../parts/gpu-table.js';
@@ -15,8 +15,19 @@ import { badge } from '../parts/verdict.js';
 import { cohortSection } from './cohorts.js';
 import { filterBar, overview, verdictSentence } from './overview.js';
 
+/** With nothing wrong, points the way to what there is to see. @param {Row} row */
+function allClear(row) {
+  const href = gpuAddress(row.node.host, row.gpu?.index);
+  return el(
+    'div',
+    '',
+    remark('No findings: there is nothing to do.'),
+    el('a', { class: 'button', href }, `See all tests of ${rowName(row)}`),
+  );
+}
+
 /** @param {Fleet} fleet @param {Finding[]} findings Those that pass the filter. */
-function findingsPanel({ report }, findings) {
+function findingsPanel({ report, rows }, findings) {
   const total = report.findings.length;
   const count =
     findings.length < total ? `${exact(findings.length)} of ${exact(total)}` : exact(total);
@@ -28,7 +39,9 @@ function findingsPanel({ report }, findings) {
       { class: 'overflow', tabindex: 0, role: 'group', 'aria-label': 'List of findings' },
       findings.length
         ? findingDigest(findings)
-        : remark(total ? 'No finding matches the filter.' : 'No findings: there is nothing to do.'),
+        : total
+          ? remark('No finding matches the filter.')
+          : allClear(rows[0]),
       report.cleared.length > 0 &&
         el(
           'details',
