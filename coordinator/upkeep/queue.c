@@ -1,0 +1,123 @@
+#include "coordinator/upkeep/queue.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "common/hostlist.h"
+#include "common/memory.h"
+#include "common/process.h"
+
+static const double slurm_timeout_s = 60;
+
+/* Slurm's commands take defaults from variables, which would filter or add to what we ask. */
+static bool steers_slurm(const char *variable)
+{
+    static const char *const prefixes[] = {"SLURM_", "SBATCH_", "SRUN_", "SINFO_", "SQUEUE_"};
+    if (fbw_starts_with(variable, "SLURM_CONF") || fbw_starts_with(variable, "SBATCH_ACCOUNT="))
+        return false;
+    for (size_t i = 0; i < FBW_COUNT(prefixes); i++)
+        if (fbw_starts_with(variable, prefixes[i]))
+            return true;
+    return fbw_starts_with(variable, "CUDA_VISIBLE_DEVICES=");
+}
+
+static int ask_slurm(char *const *argv, struct fbw_strings *lines, struct fbw_error *err)
+{
+    struct fbw_strings unset = {0};
+    for (char **variable = environ; *variable; variable++)
+        if (steers_slurm(*variable))
+            fbw_strings_take(&unset, fbw_format("%.*s", (int)strcspn(*variable, "="), *variable));
+    struct fbw_spawn spawn = {.argv = argv, .environment = unset.items, .capture_errors = true};
+    int status = fbw_run_command(&spawn, slurm_timeout_s, lines, err);
+    fbw_strings_clear(&unset);
+    return status;
+}
+
+/* sinfo marks a node that does not respond with "*", and one in maintenance with "$". */
+static bool takes_jobs(const char *state)
+{
+    static const char *const usable[] = {"idle", "alloc", "mix", "comp", "plnd"};
+    for (size_t i = 0; i < FBW_COUNT(usable); i++)
+        if (fbw_starts_with(state, usable[i]))
+            return !strpbrk(state, "*$");
+    return false;
+}
+
+static int compare_nodes(const void *a, const void *b)
+{
+    return fbw_compare_hosts(((const struct fbw_slurm_node *)a)->host,
+                             ((const struct fbw_slurm_node *)b)->host);
+}
+
+int fbw_slurm_nodes(const char *partition, struct fbw_slurm_nodes *nodes, struct fbw_error *err)
+{
+    char *scope = partition ? fbw_format("--partition=%s", partition) : fbw_strdup("--all");
+    char *const argv[] = {"sinfo", "--noheader", "--Node", "--format=%N|%t|%G|%E", scope, NULL};
+    struct fbw_strings lines = {0};
+    int status = ask_slurm(argv, &lines, err);
+    for (size_t i = 0; status == 0 && i < lines.count; i++) {
+        char *reason = lines.items[i];
+        const char *host = strsep(&reason, "|");
+        const char *state = strsep(&reason, "|");
+        const char *resources = strsep(&reason, "|");
+        if (reason && fbw_host_is_safe(host))
+            *FBW_APPEND(nodes->items, nodes->count) = (struct fbw_slurm_node){
+                .host = fbw_strdup(host),
+                .reason = strcmp(reason, "none") == 0 ? NULL : fbw_strdup(reason),
+                .has_gpus = fbw_starts_with(resources, "gpu") || strstr(resources, ",gpu"),
+                .takes_jobs = takes_jobs(state),
+            };
+    }
+    fbw_sort(nodes->items, nodes->count, sizeof *nodes->items, compare_nodes);
+    fbw_strings_clear(&lines);
+    free(scope);
+    return status;
+}
+
+const struct fbw_slurm_node *fbw_slurm_node(const struct fbw_slurm_nodes *nodes, const char *host)
+{
+    struct fbw_slurm_node key = {.host = (char *)host};
+    return nodes->count ? bsearch(&key, nodes->items, nodes->count, sizeof key, compare_nodes)
+                        : NULL;
+}
+
+void fbw_slurm_nodes_clear(struct fbw_slurm_nodes *nodes)
+{
+    for (size_t i = 0; i < nodes->count; i++) {
+        free(nodes->items[i].host);
+        free(nodes->items[i].reason);
+    }
+    free(nodes->items);
+    *nodes = (struct fbw_slurm_nodes){0};
+}
+
+int fbw_slurm_queued_hosts(const char *job_name, struct fbw_strings *hosts, struct fbw_error *err)
+{
+    char *name = fbw_format("--name=%s", job_name);
+    char *const argv[] = {"squeue", "--noheader", "--all", "--format=%n", name, NULL};
+    int status = ask_slurm(argv, hosts, err);
+    free(name);
+    return status;
+}
+
+int fbw_slurm_submit(const struct fbw_strings *options, const struct fbw_strings *command,
+                     struct fbw_error *err)
+{
+    struct fbw_strings words = {0};
+    fbw_strings_add(&words, "--wrap=exec");
+    for (size_t i = 0; i < command->count; i++)
+        fbw_strings_take(&words, fbw_shell_quote(command->items[i]));
+
+    struct fbw_strings argv = {0};
+    fbw_strings_add(&argv, "sbatch");
+    fbw_strings_extend(&argv, options);
+    fbw_strings_take(&argv, fbw_strings_join(&words, " "));
+
+    struct fbw_strings said = {0};
+    int status = ask_slurm(argv.items, &said, err);
+    fbw_strings_clear(&said);
+    fbw_strings_clear(&argv);
+    fbw_strings_clear(&words);
+    return status;
+}

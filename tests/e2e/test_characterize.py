@@ -1,0 +1,117 @@
+"""slurm/characterize.sh and its follow-up job, by a real sbatch."""
+
+import json
+import re
+from pathlib import Path
+
+import pytest
+from programs import BUILD, FLEETBW, SOURCE, findings, require, wait_for
+
+require((BUILD / "fleetbw-agent").exists(), "the agent")
+
+SCRIPT = SOURCE / "slurm" / "characterize.sh"
+QUICK = ("--simulate", "4", "--suite", "quick")
+
+
+def submit(cluster, *options, sbatch=("-w", "n[1-2]"), env=None):
+    return cluster.submit(*sbatch, SCRIPT, *QUICK, *options,
+                          env={"FLEETBW": str(FLEETBW), **(env or {})})
+
+
+def characterize(cluster, *options, state="COMPLETED", **how):
+    job = submit(cluster, *options, **how)
+    ended = cluster.wait_for_job(job)
+    output = Path(f"fleetbw-{job}.out").read_text()
+    assert ended["JobState"] == state, output
+    return output
+
+
+def servers(cluster, form="%i"):
+    return cluster.queue(form, "--name=fleetbw-serve", "--states=PENDING,RUNNING")
+
+
+def served_url(cluster):
+    wait_for(lambda: "http" in "".join(servers(cluster, "%k")), interval=0.2)
+    return servers(cluster, "%k")[0]
+
+
+def test_one_sbatch_ends_in_a_report_that_is_served_without_gpus(cluster):
+    store = Path("a store's $HOME %j").resolve()
+    output = characterize(cluster, "--store", store.name, "--fault", "n2:3=pcie_width",
+                          "--serve-partition", "service", "--serve-for=90m",
+                          env={"SBATCH_GRES": "gpu:1", "SBATCH_EXCLUSIVE": "exclusive"})
+    assert re.search(r"^Serving at http://n1:\d+/", output, re.M)
+    assert re.search(r"ssh -J \S+ -L \d+:n1:\d+", output)
+    assert "pcie_width" in output and "2 of 4" in output
+    token_file = store / "token.0"
+    token = token_file.read_text().strip()
+    assert str(token_file) in output and token not in output
+    assert token_file.stat().st_mode & 0o777 == 0o600
+
+    url = served_url(cluster)
+    assert url in (store / "server.txt").read_text()
+    server = cluster.run("scontrol", "--details", "show", "job", *servers(cluster)).stdout
+    assert "Partition=service" in server and "NumCPUs=1 " in server and "gpu:" not in server
+    fetch = ["curl", "--silent", "--noproxy", "*", "--fail", url + "api/v1/report"]
+    assert cluster.run(*fetch, status=22).stdout == ""
+    report = json.loads(cluster.run(*fetch, "--header", f"Authorization: Bearer {token}").stdout)
+    assert findings(report) == {("n2", (3,), "pcie_width")}
+    assert report["summary"]["gpus"] == 8
+
+
+def test_the_server_gives_way_to_the_next_run_of_its_store(cluster):
+    aside = "--serve-option=--nodelist=n4"
+    characterize(cluster, aside, "--store", "other", sbatch=("-w", "n1"))
+    characterize(cluster, aside, sbatch=("-w", "n1"))
+    other, first = sorted(servers(cluster), key=int)
+    characterize(cluster, aside, sbatch=("-w", "n1"))
+    assert other in servers(cluster) and first not in servers(cluster)
+    assert len(servers(cluster)) == 2
+
+
+def test_the_server_leaves_a_node_that_the_next_run_waits_for(cluster):
+    characterize(cluster, "--serve-option=--nodelist=n4",
+                 "--serve-option=--export=ALL,FLEETBW_YIELD_POLL_S=0.5")
+    served_url(cluster)
+    characterize(cluster, "--no-serve", sbatch=("-w", "n4"))
+    assert "The next run needs this node" in Path("fleetbw-store/server.txt").read_text()
+
+
+def test_a_server_that_is_given_gpus_lets_go_of_them(cluster):
+    characterize(cluster, "--serve-option=--gres=gpu:1")
+    wait_for(lambda: not servers(cluster), interval=0.2)
+    assert "Not serving" in Path("fleetbw-store/server.txt").read_text()
+
+
+@pytest.mark.parametrize("option", ["--no-serve", "--serve-partition=absent"])
+def test_without_a_server_the_output_says_how_to_browse(cluster, option):
+    output = characterize(cluster, option, sbatch=("-w", "n1"))
+    store = Path("fleetbw-store").resolve()
+    assert f"fleetbw serve --store {store}" in output
+    assert f"{store}/latest/report.html" in output and (store / "latest/report.html").exists()
+    assert ("Slurm refused" in output) == (option != "--no-serve")
+    assert servers(cluster) == []
+
+
+@pytest.mark.parametrize("options, status, cause", [
+    (["--sutie", "quick"], 64, "unknown option '--sutie'"),
+    (["--serve-for", "long"], 64, "--serve-for is 'long'"),
+    (["--store"], 64, "--store needs a value"),
+    (["--store", "/proc/store"], 73, "cannot write to /proc/store"),
+])
+def test_a_mistake_is_one_line_and_leaves_no_server(cluster, options, status, cause):
+    job = submit(cluster, *options, sbatch=("-w", "n1"))
+    assert cluster.wait_for_job(job)["ExitCode"] == f"{status}:0"
+    (line,) = Path(f"fleetbw-{job}.out").read_text().splitlines()
+    assert cause in line
+    assert servers(cluster) == []
+
+
+def test_the_script_finds_the_build_beside_its_source(cluster):
+    Path("tree").mkdir()
+    Path("tree/build").symlink_to(BUILD)
+    cluster.run("cp", "-r", SCRIPT.parent, "tree/")
+    job = cluster.submit("-w", "n1", "tree/slurm/characterize.sh", *QUICK, "--fail-on", "critical",
+                         "--fault", "n1:0=ecc_errors")
+    assert cluster.wait_for_job(job)["ExitCode"] == "2:0"
+    assert len(servers(cluster)) == 1
