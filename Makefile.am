@@ -39,7 +39,8 @@ check_LIBRARIES =
 check_DATA =
 dist_doc_DATA =
 CLEANFILES =
-EXTRA_DIST = autogen.sh build-aux/embed.sh
+EXTRA_DIST = autogen.sh quickstart.sh build-aux/embed.sh build-aux/modulefile.in \
+	build-aux/packages.sh build-aux/toolkit.sh
 UNIT_TESTS =
 E2E_TESTS =
 BENCHMARKS =
@@ -58,7 +59,17 @@ include web/local.mk
 include web/page/local.mk
 include cli/local.mk
 include slurm/local.mk
+include docs/local.mk
+include tests/fuzz/local.mk
 include tests/local.mk
+
+moduledir = $(datadir)/modulefiles/fleetbw
+nodist_module_DATA = build-aux/$(VERSION)
+CLEANFILES += build-aux/$(VERSION)
+build-aux/$(VERSION): build-aux/modulefile.in Makefile
+	$(AM_V_GEN)$(MKDIR_P) $(@D) && sed -e 's|%VERSION%|$(VERSION)|' -e 's|%bindir%|$(bindir)|' \
+	    -e 's|%datadir%|$(datadir)|' -e 's|%mandir%|$(mandir)|' -e 's|%slurmdir%|$(slurmdir)|' \
+	    $(top_srcdir)/build-aux/modulefile.in >$@
 
 # For .ci/lint.
 .PHONY: print-c-flags

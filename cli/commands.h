@@ -7,8 +7,10 @@
 #define FBW_COMMANDS(X)                                                                            \
     X(run) X(check) X(report) X(serve) X(sweep) X(diff) X(baseline) X(drain) X(prune) X(tests)
 
-#define DECLARE(name) extern const struct fbw_command fbw_command_##name __attribute__((weak));
+#define DECLARE(name) extern const struct fbw_command fbw_command_##name;
 FBW_COMMANDS(DECLARE)
 #undef DECLARE
+
+extern const struct fbw_command *const fbw_commands[]; /* Ended by NULL. */
 
 #endif

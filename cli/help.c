@@ -22,18 +22,29 @@ static void write_wrapped(FILE *out, const char *text, int indent)
     fbw_strings_clear(&words);
 }
 
-void fbw_write_overview(FILE *out, const struct fbw_command *const *commands, size_t count)
+void fbw_write_overview(FILE *out, const struct fbw_command *const *commands)
 {
     fputs("fleetbw measures a fleet's GPUs and names the misconfigured and degraded ones.\n\n"
           "Usage: fleetbw COMMAND [OPTION]...\n\n",
           out);
-    for (size_t i = 0; i < count; i++)
-        if (commands[i])
-            write_wrapped(out, commands[i]->summary, fprintf(out, "  %-10s", commands[i]->name));
+    for (; *commands; commands++)
+        write_wrapped(out, (*commands)->summary, fprintf(out, "  %-10s", (*commands)->name));
     fputs("\n`fleetbw COMMAND --help` lists a command's options; `fleetbw --version` gives the\n"
           "version. The exit status is the worst verdict: 2 critical, 1 warning, 3 unknown,\n"
           "0 ok. Errors are 64 (usage), 65 (input), 69 (unavailable) and 73 (cannot write).\n",
           out);
+}
+
+char *fbw_option_help(const struct fbw_option *option)
+{
+    if (option->variable && option->fallback)
+        return fbw_format("%s (default: $%s, else %s)", option->help, option->variable,
+                          option->fallback);
+    if (option->variable)
+        return fbw_format("%s (default: $%s)", option->help, option->variable);
+    if (option->fallback)
+        return fbw_format("%s (default: %s)", option->help, option->fallback);
+    return fbw_strdup(option->help);
 }
 
 static void write_option(FILE *out, const struct fbw_option *option)
@@ -44,16 +55,7 @@ static void write_option(FILE *out, const struct fbw_option *option)
         column = fprintf(out, "\n") - 1;
     fprintf(out, "%*s", OPTION_WIDTH - column, "");
 
-    struct fbw_string_stream stream;
-    FILE *help = fbw_string_begin(&stream);
-    fputs(option->help, help);
-    if (option->variable && option->fallback)
-        fprintf(help, " (default: $%s, else %s)", option->variable, option->fallback);
-    else if (option->variable)
-        fprintf(help, " (default: $%s)", option->variable);
-    else if (option->fallback)
-        fprintf(help, " (default: %s)", option->fallback);
-    char *text = fbw_string_end(&stream);
+    char *text = fbw_option_help(option);
     write_wrapped(out, text, OPTION_WIDTH);
     free(text);
 }

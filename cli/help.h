@@ -4,7 +4,10 @@
 
 #include "cli/command.h"
 
-void fbw_write_overview(FILE *out, const struct fbw_command *const *commands, size_t count);
+void fbw_write_overview(FILE *out, const struct fbw_command *const *commands);
 void fbw_write_command_help(FILE *out, const struct fbw_command *command);
+
+/* The option's help with its default, for the caller. */
+char *fbw_option_help(const struct fbw_option *option);
 
 #endif

@@ -1,6 +1,7 @@
 libcli_a_SOURCES += \
 	cli/command.c \
 	cli/command.h \
+	cli/commands.c \
 	cli/commands.h \
 	cli/help.c \
 	cli/help.h \
@@ -12,5 +13,13 @@ libcli_a_SOURCES += \
 
 bin_PROGRAMS += fleetbw
 fleetbw_SOURCES = cli/main.c
-fleetbw_LDFLAGS = -Wl,--whole-archive,libcli.a,--no-whole-archive
 fleetbw_LDADD = libcli.a $(WEB_LIBS)
+
+completiondir = $(datadir)/bash-completion/completions
+nodist_completion_DATA = cli/fleetbw
+EXTRA_DIST += cli/fleetbw.bash
+CLEANFILES += cli/fleetbw
+cli/fleetbw: cli/fleetbw.bash
+	$(AM_V_GEN)$(MKDIR_P) $(@D) && cat $(top_srcdir)/cli/fleetbw.bash >$@
+
+E2E_TESTS += tests/e2e/test_cli.py

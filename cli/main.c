@@ -4,21 +4,14 @@
 
 #include "cli/commands.h"
 #include "cli/help.h"
-#include "common/memory.h"
 #include "config.h"
-
-static const struct fbw_command *const commands[] = {
-#define ROW(name) &fbw_command_##name,
-    FBW_COMMANDS(ROW)
-#undef ROW
-};
 
 static int run_command(const char *name, char *const *argv, struct fbw_error *err)
 {
     const struct fbw_command *command = NULL;
-    for (size_t i = 0; i < FBW_COUNT(commands); i++)
-        if (commands[i] && strcmp(commands[i]->name, name) == 0)
-            command = commands[i];
+    for (const struct fbw_command *const *row = fbw_commands; *row; row++)
+        if (strcmp((*row)->name, name) == 0)
+            command = *row;
     if (!command)
         return fbw_exit_with(FBW_EXIT_USAGE, err, "unknown command '%.60s'; see `fleetbw --help`",
                              name);
@@ -46,7 +39,7 @@ static int dispatch(char *const *argv, struct fbw_error *err)
         return run_command(argv[0], argv + 1, err);
     if (argv[1])
         return run_command(argv[1], (char *[]){"--help", NULL}, err);
-    fbw_write_overview(stdout, commands, FBW_COUNT(commands));
+    fbw_write_overview(stdout, fbw_commands);
     return 0;
 }
 

@@ -6,11 +6,6 @@
 #include "web/metrics.h"
 #include "web/page.h"
 
-#pragma weak fbw_write_text
-#pragma weak fbw_write_html
-#pragma weak fbw_write_csv
-#pragma weak fbw_write_metrics
-
 const struct fbw_option fbw_option_format = {
     .name = "format",
     .value = "text|json|html|csv|prometheus",

@@ -4,7 +4,7 @@
 LDADD = libunit.a libcli.a $(WEB_LIBS) $(CUNIT_LIBS)
 libunit_a_SOURCES = tests/unit/unit.c tests/unit/unit.h
 
-TESTS = $(E2E_TESTS)
+TESTS = $(E2E_TESTS) $(FUZZ_TARGETS)
 if HAVE_CUNIT
 check_LIBRARIES += libunit.a
 check_PROGRAMS += $(UNIT_TESTS)
@@ -16,7 +16,8 @@ AM_TESTS_ENVIRONMENT = export FLEETBW_BUILD='$(abs_top_builddir)' \
 TEST_EXTENSIONS = .py
 PY_LOG_COMPILER = $(SHELL) $(top_srcdir)/tests/run-pytest.sh $(PYTHON)
 EXTRA_DIST += $(E2E_TESTS) $(BENCHMARKS) tests/run-pytest.sh tests/e2e/conftest.py \
-	tests/e2e/programs.py tests/e2e/cluster.py
+	tests/e2e/programs.py tests/e2e/cluster.py tests/install/test_install.py \
+	tests/install/fresh-debian.sh
 
 .PHONY: bench
 bench: all $(EXTRA_PROGRAMS)
@@ -25,3 +26,8 @@ bench: all $(EXTRA_PROGRAMS)
 	    echo "== $$script"; $(PYTHON) $(top_srcdir)/$$script || status=1; \
 	done; exit $$status
 CLEANFILES += $(EXTRA_PROGRAMS)
+
+# The tests of the one part that has long-lived threads, for a build with ThreadSanitizer.
+.PHONY: check-server
+check-server:
+	$(MAKE) $(AM_MAKEFLAGS) check TESTS='tests/e2e/test_api.py tests/e2e/test_serve.py'

@@ -1,0 +1,16 @@
+dist_doc_DATA += README.md LICENSE docs/architecture.md docs/formats.md docs/install.md \
+	docs/slurm.md
+dist_man_MANS = docs/fleetbw-agent.1 docs/fleetbw-slurm.7
+nodist_man_MANS = docs/fleetbw.1
+EXTRA_DIST += docs/fleetbw.1.in
+CLEANFILES += docs/fleetbw.1
+
+noinst_PROGRAMS += docs/make-manual
+docs_make_manual_LDADD = libcli.a $(WEB_LIBS)
+
+docs/fleetbw.1: docs/fleetbw.1.in docs/make-manual$(EXEEXT)
+	$(AM_V_GEN)docs/make-manual >$@.part && \
+	    sed -e '/^\.\\" COMMANDS$$/{r $@.part' -e 'd;}' $(top_srcdir)/docs/fleetbw.1.in >$@ && \
+	    rm $@.part
+
+E2E_TESTS += tests/e2e/test_docs.py
