@@ -20,9 +20,11 @@ static const double renew_s = 3600;     /* Findings quote ages, in hours and day
 static const double run_watched_s = 30; /* Unused for longer, a run is dropped, not refreshed. */
 static const double run_kept_s = 600;
 
-/* Rests are in proportion to the work before them: a fiftieth of a core goes into looking for
- * changes, and a fifth into refreshing while a large run arrives. */
+/* Rests are in proportion to the work before them, so that looking for changes takes a fiftieth
+ * of the time and refreshing, while a large run arrives, a fifth of a core. The limits keep one
+ * stall of the file system from being multiplied. */
 enum { REST_AFTER_LOOKING = 50, REST_AFTER_LOADING = 4 };
+static const double longest_look_s = 0.1, longest_load_s = 10;
 
 struct slot {
     char *run;                     /* NULL for the fleet, and in a free slot. */
@@ -103,7 +105,7 @@ static struct slot *next_to_load(struct fbw_watch *watch)
 
 static void load(struct fbw_watch *watch, struct slot *slot)
 {
-    double start_s = fbw_now_s();
+    clock_t start = clock(); /* Of all threads, since records are read by several. */
     slot->users++;
     pthread_mutex_unlock(&watch->lock);
     struct fbw_snapshot *fresh = fbw_snapshot_load(watch->store, slot->run, watch->policy);
@@ -114,8 +116,9 @@ static void load(struct fbw_watch *watch, struct slot *slot)
     slot->loaded_s = fbw_now_s();
     slot->good_until_s = slot->loaded_s + (fresh->view ? renew_s : retry_s);
     slot->changes_at = fresh->view ? fresh->view->report.changes_at : 0;
+    double cpu_s = (double)(clock() - start) / CLOCKS_PER_SEC;
     if (slot->snapshot)
-        watch->rest_until_s = slot->loaded_s + REST_AFTER_LOADING * (slot->loaded_s - start_s);
+        watch->rest_until_s = slot->loaded_s + REST_AFTER_LOADING * fmin(cpu_s, longest_load_s);
 
     /* While the store cannot be read, what was last read of it is better than an error. */
     struct fbw_snapshot *old = slot->snapshot;
@@ -142,7 +145,7 @@ static double look(struct fbw_watch *watch)
         watch->files_until_s = end_s + files_kept_s;
         watch->stamp = stamp;
     }
-    return end_s + fmax(look_every_s, REST_AFTER_LOOKING * (end_s - start_s));
+    return end_s + fmax(look_every_s, REST_AFTER_LOOKING * fmin(end_s - start_s, longest_look_s));
 }
 
 static void *keep_fresh(void *context)
