@@ -38,7 +38,7 @@ web/schemas/assets.c: $(API_SCHEMAS)
 CLEANFILES += web/schemas/assets.c
 
 schemadir = $(pkgdatadir)/schemas
-dist_schema_DATA = $(API_SCHEMAS)
+dist_schema_DATA = $(API_SCHEMAS) web/schemas/policy.schema.json
 
 monitoringdir = $(pkgdatadir)/monitoring
 dist_monitoring_DATA = web/monitoring/alerts.yml web/monitoring/dashboard.json

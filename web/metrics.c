@@ -238,7 +238,7 @@ static void write_label(FILE *out, const char *name, const char *value)
     json_decref(text);
 }
 
-/* A GPU's are dcgm-exporter's. */
+/* A GPU's are dcgm-exporter's, but for modelName, which `promtool check metrics` rejects. */
 static char *labels_of(const struct fbw_node *node, const struct fbw_gpu *gpu)
 {
     struct fbw_string_stream stream;
@@ -247,7 +247,7 @@ static char *labels_of(const struct fbw_node *node, const struct fbw_gpu *gpu)
         write_label(out, "UUID", gpu->uuid);
         fprintf(out, "gpu=\"%d\",", gpu->index);
         write_label(out, "pci_bus_id", gpu->pci_bus_id);
-        write_label(out, "modelName", gpu->model);
+        write_label(out, "model_name", gpu->model);
     }
     write_label(out, "hostname", node->host);
     fputs(label("source", fbw_source_names[node->source]).text, out);

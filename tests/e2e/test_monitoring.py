@@ -21,7 +21,8 @@ from programs import BUILD, FLEETBW, SOURCE, fleetbw, fleetbw_json, require, wai
 from serving import serving
 
 MONITORING = SOURCE / "web" / "monitoring"
-GPU_LABELS = {"UUID", "gpu", "pci_bus_id", "modelName", "hostname", "source"}
+MANUAL = SOURCE / "docs" / "monitoring.md"
+GPU_LABELS = {"UUID", "gpu", "pci_bus_id", "model_name", "hostname", "source"}
 MEASURED_AT = int(time.time()) - 600
 
 
@@ -43,7 +44,7 @@ def values(text, name, **labels):
 def promtool(*args, text=None):
     require(shutil.which("promtool"), "promtool")
     done = subprocess.run(["promtool", *args], input=text, capture_output=True, text=True)
-    assert done.returncode == 0, done.stdout + done.stderr
+    assert done.returncode == 0, (done.stdout + done.stderr)[:2000]
 
 
 def metrics_of(*args):
@@ -118,7 +119,7 @@ def test_odd_records_give_valid_and_distinct_series():
         (os.fsdecode(b"bad\xfe"), "{"), (os.fsdecode(b"bad\xff"), "{")])
     text = metrics_of("in")
     assert len(values(text, "fleetbw_gpu_verdict", hostname=odd, source="simulated")) == 3
-    assert len(values(text, "fleetbw_gpu_verdict", modelName=odd)) == 1
+    assert len(values(text, "fleetbw_gpu_verdict", model_name=odd)) == 1
     assert values(text, "fleetbw_simulated") == [1]
     assert values(text, "fleetbw_findings", code="record_unreadable")[0] >= 2
     promtool("check", "metrics", text=text)
@@ -134,7 +135,7 @@ def test_the_server_adds_one_metric_and_the_manual_lists_them_all(store):
         owner = ["GPU"] if "gpu" in labels else ["node"] if "hostname" in labels else []
         shown = owner + [f"`{label}`" for label in labels if label not in GPU_LABELS]
         rows.add(f"| `{name}` | {', '.join(shown)} | {words} |")
-    manual = (SOURCE / "docs" / "monitoring.md").read_text()
+    manual = MANUAL.read_text()
     assert set(re.findall(r"^\| `fleetbw_.*", manual, re.M)) == rows
     assert re.findall(r"^\| `(Fleetbw\w+)`", manual, re.M) == re.findall(
         r"alert: (\w+)", (MONITORING / "alerts.yml").read_text())
@@ -147,13 +148,14 @@ def test_alert_rules():
 
 @contextlib.contextmanager
 def prometheus(target):
-    """Yields a function that asks the API of a Prometheus that scrapes the target."""
+    """Yields a function that asks the API of a Prometheus set up as the manual says."""
     require(shutil.which("prometheus"), "prometheus")
-    Path("prometheus.yml").write_text(json.dumps({
-        "global": {"scrape_interval": "1s", "evaluation_interval": "1s"},
-        "rule_files": [str(MONITORING / "alerts.yml")],
-        "scrape_configs": [{"job_name": "fleetbw", "static_configs": [{"targets": [target]}],
-                            "authorization": {"credentials_file": "token"}}]}))
+    config = re.search(r"```yaml\n(.*?)```", MANUAL.read_text(), re.S)[1]
+    for there, here in {"/usr/local/share/fleetbw/monitoring": str(MONITORING), " 2m": " 1s",
+                        "/etc/prometheus/fleetbw-token": "token", "login1:8080": target}.items():
+        assert there in config
+        config = config.replace(there, here)
+    Path("prometheus.yml").write_text(config + "global: {evaluation_interval: 1s}\n")
     with socket.create_server(("127.0.0.1", 0)) as free:
         address = "{}:{}".format(*free.getsockname())
     direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
@@ -182,6 +184,7 @@ def test_prometheus_scrapes_alerts_and_answers_every_query_of_the_dashboard(stor
     dashboard = json.loads((MONITORING / "dashboard.json").read_text())
     with serving(store, "--token-file", "token") as server, \
             prometheus("{}:{}".format(*server.address)) as ask:
+        assert ask("label/modelName/values") == ["NVIDIA H100 80GB HBM3"]
         chosen = {}
         for variable in dashboard["templating"]["list"][1:]:
             query = string.Template(variable["query"]).substitute(chosen)
