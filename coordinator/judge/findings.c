@@ -113,20 +113,26 @@ static void append_to(json_t *evidence, const char *key, json_t *item)
     json_array_append_new(json_object_get(evidence, key), item);
 }
 
+static bool have_one_subject(const struct fbw_claim *a, const struct fbw_claim *b)
+{
+    return a->gpus[0] == b->gpus[0] && a->gpus[1] == b->gpus[1];
+}
+
+/* The worst claim's sentence, saying whose it is unless it fits them all. */
 static char *summary_of(struct batch batch)
 {
     const struct fbw_claim *worst = batch.claims[0];
-    size_t alike = 0, others = 0;
-    for (size_t i = 1; i < batch.count; i++) {
-        const struct fbw_claim *claim = batch.claims[i];
-        alike += strcmp(claim->summary, worst->summary) == 0;
-        others += claim->gpus[0] != worst->gpus[0] || claim->gpus[1] != worst->gpus[1];
-    }
-    if (alike == batch.count - 1 || others == 0)
+    bool fits_all = true;
+    for (size_t i = 1; i < batch.count; i++)
+        fits_all &= have_one_subject(batch.claims[i], worst) ||
+                    strcmp(batch.claims[i]->summary, worst->summary) == 0;
+    if (fits_all)
         return fbw_strdup(worst->summary);
-    if (worst->gpu_count == 1)
-        return fbw_format("%s (GPU %d, and %zu more)", worst->summary, worst->gpus[0], others);
-    return fbw_format("%s (and %zu more)", worst->summary, others);
+    if (worst->gpu_count == 2)
+        return fbw_format("%s (and other pairs)", worst->summary);
+    return fbw_format("%s (%s GPU %d)", worst->summary,
+                      worst->share < batch.claims[batch.count - 1]->share ? "the worst is" : "for",
+                      worst->gpus[0]);
 }
 
 /* If a cause that rests on a rate recovers, its symptoms need their second reading too. */

@@ -122,6 +122,8 @@ static int compare_findings(const void *left, const void *right)
         return (int)b->severity - (int)a->severity;
     if (a->code != b->code)
         return (int)a->code - (int)b->code;
+    if (!fbw_same_text(a->waiver, b->waiver))
+        return fbw_compare_text(a->waiver, b->waiver);
     if (a->node != b->node)
         return fbw_compare_hosts(a->node->host, b->node->host);
     return (first_gpu(a) > first_gpu(b)) - (first_gpu(a) < first_gpu(b));

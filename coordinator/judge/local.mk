@@ -58,3 +58,10 @@ UNIT_TESTS += tests/unit/rules_presence
 tests_unit_rules_presence_SOURCES = tests/unit/rules_presence.c $(FLEETS)
 UNIT_TESTS += tests/unit/rules_properties
 tests_unit_rules_properties_SOURCES = tests/unit/rules_properties.c $(FLEETS)
+
+BENCHMARKS += tests/bench/judge.py
+EXTRA_PROGRAMS += tests/bench/judge_only
+tests_bench_judge_only_LDADD = $(COORDINATOR_LIBS)
+
+E2E_TESTS += tests/e2e/test_findings.py
+dist_doc_DATA += docs/findings.md docs/policy.md

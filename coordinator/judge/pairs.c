@@ -116,7 +116,7 @@ void fbw_rule_acs_redirect(struct fbw_trial *trial, const struct fbw_pair *pair)
     if (!found.slowness.worst)
         return;
     struct fbw_claim *claim =
-        fbw_claim(trial, NULL, "ACS %ssends traffic from GPU %d to %d, on one switch, by the root",
+        fbw_claim(trial, NULL, "ACS %sdiverts copies from GPU %d to %d away from their switch",
                   isnan(redirected) ? "probably " : "", found.way->link->from, found.way->link->to);
     fbw_claim_is_about(claim, pair);
     fbw_describe_slowness(claim, &found.slowness);

@@ -173,7 +173,7 @@ void fbw_describe_slowness(struct fbw_claim *claim, const struct fbw_slowness *s
     if (bases[yardstick->basis].counted)
         fbw_claim_append(claim, " %zu %s", yardstick->count, bases[yardstick->basis].counted);
     if (slowness->test_count > 1)
-        fbw_claim_append(claim, "; %zu tests fall short", slowness->test_count);
+        fbw_claim_append(claim, ", the worst of %zu slow tests", slowness->test_count);
 
     fbw_cite_result(claim, slowness->worst);
     fbw_cite(claim, "measured", slowness->measured);

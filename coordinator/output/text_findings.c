@@ -8,7 +8,7 @@
 #include "common/memory.h"
 #include "coordinator/output/text.h"
 
-enum { EXAMPLES_MAX = 4, BRIEF_HOSTS_WIDTH = 40 };
+enum { EXAMPLES_MAX = 8, BRIEF_HOSTS_WIDTH = 40 };
 
 /* Neighbours in a report's order that share a code, a severity and whether they are waived. */
 struct run {
@@ -141,18 +141,37 @@ static bool all_say_the_same(struct run run)
     return true;
 }
 
+static double loss_of(const struct fbw_finding *finding)
+{
+    return json_number_value(json_object_get(finding->evidence, "loss_percent"));
+}
+
+static int compare_losses(const void *left, const void *right)
+{
+    const struct fbw_finding *a = *(const struct fbw_finding *const *)left;
+    const struct fbw_finding *b = *(const struct fbw_finding *const *)right;
+    if (loss_of(a) != loss_of(b))
+        return loss_of(a) > loss_of(b) ? -1 : 1;
+    return (a > b) - (a < b);
+}
+
 static void write_examples(FILE *out, const struct fbw_report *report, struct run run)
 {
+    const struct fbw_finding **ranked = fbw_alloc(run.count, sizeof(struct fbw_finding *));
+    for (size_t i = 0; i < run.count; i++)
+        ranked[i] = &run.first[i];
+    fbw_sort(ranked, run.count, sizeof(struct fbw_finding *), compare_losses);
     for (size_t i = 0; i < run.count && i < EXAMPLES_MAX; i++) {
-        char *place = fbw_place_of(&run.first[i]);
-        char *age = age_of(report, &run.first[i]);
-        fbw_write_inert(out, "    %s%s: %s", place, age, run.first[i].summary);
+        char *place = fbw_place_of(ranked[i]);
+        char *age = age_of(report, ranked[i]);
+        fbw_write_inert(out, "    %s%s: %s", place, age, ranked[i]->summary);
         free(place);
         free(age);
     }
     if (run.count > EXAMPLES_MAX)
         fprintf(out, "    and %zu more; --hosts LIST or --format csv shows them\n",
                 run.count - EXAMPLES_MAX);
+    free(ranked);
 }
 
 static void write_in_full(FILE *out, const struct fbw_report *report, struct run run)
