@@ -1,6 +1,7 @@
 /* fleetbw baseline */
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 
 #include "cli/commands.h"
 #include "cli/options.h"
@@ -27,17 +28,26 @@ static int check_output(const char *output, const char *policy, struct fbw_error
                       : 0;
 }
 
+/* An existing file keeps its permissions, and a symbolic link to it stays one. */
+static int replace_file(const char *path, const char *text, struct fbw_error *err)
+{
+    struct stat old;
+    char *target = realpath(path, NULL);
+    unsigned mode = stat(path, &old) == 0 ? old.st_mode & 0777 : 0666;
+    int status = fbw_write_file(target ? target : path, text, strlen(text), mode, err);
+    free(target);
+    return status;
+}
+
 static int write_policy(json_t *document, const char *output, struct fbw_error *err)
 {
     char *json = fbw_allocated(json_dumps(document, JSON_INDENT(2) | JSON_REAL_PRECISION(7)));
     char *text = fbw_format("%s\n", json);
-    char *target = output ? realpath(output, NULL) : NULL; /* Keeps a symbolic link one. */
     int status = 0;
     if (!output)
         fputs(text, stdout);
-    else if (fbw_write_file(target ? target : output, text, strlen(text), 0666, err) < 0)
+    else if (replace_file(output, text, err) < 0)
         status = FBW_EXIT_OUTPUT;
-    free(target);
     free(text);
     free(json);
     json_decref(document);

@@ -105,6 +105,9 @@ void fbw_write_finding(FILE *out, const struct fbw_report *report,
     fbw_write_inert(out, "%s %s: %s%s", label_of(finding), fbw_code_names[finding->code], place,
                     age);
     fbw_write_inert(out, "    %s", finding->summary);
+    if (finding->measured_at && finding->measured_at < finding->node->measured_at)
+        fprintf(out, "    Last measured %s ago.\n",
+                fbw_format_age(difftime(report->fleet->now, finding->measured_at)).text);
     write_explained(out, finding);
     write_waiver(out, finding);
     fbw_write_inert(out, "    Action: %s", finding->action);

@@ -103,6 +103,14 @@ def test_new_standing_waived_and_cleared_findings_say_so():
     assert "cleared pcie_width: n2 GPU 0\n" in text
 
 
+def test_a_finding_on_older_figures_says_how_old():
+    fleet = quick(1, gpus=1)
+    narrow(fleet[0]["gpus"][0])
+    records.write_run("store", fleet, at=time.time() - 3 * 86400 - 60)
+    records.write_run("store", records.fleet(1, gpus=1, suite="passive"))
+    assert "    Last measured 3 days ago.\n" in fleetbw("report", "store", status=2).stdout
+
+
 def hostile_fleet():
     fleet = quick(1, gpus=2)
     fleet[0]["host"] = HOSTILE
@@ -207,11 +215,13 @@ def test_the_manual_has_every_code_with_its_kind_and_severity():
 
 
 def test_the_manual_and_the_schema_have_every_threshold():
-    constants = dict(re.findall(r"(FBW_BUSY_\w+) = (\d+)", (SOURCE / "common/facts.h").read_text()))
-    rows = re.findall(r"^THRESHOLD\((\w+), (\w+), (\d+), (\d+)\)",
+    headers = "".join((SOURCE / name).read_text()
+                      for name in ("common/facts.h", "coordinator/model/fleet.h"))
+    constants = dict(re.findall(r"(FBW_\w+) = (\d+)", headers))
+    rows = re.findall(r"^THRESHOLD\((\w+), (\w+), (\d+), (\w+)\)",
                       (SOURCE / "coordinator/judge/thresholds.def").read_text(), re.M)
     thresholds = {key: {"type": "number", "default": int(constants.get(default, default)),
-                        "minimum": int(least), "maximum": int(most)}
+                        "minimum": int(least), "maximum": int(constants.get(most, most))}
                   for key, default, least, most in rows}
     assert SCHEMA["properties"]["thresholds"]["properties"] == thresholds
     assert table("policy.md", r"^\| `(\w+)` \| (\d+) \|") == [
