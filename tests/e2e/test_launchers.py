@@ -87,6 +87,7 @@ def test_a_node_that_lacks_our_libraries_is_not_blamed(cluster):
 def run_over_ssh(cluster, ssh_prelude, status):
     """Outside any job. The stand-in for ssh gets to a node by a job of its own, and hides that."""
     ssh = script("remote-shell", f'{ssh_prelude}\nhost=$1; shift\n'
+                 f'export SLURM_CONF={cluster.environment["SLURM_CONF"]}\n'
                  f'exec {SRUN} --quiet --nodelist="$host" env -i PATH="$PATH" HOME=/ sh -c "$*"')
     program = install(f'hostname >>"{Path.cwd()}/ran.$OMPI_COMM_WORLD_RANK"')
     done = cluster.run(program, "run", "--store=store", "--format=json", "--simulate=2",

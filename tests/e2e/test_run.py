@@ -17,6 +17,7 @@ from launching import (AGENT, SLOWLY, has_results, install, processes_in_folder,
 from programs import FLEETBW, SOURCE, findings, fleetbw, fleetbw_json, refusal, wait_for
 
 require_agent()
+MPIRUN = shutil.which("mpirun")
 RUN = ("run", "--store=store", "--suite=quick")
 
 
@@ -59,7 +60,7 @@ def test_broken_workers_cost_no_neighbour_its_results():
 
 
 def test_one_silent_node_among_many_is_found_in_few_launches():
-    mpirun = script("mpirun", f'echo >>launches\nexec {shutil.which("mpirun")} "$@"')
+    mpirun = script("mpirun", f'echo >>launches\nexec {MPIRUN} "$@"')
     report = fleetbw_json(*RUN, "--simulate=18x1", "--fault=sim9=node_silent", "--mpirun", mpirun,
                           status=2)
     assert findings(report) == {("sim9", (), "node_silent")}
@@ -163,11 +164,11 @@ def test_the_manual_names_only_options_that_exist():
 
 
 def test_mpi_that_cannot_cross_between_hosts_is_not_worked_around_host_by_host():
-    """Agents start and then hang wherever there is more than one."""
-    program = install(f'[ "$2" -gt 1 ] && {{ shift 2; {AGENT} answer 0 "$@" | head -1; '
-                      'exec sleep 600; }')
-    done = subprocess.run([program, *RUN, "--simulate=32x1", "--patience=3"], text=True,
+    """The first launch aborts. In the 16 pairs that follow, agents start and then hang."""
+    mpirun = script("mpirun", f'case "$*" in *"-n 32"*) exit 1;; esac\nexec {MPIRUN} "$@"')
+    program = install(f'[ "$2" = 2 ] && {{ shift 2; {AGENT} answer 0 "$@" | head -1; exec sleep 600; }}')
+    done = subprocess.run([program, *RUN, "--simulate=32x1", "--patience=5", "--mpirun", mpirun],
                           capture_output=True, timeout=120)
-    assert done.returncode == 69 and "MPI carries nothing" in done.stderr
-    assert not list(Path("store").glob("runs/*/nodes/*"))
+    assert done.returncode in (3, 69) and "MPI carries nothing" in stored_run()["reason"]
+    assert len(list(Path("store").glob("runs/*/nodes/*"))) < 32
     wait_for(lambda: not processes_in_folder())

@@ -4,11 +4,19 @@ from pathlib import Path
 
 import pytest
 
+from cluster import Cluster
 from launching import Job, has_results, on_nodes, require_agent, stored, stored_run
 from programs import findings, fleetbw_json, wait_for
 
 require_agent()
 both_launchers = pytest.mark.parametrize("launcher", ["--launcher=srun", "--launcher=mpirun"])
+
+
+@pytest.fixture
+def cluster():
+    """One for each test: Slurm goes on distrusting a node for minutes after it has come back."""
+    with Cluster() as fresh:
+        yield fresh
 
 
 def set_down(cluster, node):
