@@ -34,8 +34,10 @@ static int save_page(const struct fbw_ledger *ledger, const struct fbw_report *r
 static int file_report(const struct fbw_ledger *ledger, const struct fbw_policy *policy,
                        const struct fbw_report *report, struct fbw_error *err)
 {
-    if (save_json(ledger, report, err) < 0 || save_page(ledger, report, err) < 0 ||
-        fbw_store_set_latest(ledger->store, ledger->run.id, err) < 0)
+    /* A sweep's job has judged only its own part of the run. */
+    if (!ledger->is_guest &&
+        (save_json(ledger, report, err) < 0 || save_page(ledger, report, err) < 0 ||
+         fbw_store_set_latest(ledger->store, ledger->run.id, err) < 0))
         return -1;
     struct fbw_error ignored; /* Readers are right without the index, only slower. */
     fbw_index_run(ledger->store, ledger->run.id, policy, time(NULL), &ignored);
@@ -44,11 +46,11 @@ static int file_report(const struct fbw_ledger *ledger, const struct fbw_policy 
 
 /* The report is printed even if it cannot be filed, as the records then may be all that is left. */
 static int deliver(const struct fbw_request *request, const struct fbw_delivery *delivery,
-                   const struct fbw_ledger *ledger, struct fbw_view *view, struct fbw_error *err)
+                   const struct fbw_ledger *ledger, const struct fbw_view *view,
+                   struct fbw_error *err)
 {
     bool is_filed = !ledger->store || file_report(ledger, request->policy, &view->report, err) == 0;
-    if (ledger->is_guest)
-        fbw_view_narrow(view, request->policy, &ledger->own_hosts);
+
     if (delivery->on_one_line && request->printing.format == FBW_FORMAT_TEXT)
         fbw_write_line(stdout, &view->report);
     else

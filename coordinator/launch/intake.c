@@ -124,7 +124,7 @@ int fbw_intake_message(struct fbw_intake *intake, const struct fbw_host *host,
 {
     if (message->record) /* Records are ordered by this, and a node's own clock may be wrong. */
         message->record->measured_at = time(NULL);
-    if (message->event == FBW_EVENT_RECORD)
+    if (message->record && message->event == FBW_EVENT_RECORD)
         return take_record(intake, host, message->record, err);
     if (message->event == FBW_EVENT_ERROR)
         return fbw_intake_loss(intake, host, false,
@@ -132,7 +132,7 @@ int fbw_intake_message(struct fbw_intake *intake, const struct fbw_host *host,
     if (message->total > 0)
         advance(intake, host, (double)message->done / message->total);
     fbw_set_text(&intake->doing, message->text);
-    if (message->event == FBW_EVENT_PARTIAL && !intake->is_retest)
+    if (message->record && !intake->is_retest)
         return save_partial(intake, host, message, err);
     return 0;
 }

@@ -97,6 +97,9 @@ int fbw_ledger_judge(struct fbw_ledger *ledger, const struct fbw_policy *policy,
                      struct fbw_view **view, struct fbw_error *err)
 {
     time_t now = time(NULL);
+    if (ledger->is_guest)
+        return checked(ledger, fbw_view_run_part(ledger->store, ledger->run.id, &ledger->own_hosts,
+                                                 policy, now, view, err));
     if (ledger->store)
         return checked(ledger, fbw_view_run(ledger->store, ledger->run.id, policy, now, view, err));
     *view = fbw_alloc(1, sizeof **view);

@@ -32,6 +32,8 @@ int fbw_ledger_save(struct fbw_ledger *ledger, const struct fbw_node *record,
                     struct fbw_error *err);
 int fbw_ledger_load(struct fbw_ledger *ledger, const char *host, struct fbw_node **record,
                     struct fbw_error *err);
+
+/* A guest's view holds its own hosts alone. */
 int fbw_ledger_judge(struct fbw_ledger *ledger, const struct fbw_policy *policy,
                      struct fbw_view **view, struct fbw_error *err);
 

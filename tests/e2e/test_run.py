@@ -7,8 +7,8 @@ import re
 import shutil
 import socket
 import subprocess
-import urllib.request
 from pathlib import Path
+from urllib.request import urlopen
 
 import pytest
 
@@ -70,8 +70,9 @@ def test_one_silent_node_among_many_is_found_in_few_launches():
 
 def test_progress_shows_on_a_terminal_and_is_erased():
     ours, theirs = pty.openpty()
-    with subprocess.Popen([FLEETBW, *RUN, "--simulate=1x1"], stdout=subprocess.DEVNULL, stderr=theirs,
-                          env={**os.environ, "TERM": "xterm", "FLEETBW_SIM_DELAY_MS": "150"}) as run:
+    environment = {**os.environ, "TERM": "xterm", "FLEETBW_SIM_DELAY_MS": "150"}
+    with subprocess.Popen([FLEETBW, *RUN, "--simulate=1x1"], stdout=subprocess.DEVNULL,
+                          stderr=theirs, env=environment) as run:
         assert run.wait(120) == 0
     shown = os.read(ours, 1 << 16).decode()
     assert re.search(r"\rMeasuring \[#+ +\] +\d+%  0 of 1 nodes  \w+", shown)
@@ -87,7 +88,7 @@ def test_a_run_can_be_watched_live_and_blames_nobody_meanwhile():
             wait_for(lambda: has_results(stored("sim2")))
 
             def live_report():
-                with urllib.request.urlopen(f"{url}api/v1/report?run={stored_run()['id']}") as reply:
+                with urlopen(f"{url}api/v1/report?run={stored_run()['id']}") as reply:
                     return json.load(reply)
 
             wait_for(lambda: live_report()["summary"]["gpus"])
@@ -102,8 +103,9 @@ def test_mpi_is_kept_out_of_the_gpu_driver():
     shutil.copy(AGENT, "bin")
     subprocess.run([shutil.copy(FLEETBW, "bin"), *RUN, "--simulate=1x1"], check=True, timeout=120,
                    env={**os.environ, "OMPI_MCA_pml": "ucx"})
-    assert {"OMPI_MCA_pml=ob1", "OMPI_MCA_opal_cuda_support=0",
-            "HWLOC_COMPONENTS=-opencl,-gl,-cuda,-nvml"} <= set(Path("environment").read_text().split())
+    assert set(Path("environment").read_text().split()) >= {
+        "OMPI_MCA_pml=ob1", "OMPI_MCA_opal_cuda_support=0",
+        "HWLOC_COMPONENTS=-opencl,-gl,-cuda,-nvml"}
 
 
 def test_the_command_line_for_16384_hosts_of_any_name_can_be_run():
@@ -160,13 +162,15 @@ def test_the_manual_names_only_options_that_exist():
     manual = (SOURCE / "docs/running.md").read_text()
     helps = fleetbw("run", "--help").stdout + fleetbw("check", "--help").stdout
     slurms = {"--mpi", "--no-kill", "--no-requeue", "--exclusive", "--mem"}
-    assert set(re.findall(r"--[a-z][a-z-]+", manual)) - set(re.findall(r"--[a-z-]+", helps)) == slurms
+    option = re.compile(r"--[a-z][a-z-]+")
+    assert set(option.findall(manual)) - set(option.findall(helps)) == slurms
 
 
 def test_mpi_that_cannot_cross_between_hosts_is_not_worked_around_host_by_host():
     """The first launch aborts. In the 16 pairs that follow, agents start and then hang."""
     mpirun = script("mpirun", f'case "$*" in *"-n 32"*) exit 1;; esac\nexec {MPIRUN} "$@"')
-    program = install(f'[ "$2" = 2 ] && {{ shift 2; {AGENT} answer 0 "$@" | head -1; exec sleep 600; }}')
+    program = install(f'[ "$2" = 2 ] && {{ shift 2; {AGENT} answer 0 "$@" | head -1; '
+                      'exec sleep 600; }')
     done = subprocess.run([program, *RUN, "--simulate=32x1", "--patience=5", "--mpirun", mpirun],
                           capture_output=True, timeout=120)
     assert done.returncode in (3, 69) and "MPI carries nothing" in stored_run()["reason"]

@@ -21,7 +21,8 @@ RUN = ("run", "--store=store", "--simulate=3x1", "--format=json")
 def half_done():
     """A run in which sim1 and sim3 have finished, and sim2 has sent a part."""
     program = install(f'[ "$OMPI_COMM_WORLD_RANK" = 1 ] && {SLOWLY}')
-    with subprocess.Popen([program, *RUN, "--patience=3"], stdout=subprocess.PIPE, text=True) as run:
+    with subprocess.Popen([program, *RUN, "--patience=3"], stdout=subprocess.PIPE,
+                          text=True) as run:
         try:
             wait_for(lambda: has_results(stored("sim2")) and
                      all((stored(host) or {}).get("status") == "ok" for host in ("sim1", "sim3")))
