@@ -17,9 +17,9 @@
 #include "common/message.h"
 #include "config.h"
 
-static const double partial_every_s = 1;
-static const double progress_every_s = 0.25;
-static const double messages_per_s = 200; /* From a large fleet as a whole. */
+/* How often an agent reports at most, and how often all of a large fleet do together. */
+static const double progress_every_s = 0.25, fleets_progress_per_s = 200;
+static const double partial_every_s = 1, fleets_partials_per_s = 20;
 
 struct agent {
     bool measures;
@@ -88,6 +88,12 @@ static void announce(const struct agent *agent, enum fbw_event event)
     free(line);
 }
 
+static void put_off_partial(struct agent *agent)
+{
+    agent->partial_due_s =
+        fbw_now_s() + fmax(partial_every_s, (double)agent->ranks / fleets_partials_per_s);
+}
+
 static bool report_progress(const struct fbw_node_progress *progress, void *context)
 {
     struct agent *agent = context;
@@ -105,10 +111,10 @@ static bool report_progress(const struct fbw_node_progress *progress, void *cont
         message.event = FBW_EVENT_PARTIAL;
         message.record = (struct fbw_node *)progress->record;
         agent->has_unsent_phase = false;
-        agent->partial_due_s = now_s + partial_every_s;
+        put_off_partial(agent);
     }
     fbw_relay_send(agent->relay, fbw_message_format(&message));
-    double interval_s = fmax(progress_every_s, (double)agent->ranks / messages_per_s);
+    double interval_s = fmax(progress_every_s, (double)agent->ranks / fleets_progress_per_s);
     agent->progress_due_s = now_s + fmin(interval_s, (double)agent->patience_s / 4);
     return true;
 }
@@ -123,7 +129,7 @@ static char *measure(struct agent *agent)
                                  .context = agent};
     struct fbw_message message = {.event = FBW_EVENT_RECORD, .host = agent->host};
     struct fbw_error err;
-    agent->partial_due_s = fbw_now_s() + partial_every_s;
+    put_off_partial(agent);
     if (fbw_measure_node(&task, &message.record, &err) < 0)
         message = (struct fbw_message){FBW_EVENT_ERROR, agent->host, .text = err.text};
     char *line = fbw_message_format(&message);

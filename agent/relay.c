@@ -8,7 +8,7 @@
 #include "common/clock.h"
 #include "common/memory.h"
 
-enum { ROOT = 0, SLOTS = 32 };
+enum { ROOT = 0, SLOTS = 8 };
 enum { TAG_LINE, TAG_LAST_LINE, TAG_RELEASE };
 
 static const double nap_s = 0.01;

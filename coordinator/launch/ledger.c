@@ -123,6 +123,20 @@ int fbw_ledger_end(struct fbw_ledger *ledger, size_t hosts_done, const char *rea
     return write_run(ledger, err);
 }
 
+void fbw_ledger_update_view(const struct fbw_ledger *ledger, const struct fbw_policy *policy,
+                            struct fbw_view *view)
+{
+    struct fbw_run *run = view->fleet.run;
+    if (!run || ledger->is_guest)
+        return;
+    run->state = ledger->run.state;
+    fbw_set_text(&run->reason, ledger->run.reason);
+    run->hosts_done = ledger->run.hosts_done;
+    run->finished_at = ledger->run.finished_at;
+    fbw_report_clear(&view->report);
+    fbw_judge(&view->fleet, policy, &view->report);
+}
+
 void fbw_ledger_clear(struct fbw_ledger *ledger)
 {
     fbw_run_clear(&ledger->run);

@@ -40,6 +40,10 @@ int fbw_ledger_judge(struct fbw_ledger *ledger, const struct fbw_policy *policy,
 /* With a reason the run is incomplete. */
 int fbw_ledger_end(struct fbw_ledger *ledger, size_t hosts_done, const char *reason,
                    struct fbw_error *err);
+
+/* Shows the run's end in a view that already holds its last records, without reading them again. */
+void fbw_ledger_update_view(const struct fbw_ledger *ledger, const struct fbw_policy *policy,
+                            struct fbw_view *view);
 void fbw_ledger_clear(struct fbw_ledger *ledger);
 
 #endif

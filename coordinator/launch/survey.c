@@ -19,6 +19,7 @@ struct state {
     struct fbw_intake intake;
     size_t hosts_in_pass;
     bool was_cancelled;
+    struct fbw_view *view; /* From the search for suspects, if that found none. */
 };
 
 static int take_message(const struct fbw_host *host, struct fbw_message *message, void *context,
@@ -106,7 +107,10 @@ static int measure_suspects(struct state *state, struct fbw_error *err)
             fbw_retest_is_due(node, &plan.tests))
             hosts[count++] = host;
     }
-    fbw_view_destroy(view);
+    if (count > 0)
+        fbw_view_destroy(view);
+    else
+        state->view = view;
 
     int status = count > 0 ? gather(state, &plan, hosts, count, true, err) : 0;
     fbw_strings_clear(&plan.tests);
@@ -162,8 +166,11 @@ int fbw_survey(const struct fbw_survey *survey, struct fbw_view **view, struct f
     start_watchdog(survey, &watchdog);
     int status = measure_and_end(&state, err);
     fbw_child_signal(&watchdog, SIGTERM);
-    if (status == 0)
-        status = fbw_ledger_judge(survey->ledger, survey->policy, view, err);
+    if (status == 0 && state.view)
+        fbw_ledger_update_view(survey->ledger, survey->policy, state.view);
+    else if (status == 0)
+        status = fbw_ledger_judge(survey->ledger, survey->policy, &state.view, err);
+    *view = state.view;
     fbw_child_wait(&watchdog, fbw_now_s() + watchdog_grace_s);
     fbw_child_close(&watchdog);
     fbw_strays_end(&own_children);

@@ -26,8 +26,9 @@ struct fbw_survey {
     void *context;
 };
 
-/* Ends the ledger's run and gives the caller its view, also when it was cut short. Fails only if
- * the ledger does, or if our own programs or the launcher let nothing at all be measured. */
+/* Ends the ledger's run and gives its view, also when it was cut short. Fails only if the ledger
+ * does, or if our own programs or the launcher let nothing at all be measured. The caller destroys
+ * the view either way. */
 int fbw_survey(const struct fbw_survey *survey, struct fbw_view **view, struct fbw_error *err);
 
 #endif

@@ -25,8 +25,9 @@ def test_a_healthy_fleet_is_stored_whole_from_an_empty_environment():
     done = subprocess.run([FLEETBW, *RUN, "--simulate=3x2", "--format=json"], env={}, text=True,
                           capture_output=True, timeout=120)
     assert (done.returncode, done.stderr) == (0, "")
-    assert json.loads(done.stdout)["summary"]["ok"] == 6
-    assert json.loads(Path("store/latest/report.json").read_text()) == json.loads(done.stdout)
+    report = json.loads(done.stdout)
+    assert report["summary"]["ok"] == 6 and report["run"]["state"] == "complete"
+    assert json.loads(Path("store/latest/report.json").read_text()) == report
     assert "sim3" in Path("store/latest/report.html").read_text()
     run = stored_run()
     assert (run["state"], run["hosts_done"], run["simulated"]) == ("complete", 3, True)
