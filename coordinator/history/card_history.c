@@ -3,6 +3,7 @@
 
 #include "common/memory.h"
 #include "coordinator/history/card.h"
+#include "coordinator/history/catch_up.h"
 #include "coordinator/history/trail.h"
 #include "coordinator/history/view.h"
 
@@ -58,14 +59,29 @@ static json_t *appearance_to_json(const struct fbw_policy *policy, const struct 
     return object;
 }
 
-/* Goes back from the run that last listed the card there, opening a bounded number of records. */
+/* The place after the last run that had started by then. Runs overlap, a sweep by hours. */
+static size_t end_of_search(const struct search *search, struct fbw_moment last)
+{
+    const struct fbw_index *index = search->index;
+    size_t end = (size_t)(fbw_index_find_run(index, last.run) - index->runs) + 1;
+    for (bool started = true; started && end < index->run_count; end += started) {
+        struct fbw_run run;
+        fbw_describe_run(search->store, index->runs[end].id, last.at, &run);
+        started = run.started_at <= last.at;
+        fbw_run_clear(&run);
+    }
+    return end;
+}
+
+/* Goes back from when the host last listed the card, opening a bounded number of records. */
 static void search_host(struct search *search, const struct fbw_entry *entry)
 {
     const struct fbw_index *index = search->index;
     const struct fbw_moment last = fbw_entry_card(entry, search->uuid)->last;
     struct fbw_trail trail;
     fbw_trail_read(index, entry, &trail);
-    for (size_t at = index->run_count, opened = 0; at-- > 0 && opened < FBW_CARD_HISTORY_MAX;) {
+    for (size_t at = end_of_search(search, last), opened = 0;
+         at-- > 0 && opened < FBW_CARD_HISTORY_MAX;) {
         struct fbw_record_file file = fbw_record_file_at(fbw_format(
             "%s/runs/%s/nodes/%s", search->store, index->runs[at].id, entry->records->file));
         if (file.size >= 0)
@@ -73,7 +89,7 @@ static void search_host(struct search *search, const struct fbw_entry *entry)
         struct fbw_moment when = {file.usable ? file.node->measured_at : 0, index->runs[at].id};
         const struct fbw_gpu *gpu =
             file.usable ? fbw_node_gpu_by_uuid(file.node, search->uuid) : NULL;
-        opened += file.usable && !fbw_is_before(last, when);
+        opened += file.usable;
         if (gpu && (file.node->source == FBW_SIMULATED) == entry->simulated) {
             *FBW_APPEND(search->found, search->found_count) = (struct appearance){
                 when, appearance_to_json(index->policy, file.node, gpu, &trail, when)};

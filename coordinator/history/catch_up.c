@@ -76,16 +76,6 @@ static bool has_changed(const struct fbw_index *index, const struct fbw_indexed_
     return run->coverage == FBW_SETTLED && fbw_run_mark(index->store, run->id) != run->mark;
 }
 
-static void expect(struct fbw_index *index, const struct fbw_indexed_run *run, bool simulated,
-                   const struct fbw_strings *hosts)
-{
-    for (size_t i = 0; i < hosts->count; i++) {
-        struct fbw_entry *entry = fbw_index_enter(index, hosts->items[i], simulated);
-        if (fbw_compare_text(entry->expected_by, run->id) < 0)
-            entry->expected_by = run->id;
-    }
-}
-
 /* Leaves the files that are new, or have been replaced, since the open run was last taken in. */
 static void leave_changed(struct fbw_indexed_run *run, struct fbw_record_files *files)
 {
@@ -111,10 +101,10 @@ static bool take_in_run(struct fbw_index *index, struct fbw_indexed_run *indexed
     struct fbw_run run;
     bool readable = fbw_describe_run(index->store, indexed->id, now, &run);
     struct fbw_record_files files = {0};
-    fbw_record_files_of_run(index->store, indexed->id, &files);
+    bool listed = fbw_record_files_of_run(index->store, indexed->id, &files);
 
     index->unsaved_count += indexed->coverage == FBW_NOT_TAKEN_IN;
-    indexed->coverage = can_change(&run, readable, now) ? FBW_OPEN : FBW_SETTLED;
+    indexed->coverage = !listed || can_change(&run, readable, now) ? FBW_OPEN : FBW_SETTLED;
     if (indexed->coverage == FBW_OPEN) {
         leave_changed(indexed, &files);
         index->unsaved_count += files.count;
@@ -122,9 +112,7 @@ static bool take_in_run(struct fbw_index *index, struct fbw_indexed_run *indexed
         indexed->mark = mark_of(&files);
         index->settled_more = true;
     }
-    expect(index, indexed, run.simulated, &run.hosts);
-    if (run.sweep)
-        expect(index, indexed, run.simulated, &run.partition_hosts);
+
     bool sound = fbw_take_in(index, &run, &files);
     fbw_run_clear(&run);
     return sound;

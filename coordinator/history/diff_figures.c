@@ -5,7 +5,7 @@
 
 #include "common/memory.h"
 #include "coordinator/history/diff.h"
-#include "coordinator/history/merge.h"
+#include "coordinator/history/reading.h"
 
 struct pair {
     const struct fbw_node *node;

@@ -1,5 +1,6 @@
 #include "coordinator/history/files.h"
 
+#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
@@ -74,12 +75,13 @@ int fbw_record_files_list(const char *folder, struct fbw_record_files *files, st
     return status;
 }
 
-void fbw_record_files_of_run(const char *store, const char *id, struct fbw_record_files *files)
+bool fbw_record_files_of_run(const char *store, const char *id, struct fbw_record_files *files)
 {
     struct fbw_error ignored; /* The run's hosts then show as unreached. */
     char *folder = fbw_store_run_path(store, id, "nodes");
-    fbw_record_files_list(folder, files, &ignored);
+    bool listed = fbw_record_files_list(folder, files, &ignored) == 0 || errno == ENOENT;
     free(folder);
+    return listed;
 }
 
 static void load_one(void *files, size_t at)
@@ -140,6 +142,14 @@ void fbw_record_files_load(struct fbw_record_files *files)
             files->items[kept++] = files->items[i];
     }
     files->count = kept;
+}
+
+bool fbw_record_files_simulated(const struct fbw_record_files *files, const struct fbw_run *run)
+{
+    for (size_t i = 0; i < files->count; i++)
+        if (files->items[i].usable)
+            return is_simulated(&files->items[i]);
+    return run->simulated;
 }
 
 void fbw_record_files_move(struct fbw_record_files *files, struct fbw_fleet *fleet)

@@ -29,11 +29,14 @@ void fbw_record_file_clear(struct fbw_record_file *file);
 int fbw_record_files_list(const char *folder, struct fbw_record_files *files,
                           struct fbw_error *err);
 
-/* The same for a run of a store, which may have none yet. */
-void fbw_record_files_of_run(const char *store, const char *id, struct fbw_record_files *files);
+/* The same for a run of a store, which may have none yet. False if they cannot be listed. */
+bool fbw_record_files_of_run(const char *store, const char *id, struct fbw_record_files *files);
 
 /* Loads those that are not loaded, then leaves one a host, in the order of hosts. */
 void fbw_record_files_load(struct fbw_record_files *files);
+
+/* Whether loaded files are of a simulated run: the records know best, if any is usable. */
+bool fbw_record_files_simulated(const struct fbw_record_files *files, const struct fbw_run *run);
 
 /* Makes each loaded file a member of the fleet, and empties the list. */
 void fbw_record_files_move(struct fbw_record_files *files, struct fbw_fleet *fleet);

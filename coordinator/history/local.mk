@@ -32,6 +32,8 @@ libcoordinator_a_SOURCES += \
 	coordinator/history/prune.h \
 	coordinator/history/ranking.c \
 	coordinator/history/ranking.h \
+	coordinator/history/reading.c \
+	coordinator/history/reading.h \
 	coordinator/history/recall.c \
 	coordinator/history/recall.h \
 	coordinator/history/stamp.c \

@@ -31,15 +31,18 @@ static unsigned traits_of(const struct fbw_policy *policy, const struct fbw_node
     return traits;
 }
 
-/* The newest own record with all these traits, which then counts as used; or NULL. */
-static const struct fbw_node *newest(const struct fbw_layers *layers, unsigned traits)
+/* The newest own record with all these traits, which then counts as used. */
+static const struct fbw_node *newest(const struct fbw_layers *layers, unsigned traits,
+                                     const struct fbw_node *otherwise)
 {
-    struct fbw_layer *layer = layers->items;
-    while (layer && (traits_of(layers->policy, layer->node) & traits) != traits)
-        layer = fbw_next_own_layer(layers, layer);
-    if (layer)
-        fbw_layer_use(layer, FBW_FOR_VIEW);
-    return layer ? layer->node : NULL;
+    for (size_t i = 0; i < layers->count; i++) {
+        struct fbw_layer *layer = &layers->items[i];
+        if (!layer->foreign && (traits_of(layers->policy, layer->node) & traits) == traits) {
+            fbw_layer_use(layer, FBW_FOR_VIEW);
+            return layer->node;
+        }
+    }
+    return otherwise;
 }
 
 /* Facts whose absence means "none". Each comes from the newest record that could have shown it. */
@@ -57,9 +60,8 @@ static void merge_facts(const struct fbw_layers *layers, struct fbw_node *merged
     bool settled[FBW_FACT_COUNT] = {
         [FBW_FACT_GPUS_EXPECTED] = true, [FBW_FACT_GPUS_LEFT_OUT] = true};
     for (size_t i = 0; i < FBW_COUNT(witnesses); i++) {
-        const struct fbw_node *witness = newest(layers, witnesses[i].traits);
-        fbw_merge_fact(&merged->facts, &(witness ? witness : layers->items->node)->facts,
-                       witnesses[i].fact);
+        const struct fbw_node *witness = newest(layers, witnesses[i].traits, layers->items->node);
+        fbw_merge_fact(&merged->facts, &witness->facts, witnesses[i].fact);
         settled[witnesses[i].fact] = true;
     }
     for (struct fbw_layer *layer = layers->items; layer;
@@ -77,21 +79,17 @@ static void merge_facts(const struct fbw_layers *layers, struct fbw_node *merged
 /* Any answer clears `silent`; a node that was lost under load must come through a load. */
 static void merge_state(const struct fbw_layers *layers, struct fbw_node *merged)
 {
-    const struct fbw_node *state = newest(layers, REACHED);
-    if (!state)
-        state = layers->items->node;
-    const struct fbw_node *loaded = newest(layers, ANSWERED | MEASURED);
-    if (state->status == FBW_NODE_OK && loaded)
-        state = loaded;
+    const struct fbw_node *state = newest(layers, REACHED, layers->items->node);
+    if (state->status == FBW_NODE_OK)
+        state = newest(layers, ANSWERED | MEASURED, state);
     merged->status = state->status;
     merged->reason = fbw_strdup(state->reason);
     merged->source = state->source;
 
     /* Looking at a node without measuring it does not make its figures fresh. */
-    const struct fbw_node *measured = newest(layers, MEASURED);
-    const struct fbw_node *tried = newest(layers, TRIED);
-    merged->measured_at = (measured ? measured : state)->measured_at;
-    merged->suite = (tried ? tried : measured ? measured : state)->suite;
+    const struct fbw_node *measured = newest(layers, MEASURED, state);
+    merged->measured_at = measured->measured_at;
+    merged->suite = newest(layers, TRIED, measured)->suite;
 }
 
 /* A card that went down with its node is not to blame once the node is back. */

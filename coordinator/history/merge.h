@@ -3,7 +3,7 @@
 #ifndef FBW_MERGE_H
 #define FBW_MERGE_H
 
-#include "coordinator/judge/policy.h"
+#include "coordinator/history/reading.h"
 
 /* What a record is still good for. Leaving out the unused ones gives the same merged record. */
 enum fbw_use {
@@ -30,15 +30,6 @@ struct fbw_node *fbw_merge(const struct fbw_layers *layers);
 
 /* Completes a card of which `card` holds only the names, raising to `use` the layers that help. */
 void fbw_merge_card(const struct fbw_layers *layers, enum fbw_use use, struct fbw_gpu *card);
-
-/* The record's entry for that card: by UUID, or where one is missing by slot, else by index. */
-const struct fbw_gpu *fbw_find_card(const struct fbw_node *node, const struct fbw_gpu *card);
-
-/* Whether the GPU's figures are its own: it has some, was not busy, and none is impossible. */
-bool fbw_reading_is_usable(const struct fbw_policy *policy, const struct fbw_gpu *gpu);
-
-/* Whether a record holds a usable figure or a failure: it was not just passive, busy or cut off. */
-bool fbw_record_measured(const struct fbw_policy *policy, const struct fbw_node *node);
 
 /* For the files that merge. */
 void fbw_layer_use(struct fbw_layer *layer, enum fbw_use use);

@@ -1,8 +1,6 @@
 /* One card's readings as one. */
 #include <math.h>
-#include <stdlib.h>
 
-#include "common/memory.h"
 #include "coordinator/history/merge.h"
 
 enum {
@@ -44,55 +42,13 @@ struct merging {
     const struct fbw_policy *policy;
     struct fbw_gpu *card;
     bool loaded;         /* A usable reading has been taken in. */
+    bool strained;       /* Some reading was under load, usable or not. */
     enum fbw_suite load; /* The longest load among those. */
     const struct fbw_node *node;
     const struct fbw_gpu *older;
     time_t date; /* For its results. */
     bool moved;  /* The older reading is from another slot. */
 };
-
-const struct fbw_gpu *fbw_find_card(const struct fbw_node *node, const struct fbw_gpu *card)
-{
-    const struct fbw_gpu *found = fbw_node_gpu_by_uuid(node, card->uuid);
-    for (size_t i = 0; !found && i < node->gpu_count; i++) {
-        const struct fbw_gpu *gpu = &node->gpus[i];
-        bool same_place = gpu->pci_bus_id && card->pci_bus_id
-                              ? fbw_same_text(gpu->pci_bus_id, card->pci_bus_id)
-                              : gpu->index == card->index;
-        if (same_place && !(gpu->uuid && card->uuid))
-            found = gpu;
-    }
-    return found;
-}
-
-bool fbw_reading_is_usable(const struct fbw_policy *policy, const struct fbw_gpu *gpu)
-{
-    return gpu->results.count > 0 && !fbw_policy_gpu_was_busy(policy, &gpu->facts) &&
-           !fbw_policy_gpu_is_implausible(policy, gpu);
-}
-
-/* A card that was cut off with its node, or that a broken driver kept out, did not itself fail. */
-static bool has_failed(const struct fbw_node *node, const struct fbw_gpu *gpu)
-{
-    if (gpu->status == FBW_STATUS_LOST)
-        return node->status == FBW_NODE_OK;
-    return gpu->status == FBW_STATUS_FAILED || gpu->status == FBW_STATUS_TIMEOUT;
-}
-
-static bool failed_to_start(const struct fbw_node *node)
-{
-    return fbw_fact(&node->facts, FBW_FACT_CUDA_ERROR) > 0 ||
-           fbw_fact(&node->facts, FBW_FACT_NVML_ERROR) > 0;
-}
-
-bool fbw_record_measured(const struct fbw_policy *policy, const struct fbw_node *node)
-{
-    for (size_t i = 0; i < node->gpu_count; i++)
-        if (fbw_reading_is_usable(policy, &node->gpus[i]) || has_failed(node, &node->gpus[i]))
-            return true;
-    return node->status == FBW_NODE_SILENT || node->status == FBW_NODE_PARTIAL ||
-           failed_to_start(node);
-}
 
 static enum fbw_suite load_of(const struct fbw_node *node, const struct fbw_gpu *gpu)
 {
@@ -165,9 +121,9 @@ static void set_aside_unusable(struct merging *m)
 {
     struct fbw_facts *now = &m->card->facts;
     const struct fbw_facts *then = &m->older->facts;
-    bool was_loaded = m->card->results.count > 0;
-    bool narrower = was_loaded && link_rate(now) < link_rate(then);
-    bool braked = was_loaded && fbw_throttled(now, FBW_HW_POWER_BRAKE);
+
+    bool narrower = m->strained && link_rate(now) < link_rate(then);
+    bool braked = m->strained && fbw_throttled(now, FBW_HW_POWER_BRAKE);
     forget(now, BUSY | REPLAYS | (narrower ? 0 : LINK) | (braked ? 0 : CLOCKS));
     for (size_t i = 0; i < m->card->results.count; i++)
         m->card->results.items[i].median = NAN;
@@ -208,6 +164,20 @@ static bool take_load(struct merging *m)
     return used;
 }
 
+/* A narrow link or a power brake beside someone else's load stands until the card is loaded again.
+ */
+static bool take_alarms(struct merging *m)
+{
+    const struct fbw_facts *then = &m->older->facts;
+    bool alarming = fbw_throttled(then, FBW_HW_POWER_BRAKE) ||
+                    link_rate(then) < fbw_pcie_rate(fbw_fact(then, FBW_FACT_PCIE_GEN_MAX),
+                                                    fbw_fact(then, FBW_FACT_PCIE_WIDTH_MAX));
+    if (m->loaded || m->strained || m->moved || m->older->results.count == 0)
+        return false;
+    m->strained = true;
+    return alarming && fill(m, LINK | CLOCKS);
+}
+
 /* Wrong data counts even where the rates do not. */
 static bool take_mismatches(struct merging *m)
 {
@@ -239,7 +209,7 @@ static bool take_status(struct merging *m, bool *failed)
         return false;
     bool outdone = m->loaded && m->load >= load_of(m->node, m->older) &&
                    m->card->results.count >= m->older->results.count;
-    *failed = has_failed(m->node, m->older) && !failed_to_start(m->node) && !outdone;
+    *failed = fbw_card_failed(m->node, m->older) && !outdone;
     if (*failed) {
         set_status(m->card, m->older);
         fill(m, PASSING);
@@ -257,8 +227,9 @@ static bool take_newest(struct merging *m)
     fbw_facts_merge(&card->facts, &m->older->facts);
     fbw_merge_results(&card->results, &m->older->results, m->date, NULL, NULL);
     m->loaded = fbw_reading_is_usable(m->policy, m->older);
+    m->strained = m->older->results.count > 0;
     m->load = load_of(m->node, m->older);
-    return has_failed(m->node, m->older) && !failed_to_start(m->node);
+    return fbw_card_failed(m->node, m->older);
 }
 
 static bool take_older(struct merging *m, bool *failed)
@@ -266,8 +237,10 @@ static bool take_older(struct merging *m, bool *failed)
     bool used = fill(m, 0);
     used |= !m->moved && fill(m, SLOT);
     used |= take_status(m, failed);
-    used |= fbw_reading_is_usable(m->policy, m->older) ? take_load(m) : take_mismatches(m);
-    return used;
+    if (fbw_reading_is_usable(m->policy, m->older))
+        return take_load(m) || used;
+    used |= take_alarms(m);
+    return take_mismatches(m) || used;
 }
 
 static bool take_name(char **name, const char *older)

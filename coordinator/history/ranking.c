@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 #include "common/memory.h"
-#include "coordinator/history/merge.h"
+#include "coordinator/history/reading.h"
 
 /* Below this share of a figure, a cohort's spread is luck. */
 static const double least_deviation = 0.005;

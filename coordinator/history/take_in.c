@@ -196,6 +196,16 @@ static void make_room(struct fbw_index *index, const struct fbw_run *run, size_t
     }
 }
 
+static void expect(struct fbw_index *index, const char *run, bool simulated,
+                   const struct fbw_strings *hosts)
+{
+    for (size_t i = 0; i < hosts->count; i++) {
+        struct fbw_entry *entry = fbw_index_enter(index, hosts->items[i], simulated);
+        if (fbw_compare_text(entry->expected_by, run) < 0)
+            entry->expected_by = run;
+    }
+}
+
 bool fbw_take_in(struct fbw_index *index, const struct fbw_run *run, struct fbw_record_files *files)
 {
     make_room(index, run, files->count);
@@ -203,9 +213,13 @@ bool fbw_take_in(struct fbw_index *index, const struct fbw_run *run, struct fbw_
     struct intake intake = {.index = index,
                             .run = fbw_index_find_run(index, run->id)->id,
                             .arrivals = fbw_alloc(files->count, sizeof *intake.arrivals)};
+    bool simulated = fbw_record_files_simulated(files, run);
+    expect(index, intake.run, simulated, &run->hosts);
+    if (run->sweep)
+        expect(index, intake.run, simulated, &run->partition_hosts);
     for (size_t i = 0; i < files->count; i++) {
         intake.arrivals[i].file = &files->items[i];
-        enter(&intake, &intake.arrivals[i], run->simulated);
+        enter(&intake, &intake.arrivals[i], simulated);
     }
     fbw_for_each(files->count, merge_one, &intake);
     if (files->count > 0)

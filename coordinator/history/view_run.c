@@ -14,9 +14,10 @@ void fbw_add_run_records(const struct fbw_run *run, struct fbw_record_files *fil
 {
     json_t *present = json_object();
     fbw_record_files_load(files);
+    bool simulated = fbw_record_files_simulated(files, run);
     for (size_t i = 0; i < files->count; i++) {
         json_object_set_new_nocheck(present, files->items[i].node->host, json_true());
-        if (!files->items[i].usable && run->simulated)
+        if (!files->items[i].usable && simulated)
             files->items[i].node->source = FBW_SIMULATED;
     }
     fbw_record_files_move(files, fleet);
@@ -24,7 +25,7 @@ void fbw_add_run_records(const struct fbw_run *run, struct fbw_record_files *fil
     char *reason = fbw_why_unreached(run);
     for (size_t i = 0; i < run->hosts.count; i++) {
         if (!json_object_get(present, run->hosts.items[i]))
-            fbw_fleet_add(fleet, fbw_unreached_node(run->hosts.items[i], run->simulated, reason));
+            fbw_fleet_add(fleet, fbw_unreached_node(run->hosts.items[i], simulated, reason));
         json_object_set_new_nocheck(present, run->hosts.items[i], json_true());
     }
     free(reason);

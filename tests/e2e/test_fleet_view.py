@@ -117,8 +117,10 @@ def test_a_busy_run_raises_nothing_but_what_no_neighbour_can_cause(store):
     assert report["nodes"][0]["gpus"][0]["figures"]["memory.read"] > 3200
     assert report["nodes"][0]["measured_at"] == records.timestamp(store.clock - HOUR)
     store.add(busy(narrow_link(corrupt(node(), "memory.copy"), 1)))
+    store.add(node(suite="passive"))
+    assert store.found() == {("n1", (0,), "data_corruption"), ("n1", (1,), "pcie_width")}
     store.add(busy(node()))
-    assert ("n1", (0,), "data_corruption") in store.found()
+    assert store.found() == {("n1", (0,), "data_corruption")}
 
 
 def test_the_policy_says_what_is_busy(store, tmp_path):
@@ -235,6 +237,13 @@ def test_simulated_data_neither_joins_nor_replaces_real_data(store):
     assert [entry["source"] for entry in history] == ["measured"]
 
 
+def test_the_records_say_whether_a_run_is_simulated(store):
+    store.add(node("n1"), hosts=["n1", "n2"], simulated=None)
+    for report in store.report(), store.report("latest"):
+        assert [(judged["source"], judged["status"]) for judged in report["nodes"]] == [
+            ("simulated", "ok"), ("simulated", "unreached")]
+
+
 def test_hosts_that_a_sweep_has_not_measured_show(store):
     now = time.time()
     sweep = store.add(node("n1", "quick"), at=int(now) - HOUR, sweep=True, state="measuring",
@@ -268,7 +277,9 @@ def test_a_dead_coordinator_is_named(store):
 @pytest.mark.parametrize("seed", range(int(os.environ.get("FLEETBW_SEEDS", 4))))
 def test_any_history_reads_the_same_by_steps_at_once_and_pruned(store, seed):
     chance = random.Random(seed)
-    plants = [fault[2] for fault in FAULTS] + [busy, unloaded, lambda r: without(r, 3)]
+    plants = [fault[2] for fault in FAULTS] + [
+        busy, unloaded, lambda r: without(r, 3), lambda r: busy(narrow_link(r)),
+        lambda r: with_card(r, 2, chance.choice(["spare", "n1:2", "n2:2"]))]
     for _ in range(14):
         host = chance.choice(["n1", "n2"])
         store.add(chance.choice([
