@@ -20,7 +20,8 @@ def judge(record, nodes, every):
 
 
 def met(what, figure, target):
-    print(f"{what}: {figure:.2f}, target {target} or less: {'met' if figure <= target else 'missed'}")
+    outcome = "met" if figure <= target else "missed"
+    print(f"{what}: {figure:.2f}, target {target} or less: {outcome}")
     return figure <= target
 
 

@@ -66,7 +66,8 @@ def test_findings_come_worst_first_with_hosts_folded():
     fleet[30] = records.absent("n31", "unreached", source="measured")
     text = report(fleet, status=2)
     assert [line for line in text.splitlines() if re.match("[A-Z]{4}", line)][:4] == [
-        "CRITICAL: 156 GPUs (3 critical, 10 warning) on 40 nodes (1 critical, 10 warning, 1 unknown)",
+        "CRITICAL: 156 GPUs (3 critical, 10 warning) "
+        "on 40 nodes (1 critical, 10 warning, 1 unknown)",
         "CRITICAL pcie_width: n21 GPUs 0-1,3",
         "WARNING memory_slow: n[1-10] (10 nodes, 10 GPUs)",
         "UNKNOWN not_measured: n31"]
@@ -104,10 +105,10 @@ def test_new_standing_waived_and_cleared_findings_say_so():
 
 
 def test_a_finding_on_older_figures_says_how_old():
-    fleet = quick(1, gpus=1)
-    narrow(fleet[0]["gpus"][0])
+    fleet = records.fleet(1, gpus=4)
+    records.scale(fleet[0]["gpus"][0], "pattern.*", 0.5)
     records.write_run("store", fleet, at=time.time() - 3 * 86400 - 60)
-    records.write_run("store", records.fleet(1, gpus=1, suite="passive"))
+    records.write_run("store", quick(1, gpus=4))
     assert "    Last measured 3 days ago.\n" in fleetbw("report", "store", status=2).stdout
 
 
