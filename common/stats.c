@@ -1,7 +1,7 @@
 #include "common/stats.h"
 
 #include <math.h>
-#include <stdlib.h>
+#include <stdbool.h>
 
 #include "common/memory.h"
 
@@ -20,6 +20,21 @@ double fbw_median(double *values, size_t count)
     return (values[(count - 1) / 2] + values[count / 2]) / 2;
 }
 
+/* Distances from the median rise towards both ends of sorted values, so the middle one is found by
+ * walking outwards, without a second sort. */
+static double median_distance(const double *sorted, size_t count, double median)
+{
+    size_t below = count / 2, above = count / 2;
+    double previous = 0, distance = 0;
+    for (size_t taken = 0; taken <= count / 2; taken++) {
+        bool down =
+            above == count || (below > 0 && median - sorted[below - 1] < sorted[above] - median);
+        previous = distance;
+        distance = down ? median - sorted[--below] : sorted[above++] - median;
+    }
+    return count % 2 ? distance : (previous + distance) / 2;
+}
+
 struct fbw_spread fbw_spread_of(double *values, size_t count)
 {
     if (count == 0)
@@ -31,11 +46,6 @@ struct fbw_spread fbw_spread_of(double *values, size_t count)
     /* A quartile is the ceil(q n)-th smallest: always a figure that was really measured. */
     spread.lower_quartile = values[(count + 3) / 4 - 1];
     spread.upper_quartile = values[(3 * count + 3) / 4 - 1];
-
-    double *distances = fbw_alloc(count, sizeof *distances);
-    for (size_t i = 0; i < count; i++)
-        distances[i] = fabs(values[i] - spread.median);
-    spread.deviation = 1.4826 * fbw_median(distances, count);
-    free(distances);
+    spread.deviation = 1.4826 * median_distance(values, count, spread.median);
     return spread;
 }

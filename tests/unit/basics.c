@@ -52,6 +52,21 @@ static void the_spread_ignores_an_outlier(void)
     CU_ASSERT(isnan(fbw_spread_of(NULL, 0).median));
 }
 
+static void the_deviation_is_the_median_distance(void)
+{
+    uint64_t seed = 1;
+    for (size_t round = 0; round < 1000; round++) {
+        double values[16], distances[16];
+        size_t count = 1 + round % FBW_COUNT(values);
+        for (size_t i = 0; i < count; i++)
+            values[i] = floor(unit_random(&seed) * 9);
+        struct fbw_spread spread = fbw_spread_of(values, count);
+        for (size_t i = 0; i < count; i++)
+            distances[i] = fabs(values[i] - spread.median);
+        CHECK_NEAR(spread.deviation, 1.4826 * fbw_median(distances, count), 0);
+    }
+}
+
 static void text_stays_text(void)
 {
     static const char *const cases[][2] = {
@@ -98,6 +113,7 @@ const CU_TestInfo unit_cases[] = {
     CASE(dates_are_read_as_people_type_them),
     CASE(an_age_needs_a_unit),
     CASE(the_spread_ignores_an_outlier),
+    CASE(the_deviation_is_the_median_distance),
     CASE(text_stays_text),
     CASE(a_file_is_replaced_whole_and_read_within_a_limit),
     CASE(a_pipe_without_a_writer_does_not_hang),
