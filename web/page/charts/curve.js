@@ -7,7 +7,10 @@ import { tipText } from '../parts/tip.js';
 import { chartText, linear, picture, roundTicks, textWidth } from './scale.js';
 
 /**
- * @typedef {{ label: string, kind: string, values: (number | null | undefined)[] }} Series
+ * @typedef {object} Series
+ * @property {string} label @property {string} kind
+ * @property {(number | null | undefined)[]} values
+ * @property {string[]} [captions] Written above its points.
  * @typedef {object} Curve
  * @property {string[]} steps The label of each step.
  * @property {Series[]} series The first is drawn on top.
@@ -22,9 +25,9 @@ import { chartText, linear, picture, roundTicks, textWidth } from './scale.js';
 /**
  * @param {Series} series @param {Scale} x @param {Scale} y @param {number | false} floor Of a fill.
  */
-function seriesMarks({ kind, values }, x, y, floor) {
-  const points = values.flatMap((value, i) => (value == null ? [] : [[x(i), y(value)]]));
-  const d = `M${points.join('L')}`;
+function seriesMarks({ kind, values, captions = [] }, x, y, floor) {
+  const points = values.flatMap((value, i) => (value == null ? [] : [[x(i), y(value), i]]));
+  const d = `M${points.map((point) => point.slice(0, 2)).join('L')}`;
   return (
     points.length > 0 &&
     svg(
@@ -33,6 +36,7 @@ function seriesMarks({ kind, values }, x, y, floor) {
       floor && svg('path', { class: 'area', d: `${d}V${floor}H${points[0][0]}z` }),
       svg('path', { class: 'line', d }),
       points.length <= 24 && points.map(([cx, cy]) => svg('circle', { cx, cy, r: 3 })),
+      points.map(([cx, cy, i]) => captions[i] && chartText(cx + 6, cy - 14, captions[i])),
     )
   );
 }

@@ -26,7 +26,7 @@ export function fitGrid(nodes, slots, nameWidth, width) {
     const columns = Math.max(1, Math.min(needed, fitting));
     const room = (width + gap) / columns - gap - labelWidth;
     const widest = Math.min(2.2 * cellHeight, room / slots);
-    const cellWidth = widest < 4 ? widest : Math.floor(widest);
+    const cellWidth = labelWidth || widest < 4 ? widest : Math.floor(widest);
     const lines = Math.ceil(nodes / columns);
     const columnWidth = labelWidth + slots * cellWidth + gap;
     return {

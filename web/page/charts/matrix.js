@@ -6,7 +6,7 @@ import { legend } from '../parts/layout.js';
 import { tipText } from '../parts/tip.js';
 import { SHADE_KEYS, shadeOf } from './scale.js';
 
-/** Pairs are alike if this is. @param {Link} link */
+/** @param {Link} link */
 function linkKind({ path, nvlinks, direct }) {
   const way = nvlinks ? `NVLink ×${nvlinks}` : (path?.replace('_', ' ') ?? 'unknown path');
   return direct === false ? `${way}, staged` : way;
@@ -40,13 +40,14 @@ export function pairMatrix(links, test) {
   const ends = [...new Set(links.flatMap(({ from, to }) => [from, to]))].sort((a, b) => a - b);
   const byEnds = new Map(links.map((link) => [`${link.from} ${link.to}`, link]));
   const usual = new Map(
-    [...groupBy(links, linkKind)].map(([kind, alike]) => [
-      kind,
+    [...groupBy(links, ({ path }) => path)].map(([path, alike]) => [
+      path,
       medianOf(known(alike.map(({ results }) => results[test.name]?.median))),
     ]),
   );
+  const mixed = new Set(links.map(linkKind)).size > 1;
   const cell = (/** @type {Link | undefined} */ link) =>
-    link ? pairCell(link, test, usual.get(linkKind(link)), usual.size > 1) : el('td', 'none', '·');
+    link ? pairCell(link, test, usual.get(link.path), mixed) : el('td', 'none', '·');
   return [
     el(
       'div',
@@ -72,7 +73,7 @@ export function pairMatrix(links, test) {
     ),
     legend([
       ...SHADE_KEYS,
-      ['', `from the median ${usual.size > 1 ? 'like' : linkKind(links[0])} pair here`],
+      ['', `from the median ${mixed ? 'like' : linkKind(links[0])} pair on this node`],
     ]),
   ];
 }

@@ -12,6 +12,7 @@ import { SHADE_KEYS, shadeOf } from './scale.js';
 export function tileChart(values, part, unit) {
   const median = medianOf(known(values));
   const [low, high] = extent(known(values));
+  const shades = values.map((value) => shadeOf(value == null ? undefined : value / median));
   const slowest = values.indexOf(low);
   const summary =
     `${figure(low)} to ${amount(high, unit)}. The slowest, ${part} ${slowest} (▾), ` +
@@ -23,15 +24,12 @@ export function tileChart(values, part, unit) {
       values.map((value, i) =>
         el(
           'span',
-          {
-            class: shadeOf(value == null ? undefined : value / median),
-            'data-tip': `${part} ${i}\n${amount(value, unit)}`,
-          },
+          { class: shades[i], 'data-tip': `${part} ${i}\n${amount(value, unit)}` },
           i === slowest && '▾',
         ),
       ),
     ),
     el('p', 'lesson', summary),
-    legend(SHADE_KEYS),
+    legend(SHADE_KEYS.filter(([shade]) => shades.includes(shade))),
   ];
 }

@@ -49,6 +49,11 @@ export function timelineChart(times, unit) {
             'data-tip': `chunk ${chunk + 1}: ${name}\n${figure(start)} to ${amount(end, unit)}`,
           }),
         ),
+        spans.map(
+          ({ chunk, start, end }) =>
+            x(end) - x(start) > 18 &&
+            chartText(x((start + end) / 2), lane * pitch + 34, chunk + 1, 'middle on-span'),
+        ),
       ]),
       svg('path', { class: 'grid', d: `M0 ${bottom}H${width}` }),
       roundTicks(0, total, 6)

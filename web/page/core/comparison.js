@@ -23,13 +23,18 @@ function findingSubjects({ report, rowsByHost }) {
   );
 }
 
+/** @param {Fleet} fleet */
+function suiteRank({ report }) {
+  return ['passive', 'quick', 'standard', 'deep'].indexOf(report.run?.suite ?? '');
+}
+
 /** @param {Map<Finding, string[]>} subjects */
 function findingKeys(subjects) {
   return new Set([...subjects].flatMap(([{ code }, keys]) => keys.map((key) => `${code} ${key}`)));
 }
 
 /**
- * A finding is gone only if the later run could judge all that it is about.
+ * A finding is gone only if the later run judged all that it is about, with no smaller a suite.
  * @param {Fleet} before @param {Fleet} after
  */
 function compareFindings(before, after) {
@@ -40,6 +45,7 @@ function compareFindings(before, after) {
       .filter(({ verdict, gpu }) => verdict !== 'unknown' && gpu?.status === 'ok')
       .flatMap((row) => [cardKey(row), row.node.host]),
   );
+  const thorough = suiteRank(after) >= suiteRank(before);
   const pick = (
     /** @type {typeof old} */ from,
     /** @type {(keys: string[], code: string) => boolean} */ test,
@@ -48,7 +54,7 @@ function compareFindings(before, after) {
     keys.every((key) => oldKeys.has(`${code} ${key}`));
   const absent = (/** @type {string[]} */ keys, /** @type {string} */ code) =>
     !keys.some((key) => presentKeys.has(`${code} ${key}`));
-  const seen = (/** @type {string[]} */ keys) => keys.every((key) => judged.has(key));
+  const seen = (/** @type {string[]} */ keys) => thorough && keys.every((key) => judged.has(key));
   return {
     appeared: pick(present, (keys, code) => !stood(keys, code)),
     stayed: pick(present, stood),

@@ -77,7 +77,7 @@ export function utc(time) {
 export function valueText(value) {
   if (value == null) return 'unknown';
   if (typeof value === 'boolean') return value ? 'yes' : 'no';
-  if (typeof value === 'number') return Number.isInteger(value) ? String(value) : figure(value);
+  if (typeof value === 'number') return String(Math.round(value * 100) / 100);
   if (Array.isArray(value)) return value.map(valueText).join(', ') || 'none';
   if (typeof value !== 'object') return String(value);
   return (

@@ -91,7 +91,7 @@ function findingItem(finding, locate) {
         el('strong', '', 'Waived'),
         el('span', '', waiver.reason, waiver.expires && ` (until ${utc(waiver.expires)})`),
       ),
-    evidenceLines(evidence),
+    el('div', 'proof', evidenceLines(evidence)),
   );
 }
 

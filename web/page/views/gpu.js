@@ -25,6 +25,7 @@ export async function gpuView({ path: [, host, , index] }) {
   const whole = detail?.gpus.find((one) => one.index === gpu.index);
   const cohort = (detail?.cohorts ?? fleet.report.cohorts).find(({ id }) => id === gpu.cohort);
   const readings = readingsOf(fleet.tests, whole?.results ?? bareResults(gpu.figures), cohort);
+  const [oldest] = readings.flatMap(({ result }) => result.measured_at ?? []).sort();
   const past = await getHistory(gpu.uuid).catch((/** @type {Error} */ error) => error);
   return {
     title: rowName(row),
@@ -36,11 +37,12 @@ export async function gpuView({ path: [, host, , index] }) {
         gpu.pci_bus_id,
         gpu.uuid,
         node.measured_at && ['measured ', ago(node.measured_at)],
+        oldest && oldest !== node.measured_at && ['oldest result ', ago(oldest)],
       ]),
       nodeTabs(node, gpu.index),
       el(
         'div',
-        'split',
+        'split lopsided',
         findings.length > 0 && panel('Findings', undefined, findingList(findings)),
         whole &&
           differingFacts(whole.facts, cohort?.usual_facts).length > 0 &&

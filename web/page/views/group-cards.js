@@ -63,7 +63,12 @@ function sweepChart(group, readings) {
     notes: readings.map((reading) => tipText(predictionText(reading), reading.test.explanation)),
     series: [
       { label: 'this GPU', kind: 'own0', values: readings.map(({ result }) => result.median) },
-      { label: 'predicted', kind: 'predicted', values: readings.map(({ predicted }) => predicted) },
+      {
+        label: 'predicted',
+        kind: 'predicted',
+        values: readings.map(({ predicted }) => predicted),
+        captions: readings.map(({ result }) => `${Math.round(result.predicted_percent ?? 0)}%`),
+      },
       {
         label: 'cohort median',
         kind: 'peers',

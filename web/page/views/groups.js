@@ -50,7 +50,11 @@ export const CHAPTERS = {
       lesson: 'Past 16 bytes a vector takes several strided loads.',
     },
     float3: { title: 'Three-element vectors' },
-    warps: { title: 'Latency hiding', wide: true },
+    warps: {
+      title: 'Latency hiding',
+      lesson: 'More resident warps keep more bytes in flight, until the memory is the limit.',
+      wide: true,
+    },
     scatter: { title: 'Gather and broadcast' },
   },
   'Inside the GPU': { map: { title: 'Map' }, inside: { title: 'Cache, latency and arithmetic' } },
@@ -59,9 +63,13 @@ export const CHAPTERS = {
       title: 'Timeline',
       chart: 'timeline',
       wide: true,
-      lesson: 'One recorded pass. Where bars stand above one another, the stages overlap.',
+      lesson:
+        'One recorded pass. While one chunk is computed, the next should go up and the last come down.',
     },
-    pipeline: { title: 'Pipeline' },
+    pipeline: {
+      title: 'Pipeline',
+      lesson: 'More chunks overlap better, until each is too small for its fixed cost.',
+    },
     overlap: { title: 'Overlap', within: 'pipeline' },
   },
   'Host link': {

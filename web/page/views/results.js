@@ -49,6 +49,9 @@ function headlineTile({ test, result, spread }, gpu, ceilings) {
   const { median: value = 0, first } = result;
   const { limit, name } = ceilingOf(test, ceilings);
   const bar = { label: test.name, value, peers: spread?.median, expected: gpu.expected[test.name] };
+  // Two marks in one place would only hide each other.
+  if (bar.peers && bar.expected && Math.abs(bar.expected / bar.peers - 1) < 0.02)
+    bar.expected = undefined;
   const [, most] = extent(known([value, bar.peers, bar.expected]));
   const full = Math.max(most, limit ?? (test.unit === '%' ? 100 : most * 1.1));
   const base = bar.peers ?? bar.expected;
@@ -73,7 +76,7 @@ function headlineTile({ test, result, spread }, gpu, ceilings) {
         ? el('span', 'quiet', delta(value / base, test), bar.peers ? ' vs cohort' : ' vs expected')
         : undefined,
     ),
-    track,
+    Boolean(base || limit || test.unit === '%') && track,
     el(
       'p',
       'lesson',
