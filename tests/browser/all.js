@@ -3,5 +3,5 @@ import './access.js';
 import './detail.js';
 import './files.js';
 import './fleet.js';
-import './hosts.js';
+import './logic.js';
 import './runs.js';

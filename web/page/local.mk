@@ -61,11 +61,11 @@ web/page/assets.c: $(PAGE_FILES) web/page/index.html web/page/bundle.sh web/page
 CLEANFILES += web/page/assets.c $(PAGE_BUNDLE)
 EXTRA_DIST += $(PAGE_FILES) web/page/index.html web/page/bundle.sh
 
-dist_doc_DATA += docs/page.md
+dist_doc_DATA += docs/page.md docs/screenshot.png
 E2E_TESTS += tests/e2e/test_page.py
 BENCHMARKS += tests/bench/page.py
 EXTRA_DIST += .npmrc package.json package-lock.json web/page/eslint.config.js \
 	web/page/tsconfig.json web/page/types.d.ts tests/e2e/browser.py tests/browser/access.js \
 	tests/browser/all.js tests/browser/chromium.js tests/browser/detail.js tests/browser/files.js \
 	tests/browser/first-view.js tests/browser/fleet.js tests/browser/harness.js \
-	tests/browser/hosts.js tests/browser/runs.js
+	tests/browser/logic.js tests/browser/runs.js

@@ -1,6 +1,6 @@
 // Where the heat map's cells lie: a node is a line of cells, and the lines wrap into columns.
 
-const GRID_HEIGHT = 430;
+const GRID_HEIGHT = 470;
 const GRID_TOP = 18;
 
 /**

@@ -15,6 +15,14 @@ import { chartText, clipped, shadeOf, textWidth } from './scale.js';
  *   HeatCell
  */
 
+const HEAT_CONTROL = {
+  id: 'heat',
+  class: 'chart heat',
+  tabindex: 0,
+  role: 'application',
+  'aria-label': 'Heat map of nodes by GPUs. Arrow keys move, Enter opens a GPU.',
+};
+
 const NAME_CHARACTERS = 14;
 
 /** More marks of one kind than this would hide the map, so they are thinned out. */
@@ -94,8 +102,7 @@ function figureMarks(cells, { cellWidth, cellHeight }, test) {
 }
 
 /**
- * Host names, or where they do not fit the first of some columns; and a frame for a node's own
- * finding.
+ * Host names, or where they do not fit the first of some columns.
  * @param {Row[][]} lines @param {HeatGrid} grid @param {number} slots @param {number} width
  */
 function lineMarks(lines, grid, slots, width) {
@@ -105,7 +112,7 @@ function lineMarks(lines, grid, slots, width) {
       (textWidth(clipped(lines[lines.length - 1][0].node.host, NAME_CHARACTERS)) + 16) /
         grid.columnWidth,
     );
-  return lines.map(([{ node, nodeVerdict, gpu }], i) => {
+  return lines.map(([{ node }], i) => {
     const [x, y] = cellCorner(grid, i, 0);
     const name = clipped(node.host, NAME_CHARACTERS);
     const stress = node.verdict === 'ok' ? '' : 'strong';
@@ -113,16 +120,6 @@ function lineMarks(lines, grid, slots, width) {
       grid.labelWidth
         ? chartText(x - 6, y + grid.cellHeight / 2, name, `end ${stress}`)
         : i % every === 0 && x + textWidth(name) < width && chartText(x, y - 9, name, 'start'),
-      gpu &&
-        nodeVerdict !== 'ok' &&
-        svg('rect', {
-          class: `frame ${nodeVerdict}`,
-          x,
-          y,
-          width: slots * grid.cellWidth,
-          height: grid.cellHeight,
-          rx: 2,
-        }),
       grid.labelWidth > 0 &&
         i % grid.lines === 0 &&
         Array.from({ length: slots }, (_, slot) =>
@@ -134,6 +131,21 @@ function lineMarks(lines, grid, slots, width) {
         ),
     ];
   });
+}
+
+/**
+ * A frame and a glyph for each node with a finding of its own.
+ * @param {HeatCell[]} firsts Of each line. @param {HeatGrid} grid @param {number} slots
+ */
+function nodeFrames(firsts, { cellWidth, cellHeight: height }, slots) {
+  const flagged = firsts.filter(({ row }) => row.gpu && row.nodeVerdict !== 'ok');
+  const size = { width: slots * cellWidth, height, rx: 2 };
+  return [
+    flagged.map(({ row, x, y }) =>
+      svg('rect', { class: `frame ${row.nodeVerdict}`, x, y, ...size }),
+    ),
+    pins(flagged, ({ row, x, y }) => glyph(row.nodeVerdict, x + size.width, y + height / 2, 11)),
+  ];
 }
 
 /** @param {Fleet} fleet @param {Row} row @param {Test | undefined} test */
@@ -176,17 +188,14 @@ export function heatMap(fleet, rows, test) {
     );
     const map = svg(
       'svg',
-      {
-        id: 'heat',
-        class: 'chart heat',
-        width,
-        height: grid.height,
-        tabindex: 0,
-        role: 'application',
-        'aria-label': 'Heat map of nodes by GPUs. Arrow keys move, Enter opens a GPU.',
-      },
+      { ...HEAT_CONTROL, width, height: grid.height },
       cellPaths(cells, grid),
       lineMarks(lines, grid, slots, width),
+      nodeFrames(
+        cells.filter(({ place }) => place.endsWith(' 0')),
+        grid,
+        slots,
+      ),
       test ? figureMarks(cells, grid, test) : verdictMarks(cells, grid),
     );
     addCursor(map, grid, lines, (row) => describeCell(fleet, row, test));

@@ -1,6 +1,7 @@
 // Numbers, times and values as text.
 
-const THOUSANDS = new Intl.NumberFormat('en-US', { maximumFractionDigits: 0 });
+const WHOLE_NUMBERS = new Intl.NumberFormat('en-US', { maximumFractionDigits: 0 });
+const THOUSANDTHS = new Intl.NumberFormat('en-US', { maximumFractionDigits: 3 });
 
 /**
  * Three significant digits, or all those before the point.
@@ -8,13 +9,13 @@ const THOUSANDS = new Intl.NumberFormat('en-US', { maximumFractionDigits: 0 });
  */
 export function figure(value) {
   if (value == null || !Number.isFinite(value)) return '–';
-  if (Math.abs(value) >= 99.95) return THOUSANDS.format(value);
+  if (Math.abs(value) >= 99.95) return WHOLE_NUMBERS.format(value);
   return Number.isInteger(value) && value < 10 ? String(value) : value.toPrecision(3);
 }
 
 /** A number that was chosen, not measured, such as a tick. @param {number} value */
 export function exact(value) {
-  return value.toLocaleString('en-US', { maximumFractionDigits: 3 });
+  return THOUSANDTHS.format(value);
 }
 
 /** @param {number | null | undefined} value @param {string} unit */
@@ -77,7 +78,8 @@ export function utc(time) {
 export function valueText(value) {
   if (value == null) return 'unknown';
   if (typeof value === 'boolean') return value ? 'yes' : 'no';
-  if (typeof value === 'number') return String(Math.round(value * 100) / 100);
+  if (typeof value === 'number')
+    return String(Number(value.toFixed(Math.abs(value) < 100 ? 2 : 0)));
   if (Array.isArray(value)) return value.map(valueText).join(', ') || 'none';
   if (typeof value !== 'object') return String(value);
   return (

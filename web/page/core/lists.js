@@ -20,10 +20,10 @@ export function known(items) {
 
 /** The least and the greatest. @param {number[]} values */
 export function extent(values) {
-  return values.reduce(
-    ([low, high], value) => [Math.min(low, value), Math.max(high, value)],
-    [Infinity, -Infinity],
-  );
+  return [
+    values.reduce((a, b) => Math.min(a, b), Infinity),
+    values.reduce((a, b) => Math.max(a, b), -Infinity),
+  ];
 }
 
 /** @param {number[]} values */

@@ -5,11 +5,14 @@ import { announce, hideTip } from './tip.js';
 /** Notes the state of the controls that have an ID; the result gives it to their successors. */
 function rememberControls() {
   const focused = document.activeElement;
+  const sameSettings = byId('main').dataset.address === location.hash;
   const opened = [...document.querySelectorAll('details[id][open]')].map(({ id }) => id);
   const offsets = [...document.querySelectorAll('.overflow')].map(({ scrollTop }) => scrollTop);
   return () => {
     for (const id of opened) document.getElementById(id)?.setAttribute('open', '');
-    document.querySelectorAll('.overflow').forEach((box, i) => box.scrollTo(0, offsets[i] ?? 0));
+    document
+      .querySelectorAll('.overflow')
+      .forEach((box, i) => offsets[i] && sameSettings && box.scrollTo(0, offsets[i]));
     const successor = focused?.id ? document.getElementById(focused.id) : null;
     if (focused instanceof HTMLInputElement && successor instanceof HTMLInputElement)
       successor.setSelectionRange(focused.selectionStart, focused.selectionEnd);
@@ -28,6 +31,7 @@ export function present({ title, content }, moved) {
   // position.
   main.style.minHeight = `${main.offsetHeight}px`;
   main.replaceChildren(...nodesOf(content));
+  main.dataset.address = location.hash;
   document.title = `${title} · fleetbw`;
   hideTip();
   if (moved) {

@@ -13,10 +13,9 @@ export function bigFigure(test, value) {
 /** @param {Cohort} cohort @param {Row[]} rows @param {Test} test */
 function spreadTile(cohort, rows, test) {
   const spread = cohort.figures[test.name];
-  const samples = rows.flatMap((row) => {
-    const value = row.gpu?.figures[test.name];
-    return value === undefined ? [] : [{ row, value }];
-  });
+  const samples = rows
+    .map((row) => ({ row, value: row.gpu?.figures[test.name] ?? NaN }))
+    .filter(({ value }) => !Number.isNaN(value));
   if (!spread || samples.length === 0) return undefined;
   const outliers = outliersOf(samples, spread).length;
   const share =

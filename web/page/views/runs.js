@@ -18,21 +18,11 @@ function runState(run) {
 }
 
 /** @param {Run} run */
-function runOutcome({ verdict, summary }) {
-  return verdict && summary
-    ? [
-        badge(verdict),
-        ' ',
-        el(
-          'span',
-          'quiet',
-          joined(
-            VERDICTS.map((one) => summary[one] && `${exact(summary[one])} ${one}`),
-            ', ',
-          ),
-        ),
-      ]
-    : '–';
+function gpuCounts({ summary }) {
+  return joined(
+    VERDICTS.map((one) => summary?.[one] && `${exact(summary[one])} ${one}`),
+    ', ',
+  );
 }
 
 /** @param {Run[]} runs @param {Run} run */
@@ -62,7 +52,8 @@ function runColumns(runs) {
         run.sweep && tag('sweep'),
       ],
     },
-    { title: 'verdict and GPUs', cell: runOutcome },
+    { title: 'verdict', cell: ({ verdict }) => (verdict ? badge(verdict) : '–') },
+    { title: 'GPUs', kind: 'quiet', cell: gpuCounts },
     { title: 'state', kind: 'prose', cell: runState },
     { title: 'started', cell: ({ started_at: time }) => time && ago(time) },
     {
