@@ -40,3 +40,18 @@ pageTest(
     await assertShows(page.locator('main'), 'Abridged', 'memory.read', 'of the pin rate');
   },
 );
+
+pageTest('figures that are absent or zero break no view', scene.sparse, async (page) => {
+  const paths = ['bare', 'blank', 'passive', 'zero'].flatMap((host) => [
+    `node/${host}`,
+    `node/${host}/gpu/0`,
+  ]);
+  for (const path of ['', '?color=memory.read', ...paths]) {
+    await visit(page, `#/${path}`);
+    assert.doesNotMatch(
+      await page.innerText('main'),
+      /could not be shown|Not found|NaN|undefined|Infinity|∞/,
+      path,
+    );
+  }
+});

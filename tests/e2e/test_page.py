@@ -75,6 +75,18 @@ def store_being_measured(store):
             "arrival": ["late/n2.json", f"{store}/runs/{measuring}/nodes/n2.json"]}
 
 
+def sparse_fleet():
+    """Records that say as little as they may, or in which every figure is zero or unknown."""
+    zero, blank = records.node("zero", gpus=3, suite="deep"), records.node("blank", gpus=2)
+    for owner in zero["gpus"] + zero["links"]:
+        records.scale(owner, "*", 0)
+    for result in blank["gpus"][0]["results"].values():
+        result["values"] = [None] * len(result.get("values", []))
+    bare = {"schema": "fleetbw.node/1", "host": "bare", "links": [{"from": 0, "to": 5}],
+            "gpus": [{"index": 0, "results": {"memory.read": {"mismatches": 1}}}]}
+    return [zero, blank, bare, records.node("passive", gpus=1, suite="passive")]
+
+
 def report_files():
     hostile = records.node("host" + MARKUP, gpus=2)
     hostile["gpus"][1].update(model="model" + MARKUP, status="failed", reason="reason" + MARKUP)
@@ -82,9 +94,10 @@ def report_files():
     large = records.fleet(20, suite="quick")
     large[6]["gpus"][0]["facts"]["row_remap_pending"] = True
     records.write_records("large", large)
+    records.write_records("sparse", sparse_fleet())
     real = FIXTURES / "h100.json"
     return {"hostile": saved("hostile.html", "hostile.json"), "markup": MARKUP,
-            "large": saved("large.html", "large"),
+            "large": saved("large.html", "large"), "sparse": saved("sparse.html", "sparse"),
             "real": saved("real.html", real), "realHost": json.loads(real.read_text())["host"]}
 
 

@@ -23,6 +23,7 @@ export function outliersOf(samples, { median, lower_quartile: low, upper_quartil
   return samples
     .filter(
       (sample) =>
+        median > 0 &&
         distance(sample) >= 0.03 * median &&
         (sample.value < low - fence || sample.value > high + fence),
     )

@@ -144,7 +144,10 @@ function nodeFrames(firsts, { cellWidth, cellHeight: height }, slots) {
     flagged.map(({ row, x, y }) =>
       svg('rect', { class: `frame ${row.nodeVerdict}`, x, y, ...size }),
     ),
-    pins(flagged, ({ row, x, y }) => glyph(row.nodeVerdict, x + size.width, y + height / 2, 11)),
+    pins(
+      flagged.map((cell) => ({ ...cell, place: cell.place.replace(/0$/, '-1') })),
+      ({ row, x, y }) => glyph(row.nodeVerdict, x + size.width, y + height / 2, 11),
+    ),
   ];
 }
 

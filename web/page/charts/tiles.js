@@ -14,9 +14,10 @@ export function tileChart(values, part, unit) {
   const [low, high] = extent(known(values));
   const shades = values.map((value) => shadeOf(value == null ? undefined : value / median));
   const slowest = values.indexOf(low);
-  const summary =
-    `${figure(low)} to ${amount(high, unit)}. The slowest, ${part} ${slowest} (▾), ` +
-    `is ${change(low / median)} from the median.`;
+  const summary = !(median > 0)
+    ? 'No rate was measured.'
+    : `${figure(low)} to ${amount(high, unit)}. The slowest, ${part} ${slowest} (▾), ` +
+      `is ${change(low / median)} from the median.`;
   return [
     el(
       'div',

@@ -18,7 +18,7 @@ function stageSpans(times, stage) {
  * @param {(number | null)[]} times For each chunk, each stage's start and end. @param {string} unit
  */
 export function timelineChart(times, unit) {
-  const [, total] = extent(known(times));
+  const [, total] = extent([0, ...known(times)]);
   const lanes = STAGES.map((name, stage) => {
     const spans = stageSpans(times, stage);
     const busy = spans.reduce((sum, { start, end }) => sum + end - start, 0);

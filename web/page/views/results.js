@@ -89,7 +89,9 @@ function headlineTile({ test, result, spread }, gpu, ceilings) {
 
 /** @param {Reading[]} readings @param {GpuSummary} gpu @param {Figures} ceilings */
 export function headlineSection(readings, gpu, ceilings) {
-  const headlines = readings.filter(({ test }) => test.headline);
+  const headlines = readings.filter(
+    ({ test, result }) => test.headline && result.median !== undefined,
+  );
   const tiles = el(
     'div',
     'grid quarters',
