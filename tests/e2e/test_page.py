@@ -17,7 +17,7 @@ TOKEN = "0123456789abcdef0123456789abcdef"
 
 
 def html_of(*paths):
-    return fleetbw("report", *paths, "--format", "html", status=None).stdout
+    return fleetbw("report", *paths, "--format", "html", "--fail-on", "never").stdout
 
 
 def saved(name, *paths):
