@@ -9,7 +9,16 @@ static void need(const struct fbw_index *index, const char *id, bool *needed)
         needed[run - index->runs] = true;
 }
 
-/* A regression is measured against the card's clean runs, in whichever host. */
+static bool was_flagged(const struct fbw_trail *trail, const char *uuid)
+{
+    for (size_t i = 0; i < trail->sighting_count; i++)
+        if (trail->sightings[i].had_finding && fbw_same_text(trail->sightings[i].uuid, uuid))
+            return true;
+    return false;
+}
+
+/* A regression, alone or as a cause's evidence, rests on the card's clean runs in whichever host.
+ */
 static void need_baseline(const struct fbw_index *index, const struct fbw_entry *entry,
                           const char *uuid, bool *needed)
 {
@@ -19,7 +28,8 @@ static void need_baseline(const struct fbw_index *index, const struct fbw_entry 
         struct fbw_trail trail;
         fbw_trail_read(index, hosts.items[h], &trail);
         for (size_t i = 0; i < trail.sighting_count; i++)
-            if (!trail.sightings[i].had_finding && fbw_same_text(trail.sightings[i].uuid, uuid))
+            if (!trail.sightings[i].had_finding && trail.sightings[i].results.count > 0 &&
+                fbw_same_text(trail.sightings[i].uuid, uuid))
                 need(index, trail.sightings[i].when.run, needed);
         fbw_trail_clear(&trail);
     }
@@ -37,7 +47,7 @@ static bool need_findings(const struct fbw_index *index, const struct fbw_entry 
         if (episode->until.run && episode->until.run != entry->records->when.run)
             continue; /* It is neither shown as standing nor as just cleared. */
         need(index, episode->since.run, needed);
-        if (episode->code == FBW_CODE_REGRESSION)
+        if (was_flagged(&trail, episode->uuid))
             need_baseline(index, entry, episode->uuid, needed);
         about_departed |=
             episode->code == FBW_CODE_GPU_MISSING || episode->code == FBW_CODE_CARD_SWAPPED;

@@ -280,6 +280,7 @@ def test_any_history_reads_the_same_by_steps_at_once_and_pruned(store, seed):
     plants = [fault[2] for fault in FAULTS] + [
         busy, unloaded, lambda r: without(r, 3), lambda r: busy(narrow_link(r)),
         lambda r: with_card(r, 2, chance.choice(["spare", "n1:2", "n2:2"]))]
+    store.add(node("n1", "passive"))
     for _ in range(14):
         host = chance.choice(["n1", "n2"])
         store.add(chance.choice([
@@ -289,7 +290,7 @@ def test_any_history_reads_the_same_by_steps_at_once_and_pruned(store, seed):
         stepwise = store.report()
     assert store.rebuilt() == stepwise
     fleetbw("prune", "--store", store.path, "--older-than", "1d")
-    assert len(store.runs()) < 14
+    assert len(store.runs()) < 15
     assert {**store.report(), "limits": None} == {**stepwise, "limits": None}
     rebuilt = store.rebuilt()
     assert (findings(rebuilt), rebuilt["nodes"]) == (findings(stepwise), stepwise["nodes"])

@@ -129,7 +129,8 @@ def test_a_copied_store_keeps_its_index(store):
 
 
 def test_prune_keeps_what_the_fleet_view_rests_on(store):
-    spare = store.add(node("n1"), node("n2"))
+    spare = store.add(node("n2"))
+    healthy = store.add(node("n1"))
     first_seen = store.add(slowed(node("n1"), 0, "pattern.*", 0.8))
     between = store.add(slowed(node("n1"), 0, "pattern.*", 0.8))
     evidence = store.add(slowed(node("n1"), 0, "pattern.*", 0.8), node("n2"))
@@ -138,12 +139,12 @@ def test_prune_keeps_what_the_fleet_view_rests_on(store):
     newest = store.add(node("n1", "quick"))
     report = store.report()
 
-    assert prune(store, "--older-than", "400d") == "0 of 7 runs dropped\n"
+    assert prune(store, "--older-than", "400d") == "0 of 8 runs dropped\n"
     plan = prune(store, "--older-than", "30d", "--dry-run")
     assert plan.startswith("".join(f"would drop {run}\n" for run in (spare, between, outdone)))
-    assert len(store.runs()) == 7
-    assert prune(store, "--older-than", "30d").endswith("3 of 7 runs dropped\n")
-    assert store.runs() == [first_seen, evidence, expecting, newest]
+    assert len(store.runs()) == 8
+    assert prune(store, "--older-than", "30d").endswith("3 of 8 runs dropped\n")
+    assert store.runs() == [healthy, first_seen, evidence, expecting, newest]
     for pruned in store.report(), store.rebuilt():
         assert {**pruned, "limits": None} == {**report, "limits": None}
 
