@@ -1,7 +1,8 @@
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
-#include "common/memory.h"
+#include "common/hostlist.h"
 #include "coordinator/history/card.h"
 #include "coordinator/output/json.h"
 
@@ -75,6 +76,24 @@ static void put_option(FILE *out, const char *option, const char *value)
     free(quoted);
 }
 
+/* sim1, sim2, ... are no hosts that a launcher could reach. */
+static void put_target(FILE *out, const struct fbw_node *node, const char *uuid)
+{
+    long number;
+    struct fbw_error ignored;
+    bool simulated = node->source == FBW_SIMULATED;
+    if (simulated && fbw_starts_with(node->host, "sim") &&
+        fbw_parse_integer(node->host + strlen("sim"), 1, FBW_HOSTS_MAX, &number, &ignored) == 0) {
+        fprintf(out, " --simulate %ldx%zu", number, node->gpu_count);
+        return;
+    }
+    put_option(out, "hosts", node->host);
+    if (uuid)
+        put_option(out, "gpus", uuid);
+    if (simulated)
+        fprintf(out, " --simulate %zu", node->gpu_count);
+}
+
 static json_t *command_to_json(const struct fbw_node_report *judged, const struct fbw_gpu *gpu)
 {
     const struct fbw_node *node = judged->member->node;
@@ -88,16 +107,12 @@ static json_t *command_to_json(const struct fbw_node_report *judged, const struc
     FILE *out = fbw_string_begin(&stream);
     char *globs = fbw_strings_join(&tests, ",");
     fputs("fleetbw run", out);
-    put_option(out, "hosts", node->host);
-    if (!needs_pairs)
-        put_option(out, "gpus", gpu->uuid);
+    put_target(out, node, needs_pairs ? NULL : gpu->uuid);
     if (tests.count > 0)
         put_option(out, "tests", globs);
     else
         put_option(out, "suite",
                    fbw_suite_names[node->suite == FBW_DEEP ? FBW_DEEP : FBW_STANDARD]);
-    if (node->source == FBW_SIMULATED)
-        fprintf(out, " --simulate %zu", node->gpu_count);
     char *text = fbw_string_end(&stream);
     json_t *command = fbw_json_text(text);
     free(text);

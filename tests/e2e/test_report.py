@@ -172,7 +172,7 @@ def test_a_cards_evidence(store):
     assert report["summary"]["gpus"] == 1
     assert [entry["findings"] for entry in card["history"]] == [["pcie_width"]] * 2
     assert card["command"] == (
-        f"fleetbw run --hosts n1 --gpus {UUID} --tests host.h2d,host.d2h --simulate 4")
+        f"fleetbw run --hosts n1 --gpus {UUID} --simulate 4 --tests host.h2d,host.d2h")
     text = fleetbw("report", store.path, "--gpu", SERIAL, status=2).stdout
     for part in SERIAL, "692-2G520-0200-000", "SIMULATED", "pcie_width", card["command"]:
         assert part in text
@@ -197,6 +197,16 @@ def test_a_card_is_followed_from_host_to_host(store):
     store.add(with_card(quick("n2"), 3, "n1:0"))
     card = store.report("--gpu", UUID)["card"]
     assert [(entry["host"], entry["index"]) for entry in card["history"]] == [("n1", 0), ("n2", 3)]
+
+
+def test_the_command_suits_the_finding_and_the_host(store):
+    real = node("n4", source="measured")
+    real["links"][0].update(status="failed", results={})
+    store.add(real)
+    store.add(quick("sim2"))
+    assert [store.report("--gpu", records.card(name)[0])["card"]["command"]
+            for name in ("n4:0", "sim2:0")] == ["fleetbw run --hosts n4 --tests 'peer.*'",
+                                                "fleetbw run --simulate 2x4 --suite standard"]
 
 
 def test_a_boards_shared_serial_is_ambiguous(store):
