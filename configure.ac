@@ -39,6 +39,10 @@ AS_CASE([$enable_sanitizers], [no|""], [], [
     SANITIZE="-fsanitize=$enable_sanitizers -fno-sanitize-recover=all -fno-omit-frame-pointer"])
 AC_SUBST([SANITIZE])
 
+dnl `make distcheck` builds the same parts from the same places.
+AC_SUBST([AM_DISTCHECK_CONFIGURE_FLAGS], ["--with-mpi=${with_mpi:-yes} --with-cuda=${with_cuda:-yes} \
+--with-nvml=$nvml_include --with-cuda-archs=$with_cuda_archs"])
+
 AC_CONFIG_FILES([Makefile])
 AC_OUTPUT
 
