@@ -98,6 +98,7 @@ void fbw_results_merge(struct fbw_results *into, const struct fbw_results *from)
 {
     for (size_t i = 0; i < from->count; i++)
         fbw_results_put(into, fbw_result_copy(&from->items[i]));
+    into->other_mismatches += from->other_mismatches;
 }
 
 void fbw_results_clear(struct fbw_results *results)

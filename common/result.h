@@ -37,6 +37,7 @@ void fbw_result_clear(struct fbw_result *result);
 struct fbw_results {
     struct fbw_result *items;
     size_t count;
+    double other_mismatches; /* In tests that this release does not know. */
 };
 
 const struct fbw_result *fbw_results_find(const struct fbw_results *results, enum fbw_test test);

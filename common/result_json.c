@@ -35,6 +35,9 @@ json_t *fbw_results_to_json(const struct fbw_results *results)
     for (size_t i = 0; i < results->count; i++)
         fbw_json_put(object, fbw_tests[results->items[i].test].name,
                      result_to_json(&results->items[i]));
+    if (results->other_mismatches > 0)
+        fbw_json_put(object, "other",
+                     json_pack("{so}", "mismatches", fbw_json_number(results->other_mismatches)));
     return object;
 }
 
@@ -92,12 +95,27 @@ static int result_from_json(const json_t *object, struct fbw_result *result, str
     return 0;
 }
 
+/* A later release's tests cannot be judged, but wrong data is wrong whatever found it. */
+static double other_mismatches(const json_t *object)
+{
+    const char *name;
+    json_t *entry;
+    double sum = 0;
+    json_object_foreach ((json_t *)object, name, entry) {
+        double mismatches = json_number_value(json_object_get(entry, "mismatches"));
+        if (mismatches > 0 && fbw_test_named(name) == FBW_TEST_COUNT)
+            sum += mismatches;
+    }
+    return sum;
+}
+
 int fbw_results_from_json(const json_t *object, struct fbw_results *results, struct fbw_error *err)
 {
     /* Links are the most numerous owners and their tests end the table, so go backwards. */
     const json_t *found[FBW_TEST_COUNT];
     int test = FBW_TEST_COUNT;
-    for (size_t left = json_object_size(object); left > 0 && test > 0;) {
+    size_t left = json_object_size(object);
+    while (left > 0 && test > 0) {
         json_t *entry = NULL;
         test--;
         if (fbw_json_get(object, fbw_tests[test].name, JSON_OBJECT, &entry, err) < 0)
@@ -105,6 +123,8 @@ int fbw_results_from_json(const json_t *object, struct fbw_results *results, str
         found[test] = entry;
         left -= entry != NULL;
     }
+    if (left > 0)
+        results->other_mismatches += other_mismatches(object);
     for (; test < FBW_TEST_COUNT; test++) {
         if (!found[test])
             continue;

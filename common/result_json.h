@@ -7,7 +7,7 @@
 
 json_t *fbw_results_to_json(const struct fbw_results *results);
 
-/* Adds the results that `object` holds, ignoring tests that we do not know. */
+/* Adds the results that `object` holds, and of tests that we do not know only the mismatches. */
 int fbw_results_from_json(const json_t *object, struct fbw_results *results, struct fbw_error *err);
 
 #endif

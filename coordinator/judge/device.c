@@ -49,16 +49,18 @@ static struct fbw_claim *claim_if_corrupt(struct fbw_trial *trial, const struct 
         if (result->mismatches > (worst ? worst->mismatches : 0))
             worst = result;
     }
-    if (!worst)
+    double words = worst ? worst->mismatches : results->other_mismatches;
+    if (words == 0)
         return NULL;
     struct fbw_claim *claim =
-        fbw_claim(trial, card, "%.0f word%s came back wrong in %s", worst->mismatches,
-                  worst->mismatches == 1 ? "" : "s", fbw_tests[worst->test].name);
+        fbw_claim(trial, card, "%.0f word%s came back wrong in %s", words, words == 1 ? "" : "s",
+                  worst ? fbw_tests[worst->test].name : "a test that this release does not know");
     if (tests > 1)
         fbw_claim_append(claim, ", the worst of %zu tests", tests);
-    claim->share = 1 / worst->mismatches;
-    fbw_cite_result(claim, worst);
-    fbw_cite(claim, "mismatches", worst->mismatches);
+    claim->share = 1 / words;
+    if (worst)
+        fbw_cite_result(claim, worst);
+    fbw_cite(claim, "mismatches", words);
     return claim;
 }
 

@@ -48,6 +48,7 @@ static void absent_and_null_are_unknown_never_zero(void)
     struct fbw_node *node = decode(
         "\xef\xbb\xbf" HEAD ", \"future\": [1],\r\n \"gpus\": [{\"index\": 8.0, \"facts\": "
         "{\"pcie_gen\": null, \"pcie_width\": 8.0, \"future\": {}}, \"results\": {\"future\": 1, "
+        "\"later\": {\"mismatches\": 2}, "
         "\"memory.read\": null, \"memory.copy\": {\"median\": null}, \"host.h2d\": {\"median\": 5},"
         "\"memory.write\": {\"mismatches\": 3}}}]}",
         &err);
@@ -58,6 +59,7 @@ static void absent_and_null_are_unknown_never_zero(void)
     CU_ASSERT(isnan(fbw_fact(&gpu->facts, FBW_FACT_PCIE_GEN)));
     CHECK_NEAR(fbw_fact(&gpu->facts, FBW_FACT_PCIE_WIDTH), 8, 0);
     REQUIRE(gpu->results.count == 2);
+    CHECK_NEAR(gpu->results.other_mismatches, 2, 0);
     CHECK_NEAR(fbw_results_find(&gpu->results, FBW_MEMORY_WRITE)->mismatches, 3, 0);
     CU_ASSERT(isnan(fbw_results_find(&gpu->results, FBW_HOST_H2D)->min));
     fbw_node_destroy(node);

@@ -232,6 +232,8 @@ static void any_wrong_word_is_corruption(void)
     measure(&gpu_at(&fleet, 0, 1)->results, FBW_HOST_H2D_PAGEABLE, NAN)->mismatches = 1;
     measure(&node_at(&fleet, 0)->results, FBW_NUMA_READ, 100)->mismatches = 2;
     FINDS(&fleet, "n0 data_corruption critical; n0:1 data_corruption critical");
+    gpu_at(&fleet, 0, 0)->results.other_mismatches = 1;
+    FINDS(&fleet, "n0 data_corruption critical; n0:0,1 data_corruption critical");
     fbw_fleet_clear(&fleet);
 }
 
