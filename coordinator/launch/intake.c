@@ -69,6 +69,18 @@ static int save_partial(struct fbw_intake *intake, const struct fbw_host *host,
     return save(intake, host, message->record, err);
 }
 
+/* The node's loss is then their one explanation. */
+static void lose_unmeasured_gpus(struct fbw_node *record)
+{
+    for (size_t i = 0; i < record->gpu_count; i++) {
+        struct fbw_gpu *gpu = &record->gpus[i];
+        if (gpu->status == FBW_STATUS_OK && gpu->results.count == 0) {
+            gpu->status = FBW_STATUS_LOST;
+            fbw_set_text(&gpu->reason, "its node was lost before it gave a result");
+        }
+    }
+}
+
 static int write_off(struct fbw_intake *intake, const struct fbw_host *host, bool is_to_blame,
                      const char *reason, struct fbw_error *err)
 {
@@ -86,6 +98,8 @@ static int write_off(struct fbw_intake *intake, const struct fbw_host *host, boo
     enum fbw_node_status guilty = has_partial ? FBW_NODE_PARTIAL : FBW_NODE_SILENT;
     record->status = is_to_blame ? guilty : FBW_NODE_UNREACHED;
     fbw_set_text(&record->reason, reason);
+    if (is_to_blame)
+        lose_unmeasured_gpus(record);
     int status = save(intake, host, record, err);
     fbw_node_destroy(record);
     return status;

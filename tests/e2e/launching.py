@@ -15,7 +15,8 @@ SLOWLY = "export FLEETBW_SIM_DELAY_MS=400"
 
 # Lines for the script that stands in for the agent, which becomes the agent when they are through.
 MIDWAY = SLOWLY + """
-(until ls {store}/runs/*/nodes/{host}.json; do sleep 0.1; done; kill -{signal} $$) >/dev/null 2>&1 &
+(until grep -q median {store}/runs/*/nodes/{host}.json; do sleep 0.1; done
+ kill -{signal} $$) >/dev/null 2>&1 &
 """
 AGENT_FAULTS = {
     "killed": MIDWAY.replace("{signal}", "KILL"),
@@ -65,6 +66,10 @@ def stored_run(store="store"):
 
 def has_results(record):
     return bool(record and record["gpus"]) and all(gpu.get("results") for gpu in record["gpus"])
+
+
+def has_some_result(record):
+    return bool(record) and any(gpu.get("results") for gpu in record["gpus"])
 
 
 def processes_in_folder():
@@ -117,7 +122,8 @@ class Job:
     def check_blames(self, *culprits):
         """The run ends, names the culprits alone, and keeps everyone else's results."""
         errors = self.finish(2 if culprits else 0)
-        assert findings(self.report()) == {(host, (), "node_silent") for host in culprits}, errors
+        assert findings(self.report()) == {(host, (), "node_silent") for host in culprits}, \
+            (errors, [(f["host"], f["code"], f["summary"]) for f in self.report()["findings"]])
         assert stored_run()["state"] == "complete"
         for host in self.cluster.gpus.keys() - set(culprits):
             assert stored(host)["status"] == "ok" and has_results(stored(host))

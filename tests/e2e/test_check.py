@@ -1,5 +1,6 @@
 """`fleetbw check`."""
 
+import json
 import os
 import shutil
 import subprocess
@@ -64,6 +65,13 @@ def test_an_agent_that_hangs_is_ended():
     done = run(install("exec sleep 600"), "--patience=1")
     assert done.returncode == 2 and "node_silent" in done.stdout
     wait_for(lambda: not processes_in_folder())
+
+
+def test_a_node_lost_before_its_first_result_is_one_finding():
+    record = {"schema": "fleetbw.node/1", "host": "sim1", "gpus": [{"uuid": "GPU-a"}]}
+    line = json.dumps({"event": "partial", "host": "sim1", "record": record})
+    done = run(install(f"echo '{line}'; exit 1"), "--simulate=1x1", "--format=json")
+    assert findings(json.loads(done.stdout)) == {("sim1", (), "node_silent")}
 
 
 @pytest.mark.parametrize("present, absent", [([], "fleetbw-agent"), ([AGENT], "fleetbw-worker")])

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from launching import Job, has_results, on_nodes, require_agent, stored
+from launching import Job, has_some_result, on_nodes, require_agent, stored
 
 require_agent()
 
@@ -23,7 +23,7 @@ CASES = [
 def test_only_the_culprits_are_named(cluster, launcher, faults):
     Job(cluster, "--launcher", launcher, prelude=on_nodes(**faults)).check_blames(*faults)
     if faults == {"n3": "killed"}:
-        assert stored("n3")["status"] == "partial" and has_results(stored("n3"))
+        assert stored("n3")["status"] == "partial" and has_some_result(stored("n3"))
     for host, fault in faults.items():
         assert stored(host)["reason"]
         if fault.endswith("early"):

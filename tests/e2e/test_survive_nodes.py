@@ -27,7 +27,7 @@ def set_down(cluster, node):
 @both_launchers
 def test_power_lost_midway(cluster, launcher):
     job = Job(cluster, launcher, prelude=on_nodes(n2="slow"))
-    wait_for(lambda: stored("n2"))
+    wait_for(lambda: has_results(stored("n2")))
     cluster.power_off("n2")
     job.check_blames("n2")
     assert stored("n2")["status"] == "partial" and has_results(stored("n2"))
@@ -48,8 +48,8 @@ def test_dead_before_the_launch_beside_one_that_is_down(cluster, launcher):
 @both_launchers
 def test_scancel_reports_what_has_arrived(cluster, launcher):
     job = Job(cluster, launcher, "--suite=standard", prelude=on_nodes(n2="slow"))
-    wait_for(lambda: stored("n2") and all((stored(host) or {}).get("status") == "ok"
-                                          for host in ("n1", "n3", "n4")))
+    wait_for(lambda: has_results(stored("n2")) and
+             all((stored(host) or {}).get("status") == "ok" for host in ("n1", "n3", "n4")))
     cluster.run("scancel", job.id)
     job.finish(3)
     assert findings(job.report()) == {("n2", (), "not_measured")}
