@@ -12,7 +12,7 @@ struct fbw_bench_error {
     bool is_our_limit; /* No kernel image, too old a driver, too little memory, held exclusively. */
 };
 
-/* The UUIDs ("GPU-...") of the GPUs that CUDA shows this process. Creates no context. */
+/* The UUIDs ("GPU-...") of the GPUs that CUDA shows this process, if any. Creates no context. */
 int fbw_bench_list(struct fbw_strings *uuids, struct fbw_bench_error *err);
 
 /* One GPU with its context and buffers. */
@@ -38,14 +38,15 @@ void fbw_bench_close(struct fbw_bench *bench);
 /* Does the phase's slow set-up, such as pinning host memory, ahead of this GPU's turn. Optional. */
 int fbw_bench_prepare(struct fbw_bench *bench, enum fbw_phase phase, struct fbw_bench_error *err);
 
-/* Runs and verifies any one test of the device, host, together or node phase, in any order. The
- * result is the caller's; its median is NAN where the test does not apply to this machine. */
+/* Runs and verifies any one test of the device, host, together or node phase, in any order, though
+ * the table's is quickest. The result is the caller's; its median is NAN where the test does not
+ * apply to this machine. After map.memory the GPU's memory stays taken until it is closed. */
 int fbw_bench_run(struct fbw_bench *bench, enum fbw_test test, struct fbw_result *result,
                   struct fbw_bench_error *err);
 
 /* Starts about `duration_s` of memory, arithmetic and host-link load and returns at once, so that
  * the caller can read links and clocks under it. Finishing waits, verifies, and gives the copy
- * bandwidth under that load as a result of FBW_SUSTAINED_BANDWIDTH. */
+ * bandwidth under that load as a result of FBW_SUSTAINED_BANDWIDTH. No test may run between. */
 int fbw_bench_start_load(struct fbw_bench *bench, double duration_s, struct fbw_bench_error *err);
 int fbw_bench_finish_load(struct fbw_bench *bench, struct fbw_result *result,
                           struct fbw_bench_error *err);

@@ -25,8 +25,8 @@ static const struct fbw_binding bindings[] = {
     {FBW_PATTERN_WARPS, fbw_measure_warps, KERNEL, .with = {FBW_OCCUPANCY_WARPS_NEEDED}},
 
     {FBW_CACHE_L2,       fbw_measure_l2,         .launch = fbw_launch_read, .tunings = {{256, 64}}},
-    {FBW_LATENCY_MEMORY, fbw_measure_latency,    .launch = fbw_launch_chase, .reads = 1},
-    {FBW_LATENCY_L2,     fbw_measure_latency,    .launch = fbw_launch_chase},
+    {FBW_LATENCY_MEMORY, fbw_measure_latency,    .launch = fbw_launch_chase},
+    {FBW_LATENCY_L2,     fbw_measure_latency,    .launch = fbw_launch_chase, .cached = true},
     {FBW_COMPUTE_FMA,    fbw_measure_fma,        .launch = fbw_launch_fma},
     {FBW_MAP_SM,         fbw_measure_sm_map,     .launch = fbw_launch_sm_turns},
     {FBW_MAP_MEMORY,     fbw_measure_memory_map, .launch = fbw_launch_read, .tunings = {{256, 64}}},

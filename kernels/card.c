@@ -157,6 +157,9 @@ void fbw_card_close(struct fbw_card *card)
     cudaSetDevice(card->ordinal);
     for (int i = 0; i < FBW_BUFFERS; i++)
         cudaFree(card->buffers[i]);
+    for (size_t i = 0; i < card->spare_count; i++)
+        cudaFree(card->spare_gibs[i]);
+    free(card->spare_gibs);
     cudaFree(card->tally);
     cudaFreeHost(card->tally_read);
     cudaFreeHost(card->gate);

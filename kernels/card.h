@@ -34,6 +34,8 @@ struct fbw_card {
     struct fbw_lane lanes[FBW_LANES]; /* Filling and checking use the first. */
     char *buffers[FBW_BUFFERS];
     size_t buffer_bytes;
+    char **spare_gibs; /* The rest of its memory, once that has been mapped. */
+    size_t spare_count;
     struct fbw_tally *tally;
     struct fbw_tally *tally_read; /* Pinned. */
     uint32_t *gate;               /* Pinned. */

@@ -48,39 +48,36 @@ double fbw_elapsed_s(cudaEvent_t start, cudaEvent_t end)
     return elapsed_ms / 1e3;
 }
 
-static void queue_samples(const struct fbw_lane *lane, const struct fbw_work *work, int samples,
-                          int batch)
+static void queue_samples(const struct fbw_lane *lane, const struct fbw_work *work, int samples)
 {
     cudaEventRecord(lane->marks[0], lane->stream);
     for (int sample = 1; sample <= samples; sample++) {
-        for (int i = 0; i < batch; i++)
-            work->launch(work, lane->stream);
+        work->launch(work, lane->stream);
         cudaEventRecord(lane->marks[sample], lane->stream);
     }
 }
 
-static struct fbw_timing collect_samples(const struct fbw_lane *lane, int samples, int batch)
+static struct fbw_timing collect_samples(const struct fbw_lane *lane, int samples)
 {
-    struct fbw_timing timing = {.count = samples, .launches = 1 + samples * batch};
+    struct fbw_timing timing = {.count = samples, .launches = 1 + samples};
     cudaStreamSynchronize(lane->stream);
     for (int i = 0; i < samples; i++)
-        timing.seconds[i] = fbw_elapsed_s(lane->marks[i], lane->marks[i + 1]) / batch;
+        timing.seconds[i] = fbw_elapsed_s(lane->marks[i], lane->marks[i + 1]);
     return timing;
 }
 
 /* The gate holds the samples back until all are queued, so the host's pace is no part of them. The
  * warm-up comes before it, since loading a kernel on first use may wait for an idle GPU. */
-struct fbw_timing fbw_time(struct fbw_card *card, const struct fbw_work *work, int samples,
-                           int batch)
+struct fbw_timing fbw_time(struct fbw_card *card, const struct fbw_work *work, int samples)
 {
     volatile uint32_t *gate = card->gate;
     uint32_t ticket = *gate + 1;
     fbw_clear_tally(card);
     work->launch(work, main_stream(card));
     fbw_launch_gate(gate, ticket, main_stream(card));
-    queue_samples(&card->lanes[0], work, samples, batch);
+    queue_samples(&card->lanes[0], work, samples);
     *gate = ticket;
-    return collect_samples(&card->lanes[0], samples, batch);
+    return collect_samples(&card->lanes[0], samples);
 }
 
 struct side {
@@ -93,7 +90,7 @@ struct side {
 static void queue_side(const struct side *side)
 {
     side->work->launch(side->work, side->lane->stream);
-    queue_samples(side->lane, side->work, side->samples, 1);
+    queue_samples(side->lane, side->work, side->samples);
 }
 
 static void *queue_side_apart(void *argument)
@@ -119,7 +116,7 @@ void fbw_time_both(struct fbw_card *card, const struct fbw_work works[2], int sa
     else
         queue_side(&sides[1]);
     for (int i = 0; i < 2; i++)
-        timings[i] = collect_samples(sides[i].lane, samples, 1);
+        timings[i] = collect_samples(sides[i].lane, samples);
     for (int i = 0; i < 2; i++) {
         cudaEvent_t other_end = sides[1 - i].lane->marks[samples];
         while (timings[i].count > 1 &&

@@ -16,9 +16,8 @@ void fbw_fill_input(struct fbw_card *card, void *buffer, size_t bytes, struct fb
 void fbw_spoil_word(struct fbw_card *card, void *word);
 void fbw_spoil(struct fbw_card *card, void *buffer);
 
-/* Clears the tally, warms up, and times `samples` batches of launches by device events. */
-struct fbw_timing fbw_time(struct fbw_card *card, const struct fbw_work *work, int samples,
-                           int batch);
+/* Clears the tally, warms up, and times `samples` launches by device events. */
+struct fbw_timing fbw_time(struct fbw_card *card, const struct fbw_work *work, int samples);
 
 /* Times two works at once, keeping of each the samples that the other outlasted. */
 void fbw_time_both(struct fbw_card *card, const struct fbw_work works[2], int samples,

@@ -6,7 +6,7 @@ static const struct {
     bool pinned;
 } kind_info[FBW_HOST_KINDS] = {
     [FBW_PINNED] = {FBW_LINK_BYTES_MAX, 2, true},
-    [FBW_PAGEABLE] = {64 * FBW_MIB, 2, false},
+    [FBW_PAGEABLE] = {32 * FBW_MIB, 2, false},
     [FBW_REMOTE] = {FBW_LINK_BYTES_MAX, 1, true},
 };
 

@@ -2,6 +2,9 @@
 # (patterns, prediction, sizes, figures, NUMA) does not include a CUDA header.
 
 EXTRA_DIST += tests/fixtures/h100.json tests/fixtures/h200.json
+dist_doc_DATA += docs/tests.md docs/performance.md
+E2E_TESTS += tests/e2e/test_tests_doc.py
+BENCHMARKS += tests/bench/gpu.py
 
 if HAVE_CUDA
 noinst_LIBRARIES += libkernels.a
@@ -26,6 +29,7 @@ libkernels_a_SOURCES = \
 	kernels/peers.c \
 	kernels/predict.c kernels/predict.h \
 	kernels/sizing.c kernels/sizing.h \
+	kernels/threads.c kernels/threads.h \
 	kernels/inside.cu kernels/patterns.cu kernels/stream.cu kernels/verify.cu \
 	$(device_headers)
 

@@ -24,17 +24,21 @@ struct fbw_binding;
 /* Adds to `bench->ready` the result of the binding's test, and of those that it finds as well. */
 typedef void fbw_measurement(struct fbw_bench *bench, const struct fbw_binding *binding);
 
+/* A measurement reads only the fields that it needs. */
 struct fbw_binding {
     enum fbw_test test;
     fbw_measurement *measure;
     fbw_launcher *launch;
-    struct fbw_tuning tunings[FBW_TUNINGS_MAX]; /* The fastest on this card is measured. */
+    enum fbw_test with[2]; /* Other tests that the same measurement answers. */
+
     int reads, writes;                          /* Whole device buffers that one launch moves. */
     enum fbw_form result;                       /* What it leaves in the one that it writes. */
-    bool uses_host;                             /* It needs buffers of this kind: */
+    struct fbw_tuning tunings[FBW_TUNINGS_MAX]; /* The fastest on this card is measured. */
+    bool cached;                                /* Its data is to stay in the L2 cache. */
+
+    bool uses_host;
     enum fbw_host_kind host;
     enum fbw_direction direction;
-    enum fbw_test with[2]; /* The tests that the same measurement answers, if it answers several. */
 };
 
 /* NULL for a test that is not one measurement of one GPU. A test that another's measurement

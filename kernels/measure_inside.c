@@ -18,7 +18,7 @@ void fbw_measure_l2(struct fbw_bench *bench, const struct fbw_binding *binding)
                             .tuning = binding->tunings[0],
                             .tally = card->tally};
     fbw_fill_input(card, card->buffers[0], bytes, image);
-    struct fbw_timing timing = fbw_time(card, &work, FBW_SAMPLES, 1);
+    struct fbw_timing timing = fbw_time(card, &work, FBW_SAMPLES);
     uint64_t passes = (uint64_t)timing.launches * work.repeats;
     struct fbw_checked checked = {
         bytes, fbw_count_wrong_sums(card, image.seed, fbw_all_words(bytes), passes)};
@@ -42,8 +42,8 @@ static double count_wrong_chases(struct fbw_card *card, size_t bytes, int launch
 void fbw_measure_latency(struct fbw_bench *bench, const struct fbw_binding *binding)
 {
     struct fbw_card *card = &bench->card;
-    size_t bytes = binding->reads ? fbw_smaller(card->buffer_bytes, 256 * FBW_MIB)
-                                  : (size_t)FBW_CHASE_STEPS * FBW_CHASE_NODE_BYTES;
+    size_t bytes = binding->cached ? (size_t)FBW_CHASE_STEPS * FBW_CHASE_NODE_BYTES
+                                   : fbw_smaller(card->buffer_bytes, 256 * FBW_MIB);
     struct fbw_work work = {.launch = binding->launch,
                             .to = card->buffers[0],
                             .from = card->buffers[0],
@@ -53,7 +53,7 @@ void fbw_measure_latency(struct fbw_bench *bench, const struct fbw_binding *bind
     fbw_spoil_word(card, work.to);
     /* Pushes the chain out of the cache. */
     fbw_fill(card, card->buffers[1], card->buffer_bytes, fbw_fresh_image(card, FBW_FORM_WORDS));
-    struct fbw_timing timing = fbw_time(card, &work, FBW_SAMPLES, 1);
+    struct fbw_timing timing = fbw_time(card, &work, FBW_SAMPLES);
     struct fbw_checked checked = {bytes, count_wrong_chases(card, bytes, timing.launches)};
     fbw_results_put(&bench->ready,
                     fbw_time_result(binding->test, &timing, 1e9 / FBW_CHASE_STEPS, checked));
@@ -79,7 +79,7 @@ void fbw_measure_fma(struct fbw_bench *bench, const struct fbw_binding *binding)
     struct fbw_image input = fbw_fresh_image(card, FBW_FORM_FLOATS);
     struct fbw_work work = fbw_fma_work(card, card->buffers[1], card->buffers[0]);
     fbw_fill_input(card, card->buffers[0], work.bytes, input);
-    struct fbw_timing timing = fbw_time(card, &work, fbw_headline_samples(bench), 1);
+    struct fbw_timing timing = fbw_time(card, &work, fbw_headline_samples(bench));
     struct fbw_checked checked = {
         work.bytes, fbw_count_wrong_words(card, work.to, work.bytes, fbw_fma_image(&work, input))};
     double operations = 2.0 * work.repeats * (double)work.bytes / sizeof(float);

@@ -56,7 +56,7 @@ void fbw_measure_one_way(struct fbw_bench *bench, const struct fbw_binding *bind
     if (bytes == 0)
         return;
     struct fbw_work work = lay_out(bench, binding, binding->direction, bytes);
-    struct fbw_timing timing = fbw_time(&bench->card, &work, samples_of(bench, binding), 1);
+    struct fbw_timing timing = fbw_time(&bench->card, &work, samples_of(bench, binding));
     struct fbw_checked checked = verify(&bench->card, binding, binding->direction, &work);
     fbw_results_put(&bench->ready, fbw_rate_result(binding->test, &timing, (double)bytes, checked));
 }
@@ -85,7 +85,7 @@ void fbw_measure_sizes(struct fbw_bench *bench, const struct fbw_binding *bindin
     for (size_t bytes = least_bytes; bytes <= most_bytes; bytes *= 2) {
         struct fbw_work work = lay_out(bench, binding, binding->direction, bytes);
         int samples = bytes <= FBW_MIB ? FBW_SAMPLES_MAX : FBW_POINT_SAMPLES;
-        struct fbw_timing timing = fbw_time(&bench->card, &work, samples, 1);
+        struct fbw_timing timing = fbw_time(&bench->card, &work, samples);
         struct fbw_checked checked = verify(&bench->card, binding, binding->direction, &work);
         fbw_curve_add(&curve, (double)bytes / FBW_KIB,
                       fbw_rate_result(binding->test, &timing, (double)bytes, checked));

@@ -44,42 +44,43 @@ void fbw_measure_sm_map(struct fbw_bench *bench, const struct fbw_binding *bindi
     size_t count = 0;
     for (int sm = 0; sm < FBW_SMS_MAX; sm++)
         if (sms[sm].count)
-            rates[count++] = round(10 * fbw_median(sms[sm].samples, sms[sm].count)) / 10;
+            rates[count++] = fbw_median(sms[sm].samples, sms[sm].count);
     fbw_results_put(&bench->ready, fbw_map_result(binding->test, rates, NULL, count, checked));
+}
+
+/* The driver scrubs freed memory with the copy engines, which halves uploads for some tenths of a
+ * second. So what is taken here is kept until the card is closed. */
+static void take_free_memory(struct fbw_card *card)
+{
+    size_t free_bytes = 0, total_bytes = 0;
+    cudaMemGetInfo(&free_bytes, &total_bytes);
+    for (; free_bytes >= FBW_GIB + FBW_RESERVE_BYTES; free_bytes -= FBW_GIB) {
+        void *start = NULL;
+        cudaError_t code = cudaMalloc(&start, FBW_GIB);
+        if (code == cudaErrorMemoryAllocation)
+            cudaGetLastError(); /* It was taken meanwhile, which is no fault. */
+        if (code != cudaSuccess)
+            return;
+        *FBW_APPEND(card->spare_gibs, card->spare_count) = start;
+    }
 }
 
 struct region {
     char *start;
     struct fbw_image image;
-    bool borrowed; /* Part of one of the card's buffers. */
 };
 
-struct regions {
-    struct region *items;
-    size_t count, bytes;
-};
-
-static void borrow_buffers(struct fbw_card *card, struct regions *regions)
+static struct region *list_regions(const struct fbw_card *card, size_t bytes, size_t *count)
 {
+    size_t own = FBW_BUFFERS * (card->buffer_bytes / bytes), at = 0;
+    struct region *regions = fbw_alloc(own + card->spare_count, sizeof *regions);
     for (int i = 0; i < FBW_BUFFERS; i++)
-        for (size_t at = 0; at < card->buffer_bytes; at += regions->bytes)
-            *FBW_APPEND(regions->items, regions->count) =
-                (struct region){.start = card->buffers[i] + at, .borrowed = true};
-}
-
-static void take_free_memory(struct regions *regions)
-{
-    size_t free_bytes = 0, total_bytes = 0;
-    cudaMemGetInfo(&free_bytes, &total_bytes);
-    for (; free_bytes >= regions->bytes + FBW_RESERVE_BYTES; free_bytes -= regions->bytes) {
-        void *start = NULL;
-        cudaError_t code = cudaMalloc(&start, regions->bytes);
-        if (code == cudaErrorMemoryAllocation)
-            cudaGetLastError(); /* It was taken meanwhile, which is no fault. */
-        if (code != cudaSuccess)
-            return;
-        FBW_APPEND(regions->items, regions->count)->start = start;
-    }
+        for (size_t offset = 0; offset < card->buffer_bytes; offset += bytes)
+            regions[at++].start = card->buffers[i] + offset;
+    for (size_t i = 0; i < card->spare_count; i++)
+        regions[at++].start = card->spare_gibs[i];
+    *count = at;
+    return regions;
 }
 
 static double time_region(struct fbw_card *card, const struct fbw_binding *binding,
@@ -92,36 +93,32 @@ static double time_region(struct fbw_card *card, const struct fbw_binding *bindi
                             .repeats = 1,
                             .tuning = binding->tunings[0],
                             .tally = card->tally};
-    struct fbw_timing timing = fbw_time(card, &work, FBW_POINT_SAMPLES, 1);
+    struct fbw_timing timing = fbw_time(card, &work, FBW_POINT_SAMPLES);
     double wrong_sums =
         fbw_count_wrong_sums(card, region->image.seed, fbw_all_words(bytes), timing.launches);
     checked->mismatches +=
         fmax(wrong_sums, fbw_count_wrong_words(card, region->start, bytes, region->image));
-    return round(fbw_rate_result(binding->test, &timing, (double)bytes, *checked).median);
+    return fbw_rate_result(binding->test, &timing, (double)bytes, *checked).median;
 }
 
 /* All is written before any is read, so that two addresses which share a cell show. */
 void fbw_measure_memory_map(struct fbw_bench *bench, const struct fbw_binding *binding)
 {
     struct fbw_card *card = &bench->card;
-    struct regions regions = {.bytes = fbw_smaller(card->buffer_bytes, FBW_GIB)};
-    borrow_buffers(card, &regions);
-    /* Smaller buffers mean that less than a few GiB are free; shared memory is the host's too. */
-    if (regions.bytes == FBW_GIB && !card->shares_host_memory)
-        take_free_memory(&regions);
-    for (size_t i = 0; i < regions.count; i++) {
-        regions.items[i].image = fbw_fresh_image(card, FBW_FORM_WORDS);
-        fbw_fill_input(card, regions.items[i].start, regions.bytes, regions.items[i].image);
+    struct fbw_checked checked = {.buffer_bytes = fbw_smaller(card->buffer_bytes, FBW_GIB)};
+    /* Smaller buffers mean that little is free; shared memory is the host's too. */
+    if (checked.buffer_bytes == FBW_GIB && !card->shares_host_memory)
+        take_free_memory(card);
+    size_t count;
+    struct region *regions = list_regions(card, checked.buffer_bytes, &count);
+    for (size_t i = 0; i < count; i++) {
+        regions[i].image = fbw_fresh_image(card, FBW_FORM_WORDS);
+        fbw_fill_input(card, regions[i].start, checked.buffer_bytes, regions[i].image);
     }
-    struct fbw_checked checked = {.buffer_bytes = regions.bytes};
-    double *rates = fbw_alloc(regions.count, sizeof *rates);
-    for (size_t i = 0; i < regions.count; i++)
-        rates[i] = time_region(card, binding, &regions.items[i], &checked);
-    fbw_results_put(&bench->ready,
-                    fbw_map_result(binding->test, rates, NULL, regions.count, checked));
-    for (size_t i = 0; i < regions.count; i++)
-        if (!regions.items[i].borrowed)
-            cudaFree(regions.items[i].start);
-    free(regions.items);
+    double *rates = fbw_alloc(count, sizeof *rates);
+    for (size_t i = 0; i < count; i++)
+        rates[i] = time_region(card, binding, &regions[i], &checked);
+    fbw_results_put(&bench->ready, fbw_map_result(binding->test, rates, NULL, count, checked));
+    free(regions);
     free(rates);
 }

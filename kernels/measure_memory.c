@@ -3,8 +3,6 @@
 #include "kernels/measure.h"
 #include "kernels/predict.h"
 
-enum { STREAM_BATCH = 2 };
-
 static struct fbw_work work_over(struct fbw_card *card, const struct fbw_binding *binding,
                                  size_t bytes_max)
 {
@@ -33,7 +31,7 @@ static struct fbw_tuning fastest_tuning(struct fbw_card *card, const struct fbw_
     double best_s = INFINITY;
     for (int i = 0; i < FBW_TUNINGS_MAX && binding->tunings[i].threads; i++) {
         work.tuning = binding->tunings[i];
-        struct fbw_timing timing = fbw_time(card, &work, 2, 1);
+        struct fbw_timing timing = fbw_time(card, &work, 2);
         double launch_s = fmin(timing.seconds[0], timing.seconds[1]);
         if (launch_s < best_s) {
             best_s = launch_s;
@@ -62,7 +60,7 @@ void fbw_measure_stream(struct fbw_bench *bench, const struct fbw_binding *bindi
     work.tuning = fastest_tuning(card, binding, work);
     lay_out_stream(card, binding, &work); /* The trials' output must not pass for this one's. */
 
-    struct fbw_timing timing = fbw_time(card, &work, fbw_headline_samples(bench), STREAM_BATCH);
+    struct fbw_timing timing = fbw_time(card, &work, fbw_headline_samples(bench));
 
     struct fbw_image output = {.form = binding->result, .seed = work.image.seed};
     struct fbw_checked checked = {.buffer_bytes = work.bytes};
@@ -102,7 +100,7 @@ void fbw_measure_pattern(struct fbw_bench *bench, const struct fbw_binding *bind
     else
         fbw_fill_input(card, card->buffers[0], work.bytes, work.image);
 
-    struct fbw_timing timing = fbw_time(card, &work, FBW_SAMPLES, 1);
+    struct fbw_timing timing = fbw_time(card, &work, FBW_SAMPLES);
 
     struct fbw_checked checked = {work.bytes, verify_pattern(card, &work, grid, timing.launches)};
     struct fbw_result result =
@@ -117,7 +115,7 @@ static struct fbw_result copy_by_warps(struct fbw_card *card, const struct fbw_b
     struct fbw_work work = work_over(card, binding, FBW_GIB);
     work.warps = warps;
     fbw_fill_input(card, card->buffers[0], work.bytes, work.image);
-    struct fbw_timing timing = fbw_time(card, &work, FBW_POINT_SAMPLES, 1);
+    struct fbw_timing timing = fbw_time(card, &work, FBW_POINT_SAMPLES);
     struct fbw_checked checked = {work.bytes,
                                   fbw_count_wrong_words(card, work.to, work.bytes, work.image)};
     return fbw_rate_result(binding->test, &timing, 2.0 * (double)work.bytes, checked);

@@ -72,7 +72,7 @@ static void launch_duplex(const struct fbw_work *work, cudaStream_t stream)
 
 static double median_s(struct fbw_card *card, const struct fbw_work *work)
 {
-    struct fbw_timing timing = fbw_time(card, work, FBW_POINT_SAMPLES, 1);
+    struct fbw_timing timing = fbw_time(card, work, FBW_POINT_SAMPLES);
     return fbw_median(timing.seconds, timing.count);
 }
 
@@ -119,7 +119,7 @@ static struct fbw_result run_pipeline(struct pipeline *pipeline, enum fbw_test t
     struct fbw_work pass = {.launch = launch_pass, .context = pipeline};
     pipeline->chunks = chunks;
     pipeline->stages[COMPUTE].repeats++; /* So that the last run's output cannot pass for this. */
-    struct fbw_timing timing = fbw_time(pipeline->card, &pass, samples, 1);
+    struct fbw_timing timing = fbw_time(pipeline->card, &pass, samples);
     struct fbw_checked checked = verify(pipeline);
     return fbw_rate_result(test, &timing, (double)checked.buffer_bytes, checked);
 }
@@ -136,7 +136,7 @@ void fbw_measure_pipeline(struct fbw_bench *bench, const struct fbw_binding *bin
     struct pipeline pipeline = open_pipeline(bench);
     size_t bytes = pipeline.stages[UPLOAD].bytes;
     struct fbw_curve curve = {0};
-    for (int chunks = 2; chunks <= CHUNKS_MAX; chunks *= 2)
+    for (int chunks = 4; chunks <= CHUNKS_MAX; chunks *= 2)
         fbw_curve_add(&curve, chunks,
                       run_pipeline(&pipeline, binding->test, chunks, FBW_POINT_SAMPLES));
     struct fbw_result result = fbw_curve_result(&curve, bytes);
@@ -159,13 +159,14 @@ void fbw_measure_efficiency(struct fbw_bench *bench, const struct fbw_binding *b
     struct pipeline pipeline = open_pipeline(bench);
     const struct fbw_work *compute = &pipeline.stages[COMPUTE];
     struct fbw_work turns = {launch_in_turn, .bytes = compute->bytes, .context = &pipeline};
-    double compute_s = fbw_time(pipeline.card, compute, 1, 1).seconds[0], percents[FBW_SAMPLES];
+    double compute_s = fbw_time(pipeline.card, compute, 1).seconds[0], percents[FBW_SAMPLES];
+    int samples = bench->suite == FBW_QUICK ? FBW_POINT_SAMPLES : FBW_SAMPLES;
     pipeline.chunks = EFFICIENCY_CHUNKS;
-    struct fbw_timing timing = fbw_time(pipeline.card, &turns, 2 * FBW_SAMPLES, 1);
-    for (int i = 0; i < FBW_SAMPLES; i++)
+    struct fbw_timing timing = fbw_time(pipeline.card, &turns, 2 * samples);
+    for (int i = 0; i < samples; i++)
         percents[i] = 100 * fmax(timing.seconds[2 * i], compute_s) / timing.seconds[2 * i + 1];
     fbw_results_put(&bench->ready,
-                    fbw_figures_result(binding->test, percents, FBW_SAMPLES, verify(&pipeline)));
+                    fbw_figures_result(binding->test, percents, samples, verify(&pipeline)));
     cudaEventDestroy(pipeline.handover);
 }
 

@@ -8,6 +8,7 @@
 
 #include "common/memory.h"
 #include "kernels/sizing.h"
+#include "kernels/threads.h"
 
 int fbw_numa_load(hwloc_topology_t *topology, struct fbw_error *err)
 {
@@ -74,10 +75,24 @@ int fbw_host_map(hwloc_topology_t topology, int node, size_t bytes, struct fbw_h
     return 0;
 }
 
+static void *touch(void *argument)
+{
+    const struct fbw_host_memory *part = argument;
+    for (size_t at = 0; at < part->bytes; at += 4 * FBW_KIB)
+        part->start[at] = 0;
+    return NULL;
+}
+
+/* The kernel's zeroing of new pages is most of the cost of pinning, and it spreads over cores. */
 void fbw_host_touch(struct fbw_host_memory memory)
 {
-    for (size_t at = 0; at < memory.bytes; at += 4 * FBW_KIB)
-        memory.start[at] = 0;
+    enum { PARTS = 8 };
+    struct fbw_host_memory parts[PARTS];
+    size_t bytes = memory.bytes / PARTS;
+    for (size_t i = 0; i < PARTS; i++)
+        parts[i] = (struct fbw_host_memory){memory.start + i * bytes, bytes};
+    if (!fbw_run_threads(touch, parts, PARTS, sizeof *parts))
+        touch(&memory);
 }
 
 void fbw_host_unmap(struct fbw_host_memory *memory)

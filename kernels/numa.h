@@ -25,7 +25,7 @@ struct fbw_host_memory {
 /* Untouched pages that prefer the node. With no node, `topology` may be NULL. */
 int fbw_host_map(hwloc_topology_t topology, int node, size_t bytes, struct fbw_host_memory *memory,
                  struct fbw_error *err);
-void fbw_host_touch(struct fbw_host_memory memory);
+void fbw_host_touch(struct fbw_host_memory memory); /* Of a multiple of 32 KiB. */
 void fbw_host_unmap(struct fbw_host_memory *memory);
 
 /* 1 if all the touched pages are on the node, 0 if not, NAN if the system does not tell. */

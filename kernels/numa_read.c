@@ -1,6 +1,5 @@
 /* numa.read: node by node, a thread on each core adds up its share of that node's memory. */
 #include <math.h>
-#include <pthread.h>
 #include <stdlib.h>
 
 #include "common/clock.h"
@@ -8,6 +7,7 @@
 #include "common/text.h"
 #include "kernels/figures.h"
 #include "kernels/numa.h"
+#include "kernels/threads.h"
 
 enum { READERS_MAX = 64 };
 static const double START_DELAY_S = 0.005, READING_S = 0.03;
@@ -60,13 +60,9 @@ static void *read_share(void *argument)
 static int run_readers(struct reader *readers, size_t count, void *(*run)(void *),
                        struct fbw_error *err)
 {
-    pthread_t threads[READERS_MAX];
-    size_t started = 0;
-    while (started < count && pthread_create(&threads[started], NULL, run, &readers[started]) == 0)
-        started++;
-    for (size_t i = 0; i < started; i++)
-        pthread_join(threads[i], NULL);
-    return started < count ? fbw_fail(err, "cannot start %zu threads; raise the limit", count) : 0;
+    if (!fbw_run_threads(run, readers, count, sizeof *readers))
+        return fbw_fail(err, "cannot start %zu threads; raise the limit on processes", count);
+    return 0;
 }
 
 static size_t share_out(hwloc_topology_t topology, hwloc_obj_t node, struct fbw_host_memory memory,

@@ -24,16 +24,18 @@ const struct fbw_pattern *fbw_pattern_of(enum fbw_test test)
     return NULL;
 }
 
+/* As a matrix the buffer is near square, with rows no shorter than a block's run. */
 struct fbw_grid fbw_pattern_grid(const struct fbw_pattern *pattern, size_t buffer_bytes)
 {
     uint32_t elements = buffer_bytes / pattern->width_bytes;
     uint32_t per_block = FBW_BLOCK * pattern->shape.accesses;
+    size_t side = fbw_power_of_two_within((size_t)sqrt(elements));
     struct fbw_grid grid = {.blocks_x = (elements - pattern->offset) / pattern->stride / per_block,
                             .blocks_y = 1,
                             .threads_x = FBW_BLOCK,
                             .stride = pattern->stride,
                             .offset = pattern->offset,
-                            .rows = fbw_power_of_two_within((size_t)sqrt(elements))};
+                            .rows = fbw_smaller(side, elements / per_block)};
     grid.columns = elements / grid.rows;
     if (pattern->from == FBW_WALK_BROADCAST) {
         grid.blocks_x *= FBW_WARP / 8; /* An eighth of the buffer still outruns the cache. */

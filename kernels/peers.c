@@ -19,13 +19,13 @@ struct fbw_peers {
 
 static const struct peer_test {
     enum fbw_test test;
-    fbw_launcher *launch;
     bool writes; /* The first GPU, which drives the copy, holds its source. */
+    fbw_launcher *launch;
 } peer_tests[] = {
-    {FBW_PEER_WRITE, fbw_launch_memcpy, true},
-    {FBW_PEER_READ, fbw_launch_memcpy, false},
-    {FBW_PEER_WRITE_KERNEL, fbw_launch_resident_copy, true},
-    {FBW_PEER_READ_KERNEL, fbw_launch_resident_copy, false},
+    {FBW_PEER_WRITE, true, fbw_launch_memcpy},
+    {FBW_PEER_READ, false, fbw_launch_memcpy},
+    {FBW_PEER_WRITE_KERNEL, true, fbw_launch_resident_copy},
+    {FBW_PEER_READ_KERNEL, false, fbw_launch_resident_copy},
 };
 
 int fbw_peers_open_with(const struct fbw_strings *uuids, struct fbw_card_options options,
@@ -97,7 +97,7 @@ static struct fbw_result copy_between(struct fbw_card *first, struct fbw_card *s
                             .sm_count = first->sm_count,
                             .warps = COPYING_WARPS};
     fbw_fill_input(make_current(source), source->buffers[0], work.bytes, work.image);
-    struct fbw_timing timing = fbw_time(make_current(first), &work, FBW_SAMPLES, 1);
+    struct fbw_timing timing = fbw_time(make_current(first), &work, FBW_SAMPLES);
     struct fbw_checked checked = {
         work.bytes, fbw_count_wrong_words(make_current(target), work.to, work.bytes, work.image)};
     return fbw_rate_result(row->test, &timing, (double)work.bytes, checked);

@@ -1,7 +1,7 @@
 /* The model follows a few blocks, and charges each side of a pattern with the worst of its limits:
  *
  * - Memory is read in whole fetches; the caches serve a block's repeats.
- * - Memory is written in whole sectors, and ECC must first fetch what is written in part.
+ * - Memory is written in whole sectors, and ECC must first read one that is written in part.
  * - The L1 cache writes through, so every store of a warp sends each sector that it touches.
  * - The L1 cache looks up one line a cycle, and in a cycle memory moves about 16 bytes an SM. */
 #include "kernels/predict.h"
@@ -45,8 +45,8 @@ static double bytes_moved(size_t *addresses, size_t count, size_t width_bytes, b
     if (!writes)
         return fmax(fetches * FETCH_BYTES, lookups * LOOKUP_BYTES);
     double sectors = count_units(addresses, count, SECTOR_BYTES, 0);
-    double read_first = count_units(addresses, count, FETCH_BYTES, FETCH_BYTES / width_bytes);
-    return fmax(sectors * SECTOR_BYTES + read_first * FETCH_BYTES, sectors_sent * SECTOR_BYTES);
+    double read_first = count_units(addresses, count, SECTOR_BYTES, SECTOR_BYTES / width_bytes);
+    return fmax(sectors + read_first, sectors_sent) * SECTOR_BYTES;
 }
 
 static double block_bytes_moved(const struct fbw_pattern *pattern, struct fbw_grid grid,

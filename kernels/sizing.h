@@ -12,7 +12,7 @@
 #define FBW_GIB ((size_t)1 << 30)
 
 #define FBW_BUFFER_BYTES_MAX (4 * FBW_GIB) /* A word's index fits 32 bits with room to spare. */
-#define FBW_BUFFER_BYTES_MIN (16 * FBW_MIB)
+#define FBW_BUFFER_BYTES_MIN (2 * FBW_MIB)
 #define FBW_PATTERN_BYTES_MAX (2 * FBW_GIB) /* So does a byte's. */
 #define FBW_LINK_BYTES_MAX (256 * FBW_MIB)  /* Of one copy to the host or to a peer. */
 #define FBW_RESERVE_BYTES (256 * FBW_MIB)   /* Left for the driver, which loads kernels lazily. */

@@ -112,7 +112,7 @@ static int check_arithmetic_on_host(const char *uuid)
         struct fbw_image input = fbw_fresh_image(&card, FBW_FORM_FLOATS);
         struct fbw_work work = fbw_fma_work(&card, card.buffers[1], card.buffers[0]);
         fbw_fill(&card, card.buffers[0], work.bytes, input);
-        fbw_time(&card, &work, 1, 1);
+        fbw_time(&card, &work, 1);
         cudaMemcpy(words, work.to, sizeof words, cudaMemcpyDeviceToHost);
         status = fbw_card_check(&card, "arithmetic", &err);
         for (uint32_t i = 0; i < WORDS; i++)

@@ -9,12 +9,6 @@
 
 enum { SEED = 12345 };
 
-/* Every pattern but one fits a smaller buffer than the GPU ever gets; this one is not square. */
-static size_t bytes_for(const struct fbw_pattern *pattern)
-{
-    return pattern->from == FBW_WALK_ROW_RUNS ? FBW_BUFFER_BYTES_MIN : 2 * FBW_MIB;
-}
-
 struct play {
     const struct fbw_pattern *pattern;
     struct fbw_grid grid;
@@ -69,7 +63,7 @@ static bool verifies(const struct play *play)
 
 static bool plays_right(const struct fbw_pattern *pattern)
 {
-    struct play play = {.pattern = pattern, .bytes = bytes_for(pattern)};
+    struct play play = {.pattern = pattern, .bytes = FBW_BUFFER_BYTES_MIN};
     play.grid = fbw_pattern_grid(pattern, play.bytes);
     play.input = fbw_alloc(play.bytes, 1);
     play.output = fbw_alloc(play.bytes, 1);
@@ -148,7 +142,7 @@ static void predictions_are_those_worked_out_by_hand(void)
         {FBW_PATTERN_GATHER, 100.0 * 4 / 64},
         {FBW_PATTERN_STRIDE_WRITE_1, 100},
         {FBW_PATTERN_STRIDE_WRITE_2, 100.0 * 32 / (64 + 64)},
-        {FBW_PATTERN_STRIDE_WRITE_16, 100.0 * 4 / (64 + 32)},
+        {FBW_PATTERN_STRIDE_WRITE_16, 100.0 * 4 / (32 + 32)},
         {FBW_PATTERN_BROADCAST, 100.0 * 4 / 16},
         {FBW_PATTERN_OFFSET_4, 100.0 * 128 / 129},
         {FBW_PATTERN_OFFSET_64, 100},
