@@ -135,7 +135,7 @@ static void take_reply(void *context, struct fbw_worker *worker, const struct fb
 static void judge_cuda_start(struct fbw_node *node, const struct station *stations, size_t count)
 {
     const struct station *failed = NULL;
-    for (const struct station *station = stations; station < stations + count; station++) {
+    FBW_EACH (station, stations, count) {
         if (station->tried_cuda && isnan(station->cuda_error))
             return;
         if (station->tried_cuda)
@@ -149,7 +149,7 @@ static void judge_cuda_start(struct fbw_node *node, const struct station *statio
 
 static void run_devices(struct fbw_crew *crew, struct station *stations, size_t count)
 {
-    for (struct station *station = stations; station < stations + count; station++) {
+    FBW_EACH (station, stations, count) {
         station->worker = fbw_crew_hire(crew, &station->gpu->index, 1, take_reply, station);
         give(station, FBW_DO_INSPECT, 0, 0);
         fbw_worker_send(station->worker);

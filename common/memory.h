@@ -24,6 +24,13 @@ void *fbw_grow(void *items, size_t count, size_t size) __attribute__((returns_no
 #define FBW_APPEND(items, count)                                                                   \
     ((items) = fbw_grow((items), (count), sizeof(__typeof__(*(items)))), &(items)[(count)++])
 
+/* Loops with `item` pointing at each in turn. An empty array may be NULL, and NULL + 0 is
+ * undefined. */
+/* NOLINTBEGIN(bugprone-macro-parentheses): `item` is being declared. */
+#define FBW_EACH(item, items, count)                                                               \
+    for (__typeof__(&*(items)) item = (items); item && item < (items) + (count); item++)
+/* NOLINTEND(bugprone-macro-parentheses) */
+
 /* qsort that accepts an empty array given as NULL. */
 void fbw_sort(void *items, size_t count, size_t size, int (*compare)(const void *, const void *));
 

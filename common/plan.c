@@ -87,7 +87,7 @@ int fbw_plan_add_fault(struct fbw_plan *plan, const char *text, struct fbw_error
 json_t *fbw_plan_to_json(const struct fbw_plan *plan)
 {
     struct fbw_strings faults = {0};
-    for (const struct fbw_fault *f = plan->faults; f && f < plan->faults + plan->fault_count; f++)
+    FBW_EACH (f, plan->faults, plan->fault_count)
         fbw_strings_take(&faults, f->gpu < 0 ? fbw_format("%s=%s", f->host, f->name)
                                              : fbw_format("%s:%d=%s", f->host, f->gpu, f->name));
     json_t *object = json_object();

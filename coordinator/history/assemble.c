@@ -196,8 +196,7 @@ static size_t list_candidates(const struct fbw_index *index, const struct fbw_fl
         json_object_set_new_nocheck(hosts, node->host, json_true());
     }
     size_t count = 0;
-    for (struct fbw_entry *entry = index->entries; entry < index->entries + index->entry_count;
-         entry++)
+    FBW_EACH (entry, index->entries, index->entry_count)
         if (entry->kind && entry->record_count > 0 && wanted[entry->simulated] &&
             !json_object_get(hosts, entry->host))
             candidates[count++] = entry;

@@ -120,7 +120,7 @@ static void keep_findings(struct fbw_finding *findings, size_t *count, const str
 {
     size_t before = *count;
     *count = 0;
-    for (struct fbw_finding *finding = findings; finding < findings + before; finding++) {
+    FBW_EACH (finding, findings, before) {
         if (finding->gpu_count == 0 || (gpu && fbw_finding_names_gpu(finding, gpu->index)))
             findings[(*count)++] = *finding;
         else

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "common/hostlist.h"
+#include "common/memory.h"
 #include "coordinator/history/card.h"
 #include "coordinator/output/json.h"
 
@@ -125,8 +126,7 @@ static json_t *figures_to_json(const struct fbw_gpu_report *judged, time_t measu
 {
     json_t *figures = json_array();
     const struct fbw_results *results = &judged->gpu->results;
-    for (const struct fbw_result *result = results->items; result < results->items + results->count;
-         result++) {
+    FBW_EACH (result, results->items, results->count) {
         const struct fbw_test_info *test = &fbw_tests[result->test];
         double expected = fbw_figure(&judged->expected, result->test);
         if (isnan(expected) && judged->cohort && judged->cohort->figures[result->test].count > 1)

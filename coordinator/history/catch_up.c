@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 #include <zlib.h>
 
+#include "common/memory.h"
 #include "coordinator/history/view.h"
 #include "coordinator/store/store.h"
 
@@ -121,7 +122,7 @@ static bool take_in_run(struct fbw_index *index, struct fbw_indexed_run *indexed
 /* Stops early if the index turns out to be stale, unless it must go through. */
 static bool take_in_runs(struct fbw_index *index, const char *except, bool go_through, time_t now)
 {
-    for (struct fbw_indexed_run *run = index->runs; run < index->runs + index->run_count; run++)
+    FBW_EACH (run, index->runs, index->run_count)
         if (run->coverage != FBW_SETTLED && !fbw_same_text(run->id, except) &&
             !take_in_run(index, run, now) && !go_through)
             return false;

@@ -84,8 +84,8 @@ static json_t *drivers_to_json(const struct fbw_report *before, const struct fbw
 
 static void add_swaps(json_t *swaps, const struct fbw_node *old, const struct fbw_node *node)
 {
-    for (const struct fbw_gpu *gpu = node->gpus; gpu < node->gpus + node->gpu_count; gpu++)
-        for (const struct fbw_gpu *was = old->gpus; was < old->gpus + old->gpu_count; was++)
+    FBW_EACH (gpu, node->gpus, node->gpu_count)
+        FBW_EACH (was, old->gpus, old->gpu_count)
             if (gpu->pci_bus_id && fbw_same_text(gpu->pci_bus_id, was->pci_bus_id) && gpu->uuid &&
                 was->uuid && !fbw_same_text(gpu->uuid, was->uuid))
                 json_array_append_new(swaps, json_pack("{so si ss ss ss}", "host",

@@ -26,7 +26,7 @@ struct groups {
 
 static struct group *group_like(struct groups *groups, struct group wanted)
 {
-    for (struct group *group = groups->items; group < groups->items + groups->count; group++)
+    FBW_EACH (group, groups->items, groups->count)
         if (group->cohort == wanted.cohort &&
             fbw_same_text(group->driver_before, wanted.driver_before) &&
             fbw_same_text(group->driver_after, wanted.driver_after))
@@ -82,7 +82,7 @@ static json_t *test_to_json(const struct group *group, enum fbw_test test, doubl
     double sign = fbw_tests[test].lower_is_better ? -1 : 1;
     const struct pair *worst = NULL;
     size_t count = 0;
-    for (const struct pair *pair = group->pairs; pair < group->pairs + group->pair_count; pair++) {
+    FBW_EACH (pair, group->pairs, group->pair_count) {
         double change = change_percent(pair, test);
         if (isnan(change))
             continue;

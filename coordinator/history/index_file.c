@@ -38,8 +38,7 @@ static json_t *figures_to_json(void)
 static json_t *runs_to_json(const struct fbw_index *index)
 {
     json_t *runs = json_object();
-    for (const struct fbw_indexed_run *run = index->runs; run < index->runs + index->run_count;
-         run++)
+    FBW_EACH (run, index->runs, index->run_count)
         fbw_json_put(runs, run->id,
                      run->coverage == FBW_SETTLED ? json_integer((json_int_t)run->mark)
                                                   : json_incref(run->sizes));
@@ -83,8 +82,7 @@ int fbw_index_save(const struct fbw_index *index, struct fbw_error *err)
             body_at += fprintf(out, " %s", index->runs[i].id);
     body_at += fprintf(out, "\n");
     write_line(out, runs_to_json(index));
-    for (const struct fbw_entry *entry = index->entries;
-         entry < index->entries + index->entry_count; entry++) {
+    FBW_EACH (entry, index->entries, index->entry_count) {
         if (entry->record_count == 0 && !entry->expected_by)
             continue;
         write_line(out, entry_to_json(entry));
@@ -107,7 +105,7 @@ static bool read_runs(struct fbw_index *index, const char *line)
 {
     json_t *object = json_loads(line, 0, NULL), *figures = figures_to_json();
     bool valid = json_equal(figures, json_object_get(object, "figures"));
-    for (struct fbw_indexed_run *run = index->runs; run < index->runs + index->run_count; run++) {
+    FBW_EACH (run, index->runs, index->run_count) {
         json_t *stored = json_object_get(json_object_get(object, "runs"), run->id);
         run->coverage = !stored                  ? FBW_NOT_TAKEN_IN
                         : json_is_object(stored) ? FBW_OPEN

@@ -1,6 +1,7 @@
 /* One card's readings as one. */
 #include <math.h>
 
+#include "common/memory.h"
 #include "coordinator/history/merge.h"
 
 enum {
@@ -255,7 +256,7 @@ void fbw_merge_card(const struct fbw_layers *layers, enum fbw_use use, struct fb
 {
     struct merging m = {.policy = layers->policy, .card = card};
     bool seen = false, failed = false;
-    for (struct fbw_layer *layer = layers->items; layer < layers->items + layers->count; layer++) {
+    FBW_EACH (layer, layers->items, layers->count) {
         m.node = layer->node;
         m.date = fbw_layer_date(layers, layer);
         m.older =

@@ -1,6 +1,7 @@
 /* The pairs of a merged record. Indices differ from run to run, so a pair is its two cards. */
 #include <math.h>
 
+#include "common/memory.h"
 #include "coordinator/history/merge.h"
 
 /* One end of a pair: as a layer read it, and in the merged record. */
@@ -93,7 +94,7 @@ static bool merge_link(const struct fbw_policy *policy, const struct fbw_node *l
 
 void fbw_merge_links(const struct fbw_layers *layers, struct fbw_node *merged)
 {
-    for (struct fbw_layer *layer = layers->items; layer < layers->items + layers->count; layer++)
+    FBW_EACH (layer, layers->items, layers->count)
         for (size_t i = 0; !layer->foreign && i < layer->node->link_count; i++)
             if (merge_link(layers->policy, layer->node, &layer->node->links[i],
                            fbw_layer_date(layers, layer), merged))

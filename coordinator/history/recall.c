@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "common/memory.h"
 #include "coordinator/history/parallel.h"
 #include "coordinator/history/trail.h"
 
@@ -82,7 +83,7 @@ static bool withhold(struct fbw_view *view, const char *run, struct fbw_member *
     bool has_record = member->node->measured_at || member->node->gpu_count > 0;
     size_t before = past->finding_count;
     past->finding_count = 0;
-    for (struct fbw_past_finding *old = past->findings; old < past->findings + before; old++) {
+    FBW_EACH (old, past->findings, before) {
         if (is_shown(judged, old) || (has_record && !still_stands(&trail, old, when)))
             past->findings[past->finding_count++] = *old;
         else

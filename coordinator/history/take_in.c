@@ -226,8 +226,7 @@ bool fbw_take_in(struct fbw_index *index, const struct fbw_run *run, struct fbw_
         judge_arrivals(&intake, files->count);
 
     bool sound = true;
-    for (struct arrival *arrival = intake.arrivals; arrival < intake.arrivals + files->count;
-         arrival++) {
+    FBW_EACH (arrival, intake.arrivals, files->count) {
         let_go(&index->entries[arrival->place], arrival->uses);
         sound &= !arrival->stale;
         fbw_trail_clear(&arrival->sightings);

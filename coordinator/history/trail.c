@@ -33,8 +33,7 @@ void fbw_trail_clear(struct fbw_trail *trail)
 
 static void keep_figures(struct fbw_results *figures, const struct fbw_results *results)
 {
-    for (const struct fbw_result *result = results->items; result < results->items + results->count;
-         result++) {
+    FBW_EACH (result, results->items, results->count) {
         if (!fbw_tests[result->test].headline || isnan(result->median))
             continue;
         struct fbw_result figure = fbw_result_unknown(result->test);

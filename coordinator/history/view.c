@@ -91,7 +91,7 @@ static void remove_links(struct fbw_node *node, int index)
 static void vacate_slots(const struct fbw_index *index, const struct fbw_entry *entry)
 {
     struct fbw_node *node = entry->node;
-    for (struct fbw_gpu *gpu = node->gpus; gpu < node->gpus + node->gpu_count; gpu++) {
+    FBW_EACH (gpu, node->gpus, node->gpu_count) {
         const struct fbw_entry *holder = fbw_index_last_holder(index, gpu->uuid, entry->simulated);
         const struct fbw_known_card *here = fbw_entry_card(entry, gpu->uuid);
         if (!holder || !here || !fbw_is_before(here->last, fbw_entry_card(holder, gpu->uuid)->last))
@@ -114,8 +114,7 @@ static void add_never_measured(struct fbw_view *view)
 {
     const struct fbw_index *index = view->index;
     json_t *reasons = json_object();
-    for (const struct fbw_entry *entry = index->entries;
-         entry < index->entries + index->entry_count; entry++) {
+    FBW_EACH (entry, index->entries, index->entry_count) {
         if (entry->record_count > 0 || !entry->expected_by || !fbw_entry_is_shown(index, entry))
             continue;
         if (!json_object_get(reasons, entry->expected_by)) {

@@ -46,6 +46,8 @@ static bool explains(const struct fbw_trial *trial, const struct fbw_claim *caus
  * cause of others, and the first cause found is the most basic. */
 void fbw_explain(struct fbw_trial *trial)
 {
+    if (!trial->claims)
+        return;
     struct fbw_claim *end = trial->claims + trial->claim_count;
     for (struct fbw_claim *claim = trial->claims; claim < end; claim++)
         for (const struct fbw_claim *cause = trial->claims; !claim->cause && cause < end; cause++)

@@ -64,7 +64,7 @@ static struct pair_slowness check_pair(const struct fbw_trial *trial, const stru
                                        way_check *check)
 {
     struct pair_slowness found = {.way = pair->ways};
-    for (const struct fbw_way *way = pair->ways; way < pair->ways + pair->way_count; way++) {
+    FBW_EACH (way, pair->ways, pair->way_count) {
         for (size_t i = 0; i < way->link->results.count; i++) {
             const struct fbw_result *result = &way->link->results.items[i];
             if (trial->census->families[result->test] != FBW_FAMILY_PEER || isnan(result->median))

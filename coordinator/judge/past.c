@@ -124,8 +124,7 @@ void fbw_rule_recovered(struct fbw_trial *trial)
         if (fbw_rules[code].on_rates)
             fbw_try_rule(&before, code);
 
-    for (const struct fbw_claim *first = before.claims; first < before.claims + before.claim_count;
-         first++) {
+    FBW_EACH (first, before.claims, before.claim_count) {
         if (still_stands(trial, first))
             continue;
         struct fbw_claim *claim =
