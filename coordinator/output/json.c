@@ -28,6 +28,7 @@ json_t *fbw_finding_to_json(const struct fbw_finding *finding)
     fbw_json_put(object, "action", fbw_json_text(finding->action));
     fbw_json_put(object, "state", json_string(fbw_state_names[finding->state]));
     fbw_json_put(object, "since", fbw_json_time(finding->since));
+    fbw_json_put(object, "measured_at", fbw_json_time(finding->measured_at));
     fbw_json_put(object, "source", json_string(fbw_source_names[finding->node->source]));
     if (finding->waiver)
         fbw_json_put(object, "waiver",
@@ -45,9 +46,9 @@ static json_t *findings_to_json(const struct fbw_finding *findings, size_t count
 }
 
 /* Further digits are noise, which a large fleet's report would carry uncompressed. */
-static json_t *five_digits(double figure)
+static json_t *four_digits(double figure)
 {
-    double scale = figure > 0 ? pow(10, 4 - floor(log10(figure))) : 1;
+    double scale = figure > 0 ? pow(10, 3 - floor(log10(figure))) : 1;
     return fbw_json_number(round(figure * scale) / scale);
 }
 
@@ -57,7 +58,7 @@ static json_t *headline_figures(const struct fbw_results *results)
     for (size_t i = 0; i < results->count; i++) {
         const struct fbw_test_info *test = &fbw_tests[results->items[i].test];
         if (test->headline)
-            fbw_json_put(object, test->name, five_digits(results->items[i].median));
+            fbw_json_put(object, test->name, four_digits(results->items[i].median));
     }
     return object;
 }

@@ -134,6 +134,9 @@ def test_the_record_schema_lists_the_table_of_facts():
 
 def test_the_report_is_the_command_s(server):
     assert server.json("/api/v1/report") == fleetbw_json("report", server.store, status=2)
+    [row] = server.json("/api/v1/gpus?limit=1")
+    read = server.json("/api/v1/nodes/n1")["gpus"][0]["results"]["memory.read"]["median"]
+    assert row["figures"]["memory.read"] == round(read) != read
     earlier = server.json(f"/api/v1/report?run={server.runs[1]}")
     assert (earlier["run"]["id"], earlier["verdict"]) == (server.runs[1], "warning")
 
