@@ -141,7 +141,7 @@ def start_and_refresh(store, host):
     """Seconds to the first report; and to a new run's showing."""
     start = time.monotonic()
     with serving(store) as server:
-        seconds_for(server, "/api/v1/report", GZIP)
+        wait_for(lambda: server.get("/api/v1/report", GZIP).status != 503, timeout=3600)
         start_s = time.monotonic() - start
         return start_s, seconds_for_refresh(server, store, host)
 
@@ -175,7 +175,8 @@ def main():
                 print("Rates are left out: wrk is not installed")
             measure_memory(server, store, options.nodes, options.seconds)
         add_runs(store, options.runs - 1, options.nodes)
-        start_and_refresh(store, "indexed")
+        show(f"The start-up that adds {options.runs} unindexed runs to the index",
+             start_and_refresh(store, "indexed")[0], "s")
         many = start_and_refresh(store, "many")
     for what, one, all_runs in zip(("Start-up to the first report", "A new run shows"), few, many):
         show(f"{what}, one stored run", one, "s")
