@@ -6,6 +6,7 @@
 #include <sys/socket.h>
 #include <sys/wait.h>
 
+#include "agent/facts/sysfs.h"
 #include "common/memory.h"
 
 /* Freeing a card's memory takes a moment. What outlasts a kill is stuck in the driver. */
@@ -18,6 +19,7 @@ struct fbw_worker *fbw_worker_start(char *program, const struct fbw_assignment *
     struct fbw_worker *worker = fbw_alloc(1, sizeof *worker);
     worker->handler = handler;
     worker->context = context;
+    worker->oom_kills_before = fbw_count_oom_kills();
 
     char *uuids = fbw_strings_join(&assignment->uuids, ",");
     char *mask = assignment->uuids.count ? fbw_format("CUDA_VISIBLE_DEVICES=%s", uuids) : NULL;
@@ -153,8 +155,20 @@ static bool is_blameless(int status)
     return WTERMSIG(status) == SIGTERM || WTERMSIG(status) == SIGINT || WTERMSIG(status) == SIGHUP;
 }
 
+static bool ran_out_of_memory(const struct fbw_worker *worker)
+{
+    return WIFSIGNALED(worker->child.status) && WTERMSIG(worker->child.status) == SIGKILL &&
+           fbw_count_oom_kills() > worker->oom_kills_before;
+}
+
 static void mourn(struct fbw_worker *worker)
 {
+    if (ran_out_of_memory(worker)) {
+        give_up(worker, FBW_STATUS_SKIPPED,
+                fbw_strdup("the worker was killed for lack of host memory; give the job 2 GiB a "
+                           "GPU, or all with --mem=0"));
+        return;
+    }
     char *fate = fbw_child_fate(&worker->child);
     give_up(worker, is_blameless(worker->child.status) ? FBW_STATUS_SKIPPED : FBW_STATUS_FAILED,
             fbw_format("the worker %s", fate));

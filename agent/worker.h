@@ -22,6 +22,7 @@ struct fbw_patience {
 struct fbw_worker {
     struct fbw_child child;
     char *start_error;
+    double oom_kills_before;
     fbw_reply_handler *handler;
     void *context;
     struct fbw_order *orders; /* Unanswered, oldest first. The last `unsent` are yet to go out. */

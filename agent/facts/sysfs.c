@@ -50,6 +50,19 @@ double fbw_read_number(const char *path)
     return number;
 }
 
+double fbw_count_oom_kills(void)
+{
+    static const char key[] = "\noom_kill ";
+    char *text;
+    struct fbw_error ignored;
+    if (fbw_read_file(fbw_system_path("/proc/vmstat").text, 64 << 10, &text, NULL, &ignored) < 0)
+        return NAN;
+    const char *line = strstr(text, key);
+    double count = line ? strtod(line + strlen(key), NULL) : NAN;
+    free(text);
+    return count;
+}
+
 static struct fbw_pci_text reformat(const char *text, bool for_nvml)
 {
     static const char after[] = "::."; /* The domain, the bus, the device; then the function. */

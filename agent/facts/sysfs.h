@@ -22,6 +22,9 @@ char *fbw_read_line(const char *path);
 /* The decimal or 0x number that the file starts with, or NAN. */
 double fbw_read_number(const char *path);
 
+/* Processes that the kernel has killed for lack of memory, the machine's or a cgroup's; or NAN. */
+double fbw_count_oom_kills(void);
+
 /* NVML writes a PCI address as 00000000:1A:00.0, and the kernel as 0000:1a:00.0. Each of these
  * takes either form, and gives empty text for anything else. */
 struct fbw_pci_text {

@@ -124,13 +124,19 @@ def test_broken_workers_keep_their_results_and_spare_their_neighbours():
     assert "numa.read" in record["results"] and record["progress"]["calls"] >= 10
 
 
-@pytest.mark.parametrize("sent, status", [(signal.SIGSTOP, "timeout"), (signal.SIGKILL, "failed"),
-                                          (signal.SIGTERM, "skipped")])
-def test_a_worker_that_is_signalled_midway(sent, status):
+@pytest.mark.parametrize("sent, oom_kills, status", [
+    (signal.SIGSTOP, 0, "timeout"), (signal.SIGKILL, 0, "failed"), (signal.SIGKILL, 1, "skipped"),
+    (signal.SIGUSR1, 1, "failed"), (signal.SIGTERM, 0, "skipped")])
+def test_a_worker_that_is_signalled_midway(sent, oom_kills, status):
     uuid = measure(simulated(2, suite="passive"))["gpus"][1]["uuid"]
+    counters = Path("proc/vmstat")
+    counters.parent.mkdir()
+    counters.write_text("pgfault 9\noom_kill 3\n")
     agent = start(simulated(2, ":1=hang", suite="quick"),
-                  env={"FLEETBW_STEP_TIMEOUT_S": "1" if sent == signal.SIGSTOP else "60"})
+                  env={"FLEETBW_STEP_TIMEOUT_S": "1" if sent == signal.SIGSTOP else "60",
+                       "FLEETBW_SYSROOT": "."})
     worker = wait_for(lambda: workers_of(agent).get(uuid))
+    counters.write_text(f"pgfault 99\noom_kill {3 + oom_kills}\n")
     os.kill(worker, sent)
     assert statuses(finish(agent)) == ["ok", status]
     assert not Path(f"/proc/{worker}").exists()
