@@ -13,11 +13,13 @@ static const double reap_tick_s = 0.001;
 static const double wind_down_s = 0.5; /* The end of the plan's time, kept for killing workers. */
 
 /* A short --timeout shortens the wait for a test, so that a hang is still told from a lack of time,
- * but never to what a healthy test may need. */
+ * but never to what a healthy test may need. Without persistence mode the driver takes seconds to
+ * start each GPU. */
 static int choose_patience(const struct fbw_plan *plan, struct fbw_patience *patience,
                            struct fbw_error *err)
 {
-    double share_s = fbw_plan_timeout_s(plan) / 4;
+    double timeout_s = fbw_plan_timeout_s(plan), share_s = timeout_s / 4;
+    patience->driver_s = fmin(fmax(timeout_s * 2 / 3, 30), 120);
     patience->start_s = 30;
     patience->test_s =
         plan->simulated_gpus ? fmin(fmax(share_s, 2), 5) : fmin(fmax(share_s, 10), 20);
@@ -26,7 +28,7 @@ static int choose_patience(const struct fbw_plan *plan, struct fbw_patience *pat
     if (!setting || !*setting)
         return 0;
     char *end;
-    patience->start_s = patience->test_s = strtod(setting, &end);
+    patience->driver_s = patience->start_s = patience->test_s = strtod(setting, &end);
     if (*end || !(patience->test_s > 0))
         return fbw_fail(err, "FLEETBW_STEP_TIMEOUT_S is '%.60s', not a number of seconds above 0",
                         setting);

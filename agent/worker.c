@@ -177,6 +177,9 @@ static void mourn(struct fbw_worker *worker)
 
 static double limit_s(const struct fbw_order *order, const struct fbw_patience *patience)
 {
+    if (order->verb == FBW_DO_LIST || order->verb == FBW_DO_ASK_CUDA ||
+        order->verb == FBW_DO_OPEN_PEERS)
+        return patience->driver_s;
     bool is_test = order->verb == FBW_DO_RUN || order->verb == FBW_DO_PAIR || order->duration_s > 0;
     return is_test ? patience->test_s + order->duration_s : patience->start_s;
 }

@@ -15,7 +15,8 @@ typedef void fbw_reply_handler(void *context, struct fbw_worker *worker,
 
 /* How long one order may go unanswered. */
 struct fbw_patience {
-    double start_s; /* For starting the driver, opening GPUs and pinning memory. */
+    double driver_s; /* For what starts every GPU of the node, one after another. */
+    double start_s;  /* For reading facts, opening one GPU and pinning memory. */
     double test_s;
 };
 
