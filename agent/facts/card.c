@@ -56,6 +56,13 @@ int fbw_identify_card(struct fbw_nvml *nvml, struct fbw_gpu *gpu, struct fbw_err
     return gpu->uuid ? 0 : fbw_nvml_fail(nvml, err);
 }
 
+/* The getter's struct is one unsigned flag. The first GH200's driver may lack it. */
+static bool is_c2c(struct fbw_nvml *nvml, const struct fbw_facts *facts)
+{
+    return fbw_nvml_number(nvml, "nvmlDeviceGetC2cModeInfoV") > 0 ||
+           fbw_same_text(fbw_fact_text(facts, FBW_FACT_PCI_DEVICE_ID), "2342");
+}
+
 /* Drivers differ on whether `used` counts their own reserve, and version 1 cannot tell it. */
 static void read_memory(struct fbw_nvml *nvml, struct fbw_facts *facts)
 {
@@ -90,6 +97,9 @@ void fbw_read_busy(struct fbw_nvml *nvml, struct fbw_facts *facts)
                  fbw_nvml_number(nvml, "nvmlDeviceGetCurrPcieLinkGeneration"));
     fbw_set_fact(facts, FBW_FACT_BUSY_PROCESSES, count_processes(nvml));
     read_memory(nvml, facts);
+    /* Over C2C the card's memory is a NUMA node, where Linux caches files that nobody uses. */
+    if (is_c2c(nvml, facts))
+        fbw_set_fact(facts, FBW_FACT_BUSY_MEMORY_MIB, NAN);
 
     /* Utilisation is that of the last sample period, which may hold a job that has ended, our own
      * previous run, or the driver's scrubbing of memory. Where it is the only sign, it must last.
@@ -127,10 +137,8 @@ void fbw_read_card(struct fbw_nvml *nvml, struct fbw_facts *facts)
     if (FBW_NVML_GPU(nvml, nvmlDeviceGetEccMode, &ecc, &pending))
         fbw_set_fact(facts, FBW_FACT_ECC_ENABLED, ecc == NVML_FEATURE_ENABLED);
 
-    /* Its struct is one unsigned flag. A driver that lacks it is older than any C2C system. */
-    bool is_c2c = fbw_nvml_number(nvml, "nvmlDeviceGetC2cModeInfoV") > 0;
     if (nvml->device)
-        fbw_set_fact_text(facts, FBW_FACT_HOST_LINK, is_c2c ? "c2c" : "pcie");
+        fbw_set_fact_text(facts, FBW_FACT_HOST_LINK, is_c2c(nvml, facts) ? "c2c" : "pcie");
 }
 
 static double uncorrected_errors(struct fbw_nvml *nvml, nvmlEccCounterType_t since)
@@ -173,8 +181,10 @@ static void follow_nvlink(struct fbw_nvml *nvml, unsigned link, struct fbw_place
         fbw_strings_add(&place->nvlink_peers, fbw_pci_bus_id(pci.busId).text);
 }
 
-/* A card that is passed through without its NVLinks never joins a fabric, and needs none. */
-static void read_fabric(struct fbw_nvml *nvml, struct fbw_facts *facts)
+/* A card that is bridged to its neighbours, or passed through without its NVLinks, never joins a
+ * fabric and needs none. */
+static void read_fabric(struct fbw_nvml *nvml, const struct fbw_place *place,
+                        struct fbw_facts *facts)
 {
     nvmlGpuFabricInfo_t fabric = {0};
     if (!FBW_NVML_GPU(nvml, nvmlDeviceGetGpuFabricInfo, &fabric) ||
@@ -182,8 +192,7 @@ static void read_fabric(struct fbw_nvml *nvml, struct fbw_facts *facts)
         return;
     if (fabric.state == NVML_GPU_FABRIC_STATE_COMPLETED && fabric.status == NVML_SUCCESS)
         fbw_set_fact_text(facts, FBW_FACT_FABRIC, "ready");
-    else if (fbw_fact(facts, FBW_FACT_NVLINKS_ACTIVE) > 0 &&
-             fabric.status != NVML_ERROR_NOT_SUPPORTED)
+    else if (place->switch_nvlinks > 0 && fabric.status != NVML_ERROR_NOT_SUPPORTED)
         fbw_set_fact_text(facts, FBW_FACT_FABRIC, "not_ready");
 }
 
@@ -194,11 +203,11 @@ void fbw_read_nvlinks(struct fbw_nvml *nvml, struct fbw_facts *facts, struct fbw
         nvmlEnableState_t state = NVML_FEATURE_DISABLED;
         if (!FBW_NVML_GPU(nvml, nvmlDeviceGetNvLinkState, link, &state))
             continue;
-        if (state == NVML_FEATURE_ENABLED) {
+        if (state != NVML_FEATURE_DISABLED) { /* An idle link may be asleep. */
             active++;
             follow_nvlink(nvml, link, place);
         }
         fbw_set_fact(facts, FBW_FACT_NVLINKS_ACTIVE, active);
     }
-    read_fabric(nvml, facts);
+    read_fabric(nvml, place, facts);
 }

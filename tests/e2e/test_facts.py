@@ -136,6 +136,16 @@ def test_passive_never_starts_cuda():
                  "pcie_gen") == [("c2c", "not_ready", True, True, None)]
 
 
+@pytest.mark.parametrize("driver", ["new", "old"])
+def test_a_grace_hopper_is_neither_busy_with_cached_files_nor_short_of_a_fabric(driver):
+    machine = Machine()
+    machine.cards(1, PciDeviceId=0x234210DE, C2cModeInfoV=1, Memory=[97871, 500, 9000],
+                  NvLinks=["00000019:01:00.0"] * 6, Fabric=[1, 0])
+    record = machine.measure(QUICK, driver=driver)
+    assert facts(record, "host_link", "busy_memory_mib", "fabric") == [("c2c", None, None)]
+    assert "memory.read" in record["gpus"][0]["results"]
+
+
 def test_an_older_driver_leaves_facts_unknown():
     machine = Machine()
     machine.cards(1, Serial={"error": 3}, Reasons=4)
