@@ -3,6 +3,7 @@
 
 #include "common/memory.h"
 #include "coordinator/history/merge.h"
+#include "coordinator/judge/causes.h"
 
 enum {
     BUSY = 1 << 0,    /* Belongs with the figures that were taken beside it. */
@@ -56,27 +57,17 @@ static enum fbw_suite load_of(const struct fbw_node *node, const struct fbw_gpu 
     return fbw_results_find(&gpu->results, FBW_SUSTAINED_BANDWIDTH) ? FBW_DEEP : node->suite;
 }
 
-static bool is_under(const struct fbw_facts *facts, enum fbw_fact fact, double share,
-                     enum fbw_fact full)
-{
-    return fbw_fact(facts, fact) < share * fbw_fact(facts, full);
-}
-
-static bool is_capped(const struct fbw_facts *facts)
-{
-    return is_under(facts, FBW_FACT_POWER_LIMIT_W, 0.95, FBW_FACT_POWER_LIMIT_DEFAULT_W);
-}
-
-static bool is_held_back(const struct fbw_facts *facts)
-{
-    return is_capped(facts) || fbw_throttled(facts, ~(unsigned)FBW_SW_POWER_CAP) ||
-           is_under(facts, FBW_FACT_MEMORY_CLOCK_MHZ, 0.95, FBW_FACT_MEMORY_CLOCK_MAX_MHZ) ||
-           is_under(facts, FBW_FACT_SM_CLOCK_MHZ, 0.6, FBW_FACT_SM_CLOCK_MAX_MHZ);
-}
-
 static double link_rate(const struct fbw_facts *facts)
 {
     return fbw_pcie_rate(fbw_fact(facts, FBW_FACT_PCIE_GEN), fbw_fact(facts, FBW_FACT_PCIE_WIDTH));
+}
+
+/* An older upload from far memory must not pass for the cause of a loss that came later. */
+static bool would_win_unfairly(const struct merging *m)
+{
+    double far_rate = fbw_figure(&m->older->results, FBW_HOST_H2D_REMOTE);
+    return fbw_far_memory_wins(m->policy, fbw_figure(&m->card->results, FBW_HOST_H2D), far_rate) &&
+           !fbw_far_memory_wins(m->policy, fbw_figure(&m->older->results, FBW_HOST_H2D), far_rate);
 }
 
 /* A rate taken under a cause that has since been mended would now read as a fault of its own. */
@@ -84,11 +75,15 @@ static bool is_superseded(const void *context, enum fbw_test test)
 {
     const struct merging *m = context;
     const struct fbw_facts *then = &m->older->facts, *now = &m->card->facts;
-    if (fbw_tests[test].phase == FBW_PHASE_HOST || fbw_tests[test].phase == FBW_PHASE_TOGETHER)
-        return m->moved || (test != FBW_OVERLAP_EFFICIENCY && link_rate(then) < link_rate(now));
+    unsigned lifted = fbw_lifted_restraints(m->policy, then, now);
     if (test == FBW_MAP_MEMORY || test == FBW_MAP_SM) /* Judged against themselves. */
         return false;
-    return (is_held_back(then) && !is_held_back(now)) ||
+    if (test == FBW_OVERLAP_EFFICIENCY)
+        return m->moved;
+    if (fbw_tests[test].phase == FBW_PHASE_HOST || fbw_tests[test].phase == FBW_PHASE_TOGETHER)
+        return m->moved || link_rate(then) < link_rate(now) || (lifted & FBW_BRAKED) ||
+               (test == FBW_HOST_H2D_REMOTE && would_win_unfairly(m));
+    return lifted ||
            fabs(fbw_fact(then, FBW_FACT_ECC_ENABLED) - fbw_fact(now, FBW_FACT_ECC_ENABLED)) > 0;
 }
 
@@ -124,7 +119,7 @@ static void set_aside_unusable(struct merging *m)
     const struct fbw_facts *then = &m->older->facts;
 
     bool narrower = m->strained && link_rate(now) < link_rate(then);
-    bool braked = m->strained && fbw_throttled(now, FBW_HW_POWER_BRAKE);
+    bool braked = m->strained && (fbw_restraints(m->policy, now) & FBW_BRAKED);
     forget(now, BUSY | REPLAYS | (narrower ? 0 : LINK) | (braked ? 0 : CLOCKS));
     for (size_t i = 0; i < m->card->results.count; i++)
         m->card->results.items[i].median = NAN;
@@ -137,8 +132,8 @@ static unsigned outlasting(const struct merging *m)
     const struct fbw_facts *then = &m->older->facts, *now = &m->card->facts;
     if (load_of(m->node, m->older) <= m->load)
         return 0;
-    bool hot = fbw_throttled(then, FBW_HW_THERMAL | FBW_SW_THERMAL) &&
-               !fbw_throttled(now, ~(unsigned)FBW_SW_POWER_CAP);
+    bool hot = (fbw_restraints(m->policy, then) & FBW_HOT) &&
+               !(fbw_restraints(m->policy, now) & (FBW_HOT | FBW_BRAKED));
     bool replayed = !m->moved && fbw_fact(then, FBW_FACT_PCIE_REPLAYS_UNDER_LOAD) >
                                      fbw_fact(now, FBW_FACT_PCIE_REPLAYS_UNDER_LOAD);
     return (hot ? CLOCKS : 0) | (replayed ? REPLAYS : 0);
@@ -152,7 +147,8 @@ static bool take_load(struct merging *m)
         forget(now, outlasting(m));
     else
         set_aside_unusable(m);
-    if (!knows_any(now, CLOCKS) && !(is_capped(&m->older->facts) && !is_capped(now)))
+    if (!knows_any(now, CLOCKS) &&
+        !(fbw_lifted_restraints(m->policy, &m->older->facts, now) & FBW_CAPPED))
         groups |= CLOCKS;
     if (!m->moved)
         groups |= REPLAYS | (knows_any(now, LINK) ? 0 : LINK);
@@ -170,7 +166,7 @@ static bool take_load(struct merging *m)
 static bool take_alarms(struct merging *m)
 {
     const struct fbw_facts *then = &m->older->facts;
-    bool alarming = fbw_throttled(then, FBW_HW_POWER_BRAKE) ||
+    bool alarming = (fbw_restraints(m->policy, then) & FBW_BRAKED) ||
                     link_rate(then) < fbw_pcie_rate(fbw_fact(then, FBW_FACT_PCIE_GEN_MAX),
                                                     fbw_fact(then, FBW_FACT_PCIE_WIDTH_MAX));
     if (m->loaded || m->strained || m->moved || m->older->results.count == 0)

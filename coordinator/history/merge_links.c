@@ -3,6 +3,7 @@
 
 #include "common/memory.h"
 #include "coordinator/history/merge.h"
+#include "coordinator/judge/causes.h"
 
 /* One end of a pair: as a layer read it, and in the merged record. */
 struct end {
@@ -25,9 +26,10 @@ static bool has_risen(struct end end, enum fbw_fact fact)
 }
 
 /* Whether what explained the pair's low rate has since been mended. */
-static bool is_mended(struct end end, enum fbw_path path)
+static bool is_mended(const struct fbw_policy *policy, struct end end, enum fbw_path path)
 {
-    if (has_risen(end, FBW_FACT_NVLINKS_ACTIVE))
+    if (has_risen(end, FBW_FACT_NVLINKS_ACTIVE) ||
+        (fbw_lifted_restraints(policy, &end.then->facts, &end.now->facts) & FBW_BRAKED))
         return true;
     return path != FBW_PATH_NVLINK &&
            (has_risen(end, FBW_FACT_PCIE_WIDTH) || has_risen(end, FBW_FACT_PCIE_GEN));
@@ -88,7 +90,8 @@ static bool merge_link(const struct fbw_policy *policy, const struct fbw_node *l
         into = fbw_node_add_link(merged, from.now->index, to.now->index);
         fbw_link_merge(into, &description);
     }
-    bool mended = disturbed || is_mended(from, link->path) || is_mended(to, link->path);
+    bool mended =
+        disturbed || is_mended(policy, from, link->path) || is_mended(policy, to, link->path);
     return take_link(into, link, date, mended) || first;
 }
 

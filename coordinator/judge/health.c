@@ -2,10 +2,15 @@
 #include <fnmatch.h>
 #include <math.h>
 
+#include "coordinator/judge/causes.h"
 #include "coordinator/judge/margin.h"
 #include "coordinator/judge/rules.h"
 
-enum { THERMAL = FBW_HW_THERMAL | FBW_SW_THERMAL };
+static bool shows(const struct fbw_trial *trial, const struct fbw_card *card,
+                  enum fbw_restraint restraint)
+{
+    return fbw_restraints(trial->census->policy, card->facts) & restraint;
+}
 
 static void add_clock(struct fbw_claim *claim, const struct fbw_facts *facts, const char *words,
                       enum fbw_fact clock, enum fbw_fact top)
@@ -27,10 +32,9 @@ static void add_sm_clock(struct fbw_claim *claim, const struct fbw_facts *facts,
 
 void fbw_rule_power_brake(struct fbw_trial *trial, const struct fbw_card *card)
 {
-    bool braked = fbw_throttled(card->facts, FBW_HW_POWER_BRAKE);
-    if (!braked &&
-        (!fbw_throttled(card->facts, FBW_HW_SLOWDOWN) || fbw_throttled(card->facts, THERMAL)))
+    if (!shows(trial, card, FBW_BRAKED))
         return;
+    bool braked = fbw_throttled(card->facts, FBW_HW_POWER_BRAKE);
     struct fbw_claim *claim =
         fbw_claim(trial, card, "%s under load",
                   braked ? "The power brake is on" : "The hardware slows down, without heat,");
@@ -39,10 +43,7 @@ void fbw_rule_power_brake(struct fbw_trial *trial, const struct fbw_card *card)
 
 void fbw_rule_thermal_throttle(struct fbw_trial *trial, const struct fbw_card *card)
 {
-    if (!fbw_throttled(card->facts, THERMAL) ||
-        !fbw_under_by(fbw_fact(card->facts, FBW_FACT_SM_CLOCK_MHZ),
-                      fbw_fact(card->facts, FBW_FACT_SM_CLOCK_MAX_MHZ),
-                      trial->thresholds->thermal_clock_loss_percent))
+    if (!shows(trial, card, FBW_HOT))
         return;
     struct fbw_claim *claim = fbw_claim(trial, card, "Heat throttles the GPU");
     if (card->facts->known[FBW_FACT_TEMPERATURE_C])
@@ -70,15 +71,8 @@ void fbw_rule_power_limit_low(struct fbw_trial *trial, const struct fbw_card *ca
 void fbw_rule_clock_low(struct fbw_trial *trial, const struct fbw_card *card)
 {
     const struct fbw_facts *facts = card->facts;
-    bool memory_low = fbw_under_share(fbw_fact(facts, FBW_FACT_MEMORY_CLOCK_MHZ),
-                                      fbw_fact(facts, FBW_FACT_MEMORY_CLOCK_MAX_MHZ),
-                                      trial->thresholds->memory_clock_floor_percent);
-    /* Healthy small cards run far under their top clock at the power cap. */
-    bool sm_low = facts->known[FBW_FACT_THROTTLE_REASONS] &&
-                  !fbw_throttled(facts, FBW_SW_POWER_CAP) &&
-                  fbw_under_share(fbw_fact(facts, FBW_FACT_SM_CLOCK_MHZ),
-                                  fbw_fact(facts, FBW_FACT_SM_CLOCK_MAX_MHZ),
-                                  trial->thresholds->sm_clock_floor_percent);
+    bool memory_low = shows(trial, card, FBW_MEMORY_CLOCK_LOW);
+    bool sm_low = shows(trial, card, FBW_SM_CLOCK_LOW);
     if (!memory_low && !sm_low)
         return;
     struct fbw_claim *claim = fbw_claim(trial, card, "Under load");

@@ -2,6 +2,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "coordinator/judge/causes.h"
 #include "coordinator/judge/margin.h"
 #include "coordinator/judge/rates.h"
 #include "coordinator/judge/rules.h"
@@ -171,8 +172,7 @@ static bool claim_if_far_memory_wins(struct fbw_trial *trial, const struct fbw_c
         return false;
     double near_rate = fbw_reading(trial, near);
     double far_rate = far->median;
-    double gain_percent = trial->thresholds->numa_gain_percent;
-    if (!fbw_under_by(near_rate, far_rate, 100 * gain_percent / (100 + gain_percent)))
+    if (!fbw_far_memory_wins(trial->census->policy, near_rate, far_rate))
         return false;
     struct fbw_claim *claim = fbw_claim(
         trial, card, "Uploads run at %.1f GB/s from the GPU's own NUMA node, and %.1f from another",

@@ -1,6 +1,8 @@
 libcoordinator_a_SOURCES += \
 	coordinator/judge/baseline.c \
 	coordinator/judge/baseline.h \
+	coordinator/judge/causes.c \
+	coordinator/judge/causes.h \
 	coordinator/judge/census.c \
 	coordinator/judge/census.h \
 	coordinator/judge/cohorts.c \

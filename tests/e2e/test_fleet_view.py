@@ -110,6 +110,50 @@ def test_a_mended_cause_leaves_no_symptom_behind(store):
     assert store.found() == set()
 
 
+def test_a_mended_power_brake_leaves_no_slow_link_behind(store):
+    braked = slowed(with_facts(node(), 0, throttle_reasons=["hw_power_brake"]), 0, "host.*", 0.3)
+    store.add(pair_slow(braked))
+    assert store.found() == {("n1", (0,), "power_brake")}
+    mended = node(suite="quick")
+    del mended["gpus"][0]["results"]["host.d2h"]
+    store.add(mended)
+    assert store.found() == set()
+
+
+def test_a_lasting_cause_does_not_inherit_the_symptoms_of_a_mended_one(store):
+    hotter = with_facts(node(), 0, power_limit_w=650, sm_clock_mhz=900,
+                        throttle_reasons=["sw_thermal"])
+    store.add(slowed(hotter, 0, "pattern.*", 0.5))
+    cooled = with_facts(node(), 0, power_limit_w=650)
+    del cooled["gpus"][0]["results"]["pattern.stride.1"]
+    del cooled["gpus"][0]["results"]["pattern.stride.2"]
+    store.add(cooled)
+    assert store.found() == {("n1", (0,), "power_limit_low")}
+
+
+@pytest.mark.parametrize("facts", [{"throttle_reasons": ["applications_clocks"]},
+                                   {"throttle_reasons": ["sw_power_cap"], "sm_clock_mhz": 1000}])
+def test_the_end_of_what_was_no_cause_clears_nothing(store, facts):
+    store.add(slowed(with_facts(node(), 0, **facts), 0, "pattern.*", 0.8))
+    store.add(node(suite="quick"))
+    assert store.found() == {("n1", (0,), "pattern_slow")}
+
+
+def test_only_real_heat_outlasts_the_clocks_of_a_quick_run(store):
+    store.add(with_facts(hot(node()), 1, throttle_reasons=["sw_thermal"]))
+    quick = with_facts(node(suite="quick"), 0, throttle_reasons=["applications_clocks"])
+    store.add(with_facts(quick, 1, memory_clock_mhz=1593))
+    assert store.found() == {("n1", (0,), "thermal_throttle"), ("n1", (1,), "clock_low")}
+
+
+def test_an_old_upload_from_far_memory_is_no_cause_of_a_new_loss(store):
+    store.add(slowed(node(), 2, "host.h2d", 0.75))
+    quick = slowed(slowed(node(suite="quick"), 1, "host.*", 0.7), 2, "host.h2d", 0.75)
+    store.add(narrow_link(quick))
+    assert store.found() == {("n1", (0,), "pcie_width"), ("n1", (1,), "host_link_slow"),
+                             ("n1", (2,), "numa_misplaced")}
+
+
 def test_a_busy_run_raises_nothing_but_what_no_neighbour_can_cause(store):
     store.add(node())
     store.add(busy(slowed(node(), 0, "*", 0.5)))

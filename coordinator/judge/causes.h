@@ -1,0 +1,26 @@
+/* The causes of slowness that one reading of a card shows by itself. The rules raise them, and the
+ * fleet view asks whether an older rate was taken under one that has since been mended. */
+#ifndef FBW_CAUSES_H
+#define FBW_CAUSES_H
+
+#include "coordinator/judge/policy.h"
+
+enum fbw_restraint {
+    FBW_BRAKED = 1 << 0,
+    FBW_HOT = 1 << 1,
+    FBW_CAPPED = 1 << 2, /* Under the default power limit, on purpose or not. */
+    FBW_MEMORY_CLOCK_LOW = 1 << 3,
+    FBW_SM_CLOCK_LOW = 1 << 4,
+};
+
+/* What holds the card back, as bits. */
+unsigned fbw_restraints(const struct fbw_policy *policy, const struct fbw_facts *facts);
+
+/* Those that held it back then, and do not now. */
+unsigned fbw_lifted_restraints(const struct fbw_policy *policy, const struct fbw_facts *then,
+                               const struct fbw_facts *now);
+
+/* Whether uploads from another NUMA node beat those from the card's own by the policy's margin. */
+bool fbw_far_memory_wins(const struct fbw_policy *policy, double near_rate, double far_rate);
+
+#endif
