@@ -2,7 +2,6 @@
  */
 #include "coordinator/history/diff.h"
 #include "coordinator/history/merge.h"
-#include "coordinator/output/json.h"
 
 static bool has_code(const struct fbw_node_report *judged, enum fbw_code code,
                      const struct fbw_gpu *gpu)

@@ -39,11 +39,7 @@ libcoordinator_a_SOURCES += \
 	coordinator/judge/states.c \
 	coordinator/judge/thresholds.def \
 	coordinator/judge/trial.c \
-	coordinator/judge/trial.h \
-	coordinator/output/csv.c \
-	coordinator/output/text.c \
-	coordinator/output/text_findings.c \
-	coordinator/output/text_findings.h
+	coordinator/judge/trial.h
 
 libcli_a_SOURCES += cli/baseline.c
 

@@ -77,8 +77,12 @@ struct fbw_report {
 
 const struct fbw_node_report *fbw_report_node(const struct fbw_report *report, const char *host);
 bool fbw_finding_names_gpu(const struct fbw_finding *finding, int index);
-void fbw_finding_add_gpu(struct fbw_finding *finding,
-                         int index); /* Keeps them rising, each once. */
+
+/* Keeps them rising, each once. */
+void fbw_finding_add_gpu(struct fbw_finding *finding, int index);
+
+/* A new reference. */
+json_t *fbw_finding_to_json(const struct fbw_finding *finding);
 void fbw_finding_clear(struct fbw_finding *finding);
 void fbw_report_clear(struct fbw_report *report);
 

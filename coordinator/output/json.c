@@ -11,32 +11,6 @@
 #include "common/record_json.h"
 #include "coordinator/output/usual.h"
 
-json_t *fbw_finding_to_json(const struct fbw_finding *finding)
-{
-    json_t *gpus = json_array();
-    for (size_t i = 0; i < finding->gpu_count; i++)
-        json_array_append_new(gpus, json_integer(finding->gpus[i]));
-
-    json_t *object = json_object();
-    fbw_json_put(object, "code", json_string(fbw_code_names[finding->code]));
-    fbw_json_put(object, "kind", json_string(fbw_kind_names[finding->kind]));
-    fbw_json_put(object, "severity", json_string(fbw_severity_names[finding->severity]));
-    fbw_json_put(object, "host", fbw_json_text(finding->node->host));
-    fbw_json_put(object, "gpus", gpus);
-    fbw_json_put(object, "summary", fbw_json_text(finding->summary));
-    fbw_json_put(object, "evidence", json_incref(finding->evidence));
-    fbw_json_put(object, "action", fbw_json_text(finding->action));
-    fbw_json_put(object, "state", json_string(fbw_state_names[finding->state]));
-    fbw_json_put(object, "since", fbw_json_time(finding->since));
-    fbw_json_put(object, "measured_at", fbw_json_time(finding->measured_at));
-    fbw_json_put(object, "source", json_string(fbw_source_names[finding->node->source]));
-    if (finding->waiver)
-        fbw_json_put(object, "waiver",
-                     json_pack("{soso}", "reason", fbw_json_text(finding->waiver), "expires",
-                               fbw_json_time(finding->waiver_expires)));
-    return object;
-}
-
 static json_t *findings_to_json(const struct fbw_finding *findings, size_t count)
 {
     json_t *array = json_array();

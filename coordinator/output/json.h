@@ -8,7 +8,6 @@
 
 /* Holds headline figures only. */
 json_t *fbw_report_to_json(const struct fbw_report *report);
-json_t *fbw_finding_to_json(const struct fbw_finding *finding);
 json_t *fbw_gpu_report_to_json(const struct fbw_report *report, const struct fbw_gpu_report *gpu);
 
 /* The same with its node's host, source and time and its findings' codes, for a flat list. */
