@@ -87,7 +87,9 @@ void fbw_results_put(struct fbw_results *results, struct fbw_result result)
     if (at < results->count && results->items[at].test == result.test) {
         fbw_result_clear(&results->items[at]);
     } else {
-        results->items = fbw_grow(results->items, results->count, sizeof result);
+        /* No spare room: results are most of a large fleet's memory. */
+        results->items =
+            fbw_allocated(reallocarray(results->items, results->count + 1, sizeof result));
         memmove(&results->items[at + 1], &results->items[at],
                 (results->count++ - at) * sizeof result);
     }
