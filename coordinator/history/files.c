@@ -21,6 +21,11 @@ static size_t stem_length(const char *name)
                                                                : strlen(name);
 }
 
+static bool is_json(const char *name)
+{
+    return name[stem_length(name)] != '\0';
+}
+
 struct fbw_record_file fbw_record_file_at(char *path)
 {
     struct stat status;
@@ -39,6 +44,22 @@ const char *fbw_record_file_name(const struct fbw_record_file *file)
     return slash ? slash + 1 : file->path;
 }
 
+static char *stem_of(const struct fbw_record_file *file)
+{
+    const char *name = fbw_record_file_name(file);
+    return fbw_allocated(strndup(name, stem_length(name)));
+}
+
+/* Takes `problem`. The file's name then stands for its host. */
+static void reject(struct fbw_record_file *file, char *problem)
+{
+    fbw_node_destroy(file->node);
+    file->node = fbw_node_create(NULL);
+    file->node->host = stem_of(file);
+    file->usable = false;
+    file->problem = problem;
+}
+
 void fbw_record_file_load(struct fbw_record_file *file)
 {
     struct fbw_error err;
@@ -46,12 +67,8 @@ void fbw_record_file_load(struct fbw_record_file *file)
         fbw_error_set(&err, "%s is not a regular file", file->path);
     else
         file->usable = fbw_node_load(file->path, &file->node, &err) == 0;
-    if (file->usable)
-        return;
-    const char *name = fbw_record_file_name(file);
-    file->node = fbw_node_create(NULL);
-    file->node->host = fbw_allocated(strndup(name, stem_length(name)));
-    file->problem = fbw_strdup(err.text);
+    if (!file->usable)
+        reject(file, fbw_strdup(err.text));
 }
 
 void fbw_record_file_clear(struct fbw_record_file *file)
@@ -68,7 +85,7 @@ int fbw_record_files_list(const char *folder, struct fbw_record_files *files, st
     int status = fbw_list_folder(folder, &names, err);
     const char *slash = *folder && folder[strlen(folder) - 1] == '/' ? "" : "/";
     for (size_t i = 0; i < names.count; i++)
-        if (names.items[i][stem_length(names.items[i])])
+        if (is_json(names.items[i]))
             *FBW_APPEND(files->items, files->count) =
                 fbw_record_file_at(fbw_format("%s%s%s", folder, slash, names.items[i]));
     fbw_strings_clear(&names);
@@ -120,20 +137,30 @@ static bool is_same_file(const char *a, const char *b)
            first.st_ino == second.st_ino;
 }
 
+static char *call_duplicate(const struct fbw_record_file *kept,
+                            const struct fbw_record_file *duplicate)
+{
+    return fbw_format("%s is a duplicate record of %s; %s was judged", duplicate->path,
+                      kept->node->host, kept->path);
+}
+
 static void set_aside(struct fbw_record_file *kept, struct fbw_record_file *duplicate)
 {
     if (!kept->problem && !is_same_file(kept->path, duplicate->path))
-        kept->problem = duplicate->problem
-                            ? fbw_strdup(duplicate->problem)
-                            : fbw_format("%s is a duplicate record of this host; %s was judged",
-                                         duplicate->path, kept->path);
+        kept->problem =
+            duplicate->problem ? fbw_strdup(duplicate->problem) : call_duplicate(kept, duplicate);
     fbw_record_file_clear(duplicate);
+}
+
+static void load_in_order(struct fbw_record_files *files)
+{
+    fbw_for_each(files->count, load_one, files);
+    fbw_sort(files->items, files->count, sizeof *files->items, compare_files);
 }
 
 void fbw_record_files_load(struct fbw_record_files *files)
 {
-    fbw_for_each(files->count, load_one, files);
-    fbw_sort(files->items, files->count, sizeof *files->items, compare_files);
+    load_in_order(files);
     size_t kept = files->count > 0;
     for (size_t i = 1; i < files->count; i++) {
         if (fbw_same_text(files->items[kept - 1].node->host, files->items[i].node->host))
@@ -142,6 +169,20 @@ void fbw_record_files_load(struct fbw_record_files *files)
             files->items[kept++] = files->items[i];
     }
     files->count = kept;
+}
+
+void fbw_record_files_load_loose(struct fbw_record_files *files)
+{
+    load_in_order(files);
+    const struct fbw_record_file *kept = files->items;
+    FBW_EACH (file, files->items, files->count) {
+        if (!fbw_same_text(kept->node->host, file->node->host))
+            kept = file;
+        else if (file != kept && !file->problem && is_json(fbw_record_file_name(file)) &&
+                 !is_same_file(kept->path, file->path))
+            reject(file, call_duplicate(kept, file));
+    }
+    fbw_record_files_load(files);
 }
 
 bool fbw_record_files_simulated(const struct fbw_record_files *files, const struct fbw_run *run)

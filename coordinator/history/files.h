@@ -35,6 +35,9 @@ bool fbw_record_files_of_run(const char *store, const char *id, struct fbw_recor
 /* Loads those that are not loaded, then leaves one a host, in the order of hosts. */
 void fbw_record_files_load(struct fbw_record_files *files);
 
+/* The same outside a store, where a duplicate goes by its file's name as a damaged record does. */
+void fbw_record_files_load_loose(struct fbw_record_files *files);
+
 /* Whether loaded files are of a simulated run: the records know best, if any is usable. */
 bool fbw_record_files_simulated(const struct fbw_record_files *files, const struct fbw_run *run);
 

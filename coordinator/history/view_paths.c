@@ -142,7 +142,7 @@ int fbw_view_paths(const struct fbw_strings *paths, const struct fbw_policy *pol
         for (size_t i = 0; status == 0 && i < paths->count; i++)
             status = add_path(paths->items[i], policy, now, &files, err);
         if (status == 0) {
-            fbw_record_files_load(&files);
+            fbw_record_files_load_loose(&files);
             status = check_any_usable(&files, err);
         }
     }

@@ -51,11 +51,7 @@ void fbw_rule_record_unreadable(struct fbw_trial *trial)
     const char *cause = trial->machine->member->unreadable;
     if (!cause)
         return;
-    struct fbw_claim *claim = fbw_claim(trial, NULL, "A record cannot be used: %s", cause);
-    fbw_cite_text(claim, "reason", cause);
-    /* A spare copy of a good record is no reason for the GPUs that the good one lacks. */
-    if (trial->node->gpu_count == 0 && !trial->node->facts.known[FBW_FACT_GPUS_EXPECTED])
-        claim->explains = FBW_GPUS_MISSING;
+    fbw_cite_text(fbw_claim(trial, NULL, "A record cannot be used: %s", cause), "reason", cause);
 }
 
 static void add_driver_error(struct fbw_claim *claim, const struct fbw_facts *facts,
@@ -194,11 +190,20 @@ static void claim_missing(struct fbw_trial *trial, double expected, const char *
     fbw_cite(claim, "gpus_on_bus", on_bus);
 }
 
+/* It stands in for a record that could not be read, and says nothing of the node. */
+static bool is_placeholder(const struct fbw_machine *machine)
+{
+    return machine->member->unreadable && machine->node->gpu_count == 0 &&
+           !machine->node->facts.known[FBW_FACT_GPUS_EXPECTED];
+}
+
 void fbw_rule_gpu_missing(struct fbw_trial *trial)
 {
     const struct fbw_machine *machine = trial->machine;
     double listed = (double)trial->node->gpu_count;
     double stated = stated_gpu_count(trial);
+    if (is_placeholder(machine))
+        return;
     if (listed < stated && isnan(asked_gpu_count(trial)))
         claim_missing(trial, stated, "gpus_expected", "this run should see");
     else if (listed < stated)

@@ -86,8 +86,9 @@ def test_a_duplicate_is_named_and_the_newer_is_judged(folder):
     older = {**quick("n1"), "measured_at": "2020-01-01T00:00:00Z"}
     records.write_records(folder, [("a", json.dumps(older))])
     report = fleetbw_json("report", folder, status=2)
-    assert findings(report) == NARROW | {("n1", (), "record_unreadable")}
-    assert "records/a.json is a duplicate" in report["findings"][1]["summary"]
+    assert findings(report) == NARROW | {("a", (), "record_unreadable")}
+    assert "records/a.json is a duplicate record of n1" in report["findings"][1]["summary"]
+    assert "explains" not in report["findings"][1]["evidence"]
 
 
 def test_a_duplicate_in_a_store_is_named_too(store):
