@@ -1,0 +1,76 @@
+"""What 0.1 stored still opens, and what it offered is still there. Never edit its fixtures."""
+
+import json
+import re
+import shutil
+
+import pytest
+from programs import FIXTURES, findings, fleetbw, fleetbw_json
+from serving import serving
+
+RELEASED = FIXTURES / "interface-0.1.json"
+STANDING = {("sim1", (0,), "ecc_off"), ("sim2", (1,), "pcie_width")}
+
+
+def fields(value, path=""):
+    """The path of every member. What `evidence` holds depends on the finding."""
+    if isinstance(value, list):
+        return {field for item in value for field in fields(item, path)}
+    if isinstance(value, dict) and not path.endswith("evidence"):
+        return {field for key in value for field in fields(value[key], f"{path}/{key}")}
+    return {path}
+
+
+def is_within(old, new):
+    if isinstance(old, dict):
+        return all(key in new and is_within(old[key], new[key]) for key in old)
+    if isinstance(old, list):
+        return len(old) == len(new) and all(map(is_within, old, new))
+    return old == new
+
+
+def interface(store):
+    commands = re.findall(r"^  ([a-z]+) ", fleetbw("--help").stdout, re.M)
+    with serving(store) as server:
+        description = server.json("/api/v1/openapi.json")
+        metrics = server.get("/metrics").body.decode()
+        answers = {path: server.json(f"/api/v1/{path}")
+                   for path in ("report", "gpus", "findings", "runs", "tests")}
+    (codes,) = (parameter["schema"]["items"]["enum"] for parameter
+                in description["paths"]["/api/v1/findings"]["get"]["parameters"]
+                if parameter["name"] == "code")
+    return {
+        "options": {f"{command} {option}" for command in commands for option in
+                    re.findall(r"^  (--[a-z-]+)", fleetbw(command, "--help").stdout, re.M)},
+        "routes": set(description["paths"]),
+        "codes": set(codes),
+        "tests": {test["name"] for test in answers["tests"]},
+        "metrics": {f"{name} {label}" for name, labels in re.findall(r"^(\w+)(.*)", metrics, re.M)
+                    for label in ["", *re.findall(r'(\w+)="', labels)]},
+        "fields": fields(answers),
+        "columns": set(fleetbw("report", store, "--format=csv", status=2).stdout
+                       .splitlines()[0].split(",")),
+    }
+
+
+@pytest.fixture
+def store():
+    return shutil.copytree(FIXTURES / "store-0.1", "store", copy_function=shutil.copyfile)
+
+
+def test_every_released_name_is_still_there(store):
+    present = interface(store)
+    released = json.loads(RELEASED.read_text())
+    assert released.keys() == present.keys() and all(released.values())
+    assert {kind: set(released[kind]) - present[kind] for kind in released} == {
+        kind: set() for kind in released}
+
+
+def test_a_released_store_opens_whole(store):
+    assert findings(fleetbw_json("report", store, status=2)) == STANDING
+    records = sorted((FIXTURES / "store-0.1").glob("runs/*/nodes/*.json"))
+    assert len(records) == 4
+    with serving(store) as server:
+        for path in records:
+            served = server.json(f"/api/v1/nodes/{path.stem}?run={path.parents[1].name}")
+            assert is_within(json.loads(path.read_text()), served), path
