@@ -60,8 +60,8 @@ void fbw_assignment_clear(struct fbw_assignment *assignment)
 /* An agent and its workers come from one build, so enumerations travel as numbers. */
 char *fbw_order_encode(const struct fbw_order *order)
 {
-    return fbw_json_dump(json_pack("[iiiiio]", order->id, order->verb, order->gpu, order->peer,
-                                   order->test, fbw_json_number(order->duration_s)));
+    return fbw_format("[%d,%d,%d,%d,%d,%g]", order->id, (int)order->verb, order->gpu, order->peer,
+                      (int)order->test, order->duration_s);
 }
 
 int fbw_order_decode(const char *bytes, size_t size, struct fbw_order *order, struct fbw_error *err)

@@ -175,6 +175,8 @@ static int fact_from_json(const json_t *object, enum fbw_fact fact, struct fbw_f
 int fbw_facts_from_json(const json_t *object, enum fbw_fact_owner owner, struct fbw_facts *facts,
                         struct fbw_error *err)
 {
+    if (json_object_size(object) == 0) /* As in most of a worker's replies. */
+        return 0;
     for (enum fbw_fact fact = 0; fact < FBW_FACT_COUNT; fact++)
         if (fbw_fact_table[fact].owner == owner && fact_from_json(object, fact, facts, err) < 0)
             return fbw_fail_in(err, "facts");
