@@ -102,6 +102,15 @@ static void sum_up(const struct fbw_facts *samples, size_t count, struct fbw_fac
     fbw_set_fact(facts, FBW_FACT_THROTTLE_REASONS, lasting_reasons(samples, count));
 }
 
+static void read_at_end(struct fbw_nvml *nvml, struct fbw_facts *facts)
+{
+    unsigned celsius = 0;
+    if (FBW_NVML_GPU(nvml, nvmlDeviceGetTemperature, NVML_TEMPERATURE_GPU, &celsius))
+        fbw_set_fact(facts, FBW_FACT_TEMPERATURE_C, celsius);
+    double state = fbw_nvml_number(nvml, "nvmlDeviceGetPerformanceState");
+    fbw_set_fact(facts, FBW_FACT_PERFORMANCE_STATE, state <= NVML_PSTATE_15 ? state : NAN);
+}
+
 bool fbw_read_under_load(struct fbw_nvml *nvml, const struct fbw_pcie_path *path, double duration_s,
                          struct fbw_facts *facts)
 {
@@ -116,11 +125,9 @@ bool fbw_read_under_load(struct fbw_nvml *nvml, const struct fbw_pcie_path *path
             break;
     }
 
-    unsigned celsius = 0;
     if (count >= SAMPLES_MIN) {
         sum_up(samples, count, facts);
-        if (FBW_NVML_GPU(nvml, nvmlDeviceGetTemperature, NVML_TEMPERATURE_GPU, &celsius))
-            fbw_set_fact(facts, FBW_FACT_TEMPERATURE_C, celsius);
+        read_at_end(nvml, facts);
     }
     for (size_t i = 0; i < SAMPLES_MAX; i++)
         fbw_facts_clear(&samples[i]);

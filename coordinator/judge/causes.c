@@ -19,9 +19,11 @@ unsigned fbw_restraints(const struct fbw_policy *policy, const struct fbw_facts 
                         fbw_fact(facts, FBW_FACT_POWER_LIMIT_DEFAULT_W),
                         100 - t->power_limit_loss_percent))
         restraints |= FBW_CAPPED;
+    /* CUDA holds workstation cards in P2, where a healthy RTX A5000 has 7600 of 8001 MHz. */
+    double p2_percent = fbw_fact(facts, FBW_FACT_PERFORMANCE_STATE) == 2 ? 5 : 0;
     if (fbw_under_share(fbw_fact(facts, FBW_FACT_MEMORY_CLOCK_MHZ),
                         fbw_fact(facts, FBW_FACT_MEMORY_CLOCK_MAX_MHZ),
-                        t->memory_clock_floor_percent))
+                        t->memory_clock_floor_percent - p2_percent))
         restraints |= FBW_MEMORY_CLOCK_LOW;
     /* Healthy small cards run far under their top clock at the power cap. */
     if (facts->known[FBW_FACT_THROTTLE_REASONS] && !fbw_throttled(facts, FBW_SW_POWER_CAP) &&

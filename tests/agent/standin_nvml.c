@@ -93,6 +93,7 @@ NUMBER_GETTER(PowerManagementDefaultLimit, unsigned)
 NUMBER_GETTER(CurrPcieLinkGeneration, unsigned)
 NUMBER_GETTER(CurrPcieLinkWidth, unsigned)
 NUMBER_GETTER(PcieReplayCounter, unsigned)
+NUMBER_GETTER(PerformanceState, nvmlPstates_t)
 
 nvmlReturn_t nvmlInitWithFlags(unsigned flags)
 {

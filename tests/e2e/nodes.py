@@ -56,7 +56,7 @@ def h100(number, address):
         "Temperature": {"idle": 30, "loaded": 51}, "Reasons": {"idle": 1, "loaded": 0},
         "EccMode": [1, 0], "DefaultEccMode": 1, "VolatileEcc": 0, "AggregateEcc": 4,
         "RemappedRows": [1, 2, 0, 0], "EnforcedPowerLimit": 699500,
-        "PowerManagementDefaultLimit": 700000,
+        "PowerManagementDefaultLimit": 700000, "PerformanceState": 0,
     }
 
 

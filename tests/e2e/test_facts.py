@@ -47,6 +47,7 @@ def test_every_fact_of_a_healthy_card_is_read_and_documented():
         "busy_util_percent": 0, "busy_memory_mib": 1, "pcie_gen_idle": 1, "pcie_gen": 5,
         "pcie_width": 16, "pcie_bottleneck": "00000000:1A:00.0", "pcie_replays_under_load": 3,
         "memory_clock_mhz": 2619, "sm_clock_mhz": 1965, "temperature_c": 51,
+        "performance_state": 0,
         "throttle_reasons": [], "host_link": "pcie", "pcie_gen_max": 5, "pcie_width_max": 16,
         "pcie_path_gen_max": 5, "pcie_path_width_max": 16, "pcie_replays_total": 43,
         "pcie_acs_redirect": False, "numa_node": 1, "numa_local": True, "nvlinks_active": 17,

@@ -35,6 +35,10 @@ static void a_second_fact_can_excuse_the_first(void)
 {
     struct fbw_fleet fleet = healthy(1, 1);
     struct fbw_gpu *gpu = gpu_at(&fleet, 0, 0);
+    SET(gpu, PERFORMANCE_STATE, 2);
+    SET(gpu, MEMORY_CLOCK_MHZ, 1439);
+    FINDS(&fleet, "n0:0 clock_low warning");
+    SET(gpu, MEMORY_CLOCK_MHZ, 1440);
     SET(gpu, ECC_ENABLED, 0);
     SET(gpu, ECC_DEFAULT, 0);
     SET(gpu, SM_CLOCK_MHZ, 900);
