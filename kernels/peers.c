@@ -1,5 +1,6 @@
-/* Copies between two GPUs. A pair touches only its own two ends, so pairs that share no GPU need no
- * lock. */
+/* Copies between two GPUs. A pair touches only its own two ends, so pairs that share no GPU can run
+ * side by side. */
+#include <pthread.h>
 #include <stdlib.h>
 
 #include "common/memory.h"
@@ -15,6 +16,8 @@ struct end {
 struct fbw_peers {
     struct end *ends;
     size_t count;
+    /* Changing peer access holds up the whole process's calls, so none is timed meanwhile. */
+    pthread_rwlock_t access;
 };
 
 static const struct peer_test {
@@ -34,6 +37,7 @@ int fbw_peers_open_with(const struct fbw_strings *uuids, struct fbw_card_options
     struct fbw_peers *opened = fbw_alloc(1, sizeof *opened);
     opened->ends = fbw_alloc(uuids->count, sizeof *opened->ends);
     opened->count = uuids->count;
+    pthread_rwlock_init(&opened->access, NULL);
     for (size_t i = 0; i < uuids->count; i++) {
         opened->ends[i].partner = NO_PARTNER;
         if (fbw_card_open(&opened->ends[i].card, uuids->items[i], options, err) < 0) {
@@ -58,8 +62,14 @@ void fbw_peers_close(struct fbw_peers *peers)
         return;
     for (size_t i = 0; i < peers->count; i++)
         fbw_card_close(&peers->ends[i].card);
+    pthread_rwlock_destroy(&peers->access);
     free(peers->ends);
     free(peers);
+}
+
+static bool reaches(const struct end *end, const struct end *other)
+{
+    return other->card.ordinal == end->card.ordinal || other->card.ordinal == end->partner;
 }
 
 /* Lets one end reach the other's memory, if it can. It gives up its last partner, since without an
@@ -67,7 +77,7 @@ void fbw_peers_close(struct fbw_peers *peers)
 static bool reach(struct end *end, const struct end *other)
 {
     int own = end->card.ordinal, wanted = other->card.ordinal, able = 0;
-    if (wanted == own || wanted == end->partner)
+    if (reaches(end, other))
         return true;
     cudaSetDevice(own);
     if (end->partner != NO_PARTNER)
@@ -76,6 +86,16 @@ static bool reach(struct end *end, const struct end *other)
     bool enabled = able && cudaDeviceEnablePeerAccess(wanted, 0) == cudaSuccess;
     end->partner = enabled ? wanted : NO_PARTNER;
     return enabled;
+}
+
+static bool join(struct fbw_peers *peers, struct end *first, struct end *second)
+{
+    if (reaches(first, second) && reaches(second, first))
+        return true;
+    pthread_rwlock_wrlock(&peers->access);
+    bool back = reach(second, first), forth = reach(first, second);
+    pthread_rwlock_unlock(&peers->access);
+    return back && forth;
 }
 
 static struct fbw_card *make_current(struct fbw_card *card)
@@ -115,12 +135,13 @@ int fbw_peers_run(struct fbw_peers *peers, size_t from, size_t to, enum fbw_test
         return fbw_our_limit(err);
     }
     struct end *first = &peers->ends[from], *second = &peers->ends[to];
-    bool back = reach(second, first);
-    *direct = reach(first, second) && back;
+    *direct = join(peers, first, second);
     /* Without peer access the driver stages an engine's copy through the host. */
     struct fbw_result measured = *result;
+    pthread_rwlock_rdlock(&peers->access);
     if (*direct || row->launch == fbw_launch_memcpy)
         measured = copy_between(&first->card, &second->card, row);
+    pthread_rwlock_unlock(&peers->access);
     if (fbw_card_check(make_current(&first->card), fbw_tests[test].name, err) < 0)
         return -1;
     *result = measured;
