@@ -4,17 +4,22 @@
 #include "kernels/measure.h"
 
 enum stage { UPLOAD, COMPUTE, DOWNLOAD, STAGES };
-enum { EFFICIENCY_CHUNKS = 64, CHUNKS_MAX = 256, TIMELINE_CHUNKS = 8, PROBE_ROUNDS = 512 };
+enum { EFFICIENCY_CHUNKS_MIN = 16, EFFICIENCY_CHUNKS_MAX = 64 };
+enum { CHUNKS_MAX = 256, TIMELINE_CHUNKS = 8, PROBE_ROUNDS = 512 };
 enum { TIMELINE_MARKS = TIMELINE_CHUNKS * STAGES * 2 };
 
 /* The middle stage's time as a share of the copies': it takes real overlap to hide it, and on a
  * fast link or a slow one the copies remain the limit. */
 static const double COMPUTE_SHARE = 0.85;
 
+/* The host needs some 20 us to queue a chunk, which is longer than one of 64 lasts over C2C. */
+static const double CHUNK_MIN_S = 50e-6;
+
 struct pipeline {
     struct fbw_card *card;
     struct fbw_work stages[STAGES]; /* Over the whole buffer. */
     struct fbw_image input;
+    double duplex_s; /* Of the two copies alone, roughly. */
     cudaEvent_t handover;
     int chunks, turns;
     cudaEvent_t *marks; /* If set, records each stage's start and end, chunk by chunk. */
@@ -78,11 +83,13 @@ static double median_s(struct fbw_card *card, const struct fbw_work *work)
 
 static void balance_stages(struct pipeline *pipeline)
 {
-    struct fbw_work compute = chunk_of(pipeline->stages[COMPUTE], 0, 8);
+    enum { PARTS = 8 };
+    struct fbw_work compute = chunk_of(pipeline->stages[COMPUTE], 0, PARTS);
     struct fbw_work duplex = {launch_duplex, .bytes = compute.bytes, .context = pipeline};
     double duplex_s = median_s(pipeline->card, &duplex);
     double rounds = PROBE_ROUNDS * COMPUTE_SHARE * duplex_s / median_s(pipeline->card, &compute);
     pipeline->stages[COMPUTE].repeats = (uint32_t)fmin(fmax(rounds, 1), 1e5);
+    pipeline->duplex_s = PARTS * duplex_s;
 }
 
 static struct pipeline open_pipeline(struct fbw_bench *bench)
@@ -161,8 +168,13 @@ void fbw_measure_efficiency(struct fbw_bench *bench, const struct fbw_binding *b
     struct fbw_work turns = {launch_in_turn, .bytes = compute->bytes, .context = &pipeline};
     double compute_s = fbw_time(pipeline.card, compute, 1).seconds[0], percents[FBW_SAMPLES];
     int samples = bench->suite == FBW_QUICK ? FBW_POINT_SAMPLES : FBW_SAMPLES;
-    pipeline.chunks = EFFICIENCY_CHUNKS;
+    pipeline.chunks = EFFICIENCY_CHUNKS_MAX;
+    while (pipeline.chunks > EFFICIENCY_CHUNKS_MIN &&
+           pipeline.duplex_s / pipeline.chunks < CHUNK_MIN_S)
+        pipeline.chunks /= 2;
     struct fbw_timing timing = fbw_time(pipeline.card, &turns, 2 * samples);
+    /* A small card meets its power cap meanwhile, and arithmetic becomes the slowest stage. */
+    compute_s = fmax(compute_s, fbw_time(pipeline.card, compute, 1).seconds[0]);
     for (int i = 0; i < samples; i++)
         percents[i] = 100 * fmax(timing.seconds[2 * i], compute_s) / timing.seconds[2 * i + 1];
     fbw_results_put(&bench->ready,
