@@ -10,13 +10,19 @@ enum { LINES_SHOWN = 20 }; /* Of each list. */
 /* Another figure than a headline is worth a line when its median moves this much. */
 static const double notable_percent = 5;
 
+static const char *plural(const json_t *object, const char *key)
+{
+    return fbw_number_at(object, key) == 1 ? "" : "s";
+}
+
 static void write_side(FILE *out, const char *name, const json_t *side)
 {
     bool is_run = json_object_get(side, "run");
-    fbw_write_inert(out, "%-7s %s%s: %s, %.0f nodes, %.0f GPUs", name,
+    fbw_write_inert(out, "%-7s %s%s: %s, %.0f node%s, %.0f GPU%s", name,
                     is_run ? "run " : "measured up to ",
                     fbw_text_at(side, is_run ? "run" : "newest_at"), fbw_text_at(side, "verdict"),
-                    fbw_number_at(side, "nodes"), fbw_number_at(side, "gpus"));
+                    fbw_number_at(side, "nodes"), plural(side, "nodes"),
+                    fbw_number_at(side, "gpus"), plural(side, "gpus"));
     if (*fbw_text_at(side, "hosts_only_here"))
         fbw_write_inert(out, "        only here: %s", fbw_text_at(side, "hosts_only_here"));
 }
@@ -67,8 +73,9 @@ static void write_cohort(FILE *out, const json_t *cohort)
                *to = fbw_text_at(cohort, "driver_after");
     bool same = fbw_same_text(from, to);
     fputc('\n', out);
-    fbw_write_inert(out, "%s: %.0f GPUs, driver %s%s%s", fbw_text_at(cohort, "label"),
-                    fbw_number_at(cohort, "gpus"), from, same ? "" : " -> ", same ? "" : to);
+    fbw_write_inert(out, "%s: %.0f GPU%s, driver %s%s%s", fbw_text_at(cohort, "label"),
+                    fbw_number_at(cohort, "gpus"), plural(cohort, "gpus"), from, same ? "" : " -> ",
+                    same ? "" : to);
     const json_t *tests = json_object_get(cohort, "tests");
     if (json_array_size(tests) == 0)
         fputs("  No test was taken on both sides at one buffer size and revision.\n", out);

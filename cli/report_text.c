@@ -41,8 +41,8 @@ void fbw_write_slowest(FILE *out, const struct fbw_report *report, const json_t 
     if (json_array_size(ranking) == 0)
         return;
     fprintf(out,
-            "\nSlowest of %zu GPUs, each by its worst figure against the spread of its peers:\n",
-            json_array_size(ranking));
+            "\nSlowest of %zu GPU%s, each by its worst figure against the spread of its peers:\n",
+            json_array_size(ranking), json_array_size(ranking) == 1 ? "" : "s");
     fprintf(out, "  %-16s %3s  %-18s %9s %9s %7s  %s\n", "HOST", "GPU", "TEST", "MEASURED",
             "EXPECTED", "SHARE", "UNIT");
     for (size_t i = 0; i < json_array_size(ranking) && i < SLOWEST_SHOWN; i++) {

@@ -6,8 +6,8 @@
 #include "common/memory.h"
 #include "coordinator/history/reading.h"
 
-/* Below this share of a figure, a cohort's spread is luck. */
-static const double least_deviation = 0.005;
+/* Shares of a figure. A cohort that spreads less is lucky, and one that spreads more is sick. */
+static const double least_deviation = 0.005, most_deviation = 0.03;
 
 struct rank {
     const struct fbw_node *node;
@@ -24,7 +24,8 @@ static void take_worst_figure(const struct fbw_gpu_report *judged, struct rank *
         double expected = judged->expected.items[i].median;
         double median = fbw_figure(&judged->gpu->results, test);
         double spread = judged->cohort ? judged->cohort->figures[test].deviation : NAN;
-        double deviations = (expected - median) / fmax(spread, least_deviation * expected);
+        spread = fmin(fmax(spread, least_deviation * expected), most_deviation * expected);
+        double deviations = (expected - median) / spread;
         if (expected > 0 && !fbw_tests[test].lower_is_better && deviations > rank->deviations) {
             rank->test = test;
             rank->median = median;

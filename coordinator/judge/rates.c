@@ -120,21 +120,56 @@ struct fbw_ceiling fbw_nvlink_ceiling(const struct fbw_trial *trial, const struc
                       trial->thresholds->nvlink_expected_gb_per_s);
 }
 
-double fbw_healthy_figure(const struct fbw_trial *trial, const struct fbw_card *card,
+static double peer_median(const struct fbw_trial *trial, const struct fbw_group *group,
                           const struct fbw_result *result)
 {
-    enum fbw_family family = trial->census->families[result->test];
-    const struct fbw_group *group = family == FBW_FAMILY_HOST ? card->linked : card->like;
     const struct fbw_spread *peers =
         &fbw_result_series(&trial->census->groups, group, result)->spread;
-    if ((double)peers->count >= trial->thresholds->outlier_min_figures)
-        return peers->median;
+    return (double)peers->count >= trial->thresholds->outlier_min_figures ? peers->median : NAN;
+}
+
+static double usual_figure(const struct fbw_trial *trial, const struct fbw_card *card,
+                           const struct fbw_result *result)
+{
+    enum fbw_family family = trial->census->families[result->test];
+    double median =
+        peer_median(trial, family == FBW_FAMILY_HOST ? card->linked : card->like, result);
+    if (!isnan(median))
+        return median;
     if (family == FBW_FAMILY_HOST)
         return fbw_link_ceiling(trial, card).yardstick.expected;
     double reference = fbw_reference(trial, card, result).expected;
     if (isnan(reference) && family == FBW_FAMILY_MEMORY)
         return fbw_memory_ceiling(trial, card).yardstick.expected;
     return reference;
+}
+
+/* What a host copy would give if the card's link had trained in full. */
+static double over_whole_link(const struct fbw_trial *trial, const struct fbw_card *card,
+                              const struct fbw_result *result)
+{
+    const struct fbw_facts *facts = card->facts;
+    double gen =
+        fmin(fbw_fact(facts, FBW_FACT_PCIE_GEN_MAX), fbw_fact(facts, FBW_FACT_PCIE_PATH_GEN_MAX));
+    double width = fmin(fbw_fact(facts, FBW_FACT_PCIE_WIDTH_MAX),
+                        fbw_fact(facts, FBW_FACT_PCIE_PATH_WIDTH_MAX));
+    return fmax(peer_median(trial, card->like, result),
+                fbw_pcie_rate(gen, width) * trial->thresholds->host_expected_percent / 100);
+}
+
+double fbw_healthy_figure(const struct fbw_trial *trial, const struct fbw_card *card,
+                          const struct fbw_result *result)
+{
+    double claimed = 0;
+    FBW_EACH (claim, trial->claims, trial->claim_count) {
+        if (!fbw_claim_involves(claim, card->gpu->index))
+            continue;
+        claimed = fmax(claimed, claim->expected.of[result->test]);
+        if ((claim->code == FBW_CODE_PCIE_WIDTH || claim->code == FBW_CODE_PCIE_GEN) &&
+            trial->census->families[result->test] == FBW_FAMILY_HOST)
+            claimed = fmax(claimed, over_whole_link(trial, card, result));
+    }
+    return claimed > 0 ? claimed : usual_figure(trial, card, result);
 }
 
 bool fbw_cap_explains(const struct fbw_trial *trial, const struct fbw_card *card, double measured,
@@ -149,8 +184,9 @@ void fbw_falls_short(struct fbw_slowness *slowness, const struct fbw_result *res
 {
     if (!(yardstick.expected > 0))
         return;
-    slowness->test_count += !slowness->tests.has[result->test];
-    slowness->tests.has[result->test] = true;
+    double *expected = &slowness->expected.of[result->test];
+    slowness->test_count += *expected == 0;
+    *expected = fmax(*expected, yardstick.expected);
     slowness->unconfirmed.has[result->test] |= isnan(result->first);
     if (slowness->worst &&
         measured / yardstick.expected >= slowness->measured / slowness->yardstick.expected)
@@ -166,6 +202,7 @@ void fbw_describe_slowness(struct fbw_claim *claim, const struct fbw_slowness *s
     const struct fbw_yardstick *yardstick = &slowness->yardstick;
     int decimals = yardstick->expected < 100;
     claim->share = slowness->measured / yardstick->expected;
+    claim->expected = slowness->expected;
     claim->retest = slowness->unconfirmed;
     fbw_claim_append(claim, ": %s gives %.*f %s, %.0f%% under the %.*f %s", test->name, decimals,
                      slowness->measured, test->unit, 100 * (1 - claim->share), decimals,

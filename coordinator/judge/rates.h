@@ -29,7 +29,8 @@ struct fbw_slowness {
     double measured;
     struct fbw_yardstick yardstick;
     size_t test_count;
-    struct fbw_test_set tests, unconfirmed; /* The latter have no second reading. */
+    struct fbw_expected expected;
+    struct fbw_test_set unconfirmed; /* They have no second reading. */
 };
 
 /* The figure to judge; NAN for no result. */
@@ -53,7 +54,8 @@ struct fbw_ceiling fbw_memory_ceiling(const struct fbw_trial *trial, const struc
 struct fbw_ceiling fbw_link_ceiling(const struct fbw_trial *trial, const struct fbw_card *card);
 struct fbw_ceiling fbw_nvlink_ceiling(const struct fbw_trial *trial, const struct fbw_link *link);
 
-/* A healthy card's figure, from the best evidence at hand; NAN without any. */
+/* A healthy card's figure, once the rules have been tried: what a claim expected, else the best
+ * evidence at hand; NAN without any. */
 double fbw_healthy_figure(const struct fbw_trial *trial, const struct fbw_card *card,
                           const struct fbw_result *result);
 

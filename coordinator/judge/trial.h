@@ -30,6 +30,11 @@ struct fbw_test_set {
     bool has[FBW_TEST_COUNT];
 };
 
+/* What each test that fell short should have given; 0 for the others. */
+struct fbw_expected {
+    double of[FBW_TEST_COUNT];
+};
+
 struct fbw_claim {
     enum fbw_code code;
     enum fbw_kind kind;
@@ -43,6 +48,7 @@ struct fbw_claim {
     const char *action; /* Static. */
     json_t *evidence;
     time_t measured_at;
+    struct fbw_expected expected;
     struct fbw_test_set retest;
     const struct fbw_claim *cause; /* The standing claim that explains it. */
     const struct fbw_waiver *waiver;

@@ -120,6 +120,21 @@ def test_hosts_are_ranked_under_the_thresholds_and_set_the_exit_status(store):
     assert findings(store.report("--hosts", "n2,n9", status=3)) == {("n9", (), "not_measured")}
 
 
+@pytest.mark.parametrize("glob, factor, facts, hosts", [
+    ("host.*", 0.5, {"pcie_width": 8}, 1), ("host.*", 0.5, {"pcie_width": 8}, 4),
+    ("host.*", 0.7, {}, 2), ("memory.*", 0.9, {}, 2), ("memory.*", 0.85, {}, 4)])
+def test_slow_gpus_rank_first_however_many_they_are(glob, factor, facts, hosts):
+    fleet = records.fleet(4, gpus=2, suite="quick")
+    for gpu in (gpu for record in fleet[:hosts] for gpu in record["gpus"]):
+        records.scale(gpu, glob, factor)
+        gpu["facts"].update(facts)
+    records.write_records("slow", fleet)
+    report = fleetbw_json("report", "slow", "--hosts", "n[1-4]", "--fail-on", "never")
+    slowest = report["slowest"][:2 * hosts]
+    assert {rank["host"] for rank in slowest} == {record["host"] for record in fleet[:hosts]}
+    assert [rank["percent"] for rank in slowest] == [pytest.approx(100 * factor, abs=4)] * 2 * hosts
+
+
 def test_narrowed_hosts_are_judged_against_all(store):
     slow = quick("n4")
     for index in range(4):
