@@ -199,6 +199,37 @@ static void slow_pairs_name_the_common_end_or_both(void)
     fbw_fleet_clear(&fleet);
 }
 
+static void one_slow_pair_in_a_cohort_singles_out_neither_end(void)
+{
+    struct fbw_fleet fleet = healthy(1, 4);
+    struct fbw_node *node = node_at(&fleet, 0);
+    connect_all(node, FBW_PATH_HOST_BRIDGE, 24);
+    for (int far = 2; far < 4; far++)
+        link_at(&fleet, 0, 0, far)->path = link_at(&fleet, 0, far, 0)->path = FBW_PATH_CROSS_SOCKET;
+    scale_pairs(node, 0, 1, 0.8);
+    FINDS(&fleet, "n0:0,1 peer_slow warning");
+    fbw_fleet_clear(&fleet);
+}
+
+static void pairs_are_compared_within_one_path_access_and_nvlink_count(void)
+{
+    struct fbw_fleet fleet = healthy(1, 4);
+    connect_all(node_at(&fleet, 0), FBW_PATH_NVLINK, 48);
+    struct fbw_link *link = link_at(&fleet, 0, 0, 1);
+    scale(&link->results, "peer.*", 0.5);
+    FINDS(&fleet, "n0:0,1 peer_slow critical");
+    const struct fbw_link alike = *link;
+    link->direct = 0;
+    FINDS(&fleet, "");
+    *link = alike;
+    link->nvlinks = 1;
+    FINDS(&fleet, "");
+    *link = alike;
+    link->path = FBW_PATH_CROSS_SOCKET;
+    FINDS(&fleet, "");
+    fbw_fleet_clear(&fleet);
+}
+
 static void a_lone_pair_is_judged_by_its_nvlinks(void)
 {
     struct fbw_fleet fleet = healthy(1, 2);
@@ -279,6 +310,8 @@ const CU_TestInfo unit_cases[] = {
     CASE(failed_and_corrupt_pairs_name_both_ends),
     CASE(nvlinks_are_counted_against_half_of_the_others),
     CASE(slow_pairs_name_the_common_end_or_both),
+    CASE(one_slow_pair_in_a_cohort_singles_out_neither_end),
+    CASE(pairs_are_compared_within_one_path_access_and_nvlink_count),
     CASE(a_lone_pair_is_judged_by_its_nvlinks),
     CASE(a_narrow_link_explains_only_pcie_pairs),
     CASE(acs_is_suspected_unless_known_to_be_off),
