@@ -230,6 +230,28 @@ static void pairs_are_compared_within_one_path_access_and_nvlink_count(void)
     fbw_fleet_clear(&fleet);
 }
 
+static void a_slot_built_narrow_may_slow_its_pairs(void)
+{
+    struct fbw_fleet fleet = healthy(1, 8);
+    connect_all(node_at(&fleet, 0), FBW_PATH_HOST_BRIDGE, 24);
+    retrain(gpu_at(&fleet, 0, 3), 4, 8);
+    SET(gpu_at(&fleet, 0, 3), PCIE_PATH_WIDTH_MAX, 8);
+    scale_pairs(node_at(&fleet, 0), 3, -1, 0.5);
+    FINDS(&fleet, "n0:3 link_limited note");
+    fbw_fleet_clear(&fleet);
+}
+
+static void links_are_compared_only_on_one_platform(void)
+{
+    struct fbw_fleet fleet = healthy(4, 1);
+    scale(&gpu_at(&fleet, 0, 0)->results, "host.*", 0.8);
+    SET(gpu_at(&fleet, 0, 0), NVLINKS_ACTIVE, 0);
+    FINDS(&fleet, "n0:0 nvlink_down critical; n0:0 host_link_slow warning");
+    SET_TEXT(node_at(&fleet, 0), PLATFORM, "another");
+    FINDS(&fleet, "");
+    fbw_fleet_clear(&fleet);
+}
+
 static void a_lone_pair_is_judged_by_its_nvlinks(void)
 {
     struct fbw_fleet fleet = healthy(1, 2);
@@ -312,6 +334,8 @@ const CU_TestInfo unit_cases[] = {
     CASE(slow_pairs_name_the_common_end_or_both),
     CASE(one_slow_pair_in_a_cohort_singles_out_neither_end),
     CASE(pairs_are_compared_within_one_path_access_and_nvlink_count),
+    CASE(a_slot_built_narrow_may_slow_its_pairs),
+    CASE(links_are_compared_only_on_one_platform),
     CASE(a_lone_pair_is_judged_by_its_nvlinks),
     CASE(a_narrow_link_explains_only_pcie_pairs),
     CASE(acs_is_suspected_unless_known_to_be_off),
