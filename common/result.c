@@ -93,7 +93,8 @@ void fbw_results_put(struct fbw_results *results, struct fbw_result result)
         memmove(&results->items[at + 1], &results->items[at],
                 (results->count++ - at) * sizeof result);
     }
-    results->items[at] = result;
+    /* The static analyser loses track of an assignment here, and then sees a double free. */
+    memcpy(&results->items[at], &result, sizeof result);
 }
 
 void fbw_results_merge(struct fbw_results *into, const struct fbw_results *from)
