@@ -15,7 +15,8 @@ enum { HOSTS_PER_ARGUMENT = 512 };
 
 /* A step reads the job's requests from these, and would take only the least that the job asked
  * for, or shape its tasks or its output otherwise than one plain agent a node.
- * An agent must not take the step that we may be running in for its own. */
+ * An agent must not take the step that we may be running in for its own. Slurm 23.11 and later
+ * set the last two, which would compete with our own request. */
 static const char *const inherited_requests[] = {"SLURM_GPUS",
                                                  "SLURM_GRES",
                                                  "SLURM_TRES_",
@@ -38,6 +39,8 @@ static const char *const inherited_requests[] = {"SLURM_GPUS",
                                                  "SLURM_EXPORT_ENV",
                                                  "SRUN_EXPORT_ENV",
                                                  "SLURM_STEP_ID",
+                                                 "OMPI_MCA_plm_slurm_args",
+                                                 "PRTE_MCA_plm_slurm_args",
                                                  NULL};
 
 static const char *const all_of_slurm[] = {"SLURM_", NULL};
@@ -133,14 +136,13 @@ static int add_hostfile(const struct fbw_orders *orders, struct fbw_command_line
     return 0;
 }
 
-/* mpirun starts a rank on its own host itself, and the others through an srun of its own. */
+/* mpirun starts a rank on its own host itself, and the others through an srun of its own. Open MPI 5
+ * takes that srun's options only from the command line. */
 static void pass_on_to_srun(const struct fbw_orders *orders, struct fbw_command_line *command)
 {
     unset_variables(command, inherited_requests);
-    char *gpus = gpu_request(orders, orders->site->own_host);
-    fbw_strings_take(&command->environment, fbw_format("OMPI_MCA_plm_slurm_args=%s", gpus));
-    fbw_strings_take(&command->environment, fbw_format("PRTE_MCA_plm_slurm_args=%s", gpus));
-    free(gpus);
+    ADD(&command->argv, "--mca", "plm_slurm_args");
+    fbw_strings_take(&command->argv, gpu_request(orders, orders->site->own_host));
 }
 
 /* Over ssh, the variables that tune our agents reach them only if they are named. */
@@ -174,12 +176,13 @@ static int add_mpirun(const struct fbw_orders *orders, struct fbw_command_line *
         unset_variables(command, all_of_slurm);
     if (site->reach == FBW_REACH_LOCAL) {
         /* It refuses to start without a remote shell, though it will use none. */
-        fbw_strings_add(&command->environment, "OMPI_MCA_plm_rsh_agent=false");
+        ADD(&command->environment, "OMPI_MCA_plm_rsh_agent=false", "PRTE_MCA_plm_ssh_agent=false");
         return 0;
     }
     export_own_variables(&command->argv);
     if (strchr(orders->hosts[0]->name, '.')) /* Else it drops the domain. */
-        fbw_strings_add(&command->environment, "OMPI_MCA_orte_keep_fqdn_hostnames=1");
+        ADD(&command->environment, "OMPI_MCA_orte_keep_fqdn_hostnames=1",
+            "PRTE_MCA_prte_keep_fqdn_hostnames=1");
     /* Outside Slurm an agent takes its name from its rank, so ranks must follow the file. */
     ADD(&command->argv, "--map-by", site->reach == FBW_REACH_SSH ? "seq" : "node");
     return add_hostfile(orders, command, err);

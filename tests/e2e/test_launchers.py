@@ -94,7 +94,10 @@ def run_over_ssh(cluster, ssh_prelude, status):
                        "--suite=quick", "--hosts=n3,n[1-2]", host="n2", status=status,
                        env={"OMPI_MCA_plm_rsh_agent": str(ssh),
                             "OMPI_MCA_plm_rsh_no_tree_spawn": "1",
-                            "OMPI_MCA_orte_leave_session_attached": "1"})
+                            "OMPI_MCA_orte_leave_session_attached": "1",
+                            "PRTE_MCA_plm_ssh_agent": str(ssh),
+                            "PRTE_MCA_plm_ssh_no_tree_spawn": "1",
+                            "PRTE_MCA_prte_leave_session_attached": "1"})
     return findings(json.loads(done.stdout))
 
 
