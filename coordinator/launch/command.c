@@ -75,6 +75,27 @@ static char *fold(const struct fbw_host *const *hosts, size_t count)
     return list;
 }
 
+/* Slurm holds a step's request against every node of the job, named or not, and refuses it if too
+ * many fall short. Gives the option that hides those, after a space; or nothing. */
+static char *exclusion(const struct fbw_orders *orders, const char *but_host, int gpus)
+{
+    const struct fbw_site *site = orders->site;
+    struct fbw_strings names = {0};
+    fbw_strings_extend(&names, &site->spare_hosts);
+    size_t next = 0;
+    FBW_EACH (host, site->hosts, site->host_count) {
+        bool is_named = next < orders->host_count && orders->hosts[next] == host;
+        next += is_named;
+        if (host->gpus < gpus && !host->down && (!is_named || fbw_same_text(host->name, but_host)))
+            fbw_strings_add(&names, host->name);
+    }
+    char *list = fbw_hostlist_fold(&names);
+    char *option = fbw_format("%s%s", names.count ? " --exclude=" : "", list);
+    free(list);
+    fbw_strings_clear(&names);
+    return option;
+}
+
 /* The options with which a step gets all GPUs of each host; it does not inherit them from an
  * exclusive job. Overlapping lets it start beside a step that a dead node keeps from ending. Hosts
  * that differ can only be asked for their sum, which Slurm misplaces in an overlapping step. */
@@ -93,11 +114,11 @@ static char *gpu_request(const struct fbw_orders *orders, const char *but_host)
     }
     if (sum == 0)
         return fbw_strdup("--overlap --gres=none");
-    if (hosts == 1) /* Slurm can refuse --gres here. */
-        return fbw_format("--overlap --gpus=%d", sum);
-    if (sum == most * hosts)
-        return fbw_format("--overlap --gres=gpu:%d", most);
-    return fbw_format("--gpus=%d", sum);
+    char *excluded = exclusion(orders, but_host, most);
+    char *request = sum == most * hosts ? fbw_format("--overlap --gres=gpu:%d%s", most, excluded)
+                                        : fbw_format("--gpus=%d%s", sum, excluded);
+    free(excluded);
+    return request;
 }
 
 /* The step outlives the loss of any task or node. */
@@ -136,8 +157,8 @@ static int add_hostfile(const struct fbw_orders *orders, struct fbw_command_line
     return 0;
 }
 
-/* mpirun starts a rank on its own host itself, and the others through an srun of its own. Open MPI 5
- * takes that srun's options only from the command line. */
+/* mpirun starts a rank on its own host itself, and the others through an srun of its own. Open MPI
+ * 5 takes that srun's options only from the command line. */
 static void pass_on_to_srun(const struct fbw_orders *orders, struct fbw_command_line *command)
 {
     unset_variables(command, inherited_requests);

@@ -144,6 +144,7 @@ void fbw_site_clear(struct fbw_site *site)
     free(site->job);
     free(site->partition);
     fbw_strings_clear(&site->partition_hosts);
+    fbw_strings_clear(&site->spare_hosts);
     free(site->agent);
     free(site->mpirun);
     *site = (struct fbw_site){0};

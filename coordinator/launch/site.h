@@ -34,6 +34,7 @@ struct fbw_site {
 
     char *job, *partition; /* Slurm's; else NULL. */
     struct fbw_strings partition_hosts;
+    struct fbw_strings spare_hosts; /* The job has them, and the run leaves them out. */
     bool on_batch_host;
 
     enum fbw_launcher launcher;

@@ -104,8 +104,10 @@ static void a_step_asks_for_every_gpu(void)
     site.reach = FBW_REACH_SLURM;
     site.launcher = FBW_LAUNCHER_SRUN;
     site.agent = fbw_strdup("agent");
-    check_gpu_request(&site, 2, "n[1-2] --mpi=pmix --overlap --gres=gpu:8 agent measure 2 30 {");
-    check_gpu_request(&site, 3, "n[1-3] --mpi=pmix --gpus=19 agent");
+    check_gpu_request(
+        &site, 2,
+        "n[1-2] --mpi=pmix --overlap --gres=gpu:8 --exclude=n[3,10] agent measure 2 30 {");
+    check_gpu_request(&site, 3, "n[1-3] --mpi=pmix --gpus=19 --exclude=n10 agent");
     fbw_site_clear(&site);
 }
 
