@@ -21,8 +21,8 @@ int fbw_watch_batch_host(char *host, int patience_s, struct fbw_error *err)
     char *job = getenv("SLURM_JOB_ID");
     if (!job)
         return fbw_fail(err, "there is no Slurm job to watch");
-    char *list_if_down[] = {"sinfo",         "--noheader", "--Node", "--format=%N",
-                            "--states=down", "--nodes",    host,     NULL};
+    char *list_if_down[] = {"sinfo", "--noheader", "--Node", "--format=%N", "--states=down",
+                            "--all", "--nodes",    host,     NULL};
     bool is_down = false;
     while (!is_down) {
         fbw_sleep_s(patience_s);

@@ -5,12 +5,19 @@
 
 #include "cli/options.h"
 #include "common/record.h"
+#include "coordinator/launch/survey.h"
 
 enum {
     SIMULATED_HOSTS_MAX = 1024, /* Each is an MPI rank and its workers on this machine. */
     SECONDS_MAX = 24 * 3600,
-    USUAL_PATIENCE_S = 30,
     LEAST_PATIENCE_S = 5,
+};
+
+const struct fbw_option fbw_option_suite = {
+    .name = "suite",
+    .value = "quick|standard|deep",
+    .help = "How much to measure",
+    .fallback = "standard",
 };
 
 const struct fbw_option fbw_option_tests = {
@@ -134,7 +141,7 @@ static int read_times(const struct fbw_args *args, struct fbw_request *request,
     long timeout_s = 0;
     if (fbw_arg_integer(args, &fbw_option_timeout, 1, SECONDS_MAX, &timeout_s, err) < 0)
         return -1;
-    long patience_s = USUAL_PATIENCE_S;
+    long patience_s = FBW_USUAL_PATIENCE_S;
     if (timeout_s > 0 && timeout_s / 4 < patience_s)
         patience_s = timeout_s / 4 > LEAST_PATIENCE_S ? timeout_s / 4 : LEAST_PATIENCE_S;
     if (fbw_arg_integer(args, &fbw_option_patience, 1, SECONDS_MAX, &patience_s, err) < 0)

@@ -10,13 +10,6 @@ static const struct fbw_option option_hosts = {
     .help = "The hosts to measure, such as n[01-16]",
 };
 
-static const struct fbw_option option_suite = {
-    .name = "suite",
-    .value = "quick|standard|deep",
-    .help = "How much to measure",
-    .fallback = "standard",
-};
-
 static const struct fbw_option option_launcher = {
     .name = "launcher",
     .value = "auto|srun|mpirun",
@@ -58,7 +51,7 @@ static int choose_hosts(const struct fbw_args *args, struct fbw_request *request
 
 static int prepare(const struct fbw_args *args, struct fbw_request *request, struct fbw_error *err)
 {
-    int status = fbw_request_from_args(args, &option_suite, request, err);
+    int status = fbw_request_from_args(args, &fbw_option_suite, request, err);
     if (status != 0)
         return status;
     int launcher = FBW_LAUNCHER_AUTO;
@@ -97,7 +90,7 @@ const struct fbw_command fbw_command_run = {
         "other its results. A run that is interrupted or cancelled reports what has arrived.",
     .options =
         (const struct fbw_option *const[]){
-            &option_hosts,          &option_suite,         &fbw_option_tests,
+            &option_hosts,          &fbw_option_suite,     &fbw_option_tests,
             &fbw_option_gpus,       &fbw_option_load_busy, &fbw_option_no_retest,
             &fbw_option_store,      &fbw_option_policy,    &fbw_option_format,
             &fbw_option_fail_on,    &fbw_option_timeout,   &fbw_option_patience,

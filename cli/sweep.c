@@ -7,11 +7,14 @@
 
 #include "cli/commands.h"
 #include "cli/options.h"
+#include "cli/request.h"
 #include "common/file.h"
 #include "common/hostlist.h"
-#include "common/plan.h"
 #include "common/record.h"
 #include "coordinator/history/view.h"
+#include "coordinator/launch/survey.h"
+
+static const double time_to_report_s = 60;
 
 static const struct fbw_option option_partition = {
     .name = "partition",
@@ -38,13 +41,6 @@ static const struct fbw_option option_deadline = {
     .value = "AGE",
     .help = "Slurm drops a job that has not started after this long",
     .fallback = "12h",
-};
-
-static const struct fbw_option option_suite = {
-    .name = "suite",
-    .value = "quick|standard|deep",
-    .help = "The tests to run",
-    .fallback = "standard",
 };
 
 static const struct fbw_option option_simulate = {
@@ -76,13 +72,14 @@ static int read_args(const struct fbw_args *args, struct fbw_sweep *sweep, struc
         fbw_arg_age(args, &option_deadline, &sweep->deadline_s, err) < 0 ||
         fbw_arg_integer(args, &option_max_pending, 1, FBW_HOSTS_MAX, &max_pending, err) < 0 ||
         fbw_arg_integer(args, &option_simulate, 1, FBW_GPUS_MAX, &simulated_gpus, err) < 0 ||
-        fbw_arg_choice(args, &option_suite, &suite, err) < 0)
+        fbw_arg_choice(args, &fbw_option_suite, &suite, err) < 0)
         return -1;
     sweep->max_pending = (size_t)max_pending;
     sweep->simulated = simulated_gpus > 0;
     sweep->suite = FBW_QUICK + suite;
-    /* Room for a retest and for starting up. */
-    sweep->job_s = 2 * fbw_plan_timeout_s(&(struct fbw_plan){.suite = sweep->suite}) + 120;
+    /* A job that Slurm cuts short blames nobody, so a node that hangs must meet our limit first. */
+    struct fbw_plan plan = {.suite = sweep->suite};
+    sweep->job_s = fbw_survey_limit_s(&plan, FBW_USUAL_PATIENCE_S) + time_to_report_s;
     for (size_t i = 0; i < args->given_count; i++)
         if (args->given[i].option == &option_sbatch)
             fbw_strings_add(&sweep->sbatch_options, args->given[i].value);
@@ -202,7 +199,7 @@ const struct fbw_command fbw_command_sweep = {
         "scrontab.",
     .options =
         (const struct fbw_option *const[]){&option_partition, &option_older_than,
-                                           &option_max_pending, &option_deadline, &option_suite,
+                                           &option_max_pending, &option_deadline, &fbw_option_suite,
                                            &option_sbatch, &option_simulate, &option_dry_run,
                                            &fbw_option_store, &fbw_option_policy, NULL},
     .run = run,

@@ -2,16 +2,39 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "common/hostlist.h"
+#include "common/memory.h"
 #include "common/process.h"
 
 static const double command_timeout_s = 60;
 
-static int ask(char *const *argv, struct fbw_strings *lines, struct fbw_error *err)
+/* Slurm's commands take defaults from variables, which would filter or add to what we ask. */
+static bool steers_slurm(const char *variable)
 {
-    struct fbw_spawn spawn = {.argv = argv, .capture_errors = true};
-    return fbw_run_command(&spawn, command_timeout_s, lines, err);
+    static const char *const prefixes[] = {"SLURM_", "SBATCH_", "SRUN_", "SINFO_", "SQUEUE_"};
+    static const char *const needed[] = {"SLURM_CONF", "SLURM_JWT=", "SLURM_SACK_",
+                                         "SBATCH_ACCOUNT="};
+    for (size_t i = 0; i < FBW_COUNT(needed); i++)
+        if (fbw_starts_with(variable, needed[i]))
+            return false;
+    for (size_t i = 0; i < FBW_COUNT(prefixes); i++)
+        if (fbw_starts_with(variable, prefixes[i]))
+            return true;
+    return fbw_starts_with(variable, "CUDA_VISIBLE_DEVICES=");
+}
+
+int fbw_slurm_ask(char *const *argv, struct fbw_strings *lines, struct fbw_error *err)
+{
+    struct fbw_strings unset = {0};
+    for (char **variable = environ; *variable; variable++)
+        if (steers_slurm(*variable))
+            fbw_strings_take(&unset, fbw_format("%.*s", (int)strcspn(*variable, "="), *variable));
+    struct fbw_spawn spawn = {.argv = argv, .environment = unset.items, .capture_errors = true};
+    int status = fbw_run_command(&spawn, command_timeout_s, lines, err);
+    fbw_strings_clear(&unset);
+    return status;
 }
 
 /* The value of " KEY=" in a line, for the caller; or NULL. */
@@ -57,6 +80,8 @@ static int read_nodes(const char *line, struct fbw_site *site, struct fbw_error 
         if (host) {
             host->gpus = gpus > 0 ? gpus : -1; /* A site may not count GPUs at all. */
             host->down = false;
+        } else {
+            fbw_strings_add(&site->spare_hosts, names.items[i]);
         }
     }
     fbw_strings_clear(&names);
@@ -100,7 +125,7 @@ static void list_partition(struct fbw_site *site)
     char *argv[] = {"sinfo", "--noheader", "--format=%N", "--partition", site->partition, NULL};
     struct fbw_strings lines = {0};
     struct fbw_error ignored;
-    if (site->partition && ask(argv, &lines, &ignored) == 0) {
+    if (site->partition && fbw_slurm_ask(argv, &lines, &ignored) == 0) {
         char *list = fbw_strings_join(&lines, ",");
         if (fbw_hostlist_expand(list, &site->partition_hosts, &ignored) < 0)
             fbw_strings_clear(&site->partition_hosts);
@@ -112,8 +137,8 @@ static void list_partition(struct fbw_site *site)
 int fbw_slurm_describe_job(struct fbw_site *site, struct fbw_error *err)
 {
     struct fbw_strings lines = {0};
-    int status =
-        ask((char *[]){"scontrol", "--details", "show", "job", site->job, NULL}, &lines, err);
+    int status = fbw_slurm_ask((char *[]){"scontrol", "--details", "show", "job", site->job, NULL},
+                               &lines, err);
     if (status == 0)
         status = fbw_slurm_read_job(&lines, site, err);
     if (status == 0)
@@ -127,7 +152,7 @@ bool fbw_slurm_has_pmix(void)
     struct fbw_strings lines = {0};
     struct fbw_error ignored;
     bool found = false;
-    if (ask((char *[]){"srun", "--mpi=list", NULL}, &lines, &ignored) == 0)
+    if (fbw_slurm_ask((char *[]){"srun", "--mpi=list", NULL}, &lines, &ignored) == 0)
         for (size_t i = 0; i < lines.count; i++)
             found |= strstr(lines.items[i], "pmix") && !strstr(lines.items[i], "error");
     fbw_strings_clear(&lines);

@@ -22,6 +22,16 @@ struct state {
     struct fbw_view *view; /* From the search for suspects, if that found none. */
 };
 
+static double round_s(const struct fbw_plan *plan, int patience_s)
+{
+    return fbw_plan_timeout_s(plan) + 2 * patience_s;
+}
+
+double fbw_survey_limit_s(const struct fbw_plan *plan, int patience_s)
+{
+    return (ROUNDS_TO_GATHER + ROUNDS_TO_RETEST) * round_s(plan, patience_s);
+}
+
 static int take_message(const struct fbw_host *host, struct fbw_message *message, void *context,
                         struct fbw_error *err)
 {
@@ -64,13 +74,13 @@ static int gather(struct state *state, const struct fbw_plan *plan, const struct
     fbw_intake_begin_pass(&state->intake, is_retest);
     state->hosts_in_pass = count;
     int rounds = is_retest ? ROUNDS_TO_RETEST : ROUNDS_TO_GATHER;
-    double round_s = fbw_plan_timeout_s(survey->plan) + 2 * survey->patience_s;
+    double allowed_s = rounds * round_s(survey->plan, survey->patience_s);
     struct fbw_gather gather = {.site = survey->site,
                                 .plan = plan,
                                 .hosts = hosts,
                                 .host_count = count,
                                 .patience_s = survey->patience_s,
-                                .deadline_s = fbw_now_s() + rounds * round_s,
+                                .deadline_s = fbw_now_s() + allowed_s,
                                 .listener = {take_message, tick, state},
                                 .on_loss = take_loss,
                                 .on_note = pass_note};

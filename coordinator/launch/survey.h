@@ -4,6 +4,8 @@
 
 #include "coordinator/launch/ledger.h"
 
+enum { FBW_USUAL_PATIENCE_S = 30 };
+
 struct fbw_survey_progress {
     bool is_retest;
     size_t hosts_done, hosts;
@@ -25,6 +27,9 @@ struct fbw_survey {
     void (*on_note)(const char *note, void *context);
     void *context;
 };
+
+/* The longest that a survey goes on, whatever its nodes do. */
+double fbw_survey_limit_s(const struct fbw_plan *plan, int patience_s);
 
 /* Ends the ledger's run and gives its view, also when it was cut short. Fails only if the ledger
  * does, or if our own programs or the launcher let nothing at all be measured. The caller destroys

@@ -2,37 +2,10 @@
 
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "common/hostlist.h"
 #include "common/memory.h"
-#include "common/process.h"
-
-static const double slurm_timeout_s = 60;
-
-/* Slurm's commands take defaults from variables, which would filter or add to what we ask. */
-static bool steers_slurm(const char *variable)
-{
-    static const char *const prefixes[] = {"SLURM_", "SBATCH_", "SRUN_", "SINFO_", "SQUEUE_"};
-    if (fbw_starts_with(variable, "SLURM_CONF") || fbw_starts_with(variable, "SBATCH_ACCOUNT="))
-        return false;
-    for (size_t i = 0; i < FBW_COUNT(prefixes); i++)
-        if (fbw_starts_with(variable, prefixes[i]))
-            return true;
-    return fbw_starts_with(variable, "CUDA_VISIBLE_DEVICES=");
-}
-
-static int ask_slurm(char *const *argv, struct fbw_strings *lines, struct fbw_error *err)
-{
-    struct fbw_strings unset = {0};
-    for (char **variable = environ; *variable; variable++)
-        if (steers_slurm(*variable))
-            fbw_strings_take(&unset, fbw_format("%.*s", (int)strcspn(*variable, "="), *variable));
-    struct fbw_spawn spawn = {.argv = argv, .environment = unset.items, .capture_errors = true};
-    int status = fbw_run_command(&spawn, slurm_timeout_s, lines, err);
-    fbw_strings_clear(&unset);
-    return status;
-}
+#include "coordinator/launch/slurm.h"
 
 /* sinfo marks a node that does not respond with "*", and one in maintenance with "$". */
 static bool takes_jobs(const char *state)
@@ -55,7 +28,7 @@ int fbw_slurm_nodes(const char *partition, struct fbw_slurm_nodes *nodes, struct
     char *scope = partition ? fbw_format("--partition=%s", partition) : fbw_strdup("--all");
     char *const argv[] = {"sinfo", "--noheader", "--Node", "--format=%N|%t|%G|%E", scope, NULL};
     struct fbw_strings lines = {0};
-    int status = ask_slurm(argv, &lines, err);
+    int status = fbw_slurm_ask(argv, &lines, err);
     for (size_t i = 0; status == 0 && i < lines.count; i++) {
         char *reason = lines.items[i];
         const char *host = strsep(&reason, "|");
@@ -96,7 +69,7 @@ int fbw_slurm_queued_hosts(const char *job_name, struct fbw_strings *hosts, stru
 {
     char *name = fbw_format("--name=%s", job_name);
     char *const argv[] = {"squeue", "--noheader", "--all", "--format=%n", name, NULL};
-    int status = ask_slurm(argv, hosts, err);
+    int status = fbw_slurm_ask(argv, hosts, err);
     free(name);
     return status;
 }
@@ -115,7 +88,7 @@ int fbw_slurm_submit(const struct fbw_strings *options, const struct fbw_strings
     fbw_strings_take(&argv, fbw_strings_join(&words, " "));
 
     struct fbw_strings said = {0};
-    int status = ask_slurm(argv.items, &said, err);
+    int status = fbw_slurm_ask(argv.items, &said, err);
     fbw_strings_clear(&said);
     fbw_strings_clear(&argv);
     fbw_strings_clear(&words);

@@ -1,5 +1,6 @@
 """fleetbw sweep and drain, and the health check and epilog, on a private Slurm cluster."""
 
+import fcntl
 import json
 import shlex
 import time
@@ -39,7 +40,8 @@ def test_a_sweep_covers_a_busy_partition_without_duplicates(cluster):
     assert "drained or reserved: n3\n" in first.stdout
     run = Path("fleetbw-store/runs") / first.stdout.split()[1]
     wait_for(lambda: cluster.queue("%n", "--name=fleetbw-sweep") == ["n2"], interval=0.2)
-    assert cluster.job(*cluster.queue("%i", "--name=fleetbw-sweep"))["Deadline"] != "N/A"
+    waiting = cluster.job(*cluster.queue("%i", "--name=fleetbw-sweep"))
+    assert waiting["Deadline"] != "N/A" and waiting["TimeLimit"] == "00:14:00"
     assert findings(fleetbw_json("report", status=3)) == {
         (host, (), "not_measured") for host in ("n2", "n3", "n4")}
 
@@ -117,13 +119,17 @@ def test_drain_respects_a_waiver(cluster):
 
 
 def cluster_with_hook(setting, name, *options, **how):
-    """One node that runs a site's wrapper around our example, which logs each exit status."""
+    """One node that runs a site's wrapper around our example, which logs each exit status.
+
+    It holds a lock on the log while it runs.
+    """
     path = Path(name).resolve()
     cluster = Cluster({"n1": 4}, f"{setting}={path}\nHealthCheckInterval=1", **how)
     path.write_text(f"""#!/bin/sh
+        exec 9>>{path.parent}/calls; flock 9
         export FLEETBW={shlex.quote(str(FLEETBW))} SLURM_CONF={cluster.environment["SLURM_CONF"]}
         {shlex.quote(str(SOURCE / "slurm" / name))} --simulate 4 {shlex.join(options)}
-        status=$?; echo $SLURMD_NODENAME $status >>{path.parent}/calls; exit $status""")
+        status=$?; echo $SLURMD_NODENAME $status >&9; exit $status""")
     path.chmod(0o755)
     Path("calls").touch()
     return cluster
@@ -140,9 +146,11 @@ def test_the_health_check_drains_only_on_a_critical_finding(fault, drained):
         assert wait_for(calls)[0] == f"n1 {int(drained)}"
         if drained:
             assert "ecc_errors" in wait_for(lambda: reasons(cluster))["n1"]
-            drain_node(cluster, "n1", "ticket 12")
-            seen = len(calls())
-            wait_for(lambda: len(calls()) > seen + 1)
+            with open("calls") as log:
+                fcntl.flock(log, fcntl.LOCK_EX)
+                drain_node(cluster, "n1", "ticket 12")
+                seen = len(calls())
+            wait_for(lambda: len(calls()) > seen)
         assert reasons(cluster) == ({"n1": "ticket 12"} if drained else {})
 
 
