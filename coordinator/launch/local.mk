@@ -39,7 +39,10 @@ libcli_a_SOURCES += \
 UNIT_TESTS += tests/unit/launch
 E2E_TESTS += \
 	tests/e2e/test_survive_agents.py \
+	tests/e2e/test_survive_batch_host.py \
+	tests/e2e/test_survive_cancelling.py \
 	tests/e2e/test_survive_nodes.py \
+	tests/e2e/test_survive_starts.py \
 	tests/e2e/test_launchers.py \
 	tests/e2e/test_run_interrupted.py \
 	tests/e2e/test_run.py \

@@ -53,7 +53,6 @@ SchedulerParameters=batch_sched_delay=0,sched_min_interval=0,sched_interval=1
 GresTypes=gpu
 MailProg=/bin/true
 ReturnToService=2
-KillWait=5
 PartitionName=gpu Nodes=ALL Default=YES
 PartitionName=service Nodes=ALL
 """
@@ -87,7 +86,7 @@ class Cluster:
             self._write_configuration()
             self._boot_head()
             for node in self.gpus:
-                self.power_on(node)
+                self._power_on(node)
             if self._wait:
                 self.wait_until_idle()
         except BaseException:
@@ -153,27 +152,21 @@ class Cluster:
                 continue
         return found
 
+    def set_down(self, node):
+        """What Slurm does by itself after SlurmdTimeout."""
+        self.run("scontrol", "update", f"nodename={node}", "state=down", "reason=Not responding")
+
     def power_off(self, node):
-        """As a power loss: the link goes first, so that no peer sees a connection close."""
+        """As a power loss: the link goes first, so that no peer sees a connection close.
+
+        It is for good. Slurm would put off jobs on a node that came back for minutes, while it
+        retries what it had sent there.
+        """
         self._ip(HEAD, f"link delete {self._port(node)}")
         self._halt(node)
 
-    def power_on(self, node):
-        self._create(node)
-        address = self.addresses[node]
-        hardware = f"02:00:00:00:00:{int(address.rsplit('.', 1)[1]):02x}"
-        subprocess.run(["ip", "link", "add", self._port(node), "netns", self._hosts[HEAD][1],
-                        "type", "veth", "peer", "name", "eth0", "address", hardware, "netns",
-                        self._hosts[node][1]], check=True, env=self.environment)
-        self._ip(HEAD, f"link set {self._port(node)} master switch up")
-        self._ip(node, f"address add {address}/24 dev eth0", "link set eth0 up")
-        self._start(node, "slurmd -b")
-
     def reset(self):
         """Cancels every job and brings every node back to idle."""
-        for node in self.gpus.keys() - self._hosts.keys():
-            self.power_on(node)
-
         def settled():
             if jobs := self.queue():
                 self.run("scancel", *jobs, status=None)
@@ -212,6 +205,17 @@ class Cluster:
                           f"--pid-file={munge}.pid --seed-file={munge}.seed --log-file={munge}.log;"
                           "slurmctld -c -i")
         wait_for(munge.with_suffix(".socket").exists)
+
+    def _power_on(self, node):
+        self._create(node)
+        address = self.addresses[node]
+        hardware = f"02:00:00:00:00:{int(address.rsplit('.', 1)[1]):02x}"
+        subprocess.run(["ip", "link", "add", self._port(node), "netns", self._hosts[HEAD][1],
+                        "type", "veth", "peer", "name", "eth0", "address", hardware, "netns",
+                        self._hosts[node][1]], check=True, env=self.environment)
+        self._ip(HEAD, f"link set {self._port(node)} master switch up")
+        self._ip(node, f"address add {address}/24 dev eth0", "link set eth0 up")
+        self._start(node, "slurmd -b")
 
     def _create(self, host):
         outer = subprocess.Popen(

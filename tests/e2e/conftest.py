@@ -26,6 +26,13 @@ def cluster(running_cluster):
     return running_cluster
 
 
+@pytest.fixture
+def fresh_cluster():
+    """The same, for a test that leaves it unfit for another."""
+    with Cluster() as started:
+        yield started
+
+
 def pytest_configure():
     for name in list(os.environ):
         if name in ("FLEETBW_STORE", "FLEETBW_POLICY") or name.startswith(("SLURM_", "SBATCH_")):

@@ -4,17 +4,24 @@ import json
 import os
 import shlex
 import shutil
+import time
 from pathlib import Path
+
+import pytest
 
 from programs import BUILD, FLEETBW, findings, require, wait_for
 
 AGENT = BUILD / "fleetbw-agent"
 OURS = ("fleetbw", "mpirun", "orterun", "orted", "prte", "srun")
-PATIENCE_S = 3
-SLOWLY = "export FLEETBW_SIM_DELAY_MS=400"
+# For tests that wait it out, some of them twice. The others leave the default.
+BRIEF_PATIENCE = "--patience=5"
+both_launchers = pytest.mark.parametrize("launcher", ["--launcher=srun", "--launcher=mpirun"])
+
+# With this in the environment, a simulated hang lasts until the test ends it.
+ENDLESS = {"FLEETBW_STEP_TIMEOUT_S": "600"}
 
 # Lines for the script that stands in for the agent, which becomes the agent when they are through.
-MIDWAY = SLOWLY + """
+MIDWAY = """
 (until grep -q median {store}/runs/*/nodes/{host}.json; do sleep 0.1; done
  kill -{signal} $$) >/dev/null 2>&1 &
 """
@@ -23,7 +30,6 @@ AGENT_FAULTS = {
     "stopped": MIDWAY.replace("{signal}", "STOP"),
     "exits_early": "exit 1",
     "hangs_early": "exec sleep 600",
-    "slow": SLOWLY,
 }
 
 
@@ -43,6 +49,15 @@ def install(prelude=""):
     """A copy of fleetbw whose agent first runs these lines of shell."""
     agent = script("bin/fleetbw-agent", f'{prelude}\nexec {shlex.quote(str(AGENT))} "$@"')
     return Path(shutil.copy(FLEETBW, agent.parent))
+
+
+def stalling(*hosts):
+    """Options with which, under ENDLESS, these hosts send some results and then only signs of life.
+
+    That holds a run midway however fast or slow the machine is. They need two GPUs.
+    """
+    return ["--tests=memory.read,peer.write", "--timeout=600",
+            *(f"--fault={host}:0=pair_hang" for host in hosts)]
 
 
 def on_nodes(**faults):
@@ -68,8 +83,21 @@ def has_results(record):
     return bool(record and record["gpus"]) and all(gpu.get("results") for gpu in record["gpus"])
 
 
-def has_some_result(record):
-    return bool(record) and any(gpu.get("results") for gpu in record["gpus"])
+def wait_until_midway(stalled, *others):
+    wait_for(lambda: has_results(stored(stalled)) and
+             all((stored(host) or {}).get("status") == "ok" for host in others), 120, interval=0.1)
+
+
+def cpu_share(pids):
+    """The share of one core that these processes use together over two seconds."""
+    def used_s():
+        fields = [field for pid in pids
+                  for field in Path(f"/proc/{pid}/stat").read_text().split()[13:15]]
+        return sum(map(int, fields)) / os.sysconf("SC_CLK_TCK")
+
+    before_s, began_s = used_s(), time.monotonic()
+    time.sleep(2)
+    return (used_s() - before_s) / (time.monotonic() - began_s)
 
 
 def processes_in_folder():
@@ -92,7 +120,7 @@ class Job:
                  request=("--exclusive", "--gres=gpu:1")):
         self.cluster = cluster
         run = [install(prelude), "run", "--store=store", "--format=json", "--simulate=4",
-               "--suite=quick", "--timeout=60", f"--patience={PATIENCE_S}", *options]
+               "--suite=quick", *options]
         script("job", f"trap : TERM\n{before}\ntouch started\n"
                       f"until [ -e go ]; do sleep 0.1; done\n"
                       f"{shlex.join(map(str, run))} >report 2>errors\n"
@@ -100,7 +128,7 @@ class Job:
         if not held:
             self.release()
         self.id = cluster.submit(f"--nodes={len(cluster.gpus)}", "--mem=0", "--no-kill",
-                                 "--no-requeue", *request, "job")
+                                 "--no-requeue", *request, "job", env=ENDLESS)
         wait_for(Path("started").exists)
 
     @staticmethod
@@ -112,8 +140,12 @@ class Job:
         wait_for(Path("status").exists, 180)
         errors = Path("errors").read_text()
         assert int(Path("status").read_text()) == status, (errors, Path("report").read_text())
-        wait_for(lambda: not self.leftovers())
+        wait_for(lambda: not self.leftovers(), interval=0.2)
         return errors
+
+    def pids(self, name):
+        return [pid for host in self.cluster.gpus
+                for pid, its_name in self.cluster.processes(host).items() if its_name == name]
 
     def leftovers(self):
         return [name for host in self.cluster.gpus for name in self.cluster.processes(host).values()

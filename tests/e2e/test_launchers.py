@@ -6,7 +6,9 @@ from pathlib import Path
 
 import pytest
 
-from launching import Job, install, require_agent, script, stored, stored_run
+from cluster import Cluster
+from launching import (BRIEF_PATIENCE, Job, both_launchers, install, require_agent, script, stored,
+                       stored_run)
 from programs import findings
 
 require_agent()
@@ -23,8 +25,8 @@ def wrap_srun(lines):
 @pytest.mark.parametrize("gpus", ["--gres=gpu:1", "--gpus-per-node=1"])
 def test_each_agent_gets_all_gpus_of_its_node_in_one_launch(cluster, launcher, gpus):
     log = f'[ "$1" = watch ] || echo "$CUDA_VISIBLE_DEVICES" >>"{Path.cwd()}/$SLURMD_NODENAME"'
-    job = Job(cluster, "--launcher", launcher, "--patience=30", prelude=log,
-              request=("--exclusive", gpus))
+    job = Job(cluster, "--launcher", launcher, prelude=log, request=("--exclusive", gpus),
+              before="export SINFO_STATES=down SINFO_PARTITION=absent")
     assert job.check_blames() == ""
     for host, count in cluster.gpus.items():
         assert Path(host).read_text() == ",".join(map(str, range(count))) + "\n"
@@ -32,6 +34,16 @@ def test_each_agent_gets_all_gpus_of_its_node_in_one_launch(cluster, launcher, g
     run = stored_run()
     assert (run["job"], run["partition"], run["coordinator"]) == (job.id, "gpu", "n1")
     assert run["hosts"] == run["partition_hosts"] == list(cluster.gpus)
+
+
+@both_launchers
+def test_large_nodes_get_their_gpus_apart_from_the_small_ones_of_the_job(launcher):
+    """n1 is left out. n2 and n4 fail at first, and so are launched again without n3."""
+    once = 'case $1$2$SLURMD_NODENAME in measure3n[24]) exit 1;; esac'
+    with Cluster({"n1": 2, "n2": 4, "n3": 2, "n4": 4}) as cluster:
+        job = Job(cluster, launcher, BRIEF_PATIENCE, "--hosts=n[2-4]", prelude=once)
+        assert "again" in job.finish(0)
+    assert [len(stored(host)["gpus"]) for host in ("n2", "n3", "n4")] == [4, 2, 4]
 
 
 def test_a_gpu_that_slurm_counts_and_the_node_lacks_is_missed(cluster):
@@ -56,8 +68,7 @@ REFUSES_PMIX = 'case "$*" in *--mpi=pmix*) echo "srun: error: pmix is unwell" >&
                          ids=["no_pmix", "broken_pmix", "singletons"])
 @pytest.mark.parametrize("launcher", ["auto", "srun"])
 def test_srun_without_working_mpi(cluster, srun, prelude, launcher):
-    job = Job(cluster, "--launcher", launcher, "--patience=30", before=wrap_srun(srun),
-              prelude=prelude)
+    job = Job(cluster, "--launcher", launcher, before=wrap_srun(srun), prelude=prelude)
     if launcher == "auto":
         job.check_blames()
     else:
@@ -70,7 +81,7 @@ def test_a_launcher_that_breaks_midway_blames_no_node(cluster):
     only_once = (f'case "$*" in *measure*|*answer*) mkdir "{Path.cwd()}/used" 2>/dev/null || '
                  '{ echo "srun: error: Step limit reached" >&2; exit 1; };; esac')
     dies = '[ "$1$SLURMD_NODENAME" = measuren3 ] && exec sleep 600'
-    job = Job(cluster, before=wrap_srun(only_once), prelude=dies)
+    job = Job(cluster, BRIEF_PATIENCE, before=wrap_srun(only_once), prelude=dies)
     assert "Step limit reached" in job.finish(69)
     assert {stored(host)["status"] for host in cluster.gpus} == {"unreached"}
 

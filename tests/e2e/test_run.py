@@ -1,10 +1,12 @@
 """`fleetbw run` on this machine, through real MPI."""
 
+import contextlib
 import json
 import os
 import pty
 import re
 import shutil
+import signal
 import socket
 import subprocess
 from pathlib import Path
@@ -12,8 +14,8 @@ from urllib.request import urlopen
 
 import pytest
 
-from launching import (AGENT, SLOWLY, has_results, install, processes_in_folder, require_agent,
-                       script, stored, stored_run)
+from launching import (AGENT, ENDLESS, has_results, processes_in_folder, require_agent, script,
+                       stalling, stored, stored_run, wait_until_midway)
 from programs import FLEETBW, SOURCE, findings, fleetbw, fleetbw_json, refusal, wait_for
 
 require_agent()
@@ -53,13 +55,6 @@ def test_no_retest_lets_the_first_reading_stand():
     assert [gpus for _, gpus, _ in findings(report)] == [(1,)]
 
 
-def test_broken_workers_cost_no_neighbour_its_results():
-    faults = [f"--fault=sim{n}:1={name}" for n, name in enumerate(("crash", "hang", "garbage"), 1)]
-    report = fleetbw_json(*RUN, "--simulate=3x2", *faults, status=2)
-    assert findings(report) == {(f"sim{n}", (1,), "gpu_failed") for n in (1, 2, 3)}
-    assert all(has_results(stored(f"sim{n}")) for n in (1, 2, 3))
-
-
 def test_one_silent_node_among_many_is_found_in_few_launches():
     mpirun = script("mpirun", f'echo >>launches\nexec {MPIRUN} "$@"')
     report = fleetbw_json(*RUN, "--simulate=18x1", "--fault=sim9=node_silent", "--mpirun", mpirun,
@@ -71,22 +66,31 @@ def test_one_silent_node_among_many_is_found_in_few_launches():
 
 def test_progress_shows_on_a_terminal_and_is_erased():
     ours, theirs = pty.openpty()
-    environment = {**os.environ, "TERM": "xterm", "FLEETBW_SIM_DELAY_MS": "150"}
-    with subprocess.Popen([FLEETBW, *RUN, "--simulate=1x1"], stdout=subprocess.DEVNULL,
-                          stderr=theirs, env=environment) as run:
-        assert run.wait(120) == 0
-    shown = os.read(ours, 1 << 16).decode()
-    assert re.search(r"\rMeasuring \[#+ +\] +\d+%  0 of 1 nodes  \w+", shown)
-    assert shown.endswith("\r\033[K")
+    os.set_blocking(ours, False)
+    shown = bytearray()
+
+    def shows(pattern):
+        with contextlib.suppress(BlockingIOError):
+            shown.extend(os.read(ours, 1 << 16))
+        return re.search(pattern, shown)
+
+    with subprocess.Popen([FLEETBW, *RUN, "--simulate=1x2", *stalling("sim1")],
+                          stdout=subprocess.DEVNULL, stderr=theirs,
+                          env={**os.environ, **ENDLESS, "TERM": "xterm"}) as run:
+        try:
+            wait_for(lambda: shows(rb"\rMeasuring \[#+ +\] +\d+%  0 of 1 nodes  peer.write"))
+        finally:
+            run.send_signal(signal.SIGINT)
+        wait_for(lambda: shows(rb"\r\033\[K\Z"))
 
 
 def test_a_run_can_be_watched_live_and_blames_nobody_meanwhile():
-    with subprocess.Popen([install(SLOWLY), "run", "--store=store", "--simulate=2x1",
+    with subprocess.Popen([FLEETBW, *RUN, "--simulate=2x2", *stalling("sim1", "sim2"),
                            "--listen=127.0.0.1:0"], stdout=subprocess.DEVNULL,
-                          stderr=subprocess.PIPE, text=True) as run:
+                          stderr=subprocess.PIPE, text=True, env={**os.environ, **ENDLESS}) as run:
         try:
             url = re.search(r"http://\S+", run.stderr.readline()).group()
-            wait_for(lambda: has_results(stored("sim2")))
+            wait_until_midway("sim2")
 
             def live_report():
                 with urlopen(f"{url}api/v1/report?run={stored_run()['id']}") as reply:
@@ -168,12 +172,14 @@ def test_the_manual_names_only_options_that_exist():
 
 
 def test_mpi_that_cannot_cross_between_hosts_is_not_worked_around_host_by_host():
-    """The first launch aborts. In the 16 pairs that follow, agents start and then hang."""
-    mpirun = script("mpirun", f'case "$*" in *"-n 32"*) exit 1;; esac\nexec {MPIRUN} "$@"')
-    program = install(f'[ "$2" = 2 ] && {{ shift 2; {AGENT} answer 0 "$@" | head -1; '
-                      'exec sleep 600; }')
-    done = subprocess.run([program, *RUN, "--simulate=32x1", "--patience=5", "--mpirun", mpirun],
-                          capture_output=True, timeout=120)
+    """The stand-in aborts the first launch and answers a roll call. In the 16 pairs that follow,
+    its agents start and then hang."""
+    mpirun = script("mpirun", """for hosts; do :; done
+        say() { for n in $(echo "$hosts" | tr -c 0-9 ' '); do
+            echo '{"event": "'$1'", "host": "sim'$n'"}'; done; }
+        case "$*" in *"measure 32"*) exit 1;; *answer*) say joined; exit;; esac
+        say started; exec sleep 600""")
+    done = fleetbw(*RUN, "--simulate=32x1", "--patience=3", "--mpirun", mpirun, status=None)
     assert done.returncode in (3, 69) and "MPI carries nothing" in stored_run()["reason"]
     assert len(list(Path("store").glob("runs/*/nodes/*"))) < 32
     wait_for(lambda: not processes_in_folder())

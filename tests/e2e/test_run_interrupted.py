@@ -1,49 +1,47 @@
 """The coordinator is interrupted or killed, its disk fills, or it has company."""
 
+import contextlib
 import json
 import os
 import shutil
 import signal
 import subprocess
-import time
 from pathlib import Path
 
-import pytest
-
-from launching import SLOWLY, has_results, install, processes_in_folder, require_agent, stored
+from launching import (BRIEF_PATIENCE, ENDLESS, has_results, processes_in_folder, require_agent,
+                       stalling, stored, wait_until_midway)
 from programs import FLEETBW, findings, fleetbw, fleetbw_json, require, wait_for
 
 require_agent()
 RUN = ("run", "--store=store", "--simulate=3x1", "--format=json")
 
 
-@pytest.fixture
-def half_done():
+@contextlib.contextmanager
+def half_done(*options):
     """A run in which sim1 and sim3 have finished, and sim2 has sent a part."""
-    program = install(f'[ "$OMPI_COMM_WORLD_RANK" = 1 ] && {SLOWLY}')
-    with subprocess.Popen([program, *RUN, "--patience=3"], stdout=subprocess.PIPE,
-                          text=True) as run:
+    with subprocess.Popen([FLEETBW, *RUN, "--simulate=3x2", *stalling("sim2"), *options],
+                          stdout=subprocess.PIPE, text=True, env={**os.environ, **ENDLESS}) as run:
         try:
-            wait_for(lambda: has_results(stored("sim2")) and
-                     all((stored(host) or {}).get("status") == "ok" for host in ("sim1", "sim3")))
+            wait_until_midway("sim2", "sim1", "sim3")
             yield run
         finally:
             run.kill()
 
 
-def test_ctrl_c_reports_what_has_arrived(half_done):
-    half_done.send_signal(signal.SIGINT)
-    report = json.loads(half_done.communicate(timeout=60)[0])
-    assert half_done.returncode == 3
+def test_ctrl_c_reports_what_has_arrived():
+    with half_done() as run:
+        run.send_signal(signal.SIGINT)
+        report = json.loads(run.communicate(timeout=60)[0])
+    assert run.returncode == 3
     assert findings(report) == {("sim2", (), "not_measured")}
     assert report["run"]["state"] == "incomplete" and "interrupted" in stored("sim2")["reason"]
     assert has_results(stored("sim2"))
     wait_for(lambda: not processes_in_folder())
 
 
-def test_a_killed_coordinator_leaves_a_store_that_can_be_judged(half_done):
-    half_done.kill()
-    half_done.wait()
+def test_a_killed_coordinator_leaves_a_store_that_can_be_judged():
+    with half_done(BRIEF_PATIENCE) as run:
+        run.kill()
     wait_for(lambda: not processes_in_folder())
 
     def report():
@@ -51,18 +49,6 @@ def test_a_killed_coordinator_leaves_a_store_that_can_be_judged(half_done):
 
     wait_for(lambda: report()["run"]["state"] == "incomplete", interval=0.5)
     assert findings(report()) == {("sim2", (), "not_measured")}
-
-
-def test_ranks_that_wait_do_not_spin(half_done):
-    def cpu_ticks():
-        agents = [pid for pid, name in processes_in_folder().items() if name == "fleetbw-agent"]
-        assert len(agents) == 3
-        return sum(int(field) for pid in agents
-                   for field in Path(f"/proc/{pid}/stat").read_text().split()[13:15])
-
-    before = cpu_ticks()
-    time.sleep(2)  # The span that is sampled.
-    assert cpu_ticks() - before < 0.4 * os.sysconf("SC_CLK_TCK")
 
 
 def test_two_runs_share_a_store():

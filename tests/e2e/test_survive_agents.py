@@ -1,35 +1,31 @@
-"""An agent fails in each way that it can, under each launcher. n1 has rank 0."""
-
-from pathlib import Path
+"""An agent or worker fails midway, under each launcher. n1 has rank 0."""
 
 import pytest
 
-from launching import Job, has_some_result, on_nodes, require_agent, stored
+from launching import (BRIEF_PATIENCE, Job, both_launchers, on_nodes, require_agent, stalling,
+                       stored)
+from programs import findings
 
 require_agent()
 
-CASES = [
-    {"n3": "killed"},
-    {"n3": "exits_early"},
-    {"n1": "killed", "n4": "stopped"},
-    {"n1": "stopped"},
-    {"n1": "exits_early", "n2": "hangs_early"},
-    {"n1": "hangs_early"},
-]
 
-
-@pytest.mark.parametrize("launcher", ["srun", "mpirun"])
-@pytest.mark.parametrize("faults", CASES, ids=lambda case: "+".join(map("-".join, case.items())))
+@both_launchers
+@pytest.mark.parametrize("faults", [{"n3": "killed"}, {"n1": "killed", "n4": "stopped"},
+                                    {"n1": "stopped"}], ids=str)
 def test_only_the_culprits_are_named(cluster, launcher, faults):
-    Job(cluster, "--launcher", launcher, prelude=on_nodes(**faults)).check_blames(*faults)
-    if faults == {"n3": "killed"}:
-        assert stored("n3")["status"] == "partial" and has_some_result(stored("n3"))
-    for host, fault in faults.items():
-        assert stored(host)["reason"]
-        if fault.endswith("early"):
-            assert stored(host)["status"] == "silent"
+    job = Job(cluster, launcher, BRIEF_PATIENCE, *stalling(*faults), prelude=on_nodes(**faults))
+    job.check_blames(*faults)
+    for host in faults:
+        record = stored(host)
+        assert record["status"] == "partial" and record["reason"]
+        assert any(gpu.get("results") for gpu in record["gpus"])
 
 
-def test_a_node_that_answers_the_second_time_is_not_blamed(cluster):
-    once = f'[ "$1$SLURMD_NODENAME" = measuren2 ] && mkdir "{Path.cwd()}/once" && exit 1'
-    assert "again" in Job(cluster, "--launcher=mpirun", prelude=once).check_blames()
+@both_launchers
+def test_broken_workers_cost_no_neighbour_its_results(cluster, launcher):
+    faults = {"n1": "crash", "n2": "hang", "n4": "garbage"}
+    job = Job(cluster, launcher, *(f"--fault={host}:1={name}" for host, name in faults.items()),
+              before="unset FLEETBW_STEP_TIMEOUT_S")
+    job.finish(2)
+    assert findings(job.report()) == {(host, (1,), "gpu_failed") for host in faults}
+    assert all(gpu["results"] for host in cluster.gpus for gpu in stored(host)["gpus"])
