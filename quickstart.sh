@@ -21,10 +21,12 @@ build() {
     options+=("${toolkit_options[@]}")
     [[ -x configure ]] || ./autogen.sh
     mkdir -p build
-    if [[ ! -f build/Makefile || $(cat build/quickstart.options 2>/dev/null) != "${options[*]}" ]]; then
-        (cd build && ../configure --quiet "${options[@]}" && make --silent clean >/dev/null)
-        echo "${options[*]}" >build/quickstart.options
+    if [[ -f build/Makefile && $(cat build/quickstart.options 2>/dev/null) != "${options[*]}" ]]; then
+        make --silent -C build clean >/dev/null
     fi
+    # Always, since what was just installed may add to the build.
+    (cd build && ../configure --quiet "${options[@]}")
+    echo "${options[*]}" >build/quickstart.options
     say "building into build/"
     make --silent -C build -j"$(nproc)"
 }
