@@ -37,7 +37,7 @@ run_tests() {
         npm ci --no-audit --no-fund || say "npm failed, so the browser tests will be skipped"
     fi
     # The cluster tests mostly wait, so more of them run at once than there are processors.
-    make --silent -C build -j"$(($(nproc) + 3))" check VERBOSE=1 || status=$?
+    make --silent -C build -j"$(($(nproc) + 6))" check VERBOSE=1 || status=$?
     find build -name '*.trs' -exec cat {} + | awk '
         $1 == ":global-test-result:" { count[$2 == "PASS" || $2 == "SKIP" ? $2 : "FAIL"]++ }
         END { printf "%d passed, %d failed, %d skipped\n", count["PASS"], count["FAIL"], count["SKIP"] }'
