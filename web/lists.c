@@ -3,7 +3,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "common/file.h"
 #include "common/hostlist.h"
 #include "coordinator/output/json.h"
 #include "coordinator/store/store.h"
@@ -144,19 +143,6 @@ static void put_outcome(json_t *row, const char *store, const char *id)
     free(path);
 }
 
-/* The count in run.json is only as new as the last heartbeat. */
-static int count_records(const char *store, const char *id)
-{
-    char *path = fbw_store_run_path(store, id, "nodes");
-    struct fbw_strings names = {0};
-    struct fbw_error ignored;
-    fbw_list_folder(path, &names, &ignored);
-    int count = (int)names.count;
-    fbw_strings_clear(&names);
-    free(path);
-    return count;
-}
-
 static json_t *run_row(const char *store, const char *id)
 {
     struct fbw_run run;
@@ -164,8 +150,6 @@ static json_t *run_row(const char *store, const char *id)
     if (fbw_store_read_run(store, id, time(NULL), &run, &err) < 0)
         return json_pack("{so ss so}", "id", fbw_json_text(id), "state", "damaged", "reason",
                          fbw_json_text(err.text));
-    if (run.state == FBW_RUN_MEASURING && !run.sweep)
-        run.hosts_done = count_records(store, id);
     json_t *row = fbw_run_summary_to_json(&run);
     put_outcome(row, store, id);
     fbw_run_clear(&run);

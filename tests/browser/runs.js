@@ -22,7 +22,7 @@ pageTest(
     await assertShows(page.locator('.banner.measuring'), '1 of 3 nodes');
     await page.focus('#search');
     await page.keyboard.type('n');
-    await rename(...scene.arrival);
+    for (const arrival of scene.arrivals) await rename(...arrival);
     await page.locator('.banner.measuring', { hasText: '2 of 3 nodes' }).waitFor();
     await page.locator('#count-ok', { hasText: '16' }).waitFor();
     await page.keyboard.type('2');
