@@ -31,7 +31,8 @@ struct slot {
     struct fbw_snapshot *snapshot; /* NULL until first loaded. */
     unsigned long long stamp;
     time_t changes_at;
-    double loaded_s, used_s, good_until_s;
+    double queued_s; /* When it was last loaded, or else given its run. */
+    double used_s, good_until_s;
     int users; /* Threads that keep it from being given to another run. */
 };
 
@@ -70,7 +71,8 @@ static void reassign(struct fbw_watch *watch, struct slot *slot, char *run)
 {
     struct fbw_snapshot *old = slot->snapshot;
     free(slot->run);
-    *slot = (struct slot){.run = run, .used_s = run ? fbw_now_s() : 0, .users = slot->users};
+    double now_s = run ? fbw_now_s() : 0;
+    *slot = (struct slot){.run = run, .queued_s = now_s, .used_s = now_s, .users = slot->users};
     discard(watch, old);
 }
 
@@ -88,19 +90,19 @@ static void drop_unused_runs(struct fbw_watch *watch)
             reassign(watch, slot, NULL);
 }
 
-/* One that was never loaded; else, after the rest, the outdated one that was loaded longest ago. */
+/* They take turns, so that requests for ever other runs cannot keep the fleet from its refresh. */
 static struct slot *next_to_load(struct fbw_watch *watch)
 {
+    bool rested = fbw_now_s() >= watch->rest_until_s;
     struct slot *next = NULL;
     for (struct slot *slot = watch->slots; slot < watch->slots + SLOT_COUNT; slot++) {
         if (slot != &watch->slots[FLEET] && !slot->run)
             continue;
-        if (!slot->snapshot)
-            return slot;
-        if (is_outdated(watch, slot) && (!next || slot->loaded_s < next->loaded_s))
+        bool due = !slot->snapshot || (rested && is_outdated(watch, slot));
+        if (due && (!next || slot->queued_s < next->queued_s))
             next = slot;
     }
-    return fbw_now_s() >= watch->rest_until_s ? next : NULL;
+    return next;
 }
 
 static void load(struct fbw_watch *watch, struct slot *slot)
@@ -113,12 +115,12 @@ static void load(struct fbw_watch *watch, struct slot *slot)
     slot->users--;
 
     slot->stamp = watch->stamp;
-    slot->loaded_s = fbw_now_s();
-    slot->good_until_s = slot->loaded_s + (fresh->view ? renew_s : retry_s);
+    slot->queued_s = fbw_now_s();
+    slot->good_until_s = slot->queued_s + (fresh->view ? renew_s : retry_s);
     slot->changes_at = fresh->view ? fresh->view->report.changes_at : 0;
     double cpu_s = (double)(clock() - start) / CLOCKS_PER_SEC;
     if (slot->snapshot)
-        watch->rest_until_s = slot->loaded_s + REST_AFTER_LOADING * fmin(cpu_s, longest_load_s);
+        watch->rest_until_s = slot->queued_s + REST_AFTER_LOADING * fmin(cpu_s, longest_load_s);
 
     /* While the store cannot be read, what was last read of it is better than an error. */
     struct fbw_snapshot *old = slot->snapshot;

@@ -119,16 +119,17 @@ def test_stalled_clients_hold_up_no_one_and_are_limited_in_number_and_time():
     def stall(count):
         for _ in range(count):
             client = stack.enter_context(socket.create_connection(server.address, timeout=120))
-            client.sendall(b"GET /metrics HTT")
+            with contextlib.suppress(ConnectionError):
+                client.sendall(b"GET /metrics HTT")
         return client
 
     with serving("store") as server, contextlib.ExitStack() as stack:
-        first, idle_until = stall(1), time.monotonic() + 10
+        idle_until, first = time.monotonic() + 9, stall(1)
         stall(100)
         assert is_served()
-        with contextlib.suppress(ConnectionError):
-            stall(411)
-        assert not is_served() or time.monotonic() > idle_until
+        stall(411)
+        # The connection that was served may hold its place for a while, and then free it.
+        assert not is_served() or (stall(5) and not is_served()) or time.monotonic() > idle_until
         assert first.recv(1) == b""
         wait_for(is_served)
 
@@ -235,8 +236,9 @@ def test_its_threads_take_no_signal_and_its_descriptors_close_on_exec(server):
         held.getresponse().read()
         masks, flags = [], []
         for task in (process / "task").iterdir():
-            with contextlib.suppress(OSError):
-                masks += re.findall(r"SigBlk:\s*(\w+)", (task / "status").read_text())
+            with contextlib.suppress(OSError):  # One that is ending shows no threads and no mask.
+                masks += re.findall(r"(?s)Threads:\s*[1-9].*SigBlk:\s*(\w+)",
+                                    (task / "status").read_text())
         for info in (process / "fdinfo").iterdir():
             with contextlib.suppress(OSError):
                 flags += re.findall(r"flags:\s*(\w+)", info.read_text()) * (int(info.name) > 2)
@@ -251,11 +253,15 @@ def test_a_run_shows_as_it_arrives():
         assert server.json(REPORT)["verdict"] == "unknown" and server.json("/api/v1/runs") == []
         run = records.write_run("store", fleet[:1], state="measuring", hosts=["n1", "n2", "n3"],
                                 hosts_done=0, alive_until=records.timestamp(time.time() + 600))
-        wait_for(lambda: [r.get("hosts_done") for r in server.json("/api/v1/runs")] == [1])
+        # A node has a record from its first result on, so only the run can say that it is done.
+        wait_for(lambda: [r.get("hosts_done") for r in server.json("/api/v1/runs")] == [0])
         assert server.json(f"{REPORT}?run={run}")["summary"]["gpus"] == 2
         tag = server.get(REPORT).headers["ETag"]
 
         records.write_records(f"store/runs/{run}/nodes", fleet[1:])
+        described = json.loads(Path(f"store/runs/{run}/run.json").read_text())
+        records.write_records(f"store/runs/{run}",
+                              [("run", json.dumps({**described, "hosts_done": 3}))])
         wait_for(lambda: server.json("/api/v1/runs")[0]["hosts_done"] == 3)
         wait_for(lambda: server.json(f"{REPORT}?run={run}")["summary"]["gpus"] == 6)
         wait_for(lambda: server.json(REPORT)["summary"]["gpus"] == 6)
@@ -267,7 +273,9 @@ def test_a_run_shows_as_it_arrives():
 
 
 def test_new_and_damaged_runs_never_interrupt_serving():
-    runs = [records.write_run("store", small_fleet(), at=time.time() - age) for age in range(5)]
+    """More runs are browsed than are kept, so one is always waiting to be read."""
+    fleet = records.fleet(8, gpus=4, suite="quick")
+    runs = [records.write_run("store", fleet, at=time.time() - age) for age in range(12)]
     finished = False
 
     def browse(run):
@@ -275,7 +283,6 @@ def test_new_and_damaged_runs_never_interrupt_serving():
             assert server.json(f"{REPORT}?run={run}")["run"]["id"] == run
             assert server.json("/api/v1/nodes/n1")["verdict"] == "ok"
             assert server.get("/metrics").status == 200 and server.json("/api/v1/runs")
-            time.sleep(0.02)
 
     with serving("store") as server, concurrent.futures.ThreadPoolExecutor(len(runs)) as pool:
         readers = [pool.submit(browse, run) for run in runs]
@@ -294,16 +301,19 @@ def test_new_and_damaged_runs_never_interrupt_serving():
 
 
 def test_while_the_store_cannot_be_read_its_last_state_is_served_and_marked():
+    def point_runs_at(target):
+        os.symlink(target, "store/link")
+        os.rename("store/link", "store/runs")
+
     records.write_run("store", small_fleet())
+    os.rename("store/runs", "away")
+    point_runs_at("../away")
     with serving("store") as server:
         before = server.json(REPORT)
-        os.symlink("runs", "store/loop")
-        os.rename("store/runs", "away")
-        os.rename("store/loop", "store/runs")
+        point_runs_at("runs")
         wait_for(lambda: b"\nfleetbw_store_readable 0\n" in server.get("/metrics").body)
         assert server.json(REPORT) == before
-        os.unlink("store/runs")
-        os.rename("away", "store/runs")
+        point_runs_at("../away")
         wait_for(lambda: b"\nfleetbw_store_readable 1\n" in server.get("/metrics").body)
 
 
