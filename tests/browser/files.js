@@ -41,6 +41,10 @@ pageTest(
   },
 );
 
+pageTest('among hundreds of flagged GPUs, each has its shape', scene.flagged, async (page) => {
+  assert.equal((await page.getAttribute('#heat .shapes.critical', 'd')).match(/M/g).length, 408);
+});
+
 pageTest('figures that are absent or zero break no view', scene.sparse, async (page) => {
   const paths = ['bare', 'blank', 'passive', 'zero'].flatMap((host) => [
     `node/${host}`,

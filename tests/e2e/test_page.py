@@ -70,9 +70,12 @@ def store_being_measured(store):
     measuring = records.write_run(store, [records.node("n1")], state="measuring", finished_at=None,
                                   hosts=["n1", "n2", "n3"],
                                   alive_until=records.timestamp(time.time() + DAY_S))
-    records.write_records("late", [records.node("n2")])
+    folder = f"{store}/runs/{measuring}"
+    progress = {**json.loads(Path(folder, "run.json").read_text()), "hosts_done": 2}
+    records.write_records("late", [records.node("n2"), ("run", json.dumps(progress))])
     return {"abandoned": abandoned, "measuring": measuring,
-            "arrival": ["late/n2.json", f"{store}/runs/{measuring}/nodes/n2.json"]}
+            "arrivals": [["late/n2.json", f"{folder}/nodes/n2.json"],
+                         ["late/run.json", f"{folder}/run.json"]]}
 
 
 def sparse_fleet():
@@ -95,9 +98,15 @@ def report_files():
     large[6]["gpus"][0]["facts"]["row_remap_pending"] = True
     records.write_records("large", large)
     records.write_records("sparse", sparse_fleet())
+    flagged = records.fleet(51, suite="passive")
+    for node in flagged:
+        for gpu in node["gpus"]:
+            gpu["facts"]["row_remap_failed"] = True
+    records.write_records("flagged", flagged)
     real = FIXTURES / "h100.json"
     return {"hostile": saved("hostile.html", "hostile.json"), "markup": MARKUP,
             "large": saved("large.html", "large"), "sparse": saved("sparse.html", "sparse"),
+            "flagged": saved("flagged.html", "flagged"),
             "real": saved("real.html", real), "realHost": json.loads(real.read_text())["host"]}
 
 

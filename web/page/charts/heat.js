@@ -25,8 +25,16 @@ const HEAT_CONTROL = {
 
 const NAME_CHARACTERS = 14;
 
-/** More marks of one kind than this would hide the map, so they are thinned out. */
+/** More marks of one kind than this would hide the map, so they are shrunk or thinned out. */
 const PINS_MAX = 400;
+
+/** The glyphs at their plainest, as corners in a box of 4. @type {Record<string, number[][]>} */
+// prettier-ignore
+const PLAIN_SHAPES = {
+  critical: [[1, 0], [3, 0], [4, 1], [4, 3], [3, 4], [1, 4], [0, 3], [0, 1]],
+  warning: [[2, 0], [4, 4], [0, 4]],
+  unknown: [[1, 1], [3, 1], [3, 3], [1, 3]],
+};
 
 /** @param {HeatCell[]} cells @param {HeatGrid} grid */
 function cellPaths(cells, { cellHeight }) {
@@ -59,19 +67,36 @@ function pins(cells, draw) {
 }
 
 /**
+ * A shape within each of the cells, all in one path.
+ * @param {HeatCell[]} cells @param {HeatGrid} grid @param {Verdict} verdict
+ */
+function plainShapes(cells, { cellWidth, cellHeight }, verdict) {
+  const unit = Math.min(cellWidth, cellHeight) / 5;
+  const shape = (/** @type {HeatCell} */ { x, y, width }) => {
+    const corners = PLAIN_SHAPES[verdict].map(([right, down]) => [
+      x + width / 2 + (right - 2) * unit,
+      y + cellHeight / 2 + (down - 2) * unit,
+    ]);
+    return `M${corners.join(' ')}z`;
+  };
+  return svg('path', { class: `shapes ${verdict}`, d: cells.map(shape).join('') });
+}
+
+/**
  * A glyph on whatever is flagged, or on all of a few, the worst on top.
  * @param {HeatCell[]} cells @param {HeatGrid} grid
  */
-function verdictMarks(cells, { cellHeight }) {
+function verdictMarks(cells, grid) {
+  const { cellHeight } = grid;
   const size = Math.max(11, Math.min(16, cellHeight - 4));
   return VERDICTS.filter((verdict) => verdict !== 'ok' || cells.length <= 8)
     .reverse()
-    .map((verdict) =>
-      pins(
-        cells.filter(({ shade }) => shade === verdict),
-        ({ x, y, width }) => glyph(verdict, x + width / 2, y + cellHeight / 2, size),
-      ),
-    );
+    .map((verdict) => {
+      const alike = cells.filter(({ shade }) => shade === verdict);
+      return alike.length > PINS_MAX
+        ? plainShapes(alike, grid, verdict)
+        : pins(alike, ({ x, y, width }) => glyph(verdict, x + width / 2, y + cellHeight / 2, size));
+    });
 }
 
 /**
