@@ -10,13 +10,8 @@ export function launchChromium() {
 
 /** Waits until the view that the address names is drawn, with its charts. */
 export async function settled(page) {
-  await page.evaluate(
-    () =>
-      new Promise((resolve) => {
-        setTimeout(resolve);
-      }),
-  );
-  await page.waitForSelector('main:not([aria-busy]) h1');
+  const address = JSON.stringify(await page.evaluate(() => location.hash));
+  await page.waitForSelector(`main[data-address=${address}]:not([aria-busy]) h1`);
   await page.evaluate(
     () =>
       new Promise((resolve) => {

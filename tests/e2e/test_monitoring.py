@@ -193,14 +193,18 @@ def test_prometheus_scrapes_alerts_and_answers_every_query_of_the_dashboard(stor
             assert offered, query
             chosen[variable["name"]] = variable.get("allValue", offered[0])
 
+        def answer(query):
+            """After a scrape that ran out of time, the series are absent until the next."""
+            print(query)
+            return wait_for(lambda: ask("query", query=query)["result"], interval=0.2)
+
         for panel in dashboard["panels"]:
             for target in panel["targets"]:
-                found = ask("query", query=string.Template(target["expr"]).substitute(chosen))
-                assert found["result"], target["expr"]
+                found = answer(string.Template(target["expr"]).substitute(chosen))
                 shown = re.findall(r"\{\{(\w+)", target.get("legendFormat", ""))
                 for step in panel.get("transformations", [])[:1]:
                     shown += step["options"]["include"]["names"]
-                assert set(shown) <= {"Value", *found["result"][0]["metric"]}, panel["title"]
+                assert set(shown) <= {"Value", *found[0]["metric"]}, panel["title"]
 
         def firing():
             return {(alert["labels"]["alertname"], alert["labels"].get("hostname"))
