@@ -5,6 +5,7 @@ import json
 import random
 import statistics
 import tempfile
+import time
 
 import browser
 import records
@@ -34,7 +35,10 @@ def main():
         return
     with tempfile.TemporaryDirectory() as store:
         records.write_run(store, noisy_fleet(nodes))
+        began_s = time.monotonic()
         with serving(store) as server:
+            server.get("/", method="HEAD")
+            start_up_s = time.monotonic() - began_s
             samples = json.loads(browser.run_script("first-view.js", server.url))
 
     def median(key):
@@ -45,7 +49,8 @@ def main():
                                        ("transferred", median("bytes") / 1e6, 1, "MB")]:
         print(f"{what}: {figure:.2f} {unit}, target {target} {unit}: "
               f"{'met' if figure <= target else 'missed'}")
-    print(f"first visit after the server started: {samples[0]['first_view_s']:.2f} s")
+    print(f"the server's start-up, which a visit at that moment waits for: {start_up_s:.2f} s")
+    print(f"the first visit after it: {samples[0]['first_view_s']:.2f} s")
     print(f"recolouring and sorting: {median('redraw_s'):.2f} s")
 
 
