@@ -15,10 +15,6 @@ noinst_LIBRARIES += libagent.a libworker.a
 libagent_a_SOURCES = \
 	agent/crew.c \
 	agent/crew.h \
-	agent/facts/sysfs.c \
-	agent/facts/sysfs.h \
-	agent/facts/xid.c \
-	agent/facts/xid.h \
 	agent/gpus.c \
 	agent/listing.c \
 	agent/node.c \
@@ -31,10 +27,14 @@ libagent_a_SOURCES = \
 	agent/series.c \
 	agent/series.h \
 	agent/stages.h \
+	agent/sysfs.c \
+	agent/sysfs.h \
 	agent/topology.c \
 	agent/topology.h \
 	agent/worker.c \
-	agent/worker.h
+	agent/worker.h \
+	agent/xid.c \
+	agent/xid.h
 
 libworker_a_SOURCES = \
 	agent/facts/system.c \

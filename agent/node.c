@@ -1,7 +1,7 @@
 #include "agent/node.h"
 
-#include "agent/facts/xid.h"
 #include "agent/stages.h"
+#include "agent/xid.h"
 
 static int measure(struct fbw_crew *crew, struct fbw_error *err)
 {

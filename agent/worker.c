@@ -6,7 +6,7 @@
 #include <sys/socket.h>
 #include <sys/wait.h>
 
-#include "agent/facts/sysfs.h"
+#include "agent/sysfs.h"
 #include "common/memory.h"
 
 /* Freeing a card's memory takes a moment. What outlasts a kill is stuck in the driver. */

@@ -3,7 +3,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "agent/facts/sysfs.h"
+#include "agent/sysfs.h"
 #include "common/clock.h"
 #include "common/memory.h"
 

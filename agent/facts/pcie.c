@@ -4,8 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "agent/facts/sysfs.h"
 #include "agent/facts/system.h"
+#include "agent/sysfs.h"
 #include "common/file.h"
 #include "common/memory.h"
 

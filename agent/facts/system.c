@@ -5,7 +5,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "agent/facts/sysfs.h"
+#include "agent/sysfs.h"
 #include "common/file.h"
 #include "common/memory.h"
 

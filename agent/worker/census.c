@@ -1,8 +1,8 @@
 #include "agent/worker/census.h"
 
 #include "agent/facts/card.h"
-#include "agent/facts/sysfs.h"
 #include "agent/facts/system.h"
+#include "agent/sysfs.h"
 
 static bool is_denied(nvmlReturn_t status)
 {

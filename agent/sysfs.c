@@ -1,4 +1,4 @@
-#include "agent/facts/sysfs.h"
+#include "agent/sysfs.h"
 
 #include <math.h>
 #include <stdarg.h>

@@ -1,4 +1,4 @@
-#include "agent/facts/xid.h"
+#include "agent/xid.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -6,7 +6,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "agent/facts/sysfs.h"
+#include "agent/sysfs.h"
 #include "common/clock.h"
 #include "common/memory.h"
 
