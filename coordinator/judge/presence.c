@@ -141,10 +141,10 @@ static double stated_gpu_count(const struct fbw_trial *trial)
 void fbw_rule_node_not_measured(struct fbw_trial *trial)
 {
     if (trial->node->status == FBW_NODE_UNREACHED) {
-        struct fbw_claim *claim = fbw_claim(trial, NULL, "The run did not reach the node");
+        struct fbw_claim *claim = fbw_claim(trial, NULL, "The run has no whole record of the node");
         give_node_reason(claim, trial->node);
         claim->explains = FBW_GPUS_MISSING | FBW_NO_RESULTS;
-        claim->action = "Measure the node again; it is not to blame.";
+        claim->action = "Measure the node again once the run has ended; it is not to blame.";
     } else if (trial->node->status == FBW_NODE_OK && trial->node->gpu_count == 0 &&
                stated_gpu_count(trial) == 0) {
         struct fbw_claim *claim = fbw_claim(trial, NULL, "The node has no GPU, and expects none");
