@@ -166,7 +166,7 @@ static int fact_from_json(const json_t *object, enum fbw_fact fact, struct fbw_f
     if (is_text(fact))
         fbw_set_fact_text(facts, fact, json_string_value(value));
     else if (is_json(fact))
-        fbw_set_fact_json(facts, fact, json_incref(value));
+        fbw_set_fact_json(facts, fact, json_deep_copy(value));
     else
         fbw_set_fact(facts, fact, json_is_true(value) ? 1 : json_number_value(value));
     return 0;

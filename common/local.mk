@@ -16,6 +16,8 @@ libcommon_a_SOURCES += \
 	common/hostlist.h \
 	common/json.c \
 	common/json.h \
+	common/json_block.c \
+	common/json_block.h \
 	common/memory.c \
 	common/memory.h \
 	common/plan.c \

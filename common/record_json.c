@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "common/hostlist.h"
+#include "common/json_block.h"
 #include "common/result_json.h"
 
 json_t *fbw_gpu_to_json(const struct fbw_gpu *gpu)
@@ -193,13 +194,13 @@ int fbw_node_from_json(const json_t *object, struct fbw_node **node, struct fbw_
     return -1;
 }
 
+static int take_node(const json_t *object, void *node, struct fbw_error *err)
+{
+    return fbw_node_from_json(object, node, err);
+}
+
 int fbw_node_load(const char *path, struct fbw_node **node, struct fbw_error *err)
 {
-    json_t *object;
     *node = NULL;
-    if (fbw_json_load(path, FBW_RECORD_BYTES_MAX, &object, err) < 0)
-        return -1;
-    int status = fbw_node_from_json(object, node, err);
-    json_decref(object);
-    return status < 0 ? fbw_fail_in(err, "%s", path) : 0;
+    return fbw_json_lend(path, FBW_RECORD_BYTES_MAX, take_node, node, err);
 }

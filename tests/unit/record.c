@@ -98,6 +98,29 @@ static void damage_is_named_with_its_place(void)
     }
 }
 
+/* Empty lists take so much more room than their text that these outgrow the parser's block. */
+static void a_loaded_record_keeps_nothing_of_its_parse(void)
+{
+    for (int lists = 0; lists <= 5000; lists += 5000) {
+        FILE *file = fopen("n1.json", "w");
+        REQUIRE(file);
+        fputs(HEAD ", \"facts\": {\"environment\": {\"A\": \"1\"}}, \"future\": [", file);
+        for (int i = 0; i < lists; i++)
+            fputs("[],", file);
+        fputs("[]], \"reason\": \"last\"}", file);
+        REQUIRE(fclose(file) == 0);
+
+        struct fbw_error err;
+        struct fbw_node *node;
+        REQUIRE(fbw_node_load("n1.json", &node, &err) == 0);
+        char *facts = fbw_json_dump(fbw_facts_to_json(&node->facts));
+        CHECK_TEXT(facts, "{\"environment\":{\"A\":\"1\"}}");
+        CHECK_TEXT(node->reason, "last");
+        free(facts);
+        fbw_node_destroy(node);
+    }
+}
+
 static void text_that_is_not_utf8_is_kept_legible(void)
 {
     json_t *text = fbw_json_text("caf\xe9.json");
@@ -120,6 +143,7 @@ const CU_TestInfo unit_cases[] = {
     CASE(a_full_record_survives_copying_and_encoding),
     CASE(absent_and_null_are_unknown_never_zero),
     CASE(damage_is_named_with_its_place),
+    CASE(a_loaded_record_keeps_nothing_of_its_parse),
     CASE(text_that_is_not_utf8_is_kept_legible),
     CASE(ceilings_follow_the_hardware),
     CU_TEST_INFO_NULL,
