@@ -1,8 +1,10 @@
 #include "agent/watchdog.h"
 
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "common/clock.h"
+#include "common/message.h"
 #include "common/process.h"
 
 static const double command_timeout_s = 60;
@@ -23,6 +25,7 @@ int fbw_watch_batch_host(char *host, int patience_s, struct fbw_error *err)
         return fbw_fail(err, "there is no Slurm job to watch");
     char *list_if_down[] = {"sinfo", "--noheader", "--Node", "--format=%N", "--states=down",
                             "--all", "--nodes",    host,     NULL};
+    dprintf(STDOUT_FILENO, "%s\n", FBW_WATCHING);
     bool is_down = false;
     while (!is_down) {
         fbw_sleep_s(patience_s);

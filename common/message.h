@@ -12,6 +12,9 @@
 
 #include "common/record.h"
 
+/* The one line that the watchdog says, once it runs. */
+#define FBW_WATCHING "watching"
+
 enum fbw_event {
     FBW_EVENT_STARTED,   /* Before MPI_Init, which shows who is missing when that hangs. */
     FBW_EVENT_JOINED,    /* From rank 0: the world is whole. */

@@ -12,7 +12,7 @@
 
 /* A round is a launch that starts late, takes all its time and falls silent. */
 enum { ROUNDS_TO_GATHER = 4, ROUNDS_TO_RETEST = 1 };
-static const double watchdog_grace_s = 0.5;
+static const double watchdog_grace_s = 2;
 
 struct state {
     const struct fbw_survey *survey;
@@ -165,6 +165,19 @@ static void start_watchdog(const struct fbw_survey *survey, struct fbw_child *wa
     fbw_command_line_clear(&command);
 }
 
+/* An srun that is ended while it launches can leave its step running, so first hear from the step.
+ */
+static void stop_watchdog(struct fbw_child *watchdog, double start_deadline_s)
+{
+    bool is_starting = watchdog->pid > 0;
+    while (is_starting && fbw_now_s() < start_deadline_s) {
+        is_starting = fbw_child_read(watchdog, start_deadline_s);
+        for (const char *line; (line = fbw_child_line(watchdog));)
+            is_starting &= !fbw_same_text(line, FBW_WATCHING);
+    }
+    fbw_child_signal(watchdog, SIGTERM);
+}
+
 int fbw_survey(const struct fbw_survey *survey, struct fbw_view **view, struct fbw_error *err)
 {
     struct state state = {
@@ -174,8 +187,9 @@ int fbw_survey(const struct fbw_survey *survey, struct fbw_view **view, struct f
     struct fbw_strings own_children = {0};
     fbw_strays_adopt(&own_children);
     start_watchdog(survey, &watchdog);
+    double watching_by_s = fbw_now_s() + survey->patience_s;
     int status = measure_and_end(&state, err);
-    fbw_child_signal(&watchdog, SIGTERM);
+    stop_watchdog(&watchdog, state.was_cancelled ? 0 : watching_by_s);
     if (status == 0 && state.view)
         fbw_ledger_update_view(survey->ledger, survey->policy, state.view);
     else if (status == 0)

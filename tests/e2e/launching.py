@@ -140,7 +140,11 @@ class Job:
         wait_for(Path("status").exists, 180)
         errors = Path("errors").read_text()
         assert int(Path("status").read_text()) == status, (errors, Path("report").read_text())
-        wait_for(lambda: not self.leftovers(), interval=0.2)
+        try:
+            wait_for(lambda: not self.leftovers(), interval=0.2)
+        except AssertionError:
+            steps = self.cluster.queue("%i %j", "--steps")
+            raise AssertionError(f"{self.leftovers()} are left, in the steps {steps}") from None
         return errors
 
     def pids(self, name):
