@@ -53,6 +53,7 @@ include coordinator/model/local.mk
 include coordinator/store/local.mk
 include coordinator/judge/local.mk
 include coordinator/history/local.mk
+include coordinator/query/local.mk
 include coordinator/output/local.mk
 include coordinator/launch/local.mk
 include coordinator/upkeep/local.mk

@@ -1,5 +1,5 @@
 /* fleetbw diff */
-#include "coordinator/history/diff.h"
+#include "coordinator/query/diff.h"
 
 #include <unistd.h>
 

@@ -1,5 +1,5 @@
 /* fleetbw prune */
-#include "coordinator/history/prune.h"
+#include "coordinator/query/prune.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -5,11 +5,11 @@
 #include "cli/options.h"
 #include "cli/print.h"
 #include "cli/report_text.h"
-#include "coordinator/history/card.h"
-#include "coordinator/history/job.h"
-#include "coordinator/history/ranking.h"
 #include "coordinator/output/json.h"
 #include "coordinator/output/text.h"
+#include "coordinator/query/card.h"
+#include "coordinator/query/job.h"
+#include "coordinator/query/ranking.h"
 
 static const struct fbw_option option_run = {
     .name = "run",

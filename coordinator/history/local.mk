@@ -1,37 +1,22 @@
 libcoordinator_a_SOURCES += \
 	coordinator/history/assemble.c \
 	coordinator/history/assemble.h \
-	coordinator/history/card.c \
-	coordinator/history/card.h \
-	coordinator/history/card_evidence.c \
-	coordinator/history/card_history.c \
 	coordinator/history/catch_up.c \
 	coordinator/history/catch_up.h \
-	coordinator/history/diff.c \
-	coordinator/history/diff.h \
-	coordinator/history/diff_figures.c \
-	coordinator/history/diff_findings.c \
 	coordinator/history/files.c \
 	coordinator/history/files.h \
 	coordinator/history/index.c \
 	coordinator/history/index.h \
 	coordinator/history/index_file.c \
-	coordinator/history/job.c \
-	coordinator/history/job.h \
 	coordinator/history/merge.c \
 	coordinator/history/merge.h \
 	coordinator/history/merge_card.c \
 	coordinator/history/merge_links.c \
 	coordinator/history/merge_roster.c \
 	coordinator/history/merge_values.c \
-	coordinator/history/needed.c \
 	coordinator/history/parallel.c \
 	coordinator/history/parallel.h \
 	coordinator/history/past.c \
-	coordinator/history/prune.c \
-	coordinator/history/prune.h \
-	coordinator/history/ranking.c \
-	coordinator/history/ranking.h \
 	coordinator/history/reading.c \
 	coordinator/history/reading.h \
 	coordinator/history/recall.c \
@@ -48,20 +33,10 @@ libcoordinator_a_SOURCES += \
 	coordinator/history/view_run.c \
 	coordinator/history/view_run.h
 
-libcli_a_SOURCES += \
-	cli/diff.c \
-	cli/diff_text.c \
-	cli/prune.c \
-	cli/report.c \
-	cli/report_text.c \
-	cli/report_text.h
-
 UNIT_TESTS += tests/unit/history
 E2E_TESTS += \
-	tests/e2e/test_diff.py \
 	tests/e2e/test_fleet_view.py \
-	tests/e2e/test_index.py \
-	tests/e2e/test_report.py
+	tests/e2e/test_index.py
 EXTRA_DIST += tests/e2e/records.py tests/e2e/stores.py
 
 BENCHMARKS += tests/bench/report.py

@@ -4,8 +4,8 @@
 #include "common/clock.h"
 #include "common/memory.h"
 #include "coordinator/history/catch_up.h"
-#include "coordinator/history/diff.h"
 #include "coordinator/history/parallel.h"
+#include "coordinator/query/diff.h"
 
 struct search {
     const struct fbw_index *index;

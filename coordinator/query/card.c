@@ -1,4 +1,4 @@
-#include "coordinator/history/card.h"
+#include "coordinator/query/card.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -1,4 +1,4 @@
-#include "coordinator/history/ranking.h"
+#include "coordinator/query/ranking.h"
 
 #include <math.h>
 #include <stdlib.h>

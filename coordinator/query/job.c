@@ -1,4 +1,4 @@
-#include "coordinator/history/job.h"
+#include "coordinator/query/job.h"
 
 #include <ctype.h>
 #include <stdlib.h>

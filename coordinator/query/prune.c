@@ -1,4 +1,4 @@
-#include "coordinator/history/prune.h"
+#include "coordinator/query/prune.h"
 
 #include <dirent.h>
 #include <errno.h>

@@ -1,4 +1,4 @@
-#include "coordinator/history/diff.h"
+#include "coordinator/query/diff.h"
 
 #include <stdlib.h>
 

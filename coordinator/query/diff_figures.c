@@ -4,8 +4,8 @@
 #include <stdlib.h>
 
 #include "common/memory.h"
-#include "coordinator/history/diff.h"
 #include "coordinator/history/reading.h"
+#include "coordinator/query/diff.h"
 
 struct pair {
     const struct fbw_node *node;

@@ -1,6 +1,6 @@
 /* The runs without which an index built anew would show a host otherwise. */
-#include "coordinator/history/prune.h"
 #include "coordinator/history/trail.h"
+#include "coordinator/query/prune.h"
 
 static void need(const struct fbw_index *index, const char *id, bool *needed)
 {

@@ -4,7 +4,7 @@
 
 #include "common/hostlist.h"
 #include "common/memory.h"
-#include "coordinator/history/card.h"
+#include "coordinator/query/card.h"
 
 /* What shows a finding again, where the finding does not name its tests. NULL is the suite. */
 static const char *const reproducers[FBW_CODE_COUNT] = {

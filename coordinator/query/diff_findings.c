@@ -1,7 +1,7 @@
 /* Which findings are new, still there, cleared, or merely not measured again. Notes are left out.
  */
-#include "coordinator/history/diff.h"
 #include "coordinator/history/merge.h"
+#include "coordinator/query/diff.h"
 
 static bool has_code(const struct fbw_node_report *judged, enum fbw_code code,
                      const struct fbw_gpu *gpu)

@@ -2,10 +2,10 @@
 #include <stdlib.h>
 
 #include "common/memory.h"
-#include "coordinator/history/card.h"
 #include "coordinator/history/catch_up.h"
 #include "coordinator/history/trail.h"
 #include "coordinator/history/view.h"
+#include "coordinator/query/card.h"
 
 struct appearance {
     struct fbw_moment when;
