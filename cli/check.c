@@ -3,6 +3,7 @@
 #include "cli/measure.h"
 #include "cli/options.h"
 #include "common/record.h"
+#include "coordinator/launch/launcher.h"
 
 static const struct fbw_option option_passive = {
     .name = "passive",
@@ -40,9 +41,10 @@ static int read_passive(const struct fbw_args *args, struct fbw_plan *plan, stru
     return 0;
 }
 
-static int prepare(const struct fbw_args *args, struct fbw_request *request, struct fbw_error *err)
+static int prepare(const struct fbw_args *args, struct fbw_run_request *request,
+                   struct fbw_error *err)
 {
-    int status = fbw_request_from_args(args, &option_suite, request, err);
+    int status = fbw_run_request_from_args(args, &option_suite, request, err);
     if (status != 0)
         return status;
     if (request->site.host_count > 1)
@@ -50,22 +52,23 @@ static int prepare(const struct fbw_args *args, struct fbw_request *request, str
                              "check measures one node; give --simulate only the number of GPUs");
     long gpus = -1;
     if (fbw_arg_integer(args, &option_gpus_expected, 0, FBW_GPUS_MAX, &gpus, err) < 0 ||
-        read_passive(args, &request->plan, err) < 0 || fbw_request_check_faults(request, err) < 0)
+        read_passive(args, &request->plan, err) < 0 ||
+        fbw_run_request_check_faults(request, err) < 0)
         return FBW_EXIT_USAGE;
     request->site.hosts[0].gpus = (int)gpus;
-    if (fbw_site_choose_launcher(&request->site, FBW_LAUNCHER_NONE, NULL, err) < 0)
+    if (fbw_launcher_choose(&request->site, FBW_LAUNCHER_NONE, NULL, err) < 0)
         return FBW_EXIT_UNAVAILABLE;
     return 0;
 }
 
 static int run(const struct fbw_args *args, struct fbw_error *err)
 {
-    struct fbw_request request;
+    struct fbw_run_request request;
     struct fbw_delivery delivery = {.store = fbw_arg(args, &option_store), .on_one_line = true};
     int status = prepare(args, &request, err);
     if (status == 0)
         status = fbw_measure(&request, &delivery, err);
-    fbw_request_clear(&request);
+    fbw_run_request_clear(&request);
     return status;
 }
 

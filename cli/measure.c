@@ -45,7 +45,7 @@ static int file_report(const struct fbw_ledger *ledger, const struct fbw_policy 
 }
 
 /* The report is printed even if it cannot be filed, as the records then may be all that is left. */
-static int deliver(const struct fbw_request *request, const struct fbw_delivery *delivery,
+static int deliver(const struct fbw_run_request *request, const struct fbw_delivery *delivery,
                    const struct fbw_ledger *ledger, const struct fbw_view *view,
                    struct fbw_error *err)
 {
@@ -58,7 +58,7 @@ static int deliver(const struct fbw_request *request, const struct fbw_delivery 
     return is_filed ? fbw_exit_status(&request->printing, view->report.verdict) : FBW_EXIT_OUTPUT;
 }
 
-static int open_ledger(const struct fbw_request *request, const struct fbw_delivery *delivery,
+static int open_ledger(const struct fbw_run_request *request, const struct fbw_delivery *delivery,
                        struct fbw_ledger *ledger, struct fbw_error *err)
 {
     *ledger = (struct fbw_ledger){.store = delivery->store, .silence_s = 2 * request->patience_s};
@@ -70,7 +70,7 @@ static int open_ledger(const struct fbw_request *request, const struct fbw_deliv
     return 0;
 }
 
-int fbw_measure(struct fbw_request *request, const struct fbw_delivery *delivery,
+int fbw_measure(struct fbw_run_request *request, const struct fbw_delivery *delivery,
                 struct fbw_error *err)
 {
     struct fbw_console console;

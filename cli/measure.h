@@ -11,7 +11,7 @@ struct fbw_delivery {
 };
 
 /* Returns the exit status. */
-int fbw_measure(struct fbw_request *request, const struct fbw_delivery *delivery,
+int fbw_measure(struct fbw_run_request *request, const struct fbw_delivery *delivery,
                 struct fbw_error *err);
 
 #endif

@@ -66,7 +66,7 @@ const struct fbw_option fbw_option_fault = {
     .help = "Plant a simulated fault: a finding code, crash or hang; may be repeated",
 };
 
-static int read_simulation(const char *text, struct fbw_request *request, struct fbw_error *err)
+static int read_simulation(const char *text, struct fbw_run_request *request, struct fbw_error *err)
 {
     size_t length = strcspn(text, "xX");
 
@@ -89,7 +89,7 @@ static int read_simulation(const char *text, struct fbw_request *request, struct
     return 0;
 }
 
-static int add_fault(struct fbw_request *request, const char *text, struct fbw_error *err)
+static int add_fault(struct fbw_run_request *request, const char *text, struct fbw_error *err)
 {
     struct fbw_plan *plan = &request->plan;
     if (plan->simulated_gpus == 0)
@@ -100,17 +100,17 @@ static int add_fault(struct fbw_request *request, const char *text, struct fbw_e
     if (fault->gpu >= plan->simulated_gpus)
         return fbw_fail(err, "there is no GPU %d; each node has GPUs 0 to %d", fault->gpu,
                         plan->simulated_gpus - 1);
-    if (!request->site.is_made_up && strcmp(fault->host, "localhost") == 0)
+    if (!request->site.is_simulated && strcmp(fault->host, "localhost") == 0)
         fbw_set_text(&fault->host, request->site.own_host);
     return 0;
 }
 
-static int add_tests(struct fbw_request *request, const char *globs, struct fbw_error *err)
+static int add_tests(struct fbw_run_request *request, const char *globs, struct fbw_error *err)
 {
     return fbw_plan_add_tests(&request->plan, globs, err);
 }
 
-static int add_gpus(struct fbw_request *request, const char *list, struct fbw_error *err)
+static int add_gpus(struct fbw_run_request *request, const char *list, struct fbw_error *err)
 {
     struct fbw_strings *gpus = &request->plan.gpus;
     size_t first = gpus->count;
@@ -126,8 +126,8 @@ static int add_gpus(struct fbw_request *request, const char *list, struct fbw_er
 
 /* Options that add up when they are repeated. */
 static int read_each(const struct fbw_args *args, const struct fbw_option *option,
-                     int (*add)(struct fbw_request *, const char *, struct fbw_error *),
-                     struct fbw_request *request, struct fbw_error *err)
+                     int (*add)(struct fbw_run_request *, const char *, struct fbw_error *),
+                     struct fbw_run_request *request, struct fbw_error *err)
 {
     for (size_t i = 0; i < args->given_count; i++)
         if (args->given[i].option == option && add(request, args->given[i].value, err) < 0)
@@ -135,7 +135,7 @@ static int read_each(const struct fbw_args *args, const struct fbw_option *optio
     return 0;
 }
 
-static int read_times(const struct fbw_args *args, struct fbw_request *request,
+static int read_times(const struct fbw_args *args, struct fbw_run_request *request,
                       struct fbw_error *err)
 {
     long timeout_s = 0;
@@ -151,10 +151,10 @@ static int read_times(const struct fbw_args *args, struct fbw_request *request,
     return 0;
 }
 
-int fbw_request_from_args(const struct fbw_args *args, const struct fbw_option *suite,
-                          struct fbw_request *request, struct fbw_error *err)
+int fbw_run_request_from_args(const struct fbw_args *args, const struct fbw_option *suite,
+                              struct fbw_run_request *request, struct fbw_error *err)
 {
-    *request = (struct fbw_request){.retest = !fbw_arg_given(args, &fbw_option_no_retest)};
+    *request = (struct fbw_run_request){.retest = !fbw_arg_given(args, &fbw_option_no_retest)};
     if (fbw_site_init(&request->site, err) < 0)
         return FBW_EXIT_INPUT;
     const char *simulation = fbw_arg(args, &fbw_option_simulate);
@@ -174,7 +174,7 @@ int fbw_request_from_args(const struct fbw_args *args, const struct fbw_option *
     return 0;
 }
 
-int fbw_request_check_faults(const struct fbw_request *request, struct fbw_error *err)
+int fbw_run_request_check_faults(const struct fbw_run_request *request, struct fbw_error *err)
 {
     for (size_t i = 0; i < request->plan.fault_count; i++) {
         const char *host = request->plan.faults[i].host;
@@ -185,7 +185,7 @@ int fbw_request_check_faults(const struct fbw_request *request, struct fbw_error
     return 0;
 }
 
-void fbw_request_clear(struct fbw_request *request)
+void fbw_run_request_clear(struct fbw_run_request *request)
 {
     fbw_site_clear(&request->site);
     fbw_plan_clear(&request->plan);

@@ -11,7 +11,7 @@ extern const struct fbw_option fbw_option_suite, fbw_option_tests, fbw_option_gp
     fbw_option_load_busy, fbw_option_timeout, fbw_option_patience, fbw_option_no_retest,
     fbw_option_simulate, fbw_option_fault;
 
-struct fbw_request {
+struct fbw_run_request {
     struct fbw_site site; /* This machine, or the simulated hosts. */
 
     struct fbw_plan plan;
@@ -22,11 +22,11 @@ struct fbw_request {
 };
 
 /* Returns 0 or an exit status. Clear the request either way. */
-int fbw_request_from_args(const struct fbw_args *args, const struct fbw_option *suite,
-                          struct fbw_request *request, struct fbw_error *err);
+int fbw_run_request_from_args(const struct fbw_args *args, const struct fbw_option *suite,
+                              struct fbw_run_request *request, struct fbw_error *err);
 
 /* Once the hosts are settled: each fault must name one of them. */
-int fbw_request_check_faults(const struct fbw_request *request, struct fbw_error *err);
-void fbw_request_clear(struct fbw_request *request);
+int fbw_run_request_check_faults(const struct fbw_run_request *request, struct fbw_error *err);
+void fbw_run_request_clear(struct fbw_run_request *request);
 
 #endif

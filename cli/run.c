@@ -3,6 +3,7 @@
 #include "cli/listen.h"
 #include "cli/measure.h"
 #include "cli/options.h"
+#include "coordinator/launch/launcher.h"
 
 static const struct fbw_option option_hosts = {
     .name = "hosts",
@@ -30,42 +31,43 @@ static const struct fbw_option option_run_id = {
     .help = "Add the records to this sweep, as the jobs of `fleetbw sweep` do",
 };
 
-static int choose_hosts(const struct fbw_args *args, struct fbw_request *request,
+static int choose_hosts(const struct fbw_args *args, struct fbw_run_request *request,
                         struct fbw_error *err)
 {
     struct fbw_strings names = {0};
     int status = fbw_arg_hosts(args, &option_hosts, &names, err);
     if (status == 0 && fbw_arg_given(args, &option_hosts) && names.count == 0)
         status = fbw_fail(err, "--hosts names no host");
-    if (status == 0 && request->site.is_made_up && names.count > 0)
+    if (status == 0 && request->site.is_simulated && names.count > 0)
         status = fbw_fail(err, "--simulate NODESxGPUS makes up its own hosts; with --hosts, give "
                                "only the number of GPUs");
-    if (status == 0 && !request->site.is_made_up)
+    if (status == 0 && !request->site.is_simulated)
         status = fbw_site_set_real_hosts(&request->site, &names, err);
     /* Every job of a sweep is given the faults of all. */
     if (status == 0 && !fbw_arg_given(args, &option_run_id))
-        status = fbw_request_check_faults(request, err);
+        status = fbw_run_request_check_faults(request, err);
     fbw_strings_clear(&names);
     return status;
 }
 
-static int prepare(const struct fbw_args *args, struct fbw_request *request, struct fbw_error *err)
+static int prepare(const struct fbw_args *args, struct fbw_run_request *request,
+                   struct fbw_error *err)
 {
-    int status = fbw_request_from_args(args, &fbw_option_suite, request, err);
+    int status = fbw_run_request_from_args(args, &fbw_option_suite, request, err);
     if (status != 0)
         return status;
     int launcher = FBW_LAUNCHER_AUTO;
     if (fbw_arg_choice(args, &option_launcher, &launcher, err) < 0 ||
         choose_hosts(args, request, err) < 0)
         return FBW_EXIT_USAGE;
-    if (fbw_site_choose_launcher(&request->site, launcher, fbw_arg(args, &option_mpirun), err) < 0)
+    if (fbw_launcher_choose(&request->site, launcher, fbw_arg(args, &option_mpirun), err) < 0)
         return FBW_EXIT_UNAVAILABLE;
     return 0;
 }
 
 static int run(const struct fbw_args *args, struct fbw_error *err)
 {
-    struct fbw_request request;
+    struct fbw_run_request request;
     struct fbw_server *server = NULL;
     struct fbw_delivery delivery = {.store = fbw_arg(args, &fbw_option_store),
                                     .run_id = fbw_arg(args, &option_run_id)};
@@ -75,7 +77,7 @@ static int run(const struct fbw_args *args, struct fbw_error *err)
     if (status == 0)
         status = fbw_measure(&request, &delivery, err);
     fbw_server_stop(server);
-    fbw_request_clear(&request);
+    fbw_run_request_clear(&request);
     return status;
 }
 

@@ -77,14 +77,14 @@ static char *fold(const struct fbw_host *const *hosts, size_t count)
 
 /* Slurm holds a step's request against every node of the job, named or not, and refuses it if too
  * many fall short. Gives the option that hides those, after a space; or nothing. */
-static char *exclusion(const struct fbw_orders *orders, const char *but_host, int gpus)
+static char *exclusion(const struct fbw_launch_spec *spec, const char *but_host, int gpus)
 {
-    const struct fbw_site *site = orders->site;
+    const struct fbw_site *site = spec->site;
     struct fbw_strings names = {0};
     fbw_strings_extend(&names, &site->spare_hosts);
     size_t next = 0;
     FBW_EACH (host, site->hosts, site->host_count) {
-        bool is_named = next < orders->host_count && orders->hosts[next] == host;
+        bool is_named = next < spec->host_count && spec->hosts[next] == host;
         next += is_named;
         if (host->gpus < gpus && !host->down && (!is_named || fbw_same_text(host->name, but_host)))
             fbw_strings_add(&names, host->name);
@@ -99,13 +99,13 @@ static char *exclusion(const struct fbw_orders *orders, const char *but_host, in
 /* The options with which a step gets all GPUs of each host; it does not inherit them from an
  * exclusive job. Overlapping lets it start beside a step that a dead node keeps from ending. Hosts
  * that differ can only be asked for their sum, which Slurm misplaces in an overlapping step. */
-static char *gpu_request(const struct fbw_orders *orders, const char *but_host)
+static char *gpu_request(const struct fbw_launch_spec *spec, const char *but_host)
 {
     int sum = 0;
     int most = 0;
     int hosts = 0;
-    for (size_t i = 0; i < orders->host_count; i++) {
-        const struct fbw_host *host = orders->hosts[i];
+    for (size_t i = 0; i < spec->host_count; i++) {
+        const struct fbw_host *host = spec->hosts[i];
         if (fbw_same_text(host->name, but_host))
             continue;
         hosts++;
@@ -114,7 +114,7 @@ static char *gpu_request(const struct fbw_orders *orders, const char *but_host)
     }
     if (sum == 0)
         return fbw_strdup("--overlap --gres=none");
-    char *excluded = exclusion(orders, but_host, most);
+    char *excluded = exclusion(spec, but_host, most);
     char *request = sum == most * hosts ? fbw_format("--overlap --gres=gpu:%d%s", most, excluded)
                                         : fbw_format("--gpus=%d%s", sum, excluded);
     free(excluded);
@@ -135,22 +135,22 @@ static void begin_srun(const struct fbw_host *const *hosts, size_t count,
     fbw_strings_take(&command->argv, fold(hosts, count));
 }
 
-static void add_srun(const struct fbw_orders *orders, struct fbw_command_line *command)
+static void add_srun(const struct fbw_launch_spec *spec, struct fbw_command_line *command)
 {
-    begin_srun(orders->hosts, orders->host_count, command);
-    fbw_strings_add(&command->argv, orders->apart ? "--mpi=none" : "--mpi=pmix");
-    char *gpus = gpu_request(orders, NULL);
+    begin_srun(spec->hosts, spec->host_count, command);
+    fbw_strings_add(&command->argv, spec->apart ? "--mpi=none" : "--mpi=pmix");
+    char *gpus = gpu_request(spec, NULL);
     fbw_strings_split(&command->argv, gpus, " ");
     free(gpus);
 }
 
 /* The file lives in memory, so a full disk cannot stop it and a kill leaves nothing behind. */
-static int add_hostfile(const struct fbw_orders *orders, struct fbw_command_line *command,
+static int add_hostfile(const struct fbw_launch_spec *spec, struct fbw_command_line *command,
                         struct fbw_error *err)
 {
     command->hostfile_fd = memfd_create("hosts", MFD_CLOEXEC);
-    for (size_t i = 0; i < orders->host_count; i++)
-        if (dprintf(command->hostfile_fd, "%s\n", orders->hosts[i]->name) < 0)
+    for (size_t i = 0; i < spec->host_count; i++)
+        if (dprintf(command->hostfile_fd, "%s\n", spec->hosts[i]->name) < 0)
             return fbw_fail(err, "cannot list the hosts for mpirun: %s", strerror(errno));
     fbw_strings_add(&command->argv, "--hostfile");
     fbw_strings_take(&command->argv, fbw_format("/proc/%d/fd/%d", getpid(), command->hostfile_fd));
@@ -159,11 +159,11 @@ static int add_hostfile(const struct fbw_orders *orders, struct fbw_command_line
 
 /* mpirun starts a rank on its own host itself, and the others through an srun of its own. Open MPI
  * 5 takes that srun's options only from the command line. */
-static void pass_on_to_srun(const struct fbw_orders *orders, struct fbw_command_line *command)
+static void pass_on_to_srun(const struct fbw_launch_spec *spec, struct fbw_command_line *command)
 {
     unset_variables(command, inherited_requests);
     ADD(&command->argv, "--mca", "plm_slurm_args");
-    fbw_strings_take(&command->argv, gpu_request(orders, orders->site->own_host));
+    fbw_strings_take(&command->argv, gpu_request(spec, spec->site->own_host));
 }
 
 /* Over ssh, the variables that tune our agents reach them only if they are named. */
@@ -176,14 +176,14 @@ static void export_own_variables(struct fbw_strings *argv)
         }
 }
 
-static int add_mpirun(const struct fbw_orders *orders, struct fbw_command_line *command,
+static int add_mpirun(const struct fbw_launch_spec *spec, struct fbw_command_line *command,
                       struct fbw_error *err)
 {
-    const struct fbw_site *site = orders->site;
+    const struct fbw_site *site = spec->site;
     command->launcher = "mpirun";
     ADD(&command->argv, site->mpirun, "--allow-run-as-root", "--oversubscribe", "--bind-to", "none",
         "--stdin", "none", "-n");
-    fbw_strings_take(&command->argv, fbw_format("%zu", orders->host_count));
+    fbw_strings_take(&command->argv, fbw_format("%zu", spec->host_count));
     ADD(&command->environment, "HWLOC_COMPONENTS=-opencl,-gl,-cuda,-nvml",
         "OMPI_MCA_odls_base_sigkill_timeout=0");
     if (!getenv("PATH"))
@@ -192,7 +192,7 @@ static int add_mpirun(const struct fbw_orders *orders, struct fbw_command_line *
         fbw_strings_add(&command->environment, "HOME=/");
 
     if (site->reach == FBW_REACH_SLURM)
-        pass_on_to_srun(orders, command);
+        pass_on_to_srun(spec, command);
     else
         unset_variables(command, all_of_slurm);
     if (site->reach == FBW_REACH_LOCAL) {
@@ -201,49 +201,49 @@ static int add_mpirun(const struct fbw_orders *orders, struct fbw_command_line *
         return 0;
     }
     export_own_variables(&command->argv);
-    if (strchr(orders->hosts[0]->name, '.')) /* Else it drops the domain. */
+    if (strchr(spec->hosts[0]->name, '.')) /* Else it drops the domain. */
         ADD(&command->environment, "OMPI_MCA_orte_keep_fqdn_hostnames=1",
             "PRTE_MCA_prte_keep_fqdn_hostnames=1");
     /* Outside Slurm an agent takes its name from its rank, so ranks must follow the file. */
     ADD(&command->argv, "--map-by", site->reach == FBW_REACH_SSH ? "seq" : "node");
-    return add_hostfile(orders, command, err);
+    return add_hostfile(spec, command, err);
 }
 
-static void add_agent(const struct fbw_orders *orders, struct fbw_strings *argv)
+static void add_agent(const struct fbw_launch_spec *spec, struct fbw_strings *argv)
 {
-    ADD(argv, orders->site->agent, orders->roll_call ? "answer" : "measure");
-    fbw_strings_take(argv, fbw_format("%zu", orders->apart ? 0 : orders->host_count));
-    fbw_strings_take(argv, fbw_format("%d", orders->patience_s));
-    fbw_strings_take(argv, fbw_json_dump(fbw_plan_to_json(orders->plan)));
-    if (orders->site->reach == FBW_REACH_SLURM)
+    ADD(argv, spec->site->agent, spec->probe ? "answer" : "measure");
+    fbw_strings_take(argv, fbw_format("%zu", spec->apart ? 0 : spec->host_count));
+    fbw_strings_take(argv, fbw_format("%d", spec->patience_s));
+    fbw_strings_take(argv, fbw_json_dump(fbw_plan_to_json(spec->plan)));
+    if (spec->site->reach == FBW_REACH_SLURM)
         return;
-    for (size_t first = 0; first < orders->host_count; first += HOSTS_PER_ARGUMENT) {
-        size_t left = orders->host_count - first;
+    for (size_t first = 0; first < spec->host_count; first += HOSTS_PER_ARGUMENT) {
+        size_t left = spec->host_count - first;
         size_t count = left < HOSTS_PER_ARGUMENT ? left : HOSTS_PER_ARGUMENT;
-        fbw_strings_take(argv, fold(orders->hosts + first, count));
+        fbw_strings_take(argv, fold(spec->hosts + first, count));
     }
 }
 
-static enum fbw_launcher launcher_for(const struct fbw_orders *orders)
+static enum fbw_launcher launcher_for(const struct fbw_launch_spec *spec)
 {
     static const enum fbw_launcher plainest[] = {[FBW_REACH_LOCAL] = FBW_LAUNCHER_NONE,
                                                  [FBW_REACH_SLURM] = FBW_LAUNCHER_SRUN,
                                                  [FBW_REACH_SSH] = FBW_LAUNCHER_MPIRUN};
-    return orders->apart ? plainest[orders->site->reach] : orders->site->launcher;
+    return spec->apart ? plainest[spec->site->reach] : spec->site->launcher;
 }
 
-int fbw_agents_command(const struct fbw_orders *orders, struct fbw_command_line *command,
+int fbw_agents_command(const struct fbw_launch_spec *spec, struct fbw_command_line *command,
                        struct fbw_error *err)
 {
     *command = (struct fbw_command_line){.launcher = "the agent", .hostfile_fd = -1};
-    if (orders->site->is_made_up) /* This machine's mask says nothing of those hosts' GPUs. */
+    if (spec->site->is_simulated) /* This machine's mask says nothing of those hosts' GPUs. */
         fbw_strings_add(&command->environment, "CUDA_VISIBLE_DEVICES");
-    enum fbw_launcher launcher = launcher_for(orders);
+    enum fbw_launcher launcher = launcher_for(spec);
     if (launcher == FBW_LAUNCHER_SRUN)
-        add_srun(orders, command);
-    if (launcher == FBW_LAUNCHER_MPIRUN && add_mpirun(orders, command, err) < 0)
+        add_srun(spec, command);
+    if (launcher == FBW_LAUNCHER_MPIRUN && add_mpirun(spec, command, err) < 0)
         return -1;
-    add_agent(orders, &command->argv);
+    add_agent(spec, &command->argv);
     return 0;
 }
 

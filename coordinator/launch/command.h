@@ -5,14 +5,15 @@
 #include "common/plan.h"
 #include "coordinator/launch/site.h"
 
-struct fbw_orders {
+/* What one launch is to start, and where. */
+struct fbw_launch_spec {
     const struct fbw_site *site;
     const struct fbw_plan *plan;
     int patience_s; /* How long agents may take to start, and may then stay silent. */
     const struct fbw_host **hosts; /* In the site's order. */
     size_t host_count;
-    bool apart;     /* One host, without MPI and by the plainest way there is. */
-    bool roll_call; /* Only answer. */
+    bool apart; /* Start one host on its own, without MPI. */
+    bool probe; /* Agents only answer, to show that the launcher works. */
 };
 
 struct fbw_command_line {
@@ -22,7 +23,7 @@ struct fbw_command_line {
     int hostfile_fd;                /* Keep it open while the command runs; or -1. */
 };
 
-int fbw_agents_command(const struct fbw_orders *orders, struct fbw_command_line *command,
+int fbw_agents_command(const struct fbw_launch_spec *spec, struct fbw_command_line *command,
                        struct fbw_error *err);
 
 /* For the agent that, from `host`, cancels the job if our own host dies. */

@@ -8,7 +8,7 @@
 
 enum {
     GROUPS_PER_SPLIT = 16, /* One bad node in 4,096 is alone after three rounds. */
-    ROLL_CALL_TRIES = 3,
+    PROBE_TRIES = 3,
     MUTE_LAUNCHES_MAX = 8,
 };
 
@@ -20,44 +20,45 @@ struct suspect {
 struct search {
     const struct fbw_gather *gather;
     struct fbw_pool pool;
-    struct fbw_group_queue queue;
+    struct fbw_host_group_queue queue;
     struct suspect *suspects; /* They failed even apart. */
     size_t suspect_count;
-    struct fbw_group finished, started; /* Candidates for a roll call. */
-    size_t mute_launches;               /* All agents started, and MPI carried nothing. */
+    struct fbw_host_group finished, started; /* Candidates for a probe of the launcher. */
+    size_t mute_launches;                    /* All agents started, and MPI carried nothing. */
     bool mpi_carries;
 };
 
-static struct fbw_orders orders_for(const struct search *search, struct fbw_group group, bool apart)
+static struct fbw_launch_spec spec_for(const struct search *search, struct fbw_host_group group,
+                                       bool apart)
 {
-    return (struct fbw_orders){.site = search->gather->site,
-                               .plan = search->gather->plan,
-                               .patience_s = search->gather->patience_s,
-                               .hosts = group.hosts,
-                               .host_count = group.count,
-                               .apart = apart};
+    return (struct fbw_launch_spec){.site = search->gather->site,
+                                    .plan = search->gather->plan,
+                                    .patience_s = search->gather->patience_s,
+                                    .hosts = group.hosts,
+                                    .host_count = group.count,
+                                    .apart = apart};
 }
 
-static int launch_alone(struct search *search, const struct fbw_orders *orders,
+static int launch_alone(struct search *search, const struct fbw_launch_spec *spec,
                         struct fbw_launch **launch, struct fbw_error *err)
 {
     *launch = NULL;
-    if (fbw_pool_start(&search->pool, orders, err) < 0)
+    if (fbw_pool_start(&search->pool, spec, err) < 0)
         return -1;
     return fbw_pool_wait(&search->pool, launch, err);
 }
 
 /* Tells a broken launcher from broken nodes, by trying it on a few hosts, one at a time. */
-static int roll_call(struct search *search, struct fbw_group candidates, bool apart, bool *answered,
-                     struct fbw_error *err)
+static int probe(struct search *search, struct fbw_host_group candidates, bool apart,
+                 bool *answered, struct fbw_error *err)
 {
-    size_t tries = candidates.count < ROLL_CALL_TRIES ? candidates.count : ROLL_CALL_TRIES;
+    size_t tries = candidates.count < PROBE_TRIES ? candidates.count : PROBE_TRIES;
     for (size_t i = 0; i < tries && !*answered; i++) {
-        struct fbw_group one = {&candidates.hosts[i * candidates.count / tries], 1};
-        struct fbw_orders orders = orders_for(search, one, apart);
-        orders.roll_call = true;
+        struct fbw_host_group one = {&candidates.hosts[i * candidates.count / tries], 1};
+        struct fbw_launch_spec spec = spec_for(search, one, apart);
+        spec.probe = true;
         struct fbw_launch *launch;
-        if (launch_alone(search, &orders, &launch, err) < 0)
+        if (launch_alone(search, &spec, &launch, err) < 0)
             return -1;
         *answered = launch->joined;
         fbw_launch_destroy(launch);
@@ -74,9 +75,9 @@ static void note(const struct search *search, char *text)
 static void note_relaunch(const struct search *search, const struct fbw_launch *launch)
 {
     struct fbw_strings names = {0};
-    for (size_t i = 0; i < launch->orders.host_count; i++)
+    for (size_t i = 0; i < launch->spec.host_count; i++)
         if (launch->stages[i] != FBW_STAGE_FINISHED)
-            fbw_strings_add(&names, launch->orders.hosts[i]->name);
+            fbw_strings_add(&names, launch->spec.hosts[i]->name);
     char *list = fbw_hostlist_fold(&names);
     char *failure = fbw_launch_failure(launch);
     note(search, fbw_format("launching %.200s again: %s", list, failure));
@@ -89,35 +90,35 @@ static void note_relaunch(const struct search *search, const struct fbw_launch *
 static bool shows_absentees(const struct fbw_launch *launch)
 {
     return launch->timed_out && !launch->joined && launch->started > 0 &&
-           launch->started < launch->orders.host_count;
+           launch->started < launch->spec.host_count;
 }
 
 static void relaunch(struct search *search, const struct fbw_launch *launch)
 {
-    struct fbw_group in_doubt = {0};
-    struct fbw_group bystanders = {0};
-    for (size_t i = 0; i < launch->orders.host_count; i++)
+    struct fbw_host_group in_doubt = {0};
+    struct fbw_host_group bystanders = {0};
+    for (size_t i = 0; i < launch->spec.host_count; i++)
         if (launch->stages[i] == FBW_STAGE_STARTED && shows_absentees(launch))
-            fbw_group_add(&bystanders, launch->orders.hosts[i]);
+            fbw_host_group_add(&bystanders, launch->spec.hosts[i]);
         else if (launch->stages[i] != FBW_STAGE_FINISHED)
-            fbw_group_add(&in_doubt, launch->orders.hosts[i]);
+            fbw_host_group_add(&in_doubt, launch->spec.hosts[i]);
     note_relaunch(search, launch);
-    fbw_queue_split(&search->queue, bystanders, 1);
-    fbw_queue_split(&search->queue, in_doubt, GROUPS_PER_SPLIT);
+    fbw_host_group_queue_split(&search->queue, bystanders, 1);
+    fbw_host_group_queue_split(&search->queue, in_doubt, GROUPS_PER_SPLIT);
 }
 
 static void remember_witnesses(struct search *search, const struct fbw_launch *launch)
 {
     const struct fbw_site *site = search->gather->site;
-    for (size_t i = 0; i < launch->orders.host_count; i++) {
-        const struct fbw_host *host = launch->orders.hosts[i];
+    for (size_t i = 0; i < launch->spec.host_count; i++) {
+        const struct fbw_host *host = launch->spec.hosts[i];
         /* mpirun reaches its own host without ssh, so that proves nothing. */
         if (site->reach == FBW_REACH_SSH && fbw_same_text(host->name, site->own_host))
             continue;
         if (launch->stages[i] == FBW_STAGE_FINISHED)
-            fbw_group_add(&search->finished, host);
-        else if (launch->stages[i] == FBW_STAGE_STARTED && launch->orders.apart)
-            fbw_group_add(&search->started, host);
+            fbw_host_group_add(&search->finished, host);
+        else if (launch->stages[i] == FBW_STAGE_STARTED && launch->spec.apart)
+            fbw_host_group_add(&search->started, host);
     }
 }
 
@@ -134,7 +135,7 @@ static int report_loss(const struct search *search, const struct fbw_host *host,
 static int check_that_mpi_carries(struct search *search, const struct fbw_launch *launch,
                                   struct fbw_error *err)
 {
-    size_t count = launch->orders.host_count;
+    size_t count = launch->spec.host_count;
     search->mpi_carries |= launch->relayed;
     search->mute_launches += count > 1 && launch->started == count && launch->timed_out;
     if (search->mpi_carries || search->mute_launches < MUTE_LAUNCHES_MAX)
@@ -146,11 +147,11 @@ static int check_that_mpi_carries(struct search *search, const struct fbw_launch
 /* Decides what follows from a launch that is over, and destroys it. */
 static int review(struct search *search, struct fbw_launch *launch, struct fbw_error *err)
 {
-    const struct fbw_host *first = launch->orders.hosts[0];
+    const struct fbw_host *first = launch->spec.hosts[0];
     remember_witnesses(search, launch);
     int status = check_that_mpi_carries(search, launch, err);
-    if (status == 0 && launch->finished < launch->orders.host_count) {
-        if (!launch->orders.apart)
+    if (status == 0 && launch->finished < launch->spec.host_count) {
+        if (!launch->spec.apart)
             relaunch(search, launch);
         else if (fbw_launch_was_our_fault(launch))
             status = report_loss(search, first, false, fbw_launch_failure(launch), err);
@@ -185,18 +186,18 @@ static int replace_launcher(struct search *search, const struct fbw_launch *laun
 }
 
 /* The first launch also shows whether the launcher works at all. */
-static int launch_all(struct search *search, struct fbw_group all, struct fbw_error *err)
+static int launch_all(struct search *search, struct fbw_host_group all, struct fbw_error *err)
 {
     bool apart = search->gather->site->launcher == FBW_LAUNCHER_NONE;
-    struct fbw_orders orders = orders_for(search, all, apart);
+    struct fbw_launch_spec spec = spec_for(search, all, apart);
     int status = 0;
     while (status == 0) {
         struct fbw_launch *launch;
-        if (launch_alone(search, &orders, &launch, err) < 0)
+        if (launch_alone(search, &spec, &launch, err) < 0)
             return -1;
         bool works = apart || launch->joined || shows_absentees(launch);
         if (!launch->singletons)
-            status = roll_call(search, all, false, &works, err);
+            status = probe(search, all, false, &works, err);
         if (status == 0 && works && !launch->singletons)
             return review(search, launch, err);
         if (status == 0)
@@ -210,10 +211,11 @@ static int work_off_queue(struct search *search, struct fbw_error *err)
 {
     struct fbw_pool *pool = &search->pool;
     for (;;) {
-        const struct fbw_group *group;
-        while (pool->count < FBW_LAUNCHES_AT_ONCE && (group = fbw_queue_next(&search->queue))) {
-            struct fbw_orders orders = orders_for(search, *group, group->count == 1);
-            if (fbw_pool_start(pool, &orders, err) < 0)
+        const struct fbw_host_group *group;
+        while (pool->count < FBW_LAUNCHES_AT_ONCE &&
+               (group = fbw_host_group_queue_next(&search->queue))) {
+            struct fbw_launch_spec spec = spec_for(search, *group, group->count == 1);
+            if (fbw_pool_start(pool, &spec, err) < 0)
                 return -1;
         }
         if (pool->count == 0)
@@ -229,8 +231,8 @@ static int try_suspects(struct search *search, struct fbw_error *err)
     if (search->suspect_count == 0)
         return 0;
     bool launcher_works = search->gather->site->reach == FBW_REACH_LOCAL;
-    struct fbw_group witnesses = search->finished.count ? search->finished : search->started;
-    if (roll_call(search, witnesses, true, &launcher_works, err) < 0)
+    struct fbw_host_group witnesses = search->finished.count ? search->finished : search->started;
+    if (probe(search, witnesses, true, &launcher_works, err) < 0)
         return -1;
     const char *context = launcher_works ? "" : "the launcher reaches no other host either: ";
     for (size_t i = 0; i < search->suspect_count; i++) {
@@ -244,14 +246,14 @@ static int try_suspects(struct search *search, struct fbw_error *err)
 
 static int search_for_answers(struct search *search, struct fbw_error *err)
 {
-    struct fbw_group up = {0};
+    struct fbw_host_group up = {0};
     int status = 0;
     for (size_t i = 0; status == 0 && i < search->gather->host_count; i++) {
         const struct fbw_host *host = search->gather->hosts[i];
         if (host->down)
             status = report_loss(search, host, true, fbw_strdup("Slurm has set it DOWN"), err);
         else
-            fbw_group_add(&up, host);
+            fbw_host_group_add(&up, host);
     }
     if (status == 0 && up.count > 0)
         status = launch_all(search, up, err);
@@ -270,7 +272,7 @@ int fbw_gather(const struct fbw_gather *gather, struct fbw_error *err)
 
     for (size_t i = 0; i < search.suspect_count; i++)
         free(search.suspects[i].failure);
-    fbw_queue_clear(&search.queue);
+    fbw_host_group_queue_clear(&search.queue);
     free(search.suspects);
     free(search.finished.hosts);
     free(search.started.hosts);

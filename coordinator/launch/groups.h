@@ -4,23 +4,24 @@
 
 #include "coordinator/launch/site.h"
 
-struct fbw_group {
+struct fbw_host_group {
     const struct fbw_host **hosts; /* The list is owned, and its hosts are the site's. */
     size_t count;
 };
 
-struct fbw_group_queue {
-    struct fbw_group *groups;
+struct fbw_host_group_queue {
+    struct fbw_host_group *groups;
     size_t taken, count;
 };
 
-void fbw_group_add(struct fbw_group *group, const struct fbw_host *host);
+void fbw_host_group_add(struct fbw_host_group *group, const struct fbw_host *host);
 
 /* Takes the group and queues it in `parts` even parts, split further where GPU counts differ. */
-void fbw_queue_split(struct fbw_group_queue *queue, struct fbw_group group, size_t parts);
+void fbw_host_group_queue_split(struct fbw_host_group_queue *queue, struct fbw_host_group group,
+                                size_t parts);
 
 /* The oldest group not yet given, until the next split; or NULL. */
-const struct fbw_group *fbw_queue_next(struct fbw_group_queue *queue);
-void fbw_queue_clear(struct fbw_group_queue *queue);
+const struct fbw_host_group *fbw_host_group_queue_next(struct fbw_host_group_queue *queue);
+void fbw_host_group_queue_clear(struct fbw_host_group_queue *queue);
 
 #endif

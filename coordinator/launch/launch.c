@@ -17,15 +17,15 @@ static const double leave_grace_s = 5;
 static const double stop_grace_s = 2;
 
 /* MPI_Init takes longer the more ranks there are, and far longer when they share one machine. */
-static double start_allowance_s(const struct fbw_orders *orders)
+static double start_allowance_s(const struct fbw_launch_spec *spec)
 {
-    double per_rank_s = orders->site->reach == FBW_REACH_LOCAL ? 0.25 : 0.01;
-    return orders->patience_s + per_rank_s * (double)orders->host_count;
+    double per_rank_s = spec->site->reach == FBW_REACH_LOCAL ? 0.25 : 0.01;
+    return spec->patience_s + per_rank_s * (double)spec->host_count;
 }
 
 static int spawn(struct fbw_launch *launch, struct fbw_error *err)
 {
-    if (fbw_agents_command(&launch->orders, &launch->command, err) < 0)
+    if (fbw_agents_command(&launch->spec, &launch->command, err) < 0)
         return -1;
     struct fbw_spawn spawn = {.argv = launch->command.argv.items,
                               .environment = launch->command.environment.items,
@@ -34,18 +34,18 @@ static int spawn(struct fbw_launch *launch, struct fbw_error *err)
     return fbw_child_start(&launch->child, &spawn, err);
 }
 
-int fbw_launch_start(const struct fbw_orders *orders, struct fbw_launch **launch,
+int fbw_launch_start(const struct fbw_launch_spec *spec, struct fbw_launch **launch,
                      struct fbw_error *err)
 {
     *launch = fbw_alloc(1, sizeof **launch);
     **launch = (struct fbw_launch){
-        .orders = *orders,
-        .stages = fbw_alloc(orders->host_count, sizeof(enum fbw_stage)),
+        .spec = *spec,
+        .stages = fbw_alloc(spec->host_count, sizeof(enum fbw_stage)),
         .errors_fd = memfd_create("errors", MFD_CLOEXEC),
-        .deadline_s = fbw_now_s() + start_allowance_s(orders),
+        .deadline_s = fbw_now_s() + start_allowance_s(spec),
         .limit_s = INFINITY,
     };
-    (*launch)->orders.hosts = fbw_copy(orders->hosts, orders->host_count, sizeof(void *));
+    (*launch)->spec.hosts = fbw_copy(spec->hosts, spec->host_count, sizeof(void *));
     if (spawn(*launch, err) == 0)
         return 0;
     fbw_launch_destroy(*launch);
@@ -79,30 +79,30 @@ static int compare_name_to_host(const void *name, const void *host)
 static void extend_deadline(struct fbw_launch *launch)
 {
     double now_s = fbw_now_s();
-    const struct fbw_orders *orders = &launch->orders;
-    bool all_done = launch->finished == orders->host_count || (orders->roll_call && launch->joined);
+    const struct fbw_launch_spec *spec = &launch->spec;
+    bool all_done = launch->finished == spec->host_count || (spec->probe && launch->joined);
     if (launch->stopping)
         return;
     if (launch->joined && isinf(launch->limit_s))
-        launch->limit_s = now_s + fbw_plan_timeout_s(orders->plan) + start_allowance_s(orders);
+        launch->limit_s = now_s + fbw_plan_timeout_s(spec->plan) + start_allowance_s(spec);
     if (all_done)
-        launch->deadline_s = now_s + fmin(leave_grace_s, orders->patience_s);
+        launch->deadline_s = now_s + fmin(leave_grace_s, spec->patience_s);
     else
-        launch->deadline_s = fmin(now_s + start_allowance_s(orders), launch->limit_s);
+        launch->deadline_s = fmin(now_s + start_allowance_s(spec), launch->limit_s);
 }
 
 /* Whether the message is about a measurement, and not only about the launch. */
 static bool take_note(struct fbw_launch *launch, size_t place, const struct fbw_message *message)
 {
     enum fbw_event event = message->event;
-    const struct fbw_host *host = launch->orders.hosts[place];
+    const struct fbw_host *host = launch->spec.hosts[place];
     enum fbw_stage *stage = &launch->stages[place];
     bool is_last = event == FBW_EVENT_RECORD || event == FBW_EVENT_ERROR;
     launch->started += *stage == FBW_STAGE_UNHEARD;
     launch->finished += is_last;
     *stage = is_last ? FBW_STAGE_FINISHED : FBW_STAGE_STARTED;
-    if (event == FBW_EVENT_STARTED && message->text && !launch->step && launch->orders.site->job)
-        launch->step = fbw_format("%s.%s", launch->orders.site->job, message->text);
+    if (event == FBW_EVENT_STARTED && message->text && !launch->step && launch->spec.site->job)
+        launch->step = fbw_format("%s.%s", launch->spec.site->job, message->text);
     if (event == FBW_EVENT_JOINED) {
         launch->joined = true;
         launch->root = host;
@@ -123,15 +123,15 @@ void fbw_launch_read(struct fbw_launch *launch)
 
 const struct fbw_host *fbw_launch_next(struct fbw_launch *launch, struct fbw_message *message)
 {
-    const struct fbw_orders *orders = &launch->orders;
+    const struct fbw_launch_spec *spec = &launch->spec;
     for (const char *line; (line = fbw_child_line(&launch->child));) {
         struct fbw_error ignored; /* Prologs and login scripts write here too. */
         if (fbw_message_parse(line, message, &ignored) < 0)
             continue;
-        const struct fbw_host **host = bsearch(message->host, orders->hosts, orders->host_count,
+        const struct fbw_host **host = bsearch(message->host, spec->hosts, spec->host_count,
                                                sizeof(void *), compare_name_to_host);
-        if (host && launch->stages[host - orders->hosts] != FBW_STAGE_FINISHED &&
-            take_note(launch, (size_t)(host - orders->hosts), message))
+        if (host && launch->stages[host - spec->hosts] != FBW_STAGE_FINISHED &&
+            take_note(launch, (size_t)(host - spec->hosts), message))
             return *host;
         fbw_message_clear(message);
     }
@@ -193,10 +193,10 @@ char *fbw_launch_failure(const struct fbw_launch *launch)
     if (launch->singletons)
         return fbw_format("%s gave each agent an MPI world of its own", launcher);
     if (launch->timed_out && launch->joined)
-        return fbw_format("the agent stopped answering for %d s", launch->orders.patience_s);
+        return fbw_format("the agent stopped answering for %d s", launch->spec.patience_s);
     if (launch->timed_out)
         return fbw_format("%s did not start in %d s", launch->started ? "MPI" : "the agent",
-                          launch->orders.patience_s);
+                          launch->spec.patience_s);
     char *fate = fbw_child_fate(&launch->child);
     char *words = complaint(launch);
     char *failure = fbw_format("%s %s%s", launcher, fate, words);
@@ -229,7 +229,7 @@ void fbw_launch_destroy(struct fbw_launch *launch)
     fbw_command_line_clear(&launch->command);
     if (launch->errors_fd >= 0)
         close(launch->errors_fd);
-    free(launch->orders.hosts);
+    free(launch->spec.hosts);
     free(launch->stages);
     free(launch);
 }

@@ -10,8 +10,8 @@
 enum fbw_stage { FBW_STAGE_UNHEARD, FBW_STAGE_STARTED, FBW_STAGE_FINISHED };
 
 struct fbw_launch {
-    struct fbw_orders orders; /* With a list of hosts of its own. */
-    enum fbw_stage *stages;   /* One a host. */
+    struct fbw_launch_spec spec; /* With a list of hosts of its own. */
+    enum fbw_stage *stages;      /* One a host. */
     size_t started, finished;
     bool joined;     /* MPI connected all of them. */
     bool relayed;    /* Word has come from more than one host over MPI. */
@@ -28,7 +28,7 @@ struct fbw_launch {
     bool stopping;
 };
 
-int fbw_launch_start(const struct fbw_orders *orders, struct fbw_launch **launch,
+int fbw_launch_start(const struct fbw_launch_spec *spec, struct fbw_launch **launch,
                      struct fbw_error *err);
 
 /* Takes in what has come. Follow it with fbw_launch_next until that gives NULL. */

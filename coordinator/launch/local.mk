@@ -11,6 +11,8 @@ libcoordinator_a_SOURCES += \
 	coordinator/launch/intake.h \
 	coordinator/launch/launch.c \
 	coordinator/launch/launch.h \
+	coordinator/launch/launcher.c \
+	coordinator/launch/launcher.h \
 	coordinator/launch/ledger.c \
 	coordinator/launch/ledger.h \
 	coordinator/launch/pool.c \

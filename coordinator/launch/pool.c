@@ -7,9 +7,9 @@
 enum { TICK_MS = 100, EXIT_POLL_MS = 2 };
 static const double halt_grace_s = 1; /* Slurm may follow SIGTERM with SIGKILL within seconds. */
 
-int fbw_pool_start(struct fbw_pool *pool, const struct fbw_orders *orders, struct fbw_error *err)
+int fbw_pool_start(struct fbw_pool *pool, const struct fbw_launch_spec *spec, struct fbw_error *err)
 {
-    if (fbw_launch_start(orders, &pool->launches[pool->count], err) < 0)
+    if (fbw_launch_start(spec, &pool->launches[pool->count], err) < 0)
         return -1;
     pool->count++;
     return 0;

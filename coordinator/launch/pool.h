@@ -22,7 +22,8 @@ struct fbw_pool {
 };
 
 /* The pool must have room. */
-int fbw_pool_start(struct fbw_pool *pool, const struct fbw_orders *orders, struct fbw_error *err);
+int fbw_pool_start(struct fbw_pool *pool, const struct fbw_launch_spec *spec,
+                   struct fbw_error *err);
 
 /* Waits until one of the launches is over, and gives it to the caller. Fails when the listener
  * does or the deadline passes, having ended all of them. */

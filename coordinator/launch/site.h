@@ -28,7 +28,7 @@ struct fbw_host {
 struct fbw_site {
     struct fbw_host *hosts; /* In fbw_compare_hosts order. */
     size_t host_count;
-    bool is_made_up; /* They are simulated, on this machine. */
+    bool is_simulated; /* The hosts are sim1, sim2, ..., all on this machine. */
     enum fbw_reach reach;
     char *own_host;
 
@@ -53,10 +53,6 @@ void fbw_site_set_simulated_hosts(struct fbw_site *site, size_t count);
  * if there is one. Fails on a name outside that job. */
 int fbw_site_set_real_hosts(struct fbw_site *site, const struct fbw_strings *names,
                             struct fbw_error *err);
-
-/* Finds the agent and settles the launcher. `mpirun` may be NULL for the one we were built with. */
-int fbw_site_choose_launcher(struct fbw_site *site, enum fbw_launcher wanted, const char *mpirun,
-                             struct fbw_error *err);
 
 struct fbw_host *fbw_site_host(const struct fbw_site *site, const char *name);
 void fbw_site_clear(struct fbw_site *site);
