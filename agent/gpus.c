@@ -8,12 +8,12 @@
 
 static const double quick_load_s = 0.12;
 static const double standard_load_s = 0.25;
-static const double stretch_s = 5;
-enum { STRETCHES = 36 };
+static const double interval_s = 5;
+enum { INTERVALS = 36 };
 
 /* A GPU of the record and its worker. */
-struct station {
-    struct fbw_crew *crew;
+struct gpu_run {
+    struct fbw_worker_pool *pool;
     struct fbw_gpu *gpu;
     struct fbw_worker *worker;
     bool tried_cuda;
@@ -36,27 +36,28 @@ static enum fbw_test next_test(const struct fbw_plan *plan, enum fbw_phase phase
     return test;
 }
 
-static void give(struct station *station, enum fbw_verb verb, enum fbw_test test, double duration_s)
+static void order_step(struct gpu_run *run, enum fbw_verb verb, enum fbw_test test,
+                       double duration_s)
 {
     if (test < FBW_TEST_COUNT)
-        fbw_worker_order(station->worker, (struct fbw_order){.verb = verb,
-                                                             .gpu = station->gpu->index,
-                                                             .test = test,
-                                                             .duration_s = duration_s});
+        fbw_worker_order(run->worker, (struct fbw_order){.verb = verb,
+                                                         .gpu = run->gpu->index,
+                                                         .test = test,
+                                                         .duration_s = duration_s});
 }
 
-static void give_phase(struct station *station, enum fbw_phase phase)
+static void order_phase(struct gpu_run *run, enum fbw_phase phase)
 {
-    const struct fbw_plan *plan = station->crew->task->plan;
+    const struct fbw_plan *plan = run->pool->task->plan;
     for (enum fbw_test test = 0; (test = next_test(plan, phase, test)) < FBW_TEST_COUNT; test++)
-        give(station, FBW_DO_RUN, test, 0);
+        order_step(run, FBW_DO_RUN, test, 0);
 }
 
 /* All that a GPU can do without regard to its neighbours follows at once on its inspection. */
-static void after_inspection(struct station *station)
+static void after_inspection(struct gpu_run *run)
 {
-    const struct fbw_plan *plan = station->crew->task->plan;
-    struct fbw_gpu *gpu = station->gpu;
+    const struct fbw_plan *plan = run->pool->task->plan;
+    struct fbw_gpu *gpu = run->gpu;
     if (gpu->status == FBW_STATUS_OK && fbw_plan_selects_any(plan) &&
         fbw_fact(&gpu->facts, FBW_FACT_MIG_ENABLED) > 0) {
         gpu->status = FBW_STATUS_SKIPPED;
@@ -64,13 +65,13 @@ static void after_inspection(struct station *station)
                                  "`nvidia-smi -mig 0`");
     }
     if (!fbw_may_load(plan, gpu)) {
-        fbw_worker_dismiss(station->worker);
+        fbw_worker_stop(run->worker);
         return;
     }
-    give(station, FBW_DO_OPEN, 0, 0);
-    give_phase(station, FBW_PHASE_DEVICE);
-    give(station, FBW_DO_LOAD, 0, plan->suite <= FBW_QUICK ? quick_load_s : standard_load_s);
-    give(station, FBW_DO_PREPARE, next_test(plan, FBW_PHASE_HOST, 0), 0);
+    order_step(run, FBW_DO_OPEN, 0, 0);
+    order_phase(run, FBW_PHASE_DEVICE);
+    order_step(run, FBW_DO_LOAD, 0, plan->suite <= FBW_QUICK ? quick_load_s : standard_load_s);
+    order_step(run, FBW_DO_PREPARE, next_test(plan, FBW_PHASE_HOST, 0), 0);
 }
 
 static bool is_node_test(const struct fbw_order *order)
@@ -80,10 +81,10 @@ static bool is_node_test(const struct fbw_order *order)
 
 /* The first reason stands, but a fault outranks a limit of ours. A test that meets such a limit
  * stops no other. */
-static void take_failure(struct station *station, const struct fbw_order *order,
+static void take_failure(struct gpu_run *run, const struct fbw_order *order,
                          const struct fbw_gpu *failure)
 {
-    struct fbw_gpu *gpu = station->gpu;
+    struct fbw_gpu *gpu = run->gpu;
     enum fbw_status status = is_node_test(order) ? FBW_STATUS_SKIPPED : failure->status;
     if (gpu->status == FBW_STATUS_OK ||
         (gpu->status == FBW_STATUS_SKIPPED && status != FBW_STATUS_SKIPPED)) {
@@ -91,22 +92,22 @@ static void take_failure(struct station *station, const struct fbw_order *order,
         fbw_set_text(&gpu->reason, failure->reason);
     }
     if (status != FBW_STATUS_SKIPPED || order->verb == FBW_DO_OPEN)
-        fbw_worker_dismiss(station->worker);
+        fbw_worker_stop(run->worker);
 }
 
-static void take_readings(struct station *station, const struct fbw_order *order,
+static void take_readings(struct gpu_run *run, const struct fbw_order *order,
                           const struct fbw_gpu *read)
 {
-    struct fbw_gpu *gpu = station->gpu;
+    struct fbw_gpu *gpu = run->gpu;
     if (order->verb == FBW_DO_SUSTAIN) {
-        fbw_extend_series(gpu, read, order->duration_s, station->crew->task->plan);
+        fbw_extend_series(gpu, read, order->duration_s, run->pool->task->plan);
         return;
     }
     fbw_facts_merge(&gpu->facts, &read->facts);
     /* The short load is too short for a figure, but wrong data counts wherever it shows. */
     for (size_t i = 0; i < read->results.count; i++)
         if (order->verb == FBW_DO_RUN || read->results.items[i].mismatches > 0)
-            fbw_results_put(is_node_test(order) ? &station->crew->record->results : &gpu->results,
+            fbw_results_put(is_node_test(order) ? &run->pool->record->results : &gpu->results,
                             fbw_result_copy(&read->results.items[i]));
 }
 
@@ -114,32 +115,32 @@ static void take_reply(void *context, struct fbw_worker *worker, const struct fb
                        struct fbw_reply *reply)
 {
     (void)worker;
-    struct station *station = context;
-    take_readings(station, order, &reply->gpu);
+    struct gpu_run *run = context;
+    take_readings(run, order, &reply->gpu);
     if (reply->gpu.status != FBW_STATUS_OK)
-        take_failure(station, order, &reply->gpu);
+        take_failure(run, order, &reply->gpu);
 
     if (order->verb == FBW_DO_INSPECT) {
-        station->crew->places[station->gpu->index] = reply->place;
-        reply->place = (struct fbw_place){0};
-        after_inspection(station);
+        run->pool->locations[run->gpu->index] = reply->location;
+        reply->location = (struct fbw_location){0};
+        after_inspection(run);
     } else if (order->verb == FBW_DO_OPEN) {
-        station->tried_cuda = true;
-        station->cuda_error = fbw_fact(&reply->node_facts, FBW_FACT_CUDA_ERROR);
+        run->tried_cuda = true;
+        run->cuda_error = fbw_fact(&reply->node_facts, FBW_FACT_CUDA_ERROR);
     } else if (order->verb == FBW_DO_RUN || order->verb == FBW_DO_SUSTAIN) {
-        station->crew->progress.done++;
+        run->pool->progress.done++;
     }
 }
 
 /* If CUDA starts for any GPU, its failing for another is that GPU's fault and not the node's. */
-static void judge_cuda_start(struct fbw_node *node, const struct station *stations, size_t count)
+static void judge_cuda_start(struct fbw_node *node, const struct gpu_run *runs, size_t count)
 {
-    const struct station *failed = NULL;
-    FBW_EACH (station, stations, count) {
-        if (station->tried_cuda && isnan(station->cuda_error))
+    const struct gpu_run *failed = NULL;
+    FBW_EACH (run, runs, count) {
+        if (run->tried_cuda && isnan(run->cuda_error))
             return;
-        if (station->tried_cuda)
-            failed = station;
+        if (run->tried_cuda)
+            failed = run;
     }
     if (failed) {
         fbw_set_fact(&node->facts, FBW_FACT_CUDA_ERROR, failed->cuda_error);
@@ -147,60 +148,60 @@ static void judge_cuda_start(struct fbw_node *node, const struct station *statio
     }
 }
 
-static void run_devices(struct fbw_crew *crew, struct station *stations, size_t count)
+static void run_devices(struct fbw_worker_pool *pool, struct gpu_run *runs, size_t count)
 {
-    FBW_EACH (station, stations, count) {
-        station->worker = fbw_crew_hire(crew, &station->gpu->index, 1, take_reply, station);
-        give(station, FBW_DO_INSPECT, 0, 0);
-        fbw_worker_send(station->worker);
+    FBW_EACH (run, runs, count) {
+        run->worker = fbw_worker_pool_spawn(pool, &run->gpu->index, 1, take_reply, run);
+        order_step(run, FBW_DO_INSPECT, 0, 0);
+        fbw_worker_send(run->worker);
     }
-    if (fbw_crew_wait(crew))
-        judge_cuda_start(crew->record, stations, count);
+    if (fbw_worker_pool_wait(pool))
+        judge_cuda_start(pool->record, runs, count);
 }
 
-static void run_in_turns(struct fbw_crew *crew, struct station *stations, size_t count)
+static void run_in_turns(struct fbw_worker_pool *pool, struct gpu_run *runs, size_t count)
 {
-    for (size_t i = 0; i < count && fbw_crew_wait(crew); i++)
-        give_phase(&stations[i], FBW_PHASE_HOST);
+    for (size_t i = 0; i < count && fbw_worker_pool_wait(pool); i++)
+        order_phase(&runs[i], FBW_PHASE_HOST);
 }
 
-static void give_all(struct station *stations, size_t count, enum fbw_verb verb, enum fbw_test test,
-                     double duration_s)
+static void order_all(struct gpu_run *runs, size_t count, enum fbw_verb verb, enum fbw_test test,
+                      double duration_s)
 {
     for (size_t i = 0; i < count; i++)
-        give(&stations[i], verb, test, duration_s);
+        order_step(&runs[i], verb, test, duration_s);
 }
 
-static void run_together(struct fbw_crew *crew, struct station *stations, size_t count)
+static void run_together(struct fbw_worker_pool *pool, struct gpu_run *runs, size_t count)
 {
-    const struct fbw_plan *plan = crew->task->plan;
+    const struct fbw_plan *plan = pool->task->plan;
     enum fbw_test test = next_test(plan, FBW_PHASE_TOGETHER, 0);
-    give_all(stations, count, FBW_DO_PREPARE, test, 0);
-    for (; test < FBW_TEST_COUNT && fbw_crew_wait(crew);
+    order_all(runs, count, FBW_DO_PREPARE, test, 0);
+    for (; test < FBW_TEST_COUNT && fbw_worker_pool_wait(pool);
          test = next_test(plan, FBW_PHASE_TOGETHER, test + 1))
-        give_all(stations, count, FBW_DO_RUN, test, 0);
+        order_all(runs, count, FBW_DO_RUN, test, 0);
 }
 
-static void run_once(struct fbw_crew *crew, struct station *stations, size_t count)
+static void run_once(struct fbw_worker_pool *pool, struct gpu_run *runs, size_t count)
 {
-    (void)crew;
+    (void)pool;
     size_t first = 0;
-    while (first < count && !fbw_worker_serves(stations[first].worker))
+    while (first < count && !fbw_worker_is_active(runs[first].worker))
         first++;
     if (first < count)
-        give_phase(&stations[first], FBW_PHASE_NODE);
+        order_phase(&runs[first], FBW_PHASE_NODE);
 }
 
-static void run_sustained(struct fbw_crew *crew, struct station *stations, size_t count)
+static void run_sustained(struct fbw_worker_pool *pool, struct gpu_run *runs, size_t count)
 {
-    enum fbw_test test = next_test(crew->task->plan, FBW_PHASE_SUSTAINED, 0);
-    for (int i = 0; i < STRETCHES; i++)
-        give_all(stations, count, FBW_DO_SUSTAIN, test, stretch_s);
+    enum fbw_test test = next_test(pool->task->plan, FBW_PHASE_SUSTAINED, 0);
+    for (int i = 0; i < INTERVALS; i++)
+        order_all(runs, count, FBW_DO_SUSTAIN, test, interval_s);
 }
 
 static size_t count_steps(const struct fbw_plan *plan, size_t gpus)
 {
-    size_t steps = next_test(plan, FBW_PHASE_SUSTAINED, 0) < FBW_TEST_COUNT ? gpus * STRETCHES : 0;
+    size_t steps = next_test(plan, FBW_PHASE_SUSTAINED, 0) < FBW_TEST_COUNT ? gpus * INTERVALS : 0;
     const size_t times[FBW_PHASE_COUNT] = {
         [FBW_PHASE_DEVICE] = gpus,
         [FBW_PHASE_HOST] = gpus,
@@ -213,30 +214,31 @@ static size_t count_steps(const struct fbw_plan *plan, size_t gpus)
     return steps;
 }
 
-void fbw_measure_gpus(struct fbw_crew *crew)
+void fbw_measure_gpus(struct fbw_worker_pool *pool)
 {
-    static void (*const phases[FBW_PHASE_PEER])(struct fbw_crew *, struct station *, size_t) = {
+    static void (*const phases[FBW_PHASE_PEER])(struct fbw_worker_pool *, struct gpu_run *,
+                                                size_t) = {
         [FBW_PHASE_DEVICE] = run_devices,      [FBW_PHASE_HOST] = run_in_turns,
         [FBW_PHASE_TOGETHER] = run_together,   [FBW_PHASE_NODE] = run_once,
         [FBW_PHASE_SUSTAINED] = run_sustained,
     };
-    struct fbw_node *node = crew->record;
-    struct station *stations = fbw_alloc(node->gpu_count, sizeof *stations);
+    struct fbw_node *node = pool->record;
+    struct gpu_run *runs = fbw_alloc(node->gpu_count, sizeof *runs);
     size_t count = 0;
     for (size_t i = 0; i < node->gpu_count; i++)
         if (node->gpus[i].status == FBW_STATUS_OK)
-            stations[count++] = (struct station){.crew = crew, .gpu = &node->gpus[i]};
-    crew->progress.total = count_steps(crew->task->plan, count);
+            runs[count++] = (struct gpu_run){.pool = pool, .gpu = &node->gpus[i]};
+    pool->progress.total = count_steps(pool->task->plan, count);
 
-    for (enum fbw_phase phase = 0; phase < FBW_PHASE_PEER && !crew->halted; phase++) {
-        size_t done_before = crew->progress.done;
-        phases[phase](crew, stations, count);
-        if (fbw_crew_wait(crew) && crew->progress.done > done_before)
-            fbw_crew_end_phase(crew);
+    for (enum fbw_phase phase = 0; phase < FBW_PHASE_PEER && !pool->halted; phase++) {
+        size_t done_before = pool->progress.done;
+        phases[phase](pool, runs, count);
+        if (fbw_worker_pool_wait(pool) && pool->progress.done > done_before)
+            fbw_worker_pool_end_phase(pool);
     }
-    give_all(stations, count, FBW_DO_REVIEW, 0, 0);
-    fbw_crew_wait(crew);
+    order_all(runs, count, FBW_DO_REVIEW, 0, 0);
+    fbw_worker_pool_wait(pool);
     for (size_t i = 0; i < count; i++)
-        fbw_worker_dismiss(stations[i].worker);
-    free(stations);
+        fbw_worker_stop(runs[i].worker);
+    free(runs);
 }

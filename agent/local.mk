@@ -13,8 +13,8 @@ AGENT_LIBS = libagent.a $(COMMON_LIBS)
 noinst_LIBRARIES += libagent.a libworker.a
 
 libagent_a_SOURCES = \
-	agent/crew.c \
-	agent/crew.h \
+	agent/worker_pool.c \
+	agent/worker_pool.h \
 	agent/gpus.c \
 	agent/listing.c \
 	agent/node.c \
@@ -74,8 +74,8 @@ libworker_a_SOURCES += \
 	agent/facts/nvml.h \
 	agent/facts/pcie.c \
 	agent/facts/pcie.h \
-	agent/worker/census.c \
-	agent/worker/census.h \
+	agent/worker/enumerate.c \
+	agent/worker/enumerate.h \
 	agent/worker/real.c
 
 # The real worker with stand-ins for the kernels and for two generations of NVML.

@@ -67,7 +67,7 @@ static int find_own_name(char *const *lists, char **host, struct fbw_error *err)
     return status;
 }
 
-static int read_orders(char *const *argv, struct agent *agent, struct fbw_error *err)
+static int read_arguments(char *const *argv, struct agent *agent, struct fbw_error *err)
 {
     json_t *plan;
     if (fbw_parse_integer(argv[0], 0, FBW_HOSTS_MAX, &agent->ranks, err) < 0 ||
@@ -166,18 +166,18 @@ static int serve(struct agent *agent)
 
 static int dispatch(int argc, char *const *argv, struct fbw_error *err)
 {
-    const char *errand = argc > 1 ? argv[1] : "";
-    struct agent agent = {.measures = strcmp(errand, "measure") == 0};
-    if (argc == 4 && strcmp(errand, "watch") == 0) {
+    const char *command = argc > 1 ? argv[1] : "";
+    struct agent agent = {.measures = strcmp(command, "measure") == 0};
+    if (argc == 4 && strcmp(command, "watch") == 0) {
         if (fbw_parse_integer(argv[2], 1, INT_MAX, &agent.patience_s, err) < 0)
             return EX_USAGE;
         return fbw_watch_batch_host(argv[3], (int)agent.patience_s, err) < 0 ? EX_UNAVAILABLE : 0;
     }
-    if (argc < 5 || (!agent.measures && strcmp(errand, "answer") != 0)) {
+    if (argc < 5 || (!agent.measures && strcmp(command, "answer") != 0)) {
         fbw_error_set(err, "`fleetbw run` and `fleetbw check` start this program; use one of them");
         return EX_USAGE;
     }
-    int status = read_orders(argv + 2, &agent, err) < 0 ? EX_USAGE : serve(&agent);
+    int status = read_arguments(argv + 2, &agent, err) < 0 ? EX_USAGE : serve(&agent);
     fbw_plan_clear(&agent.plan);
     free(agent.host);
     return status;

@@ -3,16 +3,16 @@
 #include "agent/stages.h"
 #include "agent/xid.h"
 
-static int measure(struct fbw_crew *crew, struct fbw_error *err)
+static int measure(struct fbw_worker_pool *pool, struct fbw_error *err)
 {
-    if (fbw_list_gpus(crew, err) < 0)
+    if (fbw_list_gpus(pool, err) < 0)
         return -1;
-    fbw_crew_end_phase(crew);
-    fbw_measure_gpus(crew);
-    fbw_measure_pairs(crew);
+    fbw_worker_pool_end_phase(pool);
+    fbw_measure_gpus(pool);
+    fbw_measure_pairs(pool);
     /* Last, and not by a worker: the codes that matter are those of a GPU that has just failed. */
-    if (crew->record->source == FBW_MEASURED)
-        fbw_read_xids(crew->record);
+    if (pool->record->source == FBW_MEASURED)
+        fbw_read_xids(pool->record);
     return 0;
 }
 
@@ -27,9 +27,9 @@ int fbw_measure_node(const struct fbw_node_task *task, struct fbw_node **record,
     node->suite = task->plan->suite;
     node->measured_at = time(NULL);
 
-    struct fbw_crew crew;
-    int status = fbw_crew_begin(&crew, task, node, err) < 0 ? -1 : measure(&crew, err);
-    fbw_crew_end(&crew);
+    struct fbw_worker_pool pool;
+    int status = fbw_worker_pool_init(&pool, task, node, err) < 0 ? -1 : measure(&pool, err);
+    fbw_worker_pool_clear(&pool);
     if (status < 0)
         fbw_node_destroy(node);
     else

@@ -115,14 +115,14 @@ char *fbw_reply_encode(const struct fbw_reply *reply)
     json_t *object = fbw_gpu_to_json(&reply->gpu);
     fbw_json_put(object, "id", json_integer(reply->id));
     fbw_json_put(object, "node", fbw_facts_to_json(&reply->node_facts));
-    put_count(object, "listed", reply->census.listed);
-    put_count(object, "bound", reply->census.bound);
-    put_count(object, "granted", reply->census.granted);
+    put_count(object, "listed", reply->counts.listed);
+    put_count(object, "bound", reply->counts.bound);
+    put_count(object, "granted", reply->counts.granted);
     put_strings(object, "uuids", &reply->uuids);
-    fbw_json_put(object, "root_port", fbw_json_text(reply->place.root_port));
-    put_count(object, "socket", reply->place.socket);
-    put_count(object, "switch_nvlinks", reply->place.switch_nvlinks);
-    put_strings(object, "nvlink_peers", &reply->place.nvlink_peers);
+    fbw_json_put(object, "root_port", fbw_json_text(reply->location.root_port));
+    put_count(object, "socket", reply->location.socket);
+    put_count(object, "switch_nvlinks", reply->location.switch_nvlinks);
+    put_strings(object, "nvlink_peers", &reply->location.nvlink_peers);
     fbw_json_put(object, "direct", reply->direct ? json_true() : NULL);
     return fbw_json_dump(object);
 }
@@ -134,17 +134,17 @@ static int read_reply(const json_t *object, struct fbw_reply *reply, struct fbw_
         fbw_gpu_from_json(object, &reply->gpu, err) < 0 ||
         fbw_json_get(object, "node", JSON_OBJECT, &node, err) < 0 ||
         fbw_facts_from_json(node, FBW_OF_NODE, &reply->node_facts, err) < 0 ||
-        fbw_json_get_int(object, "listed", &reply->census.listed, err) < 0 ||
-        fbw_json_get_int(object, "bound", &reply->census.bound, err) < 0 ||
-        fbw_json_get_int(object, "granted", &reply->census.granted, err) < 0 ||
+        fbw_json_get_int(object, "listed", &reply->counts.listed, err) < 0 ||
+        fbw_json_get_int(object, "bound", &reply->counts.bound, err) < 0 ||
+        fbw_json_get_int(object, "granted", &reply->counts.granted, err) < 0 ||
         fbw_json_get_strings(object, "uuids", &reply->uuids, err) < 0 ||
-        fbw_json_get_text(object, "root_port", &reply->place.root_port, err) < 0 ||
-        fbw_json_get_int(object, "socket", &reply->place.socket, err) < 0 ||
-        fbw_json_get_int(object, "switch_nvlinks", &reply->place.switch_nvlinks, err) < 0 ||
-        fbw_json_get_strings(object, "nvlink_peers", &reply->place.nvlink_peers, err) < 0 ||
+        fbw_json_get_text(object, "root_port", &reply->location.root_port, err) < 0 ||
+        fbw_json_get_int(object, "socket", &reply->location.socket, err) < 0 ||
+        fbw_json_get_int(object, "switch_nvlinks", &reply->location.switch_nvlinks, err) < 0 ||
+        fbw_json_get_strings(object, "nvlink_peers", &reply->location.nvlink_peers, err) < 0 ||
         fbw_json_get_bool(object, "direct", &reply->direct, err) < 0)
         return -1;
-    if (reply->census.listed > FBW_GPUS_MAX || reply->census.bound > FBW_GPUS_MAX ||
+    if (reply->counts.listed > FBW_GPUS_MAX || reply->counts.bound > FBW_GPUS_MAX ||
         reply->uuids.count > FBW_GPUS_MAX)
         return fbw_fail(err, "it counts more than the limit of %d GPUs", FBW_GPUS_MAX);
     return 0;
@@ -176,6 +176,6 @@ void fbw_reply_clear(struct fbw_reply *reply)
     fbw_gpu_clear(&reply->gpu);
     fbw_facts_clear(&reply->node_facts);
     fbw_strings_clear(&reply->uuids);
-    fbw_place_clear(&reply->place);
+    fbw_location_clear(&reply->location);
     *reply = (struct fbw_reply){0};
 }

@@ -18,10 +18,10 @@ struct fbw_assignment {
 /* Orders are carried out in turn, except that FBW_DO_PAIR orders run side by side. */
 enum fbw_verb {
     FBW_DO_SURVEY,   /* The node's facts that need no driver. */
-    FBW_DO_LIST,     /* The census, and the driver's facts. */
+    FBW_DO_LIST,     /* The counts of GPUs, and the driver's facts. */
     FBW_DO_IDENTIFY, /* `gpu`: skipped if it is denied to us, without a UUID if there is none. */
     FBW_DO_ASK_CUDA, /* The UUIDs that CUDA shows. */
-    FBW_DO_INSPECT,  /* The facts and the place of the worker's GPU, before any load. */
+    FBW_DO_INSPECT,  /* The facts and the location of the worker's GPU, before any load. */
     FBW_DO_OPEN,
     FBW_DO_PREPARE, /* For the phase of `test`. */
     FBW_DO_RUN,
@@ -42,7 +42,7 @@ struct fbw_order {
 };
 
 /* Three counts of GPUs, which differ under a cgroup and on a broken node. */
-struct fbw_census {
+struct fbw_gpu_counts {
     int listed;  /* By NVML. */
     int bound;   /* To NVIDIA's driver. */
     int granted; /* Device files that we may open. */
@@ -53,9 +53,9 @@ struct fbw_reply {
     int id;
     struct fbw_gpu gpu; /* Its status, reason and results stand for the order, whatever its verb. */
     struct fbw_facts node_facts;
-    struct fbw_census census;
+    struct fbw_gpu_counts counts;
     struct fbw_strings uuids;
-    struct fbw_place place;
+    struct fbw_location location;
     bool direct;
 };
 

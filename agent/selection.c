@@ -130,8 +130,8 @@ static double count_expected(const struct fbw_node *node, int job_holds, int on_
 void fbw_select_gpus(struct fbw_node *node, const struct fbw_selection *selection)
 {
     int listed = (int)node->gpu_count;
-    int granted = (int)fmax(selection->census.granted, listed);
-    int hidden = (int)fmax(selection->census.bound - granted, 0);
+    int granted = (int)fmax(selection->counts.granted, listed);
+    int hidden = (int)fmax(selection->counts.bound - granted, 0);
     int job_holds = selection->wanted->count ? 0 : selection->job_holds;
 
     bool chosen[FBW_GPUS_MAX] = {0};
@@ -148,7 +148,7 @@ void fbw_select_gpus(struct fbw_node *node, const struct fbw_selection *selectio
 
     /* A card that has the driver and a device file, and that NVML does not list, failed to start.
      */
-    int reachable = is_narrowed ? 0 : (int)fmin(granted, selection->census.bound);
+    int reachable = is_narrowed ? 0 : (int)fmin(granted, selection->counts.bound);
     int left_out = listed + hidden - (int)node->gpu_count;
     fbw_set_fact(&node->facts, FBW_FACT_GPUS_EXPECTED,
                  count_expected(node, job_holds, listed + hidden, reachable));

@@ -13,7 +13,7 @@ struct fbw_selection {
     const struct fbw_strings *cuda_sees; /* If CUDA was asked: the UUIDs that the mask leaves. */
     const struct fbw_strings *wanted;    /* The plan's UUIDs. */
     int job_holds;                       /* By Slurm's account; 0 or less if unknown. */
-    struct fbw_census census;
+    struct fbw_gpu_counts counts;
 };
 
 /* Whether only CUDA can read the mask: it numbers cards of several models by their speed.

@@ -41,21 +41,21 @@ static void add_point(struct fbw_results *results, const struct fbw_result *poin
     fbw_results_put(results, curve);
 }
 
-void fbw_extend_series(struct fbw_gpu *gpu, const struct fbw_gpu *stretch, double duration_s,
+void fbw_extend_series(struct fbw_gpu *gpu, const struct fbw_gpu *interval, double duration_s,
                        const struct fbw_plan *plan)
 {
-    const struct fbw_result *rate = fbw_results_find(&stretch->results, FBW_SUSTAINED_BANDWIDTH);
+    const struct fbw_result *rate = fbw_results_find(&interval->results, FBW_SUSTAINED_BANDWIDTH);
     if (rate && (fbw_plan_selects(plan, rate->test) || rate->mismatches > 0))
         add_point(&gpu->results, rate, duration_s);
     for (size_t i = 0; i < FBW_COUNT(sensors); i++) {
         struct fbw_result point = fbw_result_unknown(sensors[i].test);
-        point.median = fbw_fact(&stretch->facts, sensors[i].fact);
+        point.median = fbw_fact(&interval->facts, sensors[i].fact);
         if (fbw_plan_selects(plan, point.test))
             add_point(&gpu->results, &point, duration_s);
     }
 
-    /* The facts under load are those of the worst stretch, which is where heat shows. */
+    /* The facts under load are those of the worst interval, which is where heat shows. */
     double worst_mhz = fbw_fact(&gpu->facts, FBW_FACT_SM_CLOCK_MHZ);
-    if (isnan(worst_mhz) || fbw_fact(&stretch->facts, FBW_FACT_SM_CLOCK_MHZ) <= worst_mhz)
-        fbw_facts_merge(&gpu->facts, &stretch->facts);
+    if (isnan(worst_mhz) || fbw_fact(&interval->facts, FBW_FACT_SM_CLOCK_MHZ) <= worst_mhz)
+        fbw_facts_merge(&gpu->facts, &interval->facts);
 }

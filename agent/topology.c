@@ -6,18 +6,18 @@
 
 #include "common/memory.h"
 
-void fbw_place_clear(struct fbw_place *place)
+void fbw_location_clear(struct fbw_location *location)
 {
-    free(place->root_port);
-    fbw_strings_clear(&place->nvlink_peers);
-    *place = (struct fbw_place){0};
+    free(location->root_port);
+    fbw_strings_clear(&location->nvlink_peers);
+    *location = (struct fbw_location){0};
 }
 
 void fbw_trace_link(struct fbw_link *link, const struct fbw_node *node,
-                    const struct fbw_place *places)
+                    const struct fbw_location *locations)
 {
-    const struct fbw_place *from = &places[link->from];
-    const struct fbw_place *to = &places[link->to];
+    const struct fbw_location *from = &locations[link->from];
+    const struct fbw_location *to = &locations[link->to];
     const char *far_end = fbw_node_gpu(node, link->to)->pci_bus_id;
     link->nvlinks = fmin(from->switch_nvlinks, to->switch_nvlinks);
     for (size_t i = 0; i < from->nvlink_peers.count; i++)
@@ -34,8 +34,8 @@ void fbw_trace_link(struct fbw_link *link, const struct fbw_node *node,
 }
 
 /* Whether two links conflict because of one end of each. */
-static bool ends_conflict(enum fbw_path path_a, const struct fbw_place *a, enum fbw_path path_b,
-                          const struct fbw_place *b)
+static bool ends_conflict(enum fbw_path path_a, const struct fbw_location *a, enum fbw_path path_b,
+                          const struct fbw_location *b)
 {
     if (a == b)
         return true;
@@ -52,17 +52,17 @@ static bool ends_conflict(enum fbw_path path_a, const struct fbw_place *a, enum 
 }
 
 bool fbw_links_conflict(const struct fbw_link *a, const struct fbw_link *b,
-                        const struct fbw_place *places)
+                        const struct fbw_location *locations)
 {
-    return ends_conflict(a->path, &places[a->from], b->path, &places[b->from]) ||
-           ends_conflict(a->path, &places[a->from], b->path, &places[b->to]) ||
-           ends_conflict(a->path, &places[a->to], b->path, &places[b->from]) ||
-           ends_conflict(a->path, &places[a->to], b->path, &places[b->to]);
+    return ends_conflict(a->path, &locations[a->from], b->path, &locations[b->from]) ||
+           ends_conflict(a->path, &locations[a->from], b->path, &locations[b->to]) ||
+           ends_conflict(a->path, &locations[a->to], b->path, &locations[b->from]) ||
+           ends_conflict(a->path, &locations[a->to], b->path, &locations[b->to]);
 }
 
 /* First fit. For 2, 4, 8 or 16 GPUs on NVLink, taken in order, that is the least possible. */
-size_t fbw_plan_rounds(const struct fbw_link *links, size_t count, const struct fbw_place *places,
-                       size_t *rounds)
+size_t fbw_plan_rounds(const struct fbw_link *links, size_t count,
+                       const struct fbw_location *locations, size_t *rounds)
 {
     size_t *members = fbw_alloc(count, sizeof *members);
     for (size_t i = 0; i < count; i++)
@@ -74,7 +74,7 @@ size_t fbw_plan_rounds(const struct fbw_link *links, size_t count, const struct 
         for (size_t i = 0; i < count; i++) {
             bool fits = rounds[i] == SIZE_MAX;
             for (size_t m = 0; fits && m < size; m++)
-                fits = !fbw_links_conflict(&links[i], &links[members[m]], places);
+                fits = !fbw_links_conflict(&links[i], &links[members[m]], locations);
             if (fits) {
                 rounds[i] = round;
                 members[size++] = i;

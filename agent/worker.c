@@ -41,19 +41,19 @@ struct fbw_worker *fbw_worker_start(char *program, const struct fbw_assignment *
     return worker;
 }
 
-bool fbw_worker_serves(const struct fbw_worker *worker)
+bool fbw_worker_is_active(const struct fbw_worker *worker)
 {
-    return worker && !worker->dismissed;
+    return worker && !worker->stopped;
 }
 
-bool fbw_worker_is_leaving(const struct fbw_worker *worker)
+bool fbw_worker_is_exiting(const struct fbw_worker *worker)
 {
-    return worker->dismissed && worker->child.pid > 0;
+    return worker->stopped && worker->child.pid > 0;
 }
 
 void fbw_worker_order(struct fbw_worker *worker, struct fbw_order order)
 {
-    if (!fbw_worker_serves(worker))
+    if (!fbw_worker_is_active(worker))
         return;
     order.id = ++worker->last_id;
     *FBW_APPEND(worker->orders, worker->order_count) = order;
@@ -78,20 +78,20 @@ void fbw_worker_send(struct fbw_worker *worker)
 void fbw_worker_kill(struct fbw_worker *worker)
 {
     fbw_child_signal(&worker->child, SIGKILL);
-    worker->dismissed = worker->killed = true;
+    worker->stopped = worker->killed = true;
     worker->order_count = worker->unsent = 0;
     worker->silent_s = 0;
 }
 
-void fbw_worker_dismiss(struct fbw_worker *worker)
+void fbw_worker_stop(struct fbw_worker *worker)
 {
-    if (!fbw_worker_serves(worker))
+    if (!fbw_worker_is_active(worker))
         return;
     if (worker->order_count > 0)
         fbw_worker_kill(worker);
     else
         shutdown(worker->child.input_fd, SHUT_WR);
-    worker->dismissed = true;
+    worker->stopped = true;
 }
 
 static void deliver(struct fbw_worker *worker, const struct fbw_order *order,
@@ -104,7 +104,7 @@ static void deliver(struct fbw_worker *worker, const struct fbw_order *order,
 }
 
 /* Kills the worker and fails each of its orders. Takes `reason`. */
-static void give_up(struct fbw_worker *worker, enum fbw_status status, char *reason)
+static void fail_orders(struct fbw_worker *worker, enum fbw_status status, char *reason)
 {
     size_t count = worker->order_count;
     fbw_worker_kill(worker);
@@ -140,7 +140,8 @@ static void take_line(struct fbw_worker *worker, const char *line)
     worker->silent_s = 0;
     if (fbw_reply_decode(line, strlen(line), &reply, &err) < 0 ||
         take_order(worker, reply.id, &order, &err) < 0)
-        give_up(worker, FBW_STATUS_FAILED, fbw_format("the worker wrote garbage (%s)", err.text));
+        fail_orders(worker, FBW_STATUS_FAILED,
+                    fbw_format("the worker wrote garbage (%s)", err.text));
     else
         deliver(worker, &order, &reply);
     fbw_reply_clear(&reply);
@@ -161,30 +162,31 @@ static bool ran_out_of_memory(const struct fbw_worker *worker)
            fbw_count_oom_kills() > worker->oom_kills_before;
 }
 
-static void mourn(struct fbw_worker *worker)
+static void reap(struct fbw_worker *worker)
 {
     if (ran_out_of_memory(worker)) {
-        give_up(worker, FBW_STATUS_SKIPPED,
-                fbw_strdup("the worker was killed for lack of host memory; give the job 2 GiB a "
-                           "GPU, or all with --mem=0"));
+        fail_orders(
+            worker, FBW_STATUS_SKIPPED,
+            fbw_strdup("the worker was killed for lack of host memory; give the job 2 GiB a "
+                       "GPU, or all with --mem=0"));
         return;
     }
     char *fate = fbw_child_fate(&worker->child);
-    give_up(worker, is_blameless(worker->child.status) ? FBW_STATUS_SKIPPED : FBW_STATUS_FAILED,
-            fbw_format("the worker %s", fate));
+    fail_orders(worker, is_blameless(worker->child.status) ? FBW_STATUS_SKIPPED : FBW_STATUS_FAILED,
+                fbw_format("the worker %s", fate));
     free(fate);
 }
 
-static double limit_s(const struct fbw_order *order, const struct fbw_patience *patience)
+static double limit_s(const struct fbw_order *order, const struct fbw_step_limits *limits)
 {
     if (order->verb == FBW_DO_LIST || order->verb == FBW_DO_ASK_CUDA ||
         order->verb == FBW_DO_OPEN_PEERS)
-        return patience->driver_s;
+        return limits->driver_s;
     bool is_test = order->verb == FBW_DO_RUN || order->verb == FBW_DO_PAIR || order->duration_s > 0;
-    return is_test ? patience->test_s + order->duration_s : patience->start_s;
+    return is_test ? limits->test_s + order->duration_s : limits->start_s;
 }
 
-static void tend_orders(struct fbw_worker *worker, const struct fbw_patience *patience)
+static void poll_orders(struct fbw_worker *worker, const struct fbw_step_limits *limits)
 {
     bool is_open = fbw_child_read(&worker->child, 0);
     for (const char *line; worker->order_count > 0 && (line = fbw_child_line(&worker->child));)
@@ -192,16 +194,16 @@ static void tend_orders(struct fbw_worker *worker, const struct fbw_patience *pa
     if (worker->order_count == 0)
         return;
 
-    double allowed_s = limit_s(&worker->orders[0], patience);
+    double allowed_s = limit_s(&worker->orders[0], limits);
     if (worker->start_error)
-        give_up(worker, FBW_STATUS_SKIPPED, fbw_strdup(worker->start_error));
+        fail_orders(worker, FBW_STATUS_SKIPPED, fbw_strdup(worker->start_error));
     else if (!is_open && fbw_child_wait(&worker->child, 0))
-        mourn(worker);
+        reap(worker);
     else if (worker->silent_s > allowed_s)
-        give_up(worker, FBW_STATUS_TIMEOUT, fbw_format("no answer in %.3g s", allowed_s));
+        fail_orders(worker, FBW_STATUS_TIMEOUT, fbw_format("no answer in %.3g s", allowed_s));
 }
 
-static void tend_exit(struct fbw_worker *worker)
+static void poll_exit(struct fbw_worker *worker)
 {
     fbw_child_read(&worker->child, 0);
     while (fbw_child_line(&worker->child))
@@ -214,15 +216,15 @@ static void tend_exit(struct fbw_worker *worker)
         worker->child.pid = 0;
 }
 
-void fbw_worker_tend(struct fbw_worker *worker, double elapsed_s,
-                     const struct fbw_patience *patience)
+void fbw_worker_poll(struct fbw_worker *worker, double elapsed_s,
+                     const struct fbw_step_limits *limits)
 {
     if (worker->order_count > 0) {
         worker->silent_s += elapsed_s;
-        tend_orders(worker, patience);
-    } else if (fbw_worker_is_leaving(worker)) {
+        poll_orders(worker, limits);
+    } else if (fbw_worker_is_exiting(worker)) {
         worker->silent_s += elapsed_s;
-        tend_exit(worker);
+        poll_exit(worker);
     }
 }
 

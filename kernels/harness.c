@@ -2,43 +2,43 @@
 
 #include <pthread.h>
 
-enum { SPOILED_WORD = 64 };
+enum { FLIPPED_WORD = 64, FMA_ROUNDS = 4096 };
 
-static cudaStream_t main_stream(const struct fbw_card *card)
+static cudaStream_t main_stream(const struct fbw_device *device)
 {
-    return card->lanes[0].stream;
+    return device->streams[0].handle;
 }
 
-struct fbw_image fbw_fresh_image(struct fbw_card *card, enum fbw_form form)
+struct fbw_image fbw_fresh_image(struct fbw_device *device, enum fbw_form form)
 {
-    card->seed += 0x3C6EF35FU;
-    return (struct fbw_image){.form = form, .seed = card->seed};
+    device->seed += 0x3C6EF35FU;
+    return (struct fbw_image){.form = form, .seed = device->seed};
 }
 
-void fbw_fill(struct fbw_card *card, void *buffer, size_t bytes, struct fbw_image image)
+void fbw_fill(struct fbw_device *device, void *buffer, size_t bytes, struct fbw_image image)
 {
     fbw_launch_fill(&(struct fbw_work){.to = buffer, .bytes = bytes, .image = image},
-                    main_stream(card));
-    cudaStreamSynchronize(main_stream(card));
+                    main_stream(device));
+    cudaStreamSynchronize(main_stream(device));
 }
 
-void fbw_fill_input(struct fbw_card *card, void *buffer, size_t bytes, struct fbw_image image)
+void fbw_fill_input(struct fbw_device *device, void *buffer, size_t bytes, struct fbw_image image)
 {
-    fbw_fill(card, buffer, bytes, image);
-    fbw_spoil(card, buffer);
+    fbw_fill(device, buffer, bytes, image);
+    fbw_inject_flip(device, buffer);
 }
 
-void fbw_spoil_word(struct fbw_card *card, void *word)
+void fbw_inject_flip_at(struct fbw_device *device, void *word)
 {
-    if (!card->spoils)
+    if (!device->injects_flips)
         return;
-    fbw_launch_spoil(word, main_stream(card));
-    cudaStreamSynchronize(main_stream(card));
+    fbw_launch_flip_bit(word, main_stream(device));
+    cudaStreamSynchronize(main_stream(device));
 }
 
-void fbw_spoil(struct fbw_card *card, void *buffer)
+void fbw_inject_flip(struct fbw_device *device, void *buffer)
 {
-    fbw_spoil_word(card, (uint32_t *)buffer + SPOILED_WORD);
+    fbw_inject_flip_at(device, (uint32_t *)buffer + FLIPPED_WORD);
 }
 
 double fbw_elapsed_s(cudaEvent_t start, cudaEvent_t end)
@@ -48,66 +48,66 @@ double fbw_elapsed_s(cudaEvent_t start, cudaEvent_t end)
     return elapsed_ms / 1e3;
 }
 
-static void queue_samples(const struct fbw_lane *lane, const struct fbw_work *work, int samples)
+static void queue_samples(const struct fbw_stream *stream, const struct fbw_work *work, int samples)
 {
-    cudaEventRecord(lane->marks[0], lane->stream);
+    cudaEventRecord(stream->events[0], stream->handle);
     for (int sample = 1; sample <= samples; sample++) {
-        work->launch(work, lane->stream);
-        cudaEventRecord(lane->marks[sample], lane->stream);
+        work->launch(work, stream->handle);
+        cudaEventRecord(stream->events[sample], stream->handle);
     }
 }
 
-static struct fbw_timing collect_samples(const struct fbw_lane *lane, int samples)
+static struct fbw_timing collect_samples(const struct fbw_stream *stream, int samples)
 {
     struct fbw_timing timing = {.count = samples, .launches = 1 + samples};
-    cudaStreamSynchronize(lane->stream);
+    cudaStreamSynchronize(stream->handle);
     for (int i = 0; i < samples; i++)
-        timing.seconds[i] = fbw_elapsed_s(lane->marks[i], lane->marks[i + 1]);
+        timing.seconds[i] = fbw_elapsed_s(stream->events[i], stream->events[i + 1]);
     return timing;
 }
 
 /* The gate holds the samples back until all are queued, so the host's pace is no part of them. The
  * warm-up comes before it, since loading a kernel on first use may wait for an idle GPU. */
-struct fbw_timing fbw_time(struct fbw_card *card, const struct fbw_work *work, int samples)
+struct fbw_timing fbw_time(struct fbw_device *device, const struct fbw_work *work, int samples)
 {
-    volatile uint32_t *gate = card->gate;
+    volatile uint32_t *gate = device->gate;
     uint32_t ticket = *gate + 1;
-    fbw_clear_tally(card);
-    work->launch(work, main_stream(card));
-    fbw_launch_gate(gate, ticket, main_stream(card));
-    queue_samples(&card->lanes[0], work, samples);
+    fbw_clear_counters(device);
+    work->launch(work, main_stream(device));
+    fbw_launch_gate(gate, ticket, main_stream(device));
+    queue_samples(&device->streams[0], work, samples);
     *gate = ticket;
-    return collect_samples(&card->lanes[0], samples);
+    return collect_samples(&device->streams[0], samples);
 }
 
 struct side {
-    struct fbw_card *card;
-    const struct fbw_lane *lane;
+    struct fbw_device *device;
+    const struct fbw_stream *stream;
     const struct fbw_work *work;
     int samples;
 };
 
 static void queue_side(const struct side *side)
 {
-    side->work->launch(side->work, side->lane->stream);
-    queue_samples(side->lane, side->work, side->samples);
+    side->work->launch(side->work, side->stream->handle);
+    queue_samples(side->stream, side->work, side->samples);
 }
 
 static void *queue_side_apart(void *argument)
 {
     const struct side *side = argument;
-    cudaSetDevice(side->card->ordinal);
+    cudaSetDevice(side->device->ordinal);
     queue_side(side);
-    side->card->thread_error = cudaGetLastError();
+    side->device->thread_error = cudaGetLastError();
     return NULL;
 }
 
 /* A copy of pageable memory blocks its caller, so each side has a thread of its own. */
-void fbw_time_both(struct fbw_card *card, const struct fbw_work works[2], int samples,
+void fbw_time_both(struct fbw_device *device, const struct fbw_work works[2], int samples,
                    struct fbw_timing timings[2])
 {
-    struct side sides[2] = {{card, &card->lanes[0], &works[0], samples},
-                            {card, &card->lanes[1], &works[1], samples}};
+    struct side sides[2] = {{device, &device->streams[0], &works[0], samples},
+                            {device, &device->streams[1], &works[1], samples}};
     pthread_t thread;
     bool started = pthread_create(&thread, NULL, queue_side_apart, &sides[1]) == 0;
     queue_side(&sides[0]);
@@ -116,43 +116,44 @@ void fbw_time_both(struct fbw_card *card, const struct fbw_work works[2], int sa
     else
         queue_side(&sides[1]);
     for (int i = 0; i < 2; i++)
-        timings[i] = collect_samples(sides[i].lane, samples);
+        timings[i] = collect_samples(sides[i].stream, samples);
     for (int i = 0; i < 2; i++) {
-        cudaEvent_t other_end = sides[1 - i].lane->marks[samples];
+        cudaEvent_t other_end = sides[1 - i].stream->events[samples];
         while (timings[i].count > 1 &&
-               fbw_elapsed_s(sides[i].lane->marks[timings[i].count], other_end) < 0)
+               fbw_elapsed_s(sides[i].stream->events[timings[i].count], other_end) < 0)
             timings[i].count--;
     }
 }
 
-void fbw_clear_tally(struct fbw_card *card)
+void fbw_clear_counters(struct fbw_device *device)
 {
-    cudaMemsetAsync(card->tally, 0, sizeof *card->tally, main_stream(card));
+    cudaMemsetAsync(device->counters, 0, sizeof *device->counters, main_stream(device));
 }
 
-const struct fbw_tally *fbw_read_tally(struct fbw_card *card)
+const struct fbw_counters *fbw_read_counters(struct fbw_device *device)
 {
-    cudaMemcpyAsync(card->tally_read, card->tally, sizeof *card->tally, cudaMemcpyDeviceToHost,
-                    main_stream(card));
-    cudaStreamSynchronize(main_stream(card));
-    return card->tally_read;
+    cudaMemcpyAsync(device->counters_read, device->counters, sizeof *device->counters,
+                    cudaMemcpyDeviceToHost, main_stream(device));
+    cudaStreamSynchronize(main_stream(device));
+    return device->counters_read;
 }
 
-double fbw_count_wrong_words(struct fbw_card *card, const void *buffer, size_t bytes,
+double fbw_count_wrong_words(struct fbw_device *device, const void *buffer, size_t bytes,
                              struct fbw_image image)
 {
-    struct fbw_work work = {.from = buffer, .bytes = bytes, .image = image, .tally = card->tally};
-    fbw_clear_tally(card);
-    fbw_launch_check(&work, main_stream(card));
-    return (double)fbw_read_tally(card)->wrong_words;
+    struct fbw_work work = {
+        .from = buffer, .bytes = bytes, .image = image, .counters = device->counters};
+    fbw_clear_counters(device);
+    fbw_launch_check(&work, main_stream(device));
+    return (double)fbw_read_counters(device)->wrong_words;
 }
 
-double fbw_count_wrong_sums(struct fbw_card *card, uint32_t seed, struct fbw_word_set words,
+double fbw_count_wrong_sums(struct fbw_device *device, uint32_t seed, struct fbw_word_set words,
                             uint64_t times)
 {
-    struct fbw_work work = {.words = words, .image.seed = seed, .tally = card->tally};
-    fbw_launch_expect(&work, main_stream(card));
-    const struct fbw_sum *sums = fbw_read_tally(card)->sums;
+    struct fbw_work work = {.words = words, .image.seed = seed, .counters = device->counters};
+    fbw_launch_expect(&work, main_stream(device));
+    const struct fbw_sum *sums = fbw_read_counters(device)->sums;
     uint64_t difference = 0;
     for (int i = 0; i < FBW_SUMS; i++)
         difference += sums[i].read - sums[i].expected * times;
@@ -167,4 +168,18 @@ struct fbw_word_set fbw_all_words(size_t bytes)
 void fbw_launch_memcpy(const struct fbw_work *work, cudaStream_t stream)
 {
     cudaMemcpyAsync(work->to, work->from, work->bytes, cudaMemcpyDefault, stream);
+}
+
+struct fbw_work fbw_fma_work(const struct fbw_device *device, void *to, const void *from)
+{
+    return (struct fbw_work){.launch = fbw_launch_fma,
+                             .to = to,
+                             .from = from,
+                             .bytes = fbw_smaller(device->buffer_bytes / 8, 64 * FBW_MIB),
+                             .repeats = FMA_ROUNDS};
+}
+
+struct fbw_image fbw_fma_image(const struct fbw_work *work, struct fbw_image input)
+{
+    return (struct fbw_image){.form = FBW_FORM_ITERATED, .seed = input.seed, .size = work->repeats};
 }

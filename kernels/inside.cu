@@ -1,5 +1,5 @@
 /* Kernels that look at one part of the GPU: its arithmetic, its latency and each SM. */
-#include "kernels/device.cuh"
+#include "kernels/kernel.cuh"
 
 enum { NODE_WORDS = FBW_CHASE_NODE_BYTES / sizeof(uint32_t) };
 enum { TURN_THREADS = 1024, TURN_LOADS = 8 }; /* Enough in flight to fill one SM's port. */
@@ -19,16 +19,16 @@ static __global__ void chain(uint32_t *to, uint32_t nodes)
 }
 
 /* The mask keeps a corrupt link inside the buffer, where it shows as a wrong sum. */
-static __global__ void chase(const uint32_t *from, uint32_t nodes, struct fbw_tally *tally)
+static __global__ void chase(const uint32_t *from, uint32_t nodes, struct fbw_counters *counters)
 {
-    uint32_t node = tally->node;
+    uint32_t node = counters->node;
     uint64_t sum = 0;
     for (int step = 0; step < FBW_CHASE_STEPS; step++) {
         node = __ldcg(&from[(node & (nodes - 1)) * NODE_WORDS]);
         sum += node;
     }
-    tally->node = node;
-    tally->sums[0].read += sum;
+    counters->node = node;
+    counters->sums[0].read += sum;
 }
 
 static __device__ uint32_t sm_number()
@@ -40,23 +40,24 @@ static __device__ uint32_t sm_number()
 
 /* The first block on each SM waits for its turn and gets that number; the others get -1. Only
  * blocks that already run hold tickets, so the wait ends however blocks are scheduled. */
-static __device__ int await_turn(uint32_t sm, struct fbw_tally *tally)
+static __device__ int await_turn(uint32_t sm, struct fbw_counters *counters)
 {
-    if (atomicExch(&tally->sm_claimed[sm], 1))
+    if (atomicExch(&counters->sm_claimed[sm], 1))
         return -1;
-    uint32_t ticket = atomicAdd(&tally->tickets, 1);
-    while (*(volatile uint32_t *)&tally->turn != ticket)
+    uint32_t ticket = atomicAdd(&counters->tickets, 1);
+    while (*(volatile uint32_t *)&counters->turn != ticket)
         __nanosleep(2000);
     return ticket;
 }
 
 static __global__ void __launch_bounds__(TURN_THREADS, 1)
-    sm_turns(const uint4 *__restrict__ from, uint32_t count, int turns, struct fbw_tally *tally)
+    sm_turns(const uint4 *__restrict__ from, uint32_t count, int turns,
+             struct fbw_counters *counters)
 {
     __shared__ int turn;
     uint32_t sm = sm_number();
     if (threadIdx.x == 0)
-        turn = await_turn(sm, tally);
+        turn = await_turn(sm, counters);
     __syncthreads();
     if (turn < 0)
         return;
@@ -71,11 +72,11 @@ static __global__ void __launch_bounds__(TURN_THREADS, 1)
         for (uint4 words : held)
             sum += sum_of(words);
     }
-    add_up(&warp_sum(tally)->read, sum);
+    add_up(&warp_sum(counters)->read, sum);
     __syncthreads();
     if (threadIdx.x == 0) {
-        tally->sm_elapsed_ns[sm] = now_ns() - start_ns;
-        atomicAdd(&tally->turn, 1);
+        counters->sm_elapsed_ns[sm] = now_ns() - start_ns;
+        atomicAdd(&counters->turn, 1);
     }
 }
 
@@ -94,11 +95,11 @@ void fbw_launch_chain(const struct fbw_work *work, cudaStream_t stream)
 void fbw_launch_chase(const struct fbw_work *work, cudaStream_t stream)
 {
     chase<<<1, 1, 0, stream>>>((const uint32_t *)work->from, work->bytes / FBW_CHASE_NODE_BYTES,
-                               work->tally);
+                               work->counters);
 }
 
 void fbw_launch_sm_turns(const struct fbw_work *work, cudaStream_t stream)
 {
     sm_turns<<<4 * work->sm_count, TURN_THREADS, 0, stream>>>(
-        (const uint4 *)work->from, work->bytes / sizeof(uint4), work->sm_count, work->tally);
+        (const uint4 *)work->from, work->bytes / sizeof(uint4), work->sm_count, work->counters);
 }

@@ -18,7 +18,7 @@ struct fbw_sum {
 };
 
 /* What kernels report, in device memory. It is zero before each measurement. */
-struct fbw_tally {
+struct fbw_counters {
     struct fbw_sum sums[FBW_SUMS];
     unsigned long long wrong_words;
     uint32_t node; /* Where a pointer chase stands. */
@@ -39,7 +39,7 @@ struct fbw_work {
     void *to;
     const void *from, *with;
     size_t bytes; /* Of each of those buffers. */
-    struct fbw_tally *tally;
+    struct fbw_counters *counters;
     struct fbw_image image;
     struct fbw_word_set words;
     uint32_t repeats; /* Passes over the buffer, or rounds of arithmetic. */
@@ -55,7 +55,7 @@ typedef void fbw_launcher(const struct fbw_work *work, cudaStream_t stream);
 fbw_launcher fbw_launch_fill;   /* Writes `image`. */
 fbw_launcher fbw_launch_check;  /* Counts the words of `from` that differ from `image`. */
 fbw_launcher fbw_launch_expect; /* Adds up `words` of the image's seed, reading no memory. */
-void fbw_launch_spoil(void *word, cudaStream_t stream);
+void fbw_launch_flip_bit(void *word, cudaStream_t stream);
 
 /* Holds the stream until `*gate` equals `ticket`, or for 2 ms if it never does. */
 void fbw_launch_gate(const volatile uint32_t *gate, uint32_t ticket, cudaStream_t stream);

@@ -11,12 +11,12 @@ noinst_LIBRARIES += libkernels.a
 KERNELS_LIBS = libkernels.a $(CUDA_LIBS) $(HWLOC_LIBS)
 
 libkernels_a_SOURCES = \
-	kernels/bench.c kernels/bench.h \
+	kernels/tester.c kernels/tester.h \
 	kernels/bindings.c \
-	kernels/card.c kernels/card.h \
+	kernels/device.c kernels/device.h \
 	kernels/figures.c kernels/figures.h \
 	kernels/harness.c kernels/harness.h \
-	kernels/host.c kernels/host.h \
+	kernels/hostmem.c kernels/hostmem.h \
 	kernels/load.c \
 	kernels/measure.h \
 	kernels/measure_inside.c \
@@ -34,7 +34,7 @@ libkernels_a_SOURCES = \
 	$(device_headers)
 
 # Automake tracks no dependencies for nvcc.
-device_headers = kernels/data.h kernels/device.cuh kernels/launch.h kernels/pattern.h \
+device_headers = kernels/data.h kernels/kernel.cuh kernels/launch.h kernels/pattern.h \
 	kernels/patterns.def kernels/walk.h
 kernels/inside.o kernels/patterns.o kernels/stream.o kernels/verify.o: $(device_headers)
 kernels/patterns.o: common/tests.def common/tests.h

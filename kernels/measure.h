@@ -3,14 +3,15 @@
 #define FBW_MEASURE_H
 
 #include "kernels/harness.h"
-#include "kernels/host.h"
+#include "kernels/hostmem.h"
 
 struct fbw_load;
 
-struct fbw_bench {
-    struct fbw_card card;
-    struct fbw_host host;
+struct fbw_tester {
+    struct fbw_device device;
+    struct fbw_hostmem host;
     enum fbw_suite suite;
+    int headline_samples;
     struct fbw_results ready; /* What the last measurement gave, until each result is asked for. */
     struct fbw_load *load;    /* While one runs. */
 };
@@ -21,8 +22,8 @@ enum { FBW_TUNINGS_MAX = 3 };
 
 struct fbw_binding;
 
-/* Adds to `bench->ready` the result of the binding's test, and of those that it finds as well. */
-typedef void fbw_measurement(struct fbw_bench *bench, const struct fbw_binding *binding);
+/* Adds to `tester->ready` the result of the binding's test, and of those that it finds as well. */
+typedef void fbw_measurement(struct fbw_tester *tester, const struct fbw_binding *binding);
 
 /* A measurement reads only the fields that it needs. */
 struct fbw_binding {
@@ -37,7 +38,7 @@ struct fbw_binding {
     bool cached;                                /* Its data is to stay in the L2 cache. */
 
     bool uses_host;
-    enum fbw_host_kind host;
+    enum fbw_hostmem_kind host;
     enum fbw_direction direction;
 };
 
@@ -45,14 +46,13 @@ struct fbw_binding {
  * answers has that one's binding. */
 const struct fbw_binding *fbw_binding_of(enum fbw_test test);
 
-/* As fbw_bench_open and fbw_peers_open, for this package's own tests. */
-int fbw_bench_open_with(const struct fbw_bench_setup *setup, struct fbw_card_options options,
-                        struct fbw_bench **bench, struct fbw_bench_error *err);
-int fbw_peers_open_with(const struct fbw_strings *uuids, struct fbw_card_options options,
-                        struct fbw_peers **peers, struct fbw_bench_error *err);
+/* As fbw_tester_open and fbw_peers_open, for this package's own tests. */
+int fbw_tester_open_with(const struct fbw_tester_setup *setup, struct fbw_device_options options,
+                         struct fbw_tester **tester, struct fbw_device_error *err);
+int fbw_peers_open_with(const struct fbw_strings *uuids, struct fbw_device_options options,
+                        struct fbw_peers **peers, struct fbw_device_error *err);
 
-/* Samples of a headline figure, and of any other. */
-int fbw_headline_samples(const struct fbw_bench *bench);
+/* Samples of a figure that is no headline, and of one point of a curve or map. */
 enum { FBW_SAMPLES = 5, FBW_POINT_SAMPLES = 3 };
 
 /* measure_memory.c */
@@ -60,8 +60,6 @@ fbw_measurement fbw_measure_stream, fbw_measure_pattern, fbw_measure_warps;
 
 /* measure_inside.c */
 fbw_measurement fbw_measure_l2, fbw_measure_latency, fbw_measure_fma;
-struct fbw_work fbw_fma_work(const struct fbw_card *card, void *to, const void *from);
-struct fbw_image fbw_fma_image(const struct fbw_work *work, struct fbw_image input);
 
 /* measure_map.c */
 fbw_measurement fbw_measure_sm_map, fbw_measure_memory_map;

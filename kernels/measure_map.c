@@ -12,45 +12,46 @@ struct sm_rates {
 };
 
 /* Returns the wrong sums. */
-static double sample_sms(struct fbw_card *card, const struct fbw_work *work, struct sm_rates *sms)
+static double sample_sms(struct fbw_device *device, const struct fbw_work *work,
+                         struct sm_rates *sms)
 {
-    fbw_clear_tally(card);
-    work->launch(work, card->lanes[0].stream);
-    const struct fbw_tally *tally = fbw_read_tally(card);
+    fbw_clear_counters(device);
+    work->launch(work, device->streams[0].handle);
+    const struct fbw_counters *counters = fbw_read_counters(device);
     for (int sm = 0; sm < FBW_SMS_MAX; sm++)
-        if (tally->sm_elapsed_ns[sm])
-            sms[sm].samples[sms[sm].count++] = (double)work->bytes / tally->sm_elapsed_ns[sm];
-    return fbw_count_wrong_sums(card, work->image.seed, fbw_all_words(tally->tickets * work->bytes),
-                                1);
+        if (counters->sm_elapsed_ns[sm])
+            sms[sm].samples[sms[sm].count++] = (double)work->bytes / counters->sm_elapsed_ns[sm];
+    return fbw_count_wrong_sums(device, work->image.seed,
+                                fbw_all_words(counters->tickets * work->bytes), 1);
 }
 
-void fbw_measure_sm_map(struct fbw_bench *bench, const struct fbw_binding *binding)
+void fbw_measure_sm_map(struct fbw_tester *tester, const struct fbw_binding *binding)
 {
-    struct fbw_card *card = &bench->card;
-    size_t share_bytes = fbw_power_of_two_within(card->buffer_bytes / card->sm_count);
+    struct fbw_device *device = &tester->device;
+    size_t share_bytes = fbw_power_of_two_within(device->buffer_bytes / device->sm_count);
     struct fbw_work work = {.launch = binding->launch,
-                            .from = card->buffers[0],
+                            .from = device->buffers[0],
                             .bytes = fbw_smaller(share_bytes, 16 * FBW_MIB),
-                            .image = fbw_fresh_image(card, FBW_FORM_WORDS),
-                            .sm_count = card->sm_count,
-                            .tally = card->tally};
+                            .image = fbw_fresh_image(device, FBW_FORM_WORDS),
+                            .sm_count = device->sm_count,
+                            .counters = device->counters};
     struct fbw_checked checked = {.buffer_bytes = work.bytes};
     struct sm_rates sms[FBW_SMS_MAX] = {0};
-    fbw_fill_input(card, card->buffers[0], card->buffer_bytes, work.image);
+    fbw_fill_input(device, device->buffers[0], device->buffer_bytes, work.image);
     for (int i = 0; i < FBW_POINT_SAMPLES; i++)
-        checked.mismatches += sample_sms(card, &work, sms);
+        checked.mismatches += sample_sms(device, &work, sms);
 
     double rates[FBW_SMS_MAX];
     size_t count = 0;
     for (int sm = 0; sm < FBW_SMS_MAX; sm++)
         if (sms[sm].count)
             rates[count++] = fbw_median(sms[sm].samples, sms[sm].count);
-    fbw_results_put(&bench->ready, fbw_map_result(binding->test, rates, NULL, count, checked));
+    fbw_results_put(&tester->ready, fbw_map_result(binding->test, rates, NULL, count, checked));
 }
 
 /* The driver scrubs freed memory with the copy engines, which halves uploads for some tenths of a
  * second. So what is taken here is kept until the card is closed. */
-static void take_free_memory(struct fbw_card *card)
+static void take_free_memory(struct fbw_device *device)
 {
     size_t free_bytes = 0, total_bytes = 0;
     cudaMemGetInfo(&free_bytes, &total_bytes);
@@ -61,7 +62,7 @@ static void take_free_memory(struct fbw_card *card)
             cudaGetLastError(); /* It was taken meanwhile, which is no fault. */
         if (code != cudaSuccess)
             return;
-        *FBW_APPEND(card->spare_gibs, card->spare_count) = start;
+        *FBW_APPEND(device->spare_gibs, device->spare_count) = start;
     }
 }
 
@@ -70,20 +71,20 @@ struct region {
     struct fbw_image image;
 };
 
-static struct region *list_regions(const struct fbw_card *card, size_t bytes, size_t *count)
+static struct region *list_regions(const struct fbw_device *device, size_t bytes, size_t *count)
 {
-    size_t own = FBW_BUFFERS * (card->buffer_bytes / bytes), at = 0;
-    struct region *regions = fbw_alloc(own + card->spare_count, sizeof *regions);
+    size_t own = FBW_BUFFERS * (device->buffer_bytes / bytes), at = 0;
+    struct region *regions = fbw_alloc(own + device->spare_count, sizeof *regions);
     for (int i = 0; i < FBW_BUFFERS; i++)
-        for (size_t offset = 0; offset < card->buffer_bytes; offset += bytes)
-            regions[at++].start = card->buffers[i] + offset;
-    for (size_t i = 0; i < card->spare_count; i++)
-        regions[at++].start = card->spare_gibs[i];
+        for (size_t offset = 0; offset < device->buffer_bytes; offset += bytes)
+            regions[at++].start = device->buffers[i] + offset;
+    for (size_t i = 0; i < device->spare_count; i++)
+        regions[at++].start = device->spare_gibs[i];
     *count = at;
     return regions;
 }
 
-static double time_region(struct fbw_card *card, const struct fbw_binding *binding,
+static double time_region(struct fbw_device *device, const struct fbw_binding *binding,
                           const struct region *region, struct fbw_checked *checked)
 {
     size_t bytes = checked->buffer_bytes;
@@ -92,33 +93,33 @@ static double time_region(struct fbw_card *card, const struct fbw_binding *bindi
                             .bytes = bytes,
                             .repeats = 1,
                             .tuning = binding->tunings[0],
-                            .tally = card->tally};
-    struct fbw_timing timing = fbw_time(card, &work, FBW_POINT_SAMPLES);
+                            .counters = device->counters};
+    struct fbw_timing timing = fbw_time(device, &work, FBW_POINT_SAMPLES);
     double wrong_sums =
-        fbw_count_wrong_sums(card, region->image.seed, fbw_all_words(bytes), timing.launches);
+        fbw_count_wrong_sums(device, region->image.seed, fbw_all_words(bytes), timing.launches);
     checked->mismatches +=
-        fmax(wrong_sums, fbw_count_wrong_words(card, region->start, bytes, region->image));
+        fmax(wrong_sums, fbw_count_wrong_words(device, region->start, bytes, region->image));
     return fbw_rate_result(binding->test, &timing, (double)bytes, *checked).median;
 }
 
 /* All is written before any is read, so that two addresses which share a cell show. */
-void fbw_measure_memory_map(struct fbw_bench *bench, const struct fbw_binding *binding)
+void fbw_measure_memory_map(struct fbw_tester *tester, const struct fbw_binding *binding)
 {
-    struct fbw_card *card = &bench->card;
-    struct fbw_checked checked = {.buffer_bytes = fbw_smaller(card->buffer_bytes, FBW_GIB)};
+    struct fbw_device *device = &tester->device;
+    struct fbw_checked checked = {.buffer_bytes = fbw_smaller(device->buffer_bytes, FBW_GIB)};
     /* Smaller buffers mean that little is free; shared memory is the host's too. */
-    if (checked.buffer_bytes == FBW_GIB && !card->shares_host_memory)
-        take_free_memory(card);
+    if (checked.buffer_bytes == FBW_GIB && !device->shares_host_memory)
+        take_free_memory(device);
     size_t count;
-    struct region *regions = list_regions(card, checked.buffer_bytes, &count);
+    struct region *regions = list_regions(device, checked.buffer_bytes, &count);
     for (size_t i = 0; i < count; i++) {
-        regions[i].image = fbw_fresh_image(card, FBW_FORM_WORDS);
-        fbw_fill_input(card, regions[i].start, checked.buffer_bytes, regions[i].image);
+        regions[i].image = fbw_fresh_image(device, FBW_FORM_WORDS);
+        fbw_fill_input(device, regions[i].start, checked.buffer_bytes, regions[i].image);
     }
     double *rates = fbw_alloc(count, sizeof *rates);
     for (size_t i = 0; i < count; i++)
-        rates[i] = time_region(card, binding, &regions[i], &checked);
-    fbw_results_put(&bench->ready, fbw_map_result(binding->test, rates, NULL, count, checked));
+        rates[i] = time_region(device, binding, &regions[i], &checked);
+    fbw_results_put(&tester->ready, fbw_map_result(binding->test, rates, NULL, count, checked));
     free(regions);
     free(rates);
 }

@@ -16,13 +16,13 @@ static const double COMPUTE_SHARE = 0.85;
 static const double CHUNK_MIN_S = 50e-6;
 
 struct pipeline {
-    struct fbw_card *card;
+    struct fbw_device *device;
     struct fbw_work stages[STAGES]; /* Over the whole buffer. */
     struct fbw_image input;
     double duplex_s; /* Of the two copies alone, roughly. */
     cudaEvent_t handover;
     int chunks, turns;
-    cudaEvent_t *marks; /* If set, records each stage's start and end, chunk by chunk. */
+    cudaEvent_t *events; /* If set, records each stage's start and end, chunk by chunk. */
 };
 
 static struct fbw_work chunk_of(struct fbw_work work, int chunk, int chunks)
@@ -39,25 +39,25 @@ static void hand_over(const struct pipeline *pipeline, cudaStream_t from, cudaSt
     cudaStreamWaitEvent(to, pipeline->handover, 0);
 }
 
-/* One pass, which starts and ends on `stream`, the first lane's. */
+/* One pass, which starts and ends on `stream`, the first stream. */
 static void launch_pass(const struct fbw_work *work, cudaStream_t stream)
 {
     const struct pipeline *pipeline = work->context;
-    const struct fbw_lane *lanes = pipeline->card->lanes;
-    cudaEvent_t *mark = pipeline->marks;
+    const struct fbw_stream *streams = pipeline->device->streams;
+    cudaEvent_t *event = pipeline->events;
     for (int chunk = 0; chunk < pipeline->chunks; chunk++) {
         for (enum stage stage = UPLOAD; stage < STAGES; stage++) {
             struct fbw_work part = chunk_of(pipeline->stages[stage], chunk, pipeline->chunks);
             if (stage != UPLOAD)
-                hand_over(pipeline, lanes[stage - 1].stream, lanes[stage].stream);
-            if (mark)
-                cudaEventRecord(*mark++, lanes[stage].stream);
-            part.launch(&part, lanes[stage].stream);
-            if (mark)
-                cudaEventRecord(*mark++, lanes[stage].stream);
+                hand_over(pipeline, streams[stage - 1].handle, streams[stage].handle);
+            if (event)
+                cudaEventRecord(*event++, streams[stage].handle);
+            part.launch(&part, streams[stage].handle);
+            if (event)
+                cudaEventRecord(*event++, streams[stage].handle);
         }
     }
-    hand_over(pipeline, lanes[DOWNLOAD].stream, stream);
+    hand_over(pipeline, streams[DOWNLOAD].handle, stream);
 }
 
 /* The pipeline's two copies alone, side by side. They start and end together, as they must in the
@@ -65,19 +65,19 @@ static void launch_pass(const struct fbw_work *work, cudaStream_t stream)
 static void launch_duplex(const struct fbw_work *work, cudaStream_t stream)
 {
     const struct pipeline *pipeline = work->context;
-    cudaStream_t beside = pipeline->card->lanes[DOWNLOAD].stream;
+    cudaStream_t beside = pipeline->device->streams[DOWNLOAD].handle;
     struct fbw_work upload = pipeline->stages[UPLOAD], download = pipeline->stages[DOWNLOAD];
     upload.bytes = download.bytes = work->bytes;
-    download.from = pipeline->card->buffers[1];
+    download.from = pipeline->device->buffers[1];
     hand_over(pipeline, stream, beside);
     upload.launch(&upload, stream);
     download.launch(&download, beside);
     hand_over(pipeline, beside, stream);
 }
 
-static double median_s(struct fbw_card *card, const struct fbw_work *work)
+static double median_s(struct fbw_device *device, const struct fbw_work *work)
 {
-    struct fbw_timing timing = fbw_time(card, work, FBW_POINT_SAMPLES);
+    struct fbw_timing timing = fbw_time(device, work, FBW_POINT_SAMPLES);
     return fbw_median(timing.seconds, timing.count);
 }
 
@@ -86,27 +86,27 @@ static void balance_stages(struct pipeline *pipeline)
     enum { PARTS = 8 };
     struct fbw_work compute = chunk_of(pipeline->stages[COMPUTE], 0, PARTS);
     struct fbw_work duplex = {launch_duplex, .bytes = compute.bytes, .context = pipeline};
-    double duplex_s = median_s(pipeline->card, &duplex);
-    double rounds = PROBE_ROUNDS * COMPUTE_SHARE * duplex_s / median_s(pipeline->card, &compute);
+    double duplex_s = median_s(pipeline->device, &duplex);
+    double rounds = PROBE_ROUNDS * COMPUTE_SHARE * duplex_s / median_s(pipeline->device, &compute);
     pipeline->stages[COMPUTE].repeats = (uint32_t)fmin(fmax(rounds, 1), 1e5);
     pipeline->duplex_s = PARTS * duplex_s;
 }
 
-static struct pipeline open_pipeline(struct fbw_bench *bench)
+static struct pipeline open_pipeline(struct fbw_tester *tester)
 {
-    struct fbw_card *card = &bench->card;
-    struct fbw_host_buffers host = fbw_host_buffers(&bench->host, FBW_PINNED);
-    char *device = card->buffers[0];
+    struct fbw_device *device = &tester->device;
+    struct fbw_hostmem_buffers host = fbw_hostmem_buffers(&tester->host, FBW_PINNED);
+    char *buffer = device->buffers[0];
     struct pipeline pipeline = {
-        .card = card,
-        .input = fbw_fresh_image(card, FBW_FORM_FLOATS),
-        .stages = {{fbw_launch_memcpy, .to = device, .from = host.up, .bytes = host.bytes},
-                   {fbw_launch_fma, .to = device, .from = device, .bytes = host.bytes,
+        .device = device,
+        .input = fbw_fresh_image(device, FBW_FORM_FLOATS),
+        .stages = {{fbw_launch_memcpy, .to = buffer, .from = host.up, .bytes = host.bytes},
+                   {fbw_launch_fma, .to = buffer, .from = buffer, .bytes = host.bytes,
                     .repeats = PROBE_ROUNDS},
-                   {fbw_launch_memcpy, .to = host.down, .from = device, .bytes = host.bytes}}};
+                   {fbw_launch_memcpy, .to = host.down, .from = buffer, .bytes = host.bytes}}};
     cudaEventCreateWithFlags(&pipeline.handover, cudaEventDisableTiming);
-    fbw_fill_input(card, host.up, host.bytes, pipeline.input);
-    fbw_fill(card, card->buffers[1], host.bytes, fbw_fresh_image(card, FBW_FORM_WORDS));
+    fbw_fill_input(device, host.up, host.bytes, pipeline.input);
+    fbw_fill(device, device->buffers[1], host.bytes, fbw_fresh_image(device, FBW_FORM_WORDS));
     balance_stages(&pipeline);
     return pipeline;
 }
@@ -115,9 +115,9 @@ static struct fbw_checked verify(const struct pipeline *pipeline)
 {
     const struct fbw_work *compute = &pipeline->stages[COMPUTE];
     struct fbw_image output = fbw_fma_image(compute, pipeline->input);
-    return (struct fbw_checked){compute->bytes,
-                                fbw_count_wrong_words(pipeline->card, pipeline->stages[DOWNLOAD].to,
-                                                      compute->bytes, output)};
+    return (struct fbw_checked){compute->bytes, fbw_count_wrong_words(pipeline->device,
+                                                                      pipeline->stages[DOWNLOAD].to,
+                                                                      compute->bytes, output)};
 }
 
 static struct fbw_result run_pipeline(struct pipeline *pipeline, enum fbw_test test, int chunks,
@@ -126,21 +126,21 @@ static struct fbw_result run_pipeline(struct pipeline *pipeline, enum fbw_test t
     struct fbw_work pass = {.launch = launch_pass, .context = pipeline};
     pipeline->chunks = chunks;
     pipeline->stages[COMPUTE].repeats++; /* So that the last run's output cannot pass for this. */
-    struct fbw_timing timing = fbw_time(pipeline->card, &pass, samples);
+    struct fbw_timing timing = fbw_time(pipeline->device, &pass, samples);
     struct fbw_checked checked = verify(pipeline);
     return fbw_rate_result(test, &timing, (double)checked.buffer_bytes, checked);
 }
 
-void fbw_measure_serial(struct fbw_bench *bench, const struct fbw_binding *binding)
+void fbw_measure_serial(struct fbw_tester *tester, const struct fbw_binding *binding)
 {
-    struct pipeline pipeline = open_pipeline(bench);
-    fbw_results_put(&bench->ready, run_pipeline(&pipeline, binding->test, 1, FBW_POINT_SAMPLES));
+    struct pipeline pipeline = open_pipeline(tester);
+    fbw_results_put(&tester->ready, run_pipeline(&pipeline, binding->test, 1, FBW_POINT_SAMPLES));
     cudaEventDestroy(pipeline.handover);
 }
 
-void fbw_measure_pipeline(struct fbw_bench *bench, const struct fbw_binding *binding)
+void fbw_measure_pipeline(struct fbw_tester *tester, const struct fbw_binding *binding)
 {
-    struct pipeline pipeline = open_pipeline(bench);
+    struct pipeline pipeline = open_pipeline(tester);
     size_t bytes = pipeline.stages[UPLOAD].bytes;
     struct fbw_curve curve = {0};
     for (int chunks = 4; chunks <= CHUNKS_MAX; chunks *= 2)
@@ -148,8 +148,8 @@ void fbw_measure_pipeline(struct fbw_bench *bench, const struct fbw_binding *bin
                       run_pipeline(&pipeline, binding->test, chunks, FBW_POINT_SAMPLES));
     struct fbw_result result = fbw_curve_result(&curve, bytes);
     double chunk_kib = (double)bytes / FBW_KIB / curve.axis[fbw_curve_best(&curve)];
-    fbw_results_put(&bench->ready, fbw_derived_result(binding->with[0], chunk_kib, &result));
-    fbw_results_put(&bench->ready, result);
+    fbw_results_put(&tester->ready, fbw_derived_result(binding->with[0], chunk_kib, &result));
+    fbw_results_put(&tester->ready, result);
     cudaEventDestroy(pipeline.handover);
 }
 
@@ -161,43 +161,43 @@ static void launch_in_turn(const struct fbw_work *work, cudaStream_t stream)
 
 /* Each pass is set against the copies just before it, so a neighbour who loads the host for a
  * while slows both sides of the ratio. The warm-up and the last turn are passes. */
-void fbw_measure_efficiency(struct fbw_bench *bench, const struct fbw_binding *binding)
+void fbw_measure_efficiency(struct fbw_tester *tester, const struct fbw_binding *binding)
 {
-    struct pipeline pipeline = open_pipeline(bench);
+    struct pipeline pipeline = open_pipeline(tester);
     const struct fbw_work *compute = &pipeline.stages[COMPUTE];
     struct fbw_work turns = {launch_in_turn, .bytes = compute->bytes, .context = &pipeline};
-    double compute_s = fbw_time(pipeline.card, compute, 1).seconds[0], percents[FBW_SAMPLES];
-    int samples = bench->suite == FBW_QUICK ? FBW_POINT_SAMPLES : FBW_SAMPLES;
+    double compute_s = fbw_time(pipeline.device, compute, 1).seconds[0], percents[FBW_SAMPLES];
+    int samples = tester->suite == FBW_QUICK ? FBW_POINT_SAMPLES : FBW_SAMPLES;
     pipeline.chunks = EFFICIENCY_CHUNKS_MAX;
     while (pipeline.chunks > EFFICIENCY_CHUNKS_MIN &&
            pipeline.duplex_s / pipeline.chunks < CHUNK_MIN_S)
         pipeline.chunks /= 2;
-    struct fbw_timing timing = fbw_time(pipeline.card, &turns, 2 * samples);
+    struct fbw_timing timing = fbw_time(pipeline.device, &turns, 2 * samples);
     /* A small card meets its power cap meanwhile, and arithmetic becomes the slowest stage. */
-    compute_s = fmax(compute_s, fbw_time(pipeline.card, compute, 1).seconds[0]);
+    compute_s = fmax(compute_s, fbw_time(pipeline.device, compute, 1).seconds[0]);
     for (int i = 0; i < samples; i++)
         percents[i] = 100 * fmax(timing.seconds[2 * i], compute_s) / timing.seconds[2 * i + 1];
-    fbw_results_put(&bench->ready,
+    fbw_results_put(&tester->ready,
                     fbw_figures_result(binding->test, percents, samples, verify(&pipeline)));
     cudaEventDestroy(pipeline.handover);
 }
 
-void fbw_measure_timeline(struct fbw_bench *bench, const struct fbw_binding *binding)
+void fbw_measure_timeline(struct fbw_tester *tester, const struct fbw_binding *binding)
 {
-    struct pipeline pipeline = open_pipeline(bench);
-    cudaEvent_t marks[TIMELINE_MARKS] = {0};
+    struct pipeline pipeline = open_pipeline(tester);
+    cudaEvent_t events[TIMELINE_MARKS] = {0};
     double times_ms[TIMELINE_MARKS];
     for (int i = 0; i < TIMELINE_MARKS; i++)
-        cudaEventCreate(&marks[i]);
-    pipeline.marks = marks;
+        cudaEventCreate(&events[i]);
+    pipeline.events = events;
     struct fbw_result pass = run_pipeline(&pipeline, binding->test, TIMELINE_CHUNKS, 1);
     for (int i = 0; i < TIMELINE_MARKS; i++)
-        times_ms[i] = round(1e6 * fbw_elapsed_s(marks[0], marks[i])) / 1e3;
+        times_ms[i] = round(1e6 * fbw_elapsed_s(events[0], events[i])) / 1e3;
     for (int i = 0; i < TIMELINE_MARKS; i++)
-        cudaEventDestroy(marks[i]);
+        cudaEventDestroy(events[i]);
     struct fbw_result result =
         fbw_derived_result(binding->test, times_ms[TIMELINE_MARKS - 1], &pass);
     fbw_result_set_values(&result, times_ms, NULL, TIMELINE_MARKS);
-    fbw_results_put(&bench->ready, result);
+    fbw_results_put(&tester->ready, result);
     cudaEventDestroy(pipeline.handover);
 }

@@ -59,7 +59,7 @@ int fbw_numa_remote(hwloc_topology_t topology, int node)
 }
 
 /* Huge pages are quicker to touch and to pin, and spare an IOMMU most of its misses. */
-int fbw_host_map(hwloc_topology_t topology, int node, size_t bytes, struct fbw_host_memory *memory,
+int fbw_numa_map(hwloc_topology_t topology, int node, size_t bytes, struct fbw_numa_memory *memory,
                  struct fbw_error *err)
 {
     void *start = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
@@ -71,38 +71,38 @@ int fbw_host_map(hwloc_topology_t topology, int node, size_t bytes, struct fbw_h
     if (found)
         hwloc_set_area_membind(topology, start, bytes, found->nodeset, HWLOC_MEMBIND_BIND,
                                HWLOC_MEMBIND_BYNODESET);
-    *memory = (struct fbw_host_memory){start, bytes};
+    *memory = (struct fbw_numa_memory){start, bytes};
     return 0;
 }
 
 static void *touch(void *argument)
 {
-    const struct fbw_host_memory *part = argument;
+    const struct fbw_numa_memory *part = argument;
     for (size_t at = 0; at < part->bytes; at += 4 * FBW_KIB)
         part->start[at] = 0;
     return NULL;
 }
 
 /* The kernel's zeroing of new pages is most of the cost of pinning, and it spreads over cores. */
-void fbw_host_touch(struct fbw_host_memory memory)
+void fbw_numa_touch(struct fbw_numa_memory memory)
 {
     enum { PARTS = 8 };
-    struct fbw_host_memory parts[PARTS];
+    struct fbw_numa_memory parts[PARTS];
     size_t bytes = memory.bytes / PARTS;
     for (size_t i = 0; i < PARTS; i++)
-        parts[i] = (struct fbw_host_memory){memory.start + i * bytes, bytes};
+        parts[i] = (struct fbw_numa_memory){memory.start + i * bytes, bytes};
     if (!fbw_run_threads(touch, parts, PARTS, sizeof *parts))
         touch(&memory);
 }
 
-void fbw_host_unmap(struct fbw_host_memory *memory)
+void fbw_numa_unmap(struct fbw_numa_memory *memory)
 {
     if (memory->start)
         munmap(memory->start, memory->bytes);
-    *memory = (struct fbw_host_memory){0};
+    *memory = (struct fbw_numa_memory){0};
 }
 
-double fbw_host_is_on(hwloc_topology_t topology, struct fbw_host_memory memory, int node)
+double fbw_numa_is_on(hwloc_topology_t topology, struct fbw_numa_memory memory, int node)
 {
     if (node < 0)
         return NAN;

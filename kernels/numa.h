@@ -17,22 +17,23 @@ void fbw_numa_bind(hwloc_topology_t topology, int node);
 /* The node with processors that is farthest from this one. */
 int fbw_numa_remote(hwloc_topology_t topology, int node);
 
-struct fbw_host_memory {
+struct fbw_numa_memory {
     char *start;
     size_t bytes;
 };
 
 /* Untouched pages that prefer the node. With no node, `topology` may be NULL. */
-int fbw_host_map(hwloc_topology_t topology, int node, size_t bytes, struct fbw_host_memory *memory,
+int fbw_numa_map(hwloc_topology_t topology, int node, size_t bytes, struct fbw_numa_memory *memory,
                  struct fbw_error *err);
-void fbw_host_touch(struct fbw_host_memory memory); /* Of a multiple of 32 KiB. */
-void fbw_host_unmap(struct fbw_host_memory *memory);
+void fbw_numa_touch(struct fbw_numa_memory memory); /* Of a multiple of 32 KiB. */
+void fbw_numa_unmap(struct fbw_numa_memory *memory);
 
 /* 1 if all the touched pages are on the node, 0 if not, NAN if the system does not tell. */
-double fbw_host_is_on(hwloc_topology_t topology, struct fbw_host_memory memory, int node);
+double fbw_numa_is_on(hwloc_topology_t topology, struct fbw_numa_memory memory, int node);
 
-/* numa.read over `bytes` of each node. `spoils` flips a bit, which verification must find. */
-int fbw_numa_read(hwloc_topology_t topology, size_t bytes, bool spoils, struct fbw_result *result,
-                  struct fbw_error *err);
+/* numa.read over `bytes` of each node. `injects_flips` flips a bit, which verification must find.
+ */
+int fbw_numa_read(hwloc_topology_t topology, size_t bytes, bool injects_flips,
+                  struct fbw_result *result, struct fbw_error *err);
 
 #endif

@@ -65,7 +65,7 @@ static int run_readers(struct reader *readers, size_t count, void *(*run)(void *
     return 0;
 }
 
-static size_t share_out(hwloc_topology_t topology, hwloc_obj_t node, struct fbw_host_memory memory,
+static size_t share_out(hwloc_topology_t topology, hwloc_obj_t node, struct fbw_numa_memory memory,
                         struct reader *readers)
 {
     int depth = hwloc_get_type_or_below_depth(topology, HWLOC_OBJ_CORE);
@@ -100,25 +100,25 @@ static int time_readers(struct reader *readers, size_t count, double *rate, doub
     return 0;
 }
 
-static int read_node(hwloc_topology_t topology, hwloc_obj_t node, bool spoils, double *rate,
+static int read_node(hwloc_topology_t topology, hwloc_obj_t node, bool injects_flips, double *rate,
                      struct fbw_checked *checked, struct fbw_error *err)
 {
-    struct fbw_host_memory memory;
+    struct fbw_numa_memory memory;
     struct reader readers[READERS_MAX];
-    if (fbw_host_map(topology, (int)node->os_index, checked->buffer_bytes, &memory, err) < 0)
+    if (fbw_numa_map(topology, (int)node->os_index, checked->buffer_bytes, &memory, err) < 0)
         return -1;
     size_t count = share_out(topology, node, memory, readers);
     int status = run_readers(readers, count, write_share, err);
-    if (spoils)
+    if (injects_flips)
         memory.start[0] ^= 1;
     if (status == 0)
         status = time_readers(readers, count, rate, &checked->mismatches, err);
-    fbw_host_unmap(&memory);
+    fbw_numa_unmap(&memory);
     return status;
 }
 
-int fbw_numa_read(hwloc_topology_t topology, size_t bytes, bool spoils, struct fbw_result *result,
-                  struct fbw_error *err)
+int fbw_numa_read(hwloc_topology_t topology, size_t bytes, bool injects_flips,
+                  struct fbw_result *result, struct fbw_error *err)
 {
     size_t nodes = hwloc_get_nbobjs_by_type(topology, HWLOC_OBJ_NUMANODE), count = 0;
     double *rates = fbw_alloc(nodes, sizeof *rates), *axis = fbw_alloc(nodes, sizeof *axis);
@@ -130,7 +130,7 @@ int fbw_numa_read(hwloc_topology_t topology, size_t bytes, bool spoils, struct f
         if (hwloc_bitmap_iszero(node->cpuset) || fbw_same_text(node->subtype, "GPUMemory"))
             continue;
         axis[count] = node->os_index;
-        status = read_node(topology, node, spoils, &rates[count++], &checked, err);
+        status = read_node(topology, node, injects_flips, &rates[count++], &checked, err);
     }
     if (status == 0)
         *result = fbw_map_result(FBW_NUMA_READ, rates, axis, count, checked);

@@ -50,13 +50,13 @@ struct fbw_grid fbw_pattern_grid(const struct fbw_pattern *pattern, size_t buffe
     return grid;
 }
 
-struct fbw_place fbw_pattern_place(struct fbw_grid grid, uint32_t block, uint32_t slot)
+struct fbw_position fbw_pattern_position(struct fbw_grid grid, uint32_t block, uint32_t slot)
 {
-    return (struct fbw_place){.block_x = block % grid.blocks_x,
-                              .block_y = block / grid.blocks_x,
-                              .thread_x = slot % grid.threads_x,
-                              .thread_y = slot % FBW_BLOCK / grid.threads_x,
-                              .access = slot / FBW_BLOCK};
+    return (struct fbw_position){.block_x = block % grid.blocks_x,
+                                 .block_y = block / grid.blocks_x,
+                                 .thread_x = slot % grid.threads_x,
+                                 .thread_y = slot % FBW_BLOCK / grid.threads_x,
+                                 .access = slot / FBW_BLOCK};
 }
 
 uint32_t fbw_pattern_readers(const struct fbw_pattern *pattern)

@@ -26,7 +26,7 @@ const struct fbw_pattern *fbw_pattern_of(enum fbw_test test);
 struct fbw_grid fbw_pattern_grid(const struct fbw_pattern *pattern, size_t buffer_bytes);
 
 /* The place of a block's `slot`-th access. */
-struct fbw_place fbw_pattern_place(struct fbw_grid grid, uint32_t block, uint32_t slot);
+struct fbw_position fbw_pattern_position(struct fbw_grid grid, uint32_t block, uint32_t slot);
 
 /* The useful bytes of one launch, read plus written. */
 double fbw_pattern_bytes(const struct fbw_pattern *pattern, struct fbw_grid grid);

@@ -1,6 +1,6 @@
 /* One kernel for every row of patterns.def. All that shapes its instructions is a template
  * argument, so each row compiles to the plain kernel that one would write for it. */
-#include "kernels/device.cuh"
+#include "kernels/kernel.cuh"
 
 /* Aligned to its size, so that it moves in one access. CUDA's own wide types are deprecated. */
 template <int BYTES> struct alignas(BYTES) element {
@@ -13,7 +13,7 @@ template <> struct element<2> {
     uint16_t words[1];
 };
 
-static __device__ __forceinline__ struct fbw_place place_of(uint32_t access, bool flat)
+static __device__ __forceinline__ struct fbw_position place_of(uint32_t access, bool flat)
 {
     return {blockIdx.x, blockIdx.y, threadIdx.x, flat ? 0 : threadIdx.y, access};
 }
@@ -27,7 +27,7 @@ static __device__ __forceinline__ uint32_t padded(uint32_t slot)
 template <fbw_walk FROM, fbw_walk TO, int BYTES, int ACCESSES, int PARTS, bool STAGED>
 static __global__ void __launch_bounds__(FBW_BLOCK)
     pattern(void *__restrict__ output, const void *__restrict__ input, struct fbw_grid grid,
-            uint32_t seed, struct fbw_tally *tally)
+            uint32_t seed, struct fbw_counters *counters)
 {
     const struct fbw_shape shape = {ACCESSES, PARTS};
     const bool flat = FROM != FBW_WALK_ROWS && FROM != FBW_WALK_COLUMNS;
@@ -59,10 +59,10 @@ static __global__ void __launch_bounds__(FBW_BLOCK)
             sum += word;
     }
     if (TO == FBW_WALK_NONE)
-        add_up(&warp_sum(tally)->read, sum);
+        add_up(&warp_sum(counters)->read, sum);
 }
 
-typedef void pattern_kernel(void *, const void *, struct fbw_grid, uint32_t, struct fbw_tally *);
+typedef void pattern_kernel(void *, const void *, struct fbw_grid, uint32_t, struct fbw_counters *);
 
 static pattern_kernel *kernel_of(enum fbw_test test)
 {
@@ -81,6 +81,6 @@ void fbw_launch_pattern(const struct fbw_work *work, cudaStream_t stream)
 {
     struct fbw_grid grid = fbw_pattern_grid(work->pattern, work->bytes);
     dim3 blocks(grid.blocks_x, grid.blocks_y), threads(grid.threads_x, FBW_BLOCK / grid.threads_x);
-    kernel_of(work->pattern->test)<<<blocks, threads, 0, stream>>>(work->to, work->from, grid,
-                                                                   work->image.seed, work->tally);
+    kernel_of(work->pattern->test)<<<blocks, threads, 0, stream>>>(
+        work->to, work->from, grid, work->image.seed, work->counters);
 }

@@ -9,7 +9,7 @@
 enum { COPYING_WARPS = 32, NO_PARTNER = -1 };
 
 struct end {
-    struct fbw_card card;
+    struct fbw_device device;
     int partner; /* The ordinal whose memory it can reach. */
 };
 
@@ -31,8 +31,8 @@ static const struct peer_test {
     {FBW_PEER_READ_KERNEL, false, fbw_launch_resident_copy},
 };
 
-int fbw_peers_open_with(const struct fbw_strings *uuids, struct fbw_card_options options,
-                        struct fbw_peers **peers, struct fbw_bench_error *err)
+int fbw_peers_open_with(const struct fbw_strings *uuids, struct fbw_device_options options,
+                        struct fbw_peers **peers, struct fbw_device_error *err)
 {
     struct fbw_peers *opened = fbw_alloc(1, sizeof *opened);
     opened->ends = fbw_alloc(uuids->count, sizeof *opened->ends);
@@ -40,7 +40,7 @@ int fbw_peers_open_with(const struct fbw_strings *uuids, struct fbw_card_options
     pthread_rwlock_init(&opened->access, NULL);
     for (size_t i = 0; i < uuids->count; i++) {
         opened->ends[i].partner = NO_PARTNER;
-        if (fbw_card_open(&opened->ends[i].card, uuids->items[i], options, err) < 0) {
+        if (fbw_device_open(&opened->ends[i].device, uuids->items[i], options, err) < 0) {
             fbw_peers_close(opened);
             return fbw_fail_in(&err->error, "%s", uuids->items[i]);
         }
@@ -50,9 +50,9 @@ int fbw_peers_open_with(const struct fbw_strings *uuids, struct fbw_card_options
 }
 
 int fbw_peers_open(const struct fbw_strings *uuids, struct fbw_peers **peers,
-                   struct fbw_bench_error *err)
+                   struct fbw_device_error *err)
 {
-    struct fbw_card_options options = {.buffer_bytes = FBW_LINK_BYTES_MAX};
+    struct fbw_device_options options = {.buffer_bytes = FBW_LINK_BYTES_MAX};
     return fbw_peers_open_with(uuids, options, peers, err);
 }
 
@@ -61,7 +61,7 @@ void fbw_peers_close(struct fbw_peers *peers)
     if (!peers)
         return;
     for (size_t i = 0; i < peers->count; i++)
-        fbw_card_close(&peers->ends[i].card);
+        fbw_device_close(&peers->ends[i].device);
     pthread_rwlock_destroy(&peers->access);
     free(peers->ends);
     free(peers);
@@ -69,14 +69,14 @@ void fbw_peers_close(struct fbw_peers *peers)
 
 static bool reaches(const struct end *end, const struct end *other)
 {
-    return other->card.ordinal == end->card.ordinal || other->card.ordinal == end->partner;
+    return other->device.ordinal == end->device.ordinal || other->device.ordinal == end->partner;
 }
 
 /* Lets one end reach the other's memory, if it can. It gives up its last partner, since without an
  * NVSwitch a GPU may have only eight. */
 static bool reach(struct end *end, const struct end *other)
 {
-    int own = end->card.ordinal, wanted = other->card.ordinal, able = 0;
+    int own = end->device.ordinal, wanted = other->device.ordinal, able = 0;
     if (reaches(end, other))
         return true;
     cudaSetDevice(own);
@@ -98,17 +98,18 @@ static bool join(struct fbw_peers *peers, struct end *first, struct end *second)
     return back && forth;
 }
 
-static struct fbw_card *make_current(struct fbw_card *card)
+static struct fbw_device *make_current(struct fbw_device *device)
 {
-    cudaSetDevice(card->ordinal);
-    return card;
+    cudaSetDevice(device->ordinal);
+    return device;
 }
 
 /* Each end fills and checks its own memory, so only the copy crosses the link. */
-static struct fbw_result copy_between(struct fbw_card *first, struct fbw_card *second,
+static struct fbw_result copy_between(struct fbw_device *first, struct fbw_device *second,
                                       const struct peer_test *row)
 {
-    struct fbw_card *source = row->writes ? first : second, *target = row->writes ? second : first;
+    struct fbw_device *source = row->writes ? first : second,
+                      *target = row->writes ? second : first;
     struct fbw_work work = {.launch = row->launch,
                             .from = source->buffers[0],
                             .to = target->buffers[1],
@@ -124,7 +125,7 @@ static struct fbw_result copy_between(struct fbw_card *first, struct fbw_card *s
 }
 
 int fbw_peers_run(struct fbw_peers *peers, size_t from, size_t to, enum fbw_test test, bool *direct,
-                  struct fbw_result *result, struct fbw_bench_error *err)
+                  struct fbw_result *result, struct fbw_device_error *err)
 {
     const struct peer_test *row = peer_tests;
     while (row < peer_tests + FBW_COUNT(peer_tests) && row->test != test)
@@ -132,7 +133,7 @@ int fbw_peers_run(struct fbw_peers *peers, size_t from, size_t to, enum fbw_test
     *result = fbw_result_unknown(test);
     if (row == peer_tests + FBW_COUNT(peer_tests)) {
         fbw_error_set(&err->error, "%s is not a test of two GPUs", fbw_tests[test].name);
-        return fbw_our_limit(err);
+        return fbw_device_our_limit(err);
     }
     struct end *first = &peers->ends[from], *second = &peers->ends[to];
     *direct = join(peers, first, second);
@@ -140,9 +141,9 @@ int fbw_peers_run(struct fbw_peers *peers, size_t from, size_t to, enum fbw_test
     struct fbw_result measured = *result;
     pthread_rwlock_rdlock(&peers->access);
     if (*direct || row->launch == fbw_launch_memcpy)
-        measured = copy_between(&first->card, &second->card, row);
+        measured = copy_between(&first->device, &second->device, row);
     pthread_rwlock_unlock(&peers->access);
-    if (fbw_card_check(make_current(&first->card), fbw_tests[test].name, err) < 0)
+    if (fbw_device_check(make_current(&first->device), fbw_tests[test].name, err) < 0)
         return -1;
     *result = measured;
     fbw_round_result(result);

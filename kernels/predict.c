@@ -58,7 +58,7 @@ static double block_bytes_moved(const struct fbw_pattern *pattern, struct fbw_gr
     size_t count = FBW_BLOCK * pattern->shape.accesses;
     size_t *addresses = fbw_alloc(count, sizeof *addresses);
     for (uint32_t slot = 0; slot < count; slot++) {
-        struct fbw_place at = fbw_pattern_place(grid, block, slot);
+        struct fbw_position at = fbw_pattern_position(grid, block, slot);
         addresses[slot] =
             (size_t)fbw_walk_index(walk, pattern->shape, grid, at) * pattern->width_bytes;
     }

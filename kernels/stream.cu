@@ -1,17 +1,17 @@
 /* Device memory at its best. Each grid covers its buffer: blocks start in
  * order, so the whole GPU works on one narrow window of memory, which a looping kernel's blocks
  * drift out of. */
-#include "kernels/device.cuh"
+#include "kernels/kernel.cuh"
 
 template <int LOADS>
-static __global__ void read_words(const uint4 *from, uint32_t mask, struct fbw_tally *tally)
+static __global__ void read_words(const uint4 *from, uint32_t mask, struct fbw_counters *counters)
 {
     from += (blockIdx.x * blockDim.x * LOADS & mask) + threadIdx.x;
     uint64_t sum = 0;
 #pragma unroll
     for (int load = 0; load < LOADS; load++)
         sum += sum_of(__ldcg(from + load * blockDim.x));
-    add_up(&warp_sum(tally)->read, sum);
+    add_up(&warp_sum(counters)->read, sum);
 }
 
 static __global__ void write_words(uint4 *to, uint32_t seed)
@@ -59,7 +59,7 @@ void fbw_launch_read(const struct fbw_work *work, cudaStream_t stream)
     int loads = work->tuning.thread_bytes / sizeof(uint4);
     auto kernel = loads == 1 ? read_words<1> : loads == 2 ? read_words<2> : read_words<4>;
     kernel<<<tuned_blocks(work) * work->repeats, work->tuning.threads, 0, stream>>>(
-        (const uint4 *)work->from, work->bytes / sizeof(uint4) - 1, work->tally);
+        (const uint4 *)work->from, work->bytes / sizeof(uint4) - 1, work->counters);
 }
 
 void fbw_launch_write(const struct fbw_work *work, cudaStream_t stream)

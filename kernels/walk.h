@@ -41,12 +41,12 @@ struct fbw_grid {
 };
 
 /* One access by one thread. */
-struct fbw_place {
+struct fbw_position {
     uint32_t block_x, block_y, thread_x, thread_y, access;
 };
 
 /* The access's number within its block. */
-FBW_SHARED uint32_t fbw_slot(struct fbw_place at)
+FBW_SHARED uint32_t fbw_slot(struct fbw_position at)
 {
     return at.access * FBW_BLOCK + at.thread_y * FBW_WARP + at.thread_x;
 }
@@ -60,7 +60,7 @@ FBW_SHARED uint32_t fbw_shuffle(uint32_t number, uint32_t count)
 }
 
 FBW_SHARED uint32_t fbw_walk_index(enum fbw_walk walk, struct fbw_shape shape, struct fbw_grid grid,
-                                   struct fbw_place at)
+                                   struct fbw_position at)
 {
     uint32_t per_block = FBW_BLOCK * shape.accesses, total = grid.blocks_x * per_block;
     uint32_t slot = fbw_slot(at), linear = at.block_x * per_block + slot;
@@ -98,7 +98,8 @@ FBW_SHARED uint32_t fbw_walk_index(enum fbw_walk walk, struct fbw_shape shape, s
 }
 
 /* The slot whose element this access takes over in shared memory, before it writes by `walk`. */
-FBW_SHARED uint32_t fbw_staged_slot(enum fbw_walk walk, struct fbw_shape shape, struct fbw_place at)
+FBW_SHARED uint32_t fbw_staged_slot(enum fbw_walk walk, struct fbw_shape shape,
+                                    struct fbw_position at)
 {
     if (walk == FBW_WALK_MIRRORED)
         return at.thread_x * FBW_WARP + fbw_slot(at) / FBW_WARP;

@@ -170,20 +170,20 @@ void fbw_read_health(struct fbw_nvml *nvml, struct fbw_facts *facts)
     }
 }
 
-static void follow_nvlink(struct fbw_nvml *nvml, unsigned link, struct fbw_place *place)
+static void follow_nvlink(struct fbw_nvml *nvml, unsigned link, struct fbw_location *location)
 {
     nvmlIntNvLinkDeviceType_t type = NVML_NVLINK_DEVICE_TYPE_UNKNOWN;
     nvmlPciInfo_t pci = {0};
     if (FBW_NVML_GPU(nvml, nvmlDeviceGetNvLinkRemoteDeviceType, link, &type) &&
         type == NVML_NVLINK_DEVICE_TYPE_SWITCH)
-        place->switch_nvlinks++;
+        location->switch_nvlinks++;
     else if (FBW_NVML_GPU(nvml, nvmlDeviceGetNvLinkRemotePciInfo_v2, link, &pci))
-        fbw_strings_add(&place->nvlink_peers, fbw_pci_bus_id(pci.busId).text);
+        fbw_strings_add(&location->nvlink_peers, fbw_pci_bus_id(pci.busId).text);
 }
 
 /* A card that is bridged to its neighbours, or passed through without its NVLinks, never joins a
  * fabric and needs none. */
-static void read_fabric(struct fbw_nvml *nvml, const struct fbw_place *place,
+static void read_fabric(struct fbw_nvml *nvml, const struct fbw_location *location,
                         struct fbw_facts *facts)
 {
     nvmlGpuFabricInfo_t fabric = {0};
@@ -192,11 +192,11 @@ static void read_fabric(struct fbw_nvml *nvml, const struct fbw_place *place,
         return;
     if (fabric.state == NVML_GPU_FABRIC_STATE_COMPLETED && fabric.status == NVML_SUCCESS)
         fbw_set_fact_text(facts, FBW_FACT_FABRIC, "ready");
-    else if (place->switch_nvlinks > 0 && fabric.status != NVML_ERROR_NOT_SUPPORTED)
+    else if (location->switch_nvlinks > 0 && fabric.status != NVML_ERROR_NOT_SUPPORTED)
         fbw_set_fact_text(facts, FBW_FACT_FABRIC, "not_ready");
 }
 
-void fbw_read_nvlinks(struct fbw_nvml *nvml, struct fbw_facts *facts, struct fbw_place *place)
+void fbw_read_nvlinks(struct fbw_nvml *nvml, struct fbw_facts *facts, struct fbw_location *location)
 {
     int active = 0;
     for (unsigned link = 0; link < NVML_NVLINK_MAX_LINKS; link++) {
@@ -205,9 +205,9 @@ void fbw_read_nvlinks(struct fbw_nvml *nvml, struct fbw_facts *facts, struct fbw
             continue;
         if (state != NVML_FEATURE_DISABLED) { /* An idle link may be asleep. */
             active++;
-            follow_nvlink(nvml, link, place);
+            follow_nvlink(nvml, link, location);
         }
         fbw_set_fact(facts, FBW_FACT_NVLINKS_ACTIVE, active);
     }
-    read_fabric(nvml, place, facts);
+    read_fabric(nvml, location, facts);
 }

@@ -19,6 +19,7 @@ void fbw_read_card(struct fbw_nvml *nvml, struct fbw_facts *facts);
 void fbw_read_health(struct fbw_nvml *nvml, struct fbw_facts *facts);
 
 /* Its NVLinks, where they end, and the state of the fabric. */
-void fbw_read_nvlinks(struct fbw_nvml *nvml, struct fbw_facts *facts, struct fbw_place *place);
+void fbw_read_nvlinks(struct fbw_nvml *nvml, struct fbw_facts *facts,
+                      struct fbw_location *location);
 
 #endif

@@ -149,7 +149,7 @@ static int socket_of(const char *address)
 }
 
 void fbw_pcie_read_path(const struct fbw_pcie_path *path, struct fbw_facts *facts,
-                        struct fbw_place *place)
+                        struct fbw_location *location)
 {
     const struct fbw_strings *devices = &path->devices;
     if (devices->count == 0)
@@ -170,8 +170,8 @@ void fbw_pcie_read_path(const struct fbw_pcie_path *path, struct fbw_facts *fact
     fbw_set_fact(facts, FBW_FACT_PCIE_PATH_GEN_MAX, least.gen);
     fbw_set_fact(facts, FBW_FACT_PCIE_PATH_WIDTH_MAX, least.width);
     fbw_set_fact(facts, FBW_FACT_PCIE_ACS_REDIRECT, path_redirects(devices));
-    place->root_port = fbw_strdup(devices->items[0]);
-    place->socket = socket_of(address);
+    location->root_port = fbw_strdup(devices->items[0]);
+    location->socket = socket_of(address);
 }
 
 void fbw_pcie_read_link(const struct fbw_pcie_path *path, struct fbw_pcie_link own,

@@ -19,7 +19,7 @@ void fbw_pcie_clear_path(struct fbw_pcie_path *path);
 
 /* What the card and the path can do, ACS, the NUMA node, and the card's place. */
 void fbw_pcie_read_path(const struct fbw_pcie_path *path, struct fbw_facts *facts,
-                        struct fbw_place *place);
+                        struct fbw_location *location);
 
 /* Sets the facts of the hop that is slowest now, given what NVML says of the card's own. */
 void fbw_pcie_read_link(const struct fbw_pcie_path *path, struct fbw_pcie_link own,

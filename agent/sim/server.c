@@ -136,11 +136,11 @@ static double count_nvlinks(const struct fbw_server *server, int index)
     return count;
 }
 
-void fbw_server_place(const struct fbw_server *server, int index, struct fbw_place *place)
+void fbw_server_place(const struct fbw_server *server, int index, struct fbw_location *location)
 {
-    place->root_port = fbw_format("0000:%02x:01.0", index / GPUS_A_SWITCH);
-    place->socket = index / GPUS_A_SOCKET;
-    place->switch_nvlinks = (int)count_nvlinks(server, index);
+    location->root_port = fbw_format("0000:%02x:01.0", index / GPUS_A_SWITCH);
+    location->socket = index / GPUS_A_SOCKET;
+    location->switch_nvlinks = (int)count_nvlinks(server, index);
 }
 
 static double pair_share(const struct fbw_server *server, const struct fbw_order *order)

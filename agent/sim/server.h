@@ -21,7 +21,7 @@ void fbw_server_node_facts(const struct fbw_server *server, struct fbw_facts *fa
 
 /* A GPU's identity, which depends only on its host and index, and all of its facts. */
 void fbw_server_gpu(const struct fbw_server *server, int index, struct fbw_gpu *gpu);
-void fbw_server_place(const struct fbw_server *server, int index, struct fbw_place *place);
+void fbw_server_place(const struct fbw_server *server, int index, struct fbw_location *location);
 
 /* What the order's test reads; unknown if it was not recorded. */
 struct fbw_result fbw_server_result(const struct fbw_server *server, const struct fbw_order *order);

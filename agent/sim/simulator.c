@@ -78,7 +78,7 @@ static void list(void *state, const struct fbw_order *order, struct fbw_reply *r
     const struct simulator *sim = state;
     int count = sim->server.plan->simulated_gpus;
     if (!has(sim, FBW_FAULT_DRIVER_ERROR, FBW_ANY_GPU)) {
-        reply->census = (struct fbw_census){.listed = count, .bound = count, .granted = count};
+        reply->counts = (struct fbw_gpu_counts){.listed = count, .bound = count, .granted = count};
         return;
     }
     if (order->verb == FBW_DO_LIST)
@@ -94,7 +94,7 @@ static void inspect(void *state, const struct fbw_order *order, struct fbw_reply
     if (has(sim, FBW_FAULT_GPU_MISSING, order->gpu))
         return;
     fbw_server_gpu(&sim->server, order->gpu, &reply->gpu);
-    fbw_server_place(&sim->server, order->gpu, &reply->place);
+    fbw_server_place(&sim->server, order->gpu, &reply->location);
     /* Setting no text forgets a fact of any type. */
     for (size_t i = 0; i < FBW_COUNT(read_under_load); i++)
         fbw_set_fact_text(&reply->gpu.facts, read_under_load[i], NULL);

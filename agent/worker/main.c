@@ -15,7 +15,7 @@ struct service {
 };
 
 /* A pair's order on a thread of its own. */
-struct lane {
+struct pair_thread {
     const struct service *service;
     struct fbw_order order;
     pthread_t thread;
@@ -35,33 +35,33 @@ static void carry_out(const struct service *service, const struct fbw_order *ord
     fbw_reply_clear(&reply);
 }
 
-static void *run_lane(void *argument)
+static void *run_pair(void *argument)
 {
-    const struct lane *lane = argument;
-    carry_out(lane->service, &lane->order);
+    const struct pair_thread *pair = argument;
+    carry_out(pair->service, &pair->order);
     return NULL;
 }
 
-static void finish_lane(struct lane *lane)
+static void finish_pair(struct pair_thread *pair)
 {
-    if (lane->is_running)
-        pthread_join(lane->thread, NULL);
-    lane->is_running = false;
+    if (pair->is_running)
+        pthread_join(pair->thread, NULL);
+    pair->is_running = false;
 }
 
-static void start_lane(struct lane *lane, const struct service *service,
+static void start_pair(struct pair_thread *pair, const struct service *service,
                        const struct fbw_order *order)
 {
-    finish_lane(lane);
-    *lane = (struct lane){.service = service, .order = *order};
-    lane->is_running = pthread_create(&lane->thread, NULL, run_lane, lane) == 0;
-    if (!lane->is_running)
+    finish_pair(pair);
+    *pair = (struct pair_thread){.service = service, .order = *order};
+    pair->is_running = pthread_create(&pair->thread, NULL, run_pair, pair) == 0;
+    if (!pair->is_running)
         carry_out(service, order);
 }
 
 static int take_orders(const struct service *service, struct fbw_error *err)
 {
-    struct lane lanes[FBW_GPUS_MAX] = {0}; /* By the pair's first GPU. */
+    struct pair_thread pairs[FBW_GPUS_MAX] = {0}; /* By the pair's first GPU. */
     char *line = NULL;
     size_t room = 0;
     int status = 0;
@@ -69,12 +69,12 @@ static int take_orders(const struct service *service, struct fbw_error *err)
         struct fbw_order order = {0};
         status = fbw_order_decode(line, (size_t)size, &order, err);
         if (status == 0 && order.verb == FBW_DO_PAIR)
-            start_lane(&lanes[order.gpu], service, &order);
+            start_pair(&pairs[order.gpu], service, &order);
         else if (status == 0)
             carry_out(service, &order);
     }
-    for (size_t i = 0; i < FBW_COUNT(lanes); i++)
-        finish_lane(&lanes[i]);
+    for (size_t i = 0; i < FBW_COUNT(pairs); i++)
+        finish_pair(&pairs[i]);
     free(line);
     return status;
 }

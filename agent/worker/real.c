@@ -9,9 +9,9 @@
 #include "agent/facts/loaded.h"
 #include "agent/facts/system.h"
 #include "agent/worker/backend.h"
-#include "agent/worker/census.h"
+#include "agent/worker/enumerate.h"
 #include "common/memory.h"
-#include "kernels/bench.h"
+#include "kernels/tester.h"
 
 enum { CUDA_NO_DEVICE = 100 };
 static const double longest_retry_s = 2;
@@ -23,7 +23,7 @@ struct real {
     double numa_node, replays_before;
     pthread_t starter; /* Starts CUDA while the facts are read. */
     bool is_starting;
-    struct fbw_bench *bench;
+    struct fbw_tester *tester;
     struct fbw_peers *peers;
 };
 
@@ -51,8 +51,8 @@ static void destroy(void *state)
 {
     struct real *real = state;
     await_cuda(real);
-    if (real->bench)
-        fbw_bench_close(real->bench);
+    if (real->tester)
+        fbw_tester_close(real->tester);
     if (real->peers)
         fbw_peers_close(real->peers);
     fbw_nvml_stop(&real->nvml);
@@ -60,7 +60,7 @@ static void destroy(void *state)
     free(real);
 }
 
-static void fail_in_cuda(const struct fbw_bench_error *err, struct fbw_reply *reply)
+static void fail_in_cuda(const struct fbw_device_error *err, struct fbw_reply *reply)
 {
     fbw_reply_fail(reply, err->is_our_limit ? FBW_STATUS_SKIPPED : FBW_STATUS_FAILED, "%s",
                    err->error.text);
@@ -83,21 +83,21 @@ static void list(void *state, const struct fbw_order *order, struct fbw_reply *r
 {
     (void)order;
     struct real *real = state;
-    fbw_count_cards(&real->nvml, reply);
+    fbw_enumerate_count(&real->nvml, reply);
 }
 
 static void identify(void *state, const struct fbw_order *order, struct fbw_reply *reply)
 {
     struct real *real = state;
-    fbw_find_card(&real->nvml, order->gpu, reply);
+    fbw_enumerate_identify(&real->nvml, order->gpu, reply);
 }
 
 static void ask_cuda(void *state, const struct fbw_order *order, struct fbw_reply *reply)
 {
     (void)state;
     (void)order;
-    struct fbw_bench_error err = {0};
-    if (fbw_bench_list(&reply->uuids, &err) == 0)
+    struct fbw_device_error err = {0};
+    if (fbw_device_list(&reply->uuids, &err) == 0)
         return;
     fail_in_cuda(&err, reply);
     if (!err.is_our_limit)
@@ -142,17 +142,17 @@ static void inspect(void *state, const struct fbw_order *order, struct fbw_reply
         real->is_starting = pthread_create(&real->starter, NULL, start_cuda, NULL) == 0;
     fbw_read_card(&real->nvml, facts);
     fbw_read_health(&real->nvml, facts);
-    fbw_read_nvlinks(&real->nvml, facts, &reply->place);
+    fbw_read_nvlinks(&real->nvml, facts, &reply->location);
     fbw_pcie_find_path(reply->gpu.pci_bus_id, &real->path);
-    fbw_pcie_read_path(&real->path, facts, &reply->place);
+    fbw_pcie_read_path(&real->path, facts, &reply->location);
     real->numa_node = fbw_fact(facts, FBW_FACT_NUMA_NODE);
     real->replays_before = fbw_fact(facts, FBW_FACT_PCIE_REPLAYS_TOTAL);
     notice_loss(real, reply);
 }
 
-static void read_bench(const struct real *real, struct fbw_facts *facts)
+static void read_tester(const struct real *real, struct fbw_facts *facts)
 {
-    struct fbw_bench_info info = fbw_bench_info(real->bench);
+    struct fbw_tester_info info = fbw_tester_info(real->tester);
     fbw_set_fact(facts, FBW_FACT_SM_COUNT, info.sm_count);
     fbw_set_fact(facts, FBW_FACT_MEMORY_BUS_BITS, info.memory_bus_bits);
     fbw_set_fact(facts, FBW_FACT_NUMA_LOCAL, isnan(real->numa_node) ? NAN : info.numa_local);
@@ -170,14 +170,15 @@ static void open_gpu(void *state, const struct fbw_order *order, struct fbw_repl
     if (reply->gpu.status != FBW_STATUS_OK)
         return;
 
-    struct fbw_bench_error err = {0};
-    struct fbw_bench_setup setup = {.uuid = reply->uuids.items[0],
-                                    .numa_node = isnan(real->numa_node) ? -1 : (int)real->numa_node,
-                                    .suite = real->assignment->plan.suite};
-    if (fbw_bench_open(&setup, &real->bench, &err) < 0)
+    struct fbw_device_error err = {0};
+    struct fbw_tester_setup setup = {.uuid = reply->uuids.items[0],
+                                     .numa_node =
+                                         isnan(real->numa_node) ? -1 : (int)real->numa_node,
+                                     .suite = real->assignment->plan.suite};
+    if (fbw_tester_open(&setup, &real->tester, &err) < 0)
         fail_in_cuda(&err, reply);
     else
-        read_bench(real, &reply->gpu.facts);
+        read_tester(real, &reply->gpu.facts);
 }
 
 static void review(void *state, const struct fbw_order *order, struct fbw_reply *reply)
@@ -188,13 +189,13 @@ static void review(void *state, const struct fbw_order *order, struct fbw_reply 
     fbw_read_health(&real->nvml, facts);
     double replays = fbw_fact(facts, FBW_FACT_PCIE_REPLAYS_TOTAL) - real->replays_before;
     fbw_set_fact(facts, FBW_FACT_PCIE_REPLAYS_UNDER_LOAD, replays >= 0 ? replays : NAN);
-    if (real->bench)
-        read_bench(real, facts);
+    if (real->tester)
+        read_tester(real, facts);
     notice_loss(real, reply);
 }
 
 /* False if the step failed. The counters then often say why, as for an ECC error. */
-static bool conclude(struct real *real, int status, const struct fbw_bench_error *err,
+static bool conclude(struct real *real, int status, const struct fbw_device_error *err,
                      struct fbw_reply *reply)
 {
     if (status < 0) {
@@ -206,39 +207,39 @@ static bool conclude(struct real *real, int status, const struct fbw_bench_error
 
 static bool is_open(const struct real *real, struct fbw_reply *reply)
 {
-    if (!real->bench)
+    if (!real->tester)
         fbw_reply_fail(reply, FBW_STATUS_SKIPPED, "the GPU is not open");
-    return real->bench;
+    return real->tester;
 }
 
 static void prepare(void *state, const struct fbw_order *order, struct fbw_reply *reply)
 {
     struct real *real = state;
-    struct fbw_bench_error err = {0};
+    struct fbw_device_error err = {0};
     if (is_open(real, reply))
-        conclude(real, fbw_bench_prepare(real->bench, fbw_tests[order->test].phase, &err), &err,
+        conclude(real, fbw_tester_prepare(real->tester, fbw_tests[order->test].phase, &err), &err,
                  reply);
 }
 
 static void run(void *state, const struct fbw_order *order, struct fbw_reply *reply)
 {
     struct real *real = state;
-    struct fbw_bench_error err = {0};
+    struct fbw_device_error err = {0};
     struct fbw_result result;
     if (is_open(real, reply) &&
-        conclude(real, fbw_bench_run(real->bench, order->test, &result, &err), &err, reply))
+        conclude(real, fbw_tester_run(real->tester, order->test, &result, &err), &err, reply))
         fbw_results_put(&reply->gpu.results, result);
 }
 
 /* False if it is worth trying again for longer. */
 static bool load_once(struct real *real, double duration_s, struct fbw_reply *reply)
 {
-    struct fbw_bench_error err = {0};
+    struct fbw_device_error err = {0};
     struct fbw_result result;
-    if (!conclude(real, fbw_bench_start_load(real->bench, duration_s, &err), &err, reply))
+    if (!conclude(real, fbw_tester_start_load(real->tester, duration_s, &err), &err, reply))
         return true;
     bool was_read = fbw_read_under_load(&real->nvml, &real->path, duration_s, &reply->gpu.facts);
-    if (!conclude(real, fbw_bench_finish_load(real->bench, &result, &err), &err, reply))
+    if (!conclude(real, fbw_tester_finish_load(real->tester, &result, &err), &err, reply))
         return true;
     fbw_results_put(&reply->gpu.results, result);
     notice_loss(real, reply);
@@ -258,27 +259,27 @@ static void open_peers(void *state, const struct fbw_order *order, struct fbw_re
 {
     (void)order;
     struct real *real = state;
-    struct fbw_bench_error err = {0};
+    struct fbw_device_error err = {0};
     if (fbw_peers_open(&real->assignment->uuids, &real->peers, &err) < 0)
         fail_in_cuda(&err, reply);
 }
 
-static size_t place_of(const struct fbw_assignment *assignment, int index)
+static size_t position_of(const struct fbw_assignment *assignment, int index)
 {
-    size_t place = 0;
-    while (place + 1 < assignment->uuids.count && assignment->indices[place] != index)
-        place++;
-    return place;
+    size_t at = 0;
+    while (at + 1 < assignment->uuids.count && assignment->indices[at] != index)
+        at++;
+    return at;
 }
 
 static void run_pair(void *state, const struct fbw_order *order, struct fbw_reply *reply)
 {
     const struct real *real = state;
-    struct fbw_bench_error err = {0};
+    struct fbw_device_error err = {0};
     struct fbw_result result;
-    if (fbw_peers_run(real->peers, place_of(real->assignment, order->gpu),
-                      place_of(real->assignment, order->peer), order->test, &reply->direct, &result,
-                      &err) < 0)
+    if (fbw_peers_run(real->peers, position_of(real->assignment, order->gpu),
+                      position_of(real->assignment, order->peer), order->test, &reply->direct,
+                      &result, &err) < 0)
         fail_in_cuda(&err, reply);
     else
         fbw_results_put(&reply->gpu.results, result);

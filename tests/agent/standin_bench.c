@@ -11,9 +11,9 @@
 #include "common/file.h"
 #include "common/json.h"
 #include "common/memory.h"
-#include "kernels/bench.h"
+#include "kernels/tester.h"
 
-struct fbw_bench {
+struct fbw_tester {
     char *uuid;
 };
 
@@ -30,7 +30,7 @@ static json_t *setting(const char *key)
 }
 
 /* 0 for success, -1 for failure, 1 for wrong data. */
-static int attempt(const char *step, const char *whose, struct fbw_bench_error *err)
+static int attempt(const char *step, const char *whose, struct fbw_device_error *err)
 {
     char *key = fbw_format("%s %s", step, whose);
     const char *path = getenv("STANDIN_LOG");
@@ -49,10 +49,10 @@ static int attempt(const char *step, const char *whose, struct fbw_bench_error *
         trouble = NULL;
     while (fbw_same_text(json_string_value(trouble), "hang"))
         pause();
-    *err = (struct fbw_bench_error){.error = {"stand-in trouble"},
-                                    .cuda_code = (int)json_integer_value(trouble),
-                                    .is_our_limit =
-                                        fbw_same_text(json_string_value(trouble), "limit")};
+    *err = (struct fbw_device_error){.error = {"stand-in trouble"},
+                                     .cuda_code = (int)json_integer_value(trouble),
+                                     .is_our_limit =
+                                         fbw_same_text(json_string_value(trouble), "limit")};
     int outcome = fbw_same_text(json_string_value(trouble), "wrong") ? 1 : trouble ? -1 : 0;
     json_decref(troubles);
     free(key);
@@ -60,7 +60,7 @@ static int attempt(const char *step, const char *whose, struct fbw_bench_error *
 }
 
 static int measure(const char *step, const char *whose, enum fbw_test test,
-                   struct fbw_result *result, struct fbw_bench_error *err)
+                   struct fbw_result *result, struct fbw_device_error *err)
 {
     int outcome = attempt(step, whose, err);
     *result = fbw_result_of_samples(test, (double[]){100}, 1);
@@ -68,7 +68,7 @@ static int measure(const char *step, const char *whose, enum fbw_test test,
     return outcome < 0 ? -1 : 0;
 }
 
-int fbw_bench_list(struct fbw_strings *uuids, struct fbw_bench_error *err)
+int fbw_device_list(struct fbw_strings *uuids, struct fbw_device_error *err)
 {
     const char *mask = getenv("CUDA_VISIBLE_DEVICES");
     if (attempt("start", mask ? mask : "", err) < 0)
@@ -85,58 +85,60 @@ int fbw_bench_list(struct fbw_strings *uuids, struct fbw_bench_error *err)
     return 0;
 }
 
-int fbw_bench_open(const struct fbw_bench_setup *setup, struct fbw_bench **bench,
-                   struct fbw_bench_error *err)
+int fbw_tester_open(const struct fbw_tester_setup *setup, struct fbw_tester **tester,
+                    struct fbw_device_error *err)
 {
     if (attempt("open", setup->uuid, err) < 0)
         return -1;
-    *bench = fbw_alloc(1, sizeof **bench);
-    (*bench)->uuid = fbw_strdup(setup->uuid);
+    *tester = fbw_alloc(1, sizeof **tester);
+    (*tester)->uuid = fbw_strdup(setup->uuid);
     return 0;
 }
 
-struct fbw_bench_info fbw_bench_info(const struct fbw_bench *bench)
+struct fbw_tester_info fbw_tester_info(const struct fbw_tester *tester)
 {
-    (void)bench;
-    return (struct fbw_bench_info){.sm_count = 132, .memory_bus_bits = NAN, .numa_local = 1};
+    (void)tester;
+    return (struct fbw_tester_info){.sm_count = 132, .memory_bus_bits = NAN, .numa_local = 1};
 }
 
-void fbw_bench_close(struct fbw_bench *bench)
+void fbw_tester_close(struct fbw_tester *tester)
 {
-    free(bench->uuid);
-    free(bench);
+    free(tester->uuid);
+    free(tester);
 }
 
-int fbw_bench_prepare(struct fbw_bench *bench, enum fbw_phase phase, struct fbw_bench_error *err)
+int fbw_tester_prepare(struct fbw_tester *tester, enum fbw_phase phase,
+                       struct fbw_device_error *err)
 {
     (void)phase;
-    return attempt("prepare", bench->uuid, err);
+    return attempt("prepare", tester->uuid, err);
 }
 
-int fbw_bench_run(struct fbw_bench *bench, enum fbw_test test, struct fbw_result *result,
-                  struct fbw_bench_error *err)
+int fbw_tester_run(struct fbw_tester *tester, enum fbw_test test, struct fbw_result *result,
+                   struct fbw_device_error *err)
 {
-    return measure(fbw_tests[test].name, bench->uuid, test, result, err);
+    return measure(fbw_tests[test].name, tester->uuid, test, result, err);
 }
 
 /* The stand-in for NVML reads this variable. */
-int fbw_bench_start_load(struct fbw_bench *bench, double duration_s, struct fbw_bench_error *err)
+int fbw_tester_start_load(struct fbw_tester *tester, double duration_s,
+                          struct fbw_device_error *err)
 {
-    (void)bench;
+    (void)tester;
     (void)duration_s;
     (void)err;
     return setenv("STANDIN_LOADED", "1", 1);
 }
 
-int fbw_bench_finish_load(struct fbw_bench *bench, struct fbw_result *result,
-                          struct fbw_bench_error *err)
+int fbw_tester_finish_load(struct fbw_tester *tester, struct fbw_result *result,
+                           struct fbw_device_error *err)
 {
     unsetenv("STANDIN_LOADED");
-    return measure("load", bench->uuid, FBW_SUSTAINED_BANDWIDTH, result, err);
+    return measure("load", tester->uuid, FBW_SUSTAINED_BANDWIDTH, result, err);
 }
 
 int fbw_peers_open(const struct fbw_strings *uuids, struct fbw_peers **peers,
-                   struct fbw_bench_error *err)
+                   struct fbw_device_error *err)
 {
     if (attempt("peers", "", err) < 0)
         return -1;
@@ -150,7 +152,7 @@ void fbw_peers_close(struct fbw_peers *peers)
 }
 
 int fbw_peers_run(struct fbw_peers *peers, size_t from, size_t to, enum fbw_test test, bool *direct,
-                  struct fbw_result *result, struct fbw_bench_error *err)
+                  struct fbw_result *result, struct fbw_device_error *err)
 {
     char *pair = fbw_format("%s %s", peers->uuids->items[from], peers->uuids->items[to]);
     int status = measure(fbw_tests[test].name, pair, test, result, err);

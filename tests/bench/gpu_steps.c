@@ -7,7 +7,7 @@
 #include <stdlib.h>
 
 #include "common/clock.h"
-#include "kernels/bench.h"
+#include "kernels/tester.h"
 
 static const char *const phase_names[FBW_PHASE_COUNT] = {"device", "host",      "together",
                                                          "node",   "sustained", "peer"};
@@ -39,10 +39,10 @@ static void print_result(struct fbw_result *result, double *start_s)
     fbw_result_clear(result);
 }
 
-static int run_phase(struct fbw_bench *bench, enum fbw_phase phase, char **globs, double *start_s,
-                     struct fbw_bench_error *err)
+static int run_phase(struct fbw_tester *tester, enum fbw_phase phase, char **globs, double *start_s,
+                     struct fbw_device_error *err)
 {
-    if (fbw_bench_prepare(bench, phase, err) < 0)
+    if (fbw_tester_prepare(tester, phase, err) < 0)
         return -1;
     print_step("prepare", "setup", start_s);
     putchar('\n');
@@ -50,29 +50,30 @@ static int run_phase(struct fbw_bench *bench, enum fbw_phase phase, char **globs
         struct fbw_result result;
         if (!is_chosen(test, phase, globs))
             continue;
-        if (fbw_bench_run(bench, test, &result, err) < 0)
+        if (fbw_tester_run(tester, test, &result, err) < 0)
             return -1;
         print_result(&result, start_s);
     }
     return 0;
 }
 
-static int run_one_gpu(const char *uuid, char **globs, double *start_s, struct fbw_bench_error *err)
+static int run_one_gpu(const char *uuid, char **globs, double *start_s,
+                       struct fbw_device_error *err)
 {
-    struct fbw_bench_setup setup = {.uuid = uuid, .numa_node = -1, .suite = FBW_STANDARD};
-    struct fbw_bench *bench = NULL;
-    int status = fbw_bench_open(&setup, &bench, err);
+    struct fbw_tester_setup setup = {.uuid = uuid, .numa_node = -1, .suite = FBW_STANDARD};
+    struct fbw_tester *tester = NULL;
+    int status = fbw_tester_open(&setup, &tester, err);
     print_step("open", "setup", start_s);
     putchar('\n');
     for (enum fbw_phase phase = 0; phase <= FBW_PHASE_NODE && status == 0; phase++)
-        status = run_phase(bench, phase, globs, start_s, err);
-    fbw_bench_close(bench);
+        status = run_phase(tester, phase, globs, start_s, err);
+    fbw_tester_close(tester);
     print_step("close", "setup", start_s);
     putchar('\n');
     return status;
 }
 
-static int run_pair(char *uuid, char **globs, double *start_s, struct fbw_bench_error *err)
+static int run_pair(char *uuid, char **globs, double *start_s, struct fbw_device_error *err)
 {
     struct fbw_strings ends = {.items = (char *[]){uuid, uuid, NULL}, .count = 2};
     struct fbw_peers *peers = NULL;
@@ -94,8 +95,8 @@ int main(int argc, char **argv)
     (void)argc;
     double start_s = fbw_now_s();
     struct fbw_strings uuids = {0};
-    struct fbw_bench_error err = {.error.text = "CUDA shows no GPU"};
-    bool ran = fbw_bench_list(&uuids, &err) == 0 && uuids.count > 0 &&
+    struct fbw_device_error err = {.error.text = "CUDA shows no GPU"};
+    bool ran = fbw_device_list(&uuids, &err) == 0 && uuids.count > 0 &&
                run_one_gpu(uuids.items[0], argv + 1, &start_s, &err) == 0 &&
                run_pair(uuids.items[0], argv + 1, &start_s, &err) == 0;
     if (!ran)

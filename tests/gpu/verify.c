@@ -20,80 +20,80 @@ static bool is_whole(const struct fbw_result *result)
 }
 
 /* Returns 1 for a failure, and clears the result. */
-static int judge(int status, struct fbw_result *result, bool spoils,
-                 const struct fbw_bench_error *err)
+static int judge(int status, struct fbw_result *result, bool injects_flips,
+                 const struct fbw_device_error *err)
 {
     const char *fault = NULL;
     if (status < 0)
         fault = err->error.text;
     else if (!is_whole(result))
         fault = "the result is incomplete";
-    else if (spoils ? !(result->mismatches > 0) : result->mismatches != 0)
-        fault = spoils ? "a flipped bit went unnoticed" : "the output is wrong";
+    else if (injects_flips ? !(result->mismatches > 0) : result->mismatches != 0)
+        fault = injects_flips ? "a flipped bit went unnoticed" : "the output is wrong";
     if (fault)
         printf("FAIL %s: %s\n", fbw_tests[result->test].name, fault);
     fbw_result_clear(result);
     return fault != NULL;
 }
 
-static int refused(const struct fbw_bench_error *err)
+static int refused(const struct fbw_device_error *err)
 {
     printf("FAIL %s\n", err->error.text);
     return 1;
 }
 
-static int check_one_gpu(const char *uuid, struct fbw_card_options options)
+static int check_one_gpu(const char *uuid, struct fbw_device_options options)
 {
-    struct fbw_bench_setup setup = {.uuid = uuid, .numa_node = 0, .suite = FBW_QUICK};
-    struct fbw_bench *bench;
-    struct fbw_bench_error err;
+    struct fbw_tester_setup setup = {.uuid = uuid, .numa_node = 0, .suite = FBW_QUICK};
+    struct fbw_tester *tester;
+    struct fbw_device_error err;
     struct fbw_result result = fbw_result_unknown(FBW_SUSTAINED_BANDWIDTH);
-    if (fbw_bench_open_with(&setup, options, &bench, &err) < 0)
+    if (fbw_tester_open_with(&setup, options, &tester, &err) < 0)
         return refused(&err);
-    int status = fbw_bench_start_load(bench, 0.02, &err);
+    int status = fbw_tester_start_load(tester, 0.02, &err);
     if (status == 0)
-        status = fbw_bench_finish_load(bench, &result, &err);
-    int failures = judge(status, &result, options.spoils, &err);
+        status = fbw_tester_finish_load(tester, &result, &err);
+    int failures = judge(status, &result, options.injects_flips, &err);
     for (enum fbw_test test = 0; test < FBW_TEST_COUNT; test++) {
         if (fbw_tests[test].phase > FBW_PHASE_NODE)
             continue;
-        status = fbw_bench_run(bench, test, &result, &err);
+        status = fbw_tester_run(tester, test, &result, &err);
         if (status == 0 && test == FBW_HOST_H2D_REMOTE && isnan(result.median))
             printf("skip %s: there is no other NUMA node\n", fbw_tests[test].name);
         else
-            failures += judge(status, &result, options.spoils, &err);
+            failures += judge(status, &result, options.injects_flips, &err);
     }
-    fbw_bench_close(bench);
+    fbw_tester_close(tester);
     return failures;
 }
 
-static int check_pair(struct fbw_peers *peers, size_t from, size_t to, bool spoils)
+static int check_pair(struct fbw_peers *peers, size_t from, size_t to, bool injects_flips)
 {
     int failures = 0;
     for (enum fbw_test test = 0; test < FBW_TEST_COUNT; test++) {
         if (fbw_tests[test].phase != FBW_PHASE_PEER)
             continue;
-        struct fbw_bench_error err;
+        struct fbw_device_error err;
         struct fbw_result result;
         bool direct = false;
         int status = fbw_peers_run(peers, from, to, test, &direct, &result, &err);
         if (status == 0 && !direct && isnan(result.median))
             printf("skip %s: there is no peer access\n", fbw_tests[test].name);
         else
-            failures += judge(status, &result, spoils, &err);
+            failures += judge(status, &result, injects_flips, &err);
     }
     return failures;
 }
 
-static int check_ends(char *first, char *second, struct fbw_card_options options)
+static int check_ends(char *first, char *second, struct fbw_device_options options)
 {
     struct fbw_strings uuids = {.items = (char *[]){first, second, NULL}, .count = 2};
     struct fbw_peers *peers;
-    struct fbw_bench_error err;
+    struct fbw_device_error err;
     if (fbw_peers_open_with(&uuids, options, &peers, &err) < 0)
         return refused(&err);
-    int failures = check_pair(peers, 0, 1, options.spoils);
-    failures += check_pair(peers, 1, 0, options.spoils);
+    int failures = check_pair(peers, 0, 1, options.injects_flips);
+    failures += check_pair(peers, 1, 0, options.injects_flips);
     fbw_peers_close(peers);
     return failures;
 }
@@ -102,43 +102,44 @@ static int check_ends(char *first, char *second, struct fbw_card_options options
 static int check_arithmetic_on_host(const char *uuid)
 {
     enum { WORDS = 1024 };
-    struct fbw_card card = {0};
-    struct fbw_bench_error err;
+    struct fbw_device device = {0};
+    struct fbw_device_error err;
     uint32_t words[WORDS] = {0};
     int wrong = 0;
-    int status =
-        fbw_card_open(&card, uuid, (struct fbw_card_options){FBW_BUFFER_BYTES_MIN, false}, &err);
+    int status = fbw_device_open(&device, uuid,
+                                 (struct fbw_device_options){FBW_BUFFER_BYTES_MIN, false}, &err);
     if (status == 0) {
-        struct fbw_image input = fbw_fresh_image(&card, FBW_FORM_FLOATS);
-        struct fbw_work work = fbw_fma_work(&card, card.buffers[1], card.buffers[0]);
-        fbw_fill(&card, card.buffers[0], work.bytes, input);
-        fbw_time(&card, &work, 1);
+        struct fbw_image input = fbw_fresh_image(&device, FBW_FORM_FLOATS);
+        struct fbw_work work = fbw_fma_work(&device, device.buffers[1], device.buffers[0]);
+        fbw_fill(&device, device.buffers[0], work.bytes, input);
+        fbw_time(&device, &work, 1);
         cudaMemcpy(words, work.to, sizeof words, cudaMemcpyDeviceToHost);
-        status = fbw_card_check(&card, "arithmetic", &err);
+        status = fbw_device_check(&device, "arithmetic", &err);
         for (uint32_t i = 0; i < WORDS; i++)
             wrong += words[i] != fbw_image_word(fbw_fma_image(&work, input), i);
     }
-    fbw_card_close(&card);
+    fbw_device_close(&device);
     if (status == 0 && wrong)
         status = fbw_fail(&err.error, "%d results differ from the host's arithmetic", wrong);
     return status < 0 ? refused(&err) : 0;
 }
 
-static int check_all(const struct fbw_strings *uuids, bool spoils)
+static int check_all(const struct fbw_strings *uuids, bool injects_flips)
 {
-    struct fbw_card_options options = {.buffer_bytes = FBW_BUFFER_BYTES_MIN, .spoils = spoils};
+    struct fbw_device_options options = {.buffer_bytes = FBW_BUFFER_BYTES_MIN,
+                                         .injects_flips = injects_flips};
     int failures = check_one_gpu(uuids->items[0], options);
     for (size_t other = 0; other < fbw_smaller(uuids->count, 2); other++)
         failures += check_ends(uuids->items[0], uuids->items[other], options);
-    printf("%s: %d failures\n", spoils ? "spoiled" : "clean", failures);
+    printf("%s: %d failures\n", injects_flips ? "spoiled" : "clean", failures);
     return failures;
 }
 
 int main(int argc, char **argv)
 {
     struct fbw_strings uuids = {0};
-    struct fbw_bench_error err = {.error.text = "CUDA shows no GPU"};
-    if (fbw_bench_list(&uuids, &err) < 0 || uuids.count == 0) {
+    struct fbw_device_error err = {.error.text = "CUDA shows no GPU"};
+    if (fbw_device_list(&uuids, &err) < 0 || uuids.count == 0) {
         printf("skipped: %s\n", err.error.text);
         fbw_strings_clear(&uuids);
         return SKIPPED;

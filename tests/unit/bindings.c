@@ -32,25 +32,25 @@ static void the_bytes_named_are_the_bytes_counted(void)
 
 static void our_limits_are_told_from_faults(void)
 {
-    struct fbw_bench_error err;
-    CU_ASSERT_EQUAL(fbw_cuda_fail(cudaErrorNoKernelImageForDevice, "launching", &err), -1);
+    struct fbw_device_error err;
+    CU_ASSERT_EQUAL(fbw_device_fail(cudaErrorNoKernelImageForDevice, "launching", &err), -1);
     CU_ASSERT(err.is_our_limit && err.cuda_code == 209);
     CHECK_CONTAINS(err.error.text, "--with-cuda-archs");
-    fbw_cuda_fail(cudaErrorDevicesUnavailable, "opening", &err);
+    fbw_device_fail(cudaErrorDevicesUnavailable, "opening", &err);
     CU_ASSERT(err.is_our_limit && err.cuda_code == 46);
-    fbw_cuda_fail(cudaErrorECCUncorrectable, "memory.read", &err);
+    fbw_device_fail(cudaErrorECCUncorrectable, "memory.read", &err);
     CU_ASSERT(!err.is_our_limit && err.cuda_code == 214);
     CHECK_CONTAINS(err.error.text, "memory.read: ");
 }
 
 static void a_gpu_that_is_not_there_cannot_be_opened(void)
 {
-    struct fbw_bench_setup setup = {.uuid = "GPU-none", .numa_node = -1, .suite = FBW_QUICK};
+    struct fbw_tester_setup setup = {.uuid = "GPU-none", .numa_node = -1, .suite = FBW_QUICK};
     struct fbw_strings uuids = {.items = (char *[]){"GPU-none", NULL}, .count = 1};
-    struct fbw_bench *bench = NULL;
+    struct fbw_tester *tester = NULL;
     struct fbw_peers *peers = NULL;
-    struct fbw_bench_error err;
-    CU_ASSERT(fbw_bench_open(&setup, &bench, &err) < 0 && !bench);
+    struct fbw_device_error err;
+    CU_ASSERT(fbw_tester_open(&setup, &tester, &err) < 0 && !tester);
     CU_ASSERT(fbw_peers_open(&uuids, &peers, &err) < 0 && !peers);
     CHECK_CONTAINS(err.error.text, "GPU-none");
 }

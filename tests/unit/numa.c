@@ -45,30 +45,30 @@ static void placement_is_read_back_and_not_assumed(void)
 {
     hwloc_topology_t topology = load(NULL);
     int node = (int)hwloc_get_obj_by_type(topology, HWLOC_OBJ_NUMANODE, 0)->os_index;
-    struct fbw_host_memory memory;
+    struct fbw_numa_memory memory;
     struct fbw_error err;
     CU_ASSERT_EQUAL(hwloc_get_nbobjs_by_type(topology, HWLOC_OBJ_PCI_DEVICE), 0);
-    REQUIRE(fbw_host_map(topology, node, FBW_MIB, &memory, &err) == 0);
-    fbw_host_touch(memory);
+    REQUIRE(fbw_numa_map(topology, node, FBW_MIB, &memory, &err) == 0);
+    fbw_numa_touch(memory);
     /* A container may forbid the question, which leaves both answers unknown. */
-    double here = fbw_host_is_on(topology, memory, node);
-    double there = fbw_host_is_on(topology, memory, node + 1);
+    double here = fbw_numa_is_on(topology, memory, node);
+    double there = fbw_numa_is_on(topology, memory, node + 1);
     CU_ASSERT((here == 1 && there == 0) || (isnan(here) && isnan(there)));
-    CU_ASSERT(isnan(fbw_host_is_on(topology, memory, -1)));
-    fbw_host_unmap(&memory);
+    CU_ASSERT(isnan(fbw_numa_is_on(topology, memory, -1)));
+    fbw_numa_unmap(&memory);
     hwloc_topology_destroy(topology);
 }
 
 static void every_node_is_read_and_verified(void)
 {
     hwloc_topology_t topology = load("package:2 numa:1 core:3 pu:1");
-    for (int spoils = 0; spoils <= 1; spoils++) {
+    for (int injects_flips = 0; injects_flips <= 1; injects_flips++) {
         struct fbw_result result;
         struct fbw_error err;
-        REQUIRE(fbw_numa_read(topology, FBW_MIB, spoils, &result, &err) == 0);
+        REQUIRE(fbw_numa_read(topology, FBW_MIB, injects_flips, &result, &err) == 0);
         REQUIRE(result.value_count == 2);
         CU_ASSERT(result.axis[0] == 0 && result.axis[1] == 1 && result.min > 0);
-        CU_ASSERT_EQUAL(result.mismatches > 0, spoils);
+        CU_ASSERT_EQUAL(result.mismatches > 0, injects_flips);
         fbw_result_clear(&result);
     }
     hwloc_topology_destroy(topology);

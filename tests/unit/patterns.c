@@ -17,7 +17,7 @@ struct play {
     uint64_t sum;
 };
 
-static size_t offset_of(const struct play *play, enum fbw_walk walk, struct fbw_place at)
+static size_t offset_of(const struct play *play, enum fbw_walk walk, struct fbw_position at)
 {
     const struct fbw_pattern *pattern = play->pattern;
     size_t offset =
@@ -30,10 +30,10 @@ static size_t offset_of(const struct play *play, enum fbw_walk walk, struct fbw_
 static void play_access(struct play *play, uint32_t block, uint32_t slot)
 {
     const struct fbw_pattern *pattern = play->pattern;
-    struct fbw_place at = fbw_pattern_place(play->grid, block, slot), loader = at;
+    struct fbw_position at = fbw_pattern_position(play->grid, block, slot), loader = at;
     if (pattern->staged)
-        loader =
-            fbw_pattern_place(play->grid, block, fbw_staged_slot(pattern->to, pattern->shape, at));
+        loader = fbw_pattern_position(play->grid, block,
+                                      fbw_staged_slot(pattern->to, pattern->shape, at));
     size_t from = offset_of(play, pattern->from ? pattern->from : pattern->to, loader);
     if (pattern->to) {
         memcpy((char *)play->output + offset_of(play, pattern->to, at), (char *)play->input + from,
@@ -115,7 +115,7 @@ static void the_largest_buffer_overflows_no_index(void)
         uint64_t blocks = (uint64_t)play.grid.blocks_x * play.grid.blocks_y;
         uint32_t slots = FBW_BLOCK * play.pattern->shape.accesses;
         CU_ASSERT(play.grid.blocks_y <= 65535 && blocks * slots <= UINT32_MAX);
-        struct fbw_place last = fbw_pattern_place(play.grid, blocks - 1, slots - 1);
+        struct fbw_position last = fbw_pattern_position(play.grid, blocks - 1, slots - 1);
         offset_of(&play, play.pattern->from ? play.pattern->from : play.pattern->to, last);
     }
 }

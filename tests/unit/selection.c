@@ -9,7 +9,7 @@
 struct situation {
     const char *mask, *wanted;
     int job_holds;
-    struct fbw_census census;
+    struct fbw_gpu_counts counts;
     const char *outcome; /* Indices, with "s" if skipped; then expected, and left out. */
 };
 
@@ -28,14 +28,14 @@ static void check(const struct situation *situations, size_t count)
 {
     for (const struct situation *s = situations; s < situations + count; s++) {
         struct fbw_node *node = fbw_node_create("n1");
-        for (int i = 0; i < s->census.listed; i++)
+        for (int i = 0; i < s->counts.listed; i++)
             fbw_node_add_gpu(node, i)->uuid = fbw_format("GPU-a%d-f", i);
         struct fbw_strings wanted = {0};
         fbw_strings_split(&wanted, s->wanted ? s->wanted : "", ",");
         fbw_select_gpus(node, &(struct fbw_selection){.mask = s->mask,
                                                       .wanted = &wanted,
                                                       .job_holds = s->job_holds,
-                                                      .census = s->census});
+                                                      .counts = s->counts});
         char *outcome = describe(node);
         CHECK_TEXT(outcome, s->outcome);
         free(outcome);

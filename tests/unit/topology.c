@@ -5,7 +5,7 @@
 enum { GPUS = 8, LINKS = GPUS * (GPUS - 1) };
 
 struct schedule {
-    struct fbw_place places[GPUS];
+    struct fbw_location locations[GPUS];
     struct fbw_node *node;
     size_t rounds[LINKS], round_count;
 };
@@ -17,14 +17,15 @@ static void plan(struct schedule *schedule)
         fbw_node_add_gpu(node, i);
     for (int i = 0; i < GPUS * GPUS; i++)
         if (i / GPUS != i % GPUS)
-            fbw_trace_link(fbw_node_add_link(node, i / GPUS, i % GPUS), node, schedule->places);
-    schedule->round_count = fbw_plan_rounds(node->links, LINKS, schedule->places, schedule->rounds);
+            fbw_trace_link(fbw_node_add_link(node, i / GPUS, i % GPUS), node, schedule->locations);
+    schedule->round_count =
+        fbw_plan_rounds(node->links, LINKS, schedule->locations, schedule->rounds);
 }
 
 static void clear(struct schedule *schedule)
 {
     for (int i = 0; i < GPUS; i++)
-        fbw_place_clear(&schedule->places[i]);
+        fbw_location_clear(&schedule->locations[i]);
     fbw_node_destroy(schedule->node);
 }
 
@@ -32,7 +33,7 @@ static void nvswitch_needs_the_fewest_rounds(void)
 {
     struct schedule schedule = {0};
     for (int i = 0; i < GPUS; i++)
-        schedule.places[i].switch_nvlinks = 18;
+        schedule.locations[i].switch_nvlinks = 18;
     plan(&schedule);
     CU_ASSERT_EQUAL(schedule.round_count, LINKS / (GPUS / 2));
     clear(&schedule);
@@ -65,9 +66,10 @@ static void no_round_crosses_anything_twice(void)
         int ports[GPUS];
         for (int i = 0; i < GPUS; i++) {
             ports[i] = (int)(unit_random(&seed) * 5);
-            schedule.places[i] = (struct fbw_place){.root_port = fbw_format("%d", ports[i]),
-                                                    .socket = ports[i] % 2,
-                                                    .switch_nvlinks = unit_random(&seed) < 0.3};
+            schedule.locations[i] =
+                (struct fbw_location){.root_port = fbw_format("%d", ports[i]),
+                                      .socket = ports[i] % 2,
+                                      .switch_nvlinks = unit_random(&seed) < 0.3};
         }
         plan(&schedule);
         unsigned taken[LINKS] = {0};

@@ -1,67 +1,69 @@
 /* Runs the tests on real GPUs. Any call can hang in the driver, so only a worker makes them. */
-#ifndef FBW_BENCH_H
-#define FBW_BENCH_H
+#ifndef FBW_TESTER_H
+#define FBW_TESTER_H
 
 #include "common/error.h"
 #include "common/result.h"
 #include "common/text.h"
 
-struct fbw_bench_error {
+struct fbw_device_error {
     struct fbw_error error;
     int cuda_code;     /* The cudaError_t behind it, or 0. */
     bool is_our_limit; /* No kernel image, too old a driver, too little memory, held exclusively. */
 };
 
 /* The UUIDs ("GPU-...") of the GPUs that CUDA shows this process, if any. Creates no context. */
-int fbw_bench_list(struct fbw_strings *uuids, struct fbw_bench_error *err);
+int fbw_device_list(struct fbw_strings *uuids, struct fbw_device_error *err);
 
 /* One GPU with its context and buffers. */
-struct fbw_bench;
+struct fbw_tester;
 
-struct fbw_bench_setup {
+struct fbw_tester_setup {
     const char *uuid;
     int numa_node;        /* The process and its host buffers are bound here; -1 if unknown. */
     enum fbw_suite suite; /* FBW_QUICK trades samples for time. */
 };
 
 /* What is known only once the GPU is open; NAN if unknown. */
-struct fbw_bench_info {
+struct fbw_tester_info {
     double sm_count, memory_bus_bits;
     double numa_local; /* 1 if the host buffers made so far are really on `numa_node`, else 0. */
 };
 
-int fbw_bench_open(const struct fbw_bench_setup *setup, struct fbw_bench **bench,
-                   struct fbw_bench_error *err);
-struct fbw_bench_info fbw_bench_info(const struct fbw_bench *bench);
-void fbw_bench_close(struct fbw_bench *bench);
+int fbw_tester_open(const struct fbw_tester_setup *setup, struct fbw_tester **tester,
+                    struct fbw_device_error *err);
+struct fbw_tester_info fbw_tester_info(const struct fbw_tester *tester);
+void fbw_tester_close(struct fbw_tester *tester);
 
 /* Does the phase's slow set-up, such as pinning host memory, ahead of this GPU's turn. Optional. */
-int fbw_bench_prepare(struct fbw_bench *bench, enum fbw_phase phase, struct fbw_bench_error *err);
+int fbw_tester_prepare(struct fbw_tester *tester, enum fbw_phase phase,
+                       struct fbw_device_error *err);
 
 /* Runs and verifies any one test of the device, host, together or node phase, in any order, though
  * the table's is quickest. The result is the caller's; its median is NAN where the test does not
  * apply to this machine. After map.memory the GPU's memory stays taken until it is closed. */
-int fbw_bench_run(struct fbw_bench *bench, enum fbw_test test, struct fbw_result *result,
-                  struct fbw_bench_error *err);
+int fbw_tester_run(struct fbw_tester *tester, enum fbw_test test, struct fbw_result *result,
+                   struct fbw_device_error *err);
 
 /* Starts about `duration_s` of memory, arithmetic and host-link load and returns at once, so that
  * the caller can read links and clocks under it. Finishing waits, verifies, and gives the copy
  * bandwidth under that load as a result of FBW_SUSTAINED_BANDWIDTH. No test may run between. */
-int fbw_bench_start_load(struct fbw_bench *bench, double duration_s, struct fbw_bench_error *err);
-int fbw_bench_finish_load(struct fbw_bench *bench, struct fbw_result *result,
-                          struct fbw_bench_error *err);
+int fbw_tester_start_load(struct fbw_tester *tester, double duration_s,
+                          struct fbw_device_error *err);
+int fbw_tester_finish_load(struct fbw_tester *tester, struct fbw_result *result,
+                           struct fbw_device_error *err);
 
 /* Several GPUs opened together. A UUID may repeat, which puts one card at both ends of a pair. */
 struct fbw_peers;
 
 int fbw_peers_open(const struct fbw_strings *uuids, struct fbw_peers **peers,
-                   struct fbw_bench_error *err);
+                   struct fbw_device_error *err);
 void fbw_peers_close(struct fbw_peers *peers);
 
 /* Runs a test of the peer phase between two places in that list, and says whether peer access was
  * on. Pairs that share no GPU may run on different threads. The median is NAN for a kernel-driven
  * test without peer access. */
 int fbw_peers_run(struct fbw_peers *peers, size_t from, size_t to, enum fbw_test test, bool *direct,
-                  struct fbw_result *result, struct fbw_bench_error *err);
+                  struct fbw_result *result, struct fbw_device_error *err);
 
 #endif

@@ -1,6 +1,6 @@
 /* What the kernels share. */
-#ifndef FBW_DEVICE_CUH
-#define FBW_DEVICE_CUH
+#ifndef FBW_KERNEL_CUH
+#define FBW_KERNEL_CUH
 
 #include <math.h>
 #include <stdint.h>
@@ -33,11 +33,11 @@ static __device__ __forceinline__ uint64_t now_ns()
     return time_ns;
 }
 
-static __device__ __forceinline__ struct fbw_sum *warp_sum(struct fbw_tally *tally)
+static __device__ __forceinline__ struct fbw_sum *warp_sum(struct fbw_counters *counters)
 {
     uint32_t block = blockIdx.y * gridDim.x + blockIdx.x;
     uint32_t thread = (block * blockDim.y + threadIdx.y) * blockDim.x + threadIdx.x;
-    return &tally->sums[thread / FBW_WARP % FBW_SUMS];
+    return &counters->sums[thread / FBW_WARP % FBW_SUMS];
 }
 
 /* Adds each thread's sum, which is under 2^52, to the total. Whole warps call it. */

@@ -1,4 +1,4 @@
-#include "agent/worker/census.h"
+#include "agent/worker/enumerate.h"
 
 #include "agent/facts/card.h"
 #include "agent/facts/system.h"
@@ -19,7 +19,7 @@ static void fail_in_nvml(const struct fbw_nvml *nvml, const struct fbw_error *er
         fbw_reply_fail(reply, nvml->is_lost ? FBW_STATUS_LOST : FBW_STATUS_FAILED, "%s", err->text);
 }
 
-void fbw_count_cards(struct fbw_nvml *nvml, struct fbw_reply *reply)
+void fbw_enumerate_count(struct fbw_nvml *nvml, struct fbw_reply *reply)
 {
     struct fbw_error err;
     unsigned count = 0;
@@ -37,7 +37,7 @@ void fbw_count_cards(struct fbw_nvml *nvml, struct fbw_reply *reply)
     /* Not before: it is NVML that makes missing device files. */
     struct fbw_strings bound = {0};
     fbw_gpus_on_bus(true, &bound);
-    reply->census = (struct fbw_census){
+    reply->counts = (struct fbw_gpu_counts){
         .listed = (int)count, .bound = (int)bound.count, .granted = fbw_count_device_files()};
     fbw_strings_clear(&bound);
 }
@@ -54,7 +54,7 @@ static void infer_slot(struct fbw_nvml *nvml, int index, struct fbw_gpu *gpu)
     fbw_strings_clear(&bound);
 }
 
-void fbw_find_card(struct fbw_nvml *nvml, int index, struct fbw_reply *reply)
+void fbw_enumerate_identify(struct fbw_nvml *nvml, int index, struct fbw_reply *reply)
 {
     struct fbw_error err;
     if (fbw_nvml_start(nvml, &err) == 0 && fbw_nvml_choose(nvml, index, &err) == 0 &&

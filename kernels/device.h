@@ -1,0 +1,59 @@
+/* One GPU's context, streams and buffers.
+ *
+ * The CUDA runtime keeps a thread's last error until it is asked for. So code here queues its calls
+ * without testing each, and a measurement counts only once fbw_device_check has passed after it. */
+#ifndef FBW_DEVICE_H
+#define FBW_DEVICE_H
+
+#include "kernels/figures.h"
+#include "kernels/launch.h"
+#include "kernels/sizing.h"
+#include "kernels/tester.h"
+
+enum { FBW_STREAMS = 3 };
+
+/* A stream, and the events that time it. */
+struct fbw_stream {
+    cudaStream_t handle;
+    cudaEvent_t events[FBW_SAMPLES_MAX + 1];
+};
+
+/* How this package's own tests open a GPU otherwise than a worker does. */
+struct fbw_device_options {
+    size_t buffer_bytes; /* At most. */
+    bool injects_flips;  /* Flips one bit in every measurement, which verification must find. */
+};
+
+struct fbw_device {
+    int ordinal;
+    int sm_count, warps_max, bus_bits;
+    size_t l2_bytes;
+    bool shares_host_memory;
+    bool injects_flips;
+    uint32_t seed;
+    struct fbw_stream streams[FBW_STREAMS]; /* Filling and checking use the first. */
+    char *buffers[FBW_BUFFERS];
+    size_t buffer_bytes;
+    char **spare_gibs; /* The rest of its memory, once that has been mapped. */
+    size_t spare_count;
+    struct fbw_counters *counters;
+    struct fbw_counters *counters_read; /* Pinned. */
+    uint32_t *gate;                     /* Pinned. */
+    cudaError_t thread_error;           /* What a helper thread's calls left. */
+};
+
+/* The card starts zeroed, and is to be closed even if opening fails. */
+int fbw_device_open(struct fbw_device *device, const char *uuid, struct fbw_device_options options,
+                    struct fbw_device_error *err);
+void fbw_device_close(struct fbw_device *device);
+
+/* Waits for the card, and fails if any call went wrong since the last check. */
+int fbw_device_check(struct fbw_device *device, const char *doing, struct fbw_device_error *err);
+
+/* Describes a CUDA error, with the remedy where it is one of our limits, and returns -1. */
+int fbw_device_fail(cudaError_t code, const char *doing, struct fbw_device_error *err);
+
+/* Marks the text already in `err` as a limit of ours, not a fault of the GPU, and returns -1. */
+int fbw_device_our_limit(struct fbw_device_error *err);
+
+#endif

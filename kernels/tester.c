@@ -1,0 +1,114 @@
+#include <stdlib.h>
+
+#include "common/memory.h"
+#include "kernels/measure.h"
+
+int fbw_tester_open_with(const struct fbw_tester_setup *setup, struct fbw_device_options options,
+                         struct fbw_tester **tester, struct fbw_device_error *err)
+{
+    struct fbw_tester *opened = fbw_alloc(1, sizeof *opened);
+    opened->suite = setup->suite;
+    opened->headline_samples = setup->suite == FBW_QUICK ? FBW_SAMPLES : 9;
+    /* Bound first, so that the driver's threads and staging buffers are near the GPU too. */
+    if (fbw_hostmem_open(&opened->host, setup->numa_node, err) < 0 ||
+        fbw_device_open(&opened->device, setup->uuid, options, err) < 0) {
+        fbw_tester_close(opened);
+        return -1;
+    }
+    *tester = opened;
+    return 0;
+}
+
+int fbw_tester_open(const struct fbw_tester_setup *setup, struct fbw_tester **tester,
+                    struct fbw_device_error *err)
+{
+    struct fbw_device_options options = {.buffer_bytes = FBW_BUFFER_BYTES_MAX};
+    return fbw_tester_open_with(setup, options, tester, err);
+}
+
+struct fbw_tester_info fbw_tester_info(const struct fbw_tester *tester)
+{
+    return (struct fbw_tester_info){
+        .sm_count = tester->device.sm_count,
+        .memory_bus_bits = tester->device.bus_bits ? (double)tester->device.bus_bits : NAN,
+        .numa_local = tester->host.numa_local};
+}
+
+void fbw_tester_close(struct fbw_tester *tester)
+{
+    if (!tester)
+        return;
+    struct fbw_result unwanted;
+    struct fbw_device_error ignored;
+    if (tester->load)
+        fbw_tester_finish_load(tester, &unwanted, &ignored);
+    fbw_results_clear(&tester->ready);
+    fbw_hostmem_close(&tester->host);
+    fbw_device_close(&tester->device);
+    free(tester);
+}
+
+static unsigned host_kinds(const struct fbw_binding *binding)
+{
+    return binding && binding->uses_host ? 1U << binding->host : 0;
+}
+
+int fbw_tester_prepare(struct fbw_tester *tester, enum fbw_phase phase,
+                       struct fbw_device_error *err)
+{
+    unsigned kinds = 0;
+    for (enum fbw_test test = 0; test < FBW_TEST_COUNT; test++)
+        if (fbw_tests[test].phase == phase && fbw_tests[test].suite <= tester->suite)
+            kinds |= host_kinds(fbw_binding_of(test));
+    cudaSetDevice(tester->device.ordinal);
+    return fbw_hostmem_provide(&tester->host, &tester->device, kinds, err);
+}
+
+/* Its buffer takes the place of the others, which keeps a worker's host memory down. */
+static int read_numa_nodes(struct fbw_tester *tester, struct fbw_device_error *err)
+{
+    struct fbw_result result;
+    size_t bytes = fbw_smaller(512 * FBW_MIB, tester->device.buffer_bytes);
+    fbw_hostmem_release(&tester->host);
+    if (fbw_hostmem_load_topology(&tester->host, err) < 0 ||
+        fbw_numa_read(tester->host.topology, bytes, tester->device.injects_flips, &result,
+                      &err->error) < 0)
+        return fbw_device_our_limit(err);
+    fbw_results_put(&tester->ready, result);
+    return 0;
+}
+
+static int measure(struct fbw_tester *tester, enum fbw_test test, struct fbw_device_error *err)
+{
+    const struct fbw_binding *binding = fbw_binding_of(test);
+    cudaSetDevice(tester->device.ordinal);
+    fbw_results_clear(&tester->ready);
+    if (test == FBW_NUMA_READ)
+        return read_numa_nodes(tester, err);
+    if (!binding) {
+        fbw_error_set(&err->error, "%s is not a test of one GPU", fbw_tests[test].name);
+        return fbw_device_our_limit(err);
+    }
+    if (fbw_hostmem_provide(&tester->host, &tester->device, host_kinds(binding), err) < 0)
+        return -1;
+    binding->measure(tester, binding);
+    return fbw_device_check(&tester->device, fbw_tests[test].name, err);
+}
+
+/* A result is handed out once: to ask again is to measure again. */
+int fbw_tester_run(struct fbw_tester *tester, enum fbw_test test, struct fbw_result *result,
+                   struct fbw_device_error *err)
+{
+    *result = fbw_result_unknown(test);
+    if (isnan(fbw_figure(&tester->ready, test)) && measure(tester, test, err) < 0) {
+        fbw_results_clear(&tester->ready);
+        return -1;
+    }
+    const struct fbw_result *found = fbw_results_find(&tester->ready, test);
+    if (found) {
+        *result = fbw_result_copy(found);
+        fbw_round_result(result);
+        fbw_results_put(&tester->ready, fbw_result_unknown(test));
+    }
+    return 0;
+}
