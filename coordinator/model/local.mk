@@ -4,4 +4,6 @@ libcoordinator_a_SOURCES += \
 	coordinator/model/report.c \
 	coordinator/model/report.h \
 	coordinator/model/run.c \
-	coordinator/model/run.h
+	coordinator/model/run.h \
+	coordinator/model/subject.c \
+	coordinator/model/subject.h
