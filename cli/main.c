@@ -4,6 +4,7 @@
 
 #include "cli/commands.h"
 #include "cli/help.h"
+#include "common/json_block.h"
 #include "config.h"
 
 static int run_command(const char *name, char *const *argv, struct fbw_error *err)
@@ -46,6 +47,7 @@ static int dispatch(char *const *argv, struct fbw_error *err)
 int main(int argc, char **argv)
 {
     struct fbw_error err = {""};
+    fbw_json_block_install();
     int status = dispatch(argv + (argc > 0), &err);
     if ((fflush(stdout) != 0 || ferror(stdout)) && status < FBW_EXIT_USAGE)
         status = fbw_exit_with(FBW_EXIT_OUTPUT, &err, "cannot write to standard output: %s",

@@ -177,10 +177,15 @@ int fbw_facts_from_json(const json_t *object, enum fbw_fact_owner owner, struct 
 {
     if (json_object_size(object) == 0) /* As in most of a worker's replies. */
         return 0;
-    for (enum fbw_fact fact = 0; fact < FBW_FACT_COUNT; fact++)
-        if (fbw_fact_table[fact].owner == owner && fact_from_json(object, fact, facts, err) < 0)
-            return fbw_fail_in(err, "facts");
-    return 0;
+    int status = 0;
+    for (enum fbw_fact fact = 0; fact < FBW_FACT_COUNT; fact++) {
+        struct fbw_error cause;
+        if (fbw_fact_table[fact].owner != owner || fact_from_json(object, fact, facts, &cause) == 0)
+            continue;
+        struct fbw_error before = status < 0 ? *err : (struct fbw_error){""};
+        status = fbw_fail(err, "%s%s%s", before.text, status < 0 ? "; " : "", cause.text);
+    }
+    return status;
 }
 
 bool fbw_gpu_was_busy(const struct fbw_facts *facts)

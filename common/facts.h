@@ -67,7 +67,8 @@ void fbw_facts_clear(struct fbw_facts *facts);
 json_t *fbw_fact_to_json(const struct fbw_facts *facts, enum fbw_fact fact);
 json_t *fbw_facts_to_json(const struct fbw_facts *facts);
 
-/* Sets the owner's facts that `object` knows, and leaves the rest. */
+/* Sets the owner's facts that `object` knows, and leaves the rest. If some have the wrong type, it
+ * still sets the others, and fails naming those. */
 int fbw_facts_from_json(const json_t *object, enum fbw_fact_owner owner, struct fbw_facts *facts,
                         struct fbw_error *err);
 

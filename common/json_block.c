@@ -3,8 +3,8 @@
 #include <stdalign.h>
 #include <stdint.h>
 #include <stdlib.h>
+#include <string.h>
 
-#include "common/file.h"
 #include "common/memory.h"
 
 /* The block's size for each byte of text. What does not fit comes from malloc. */
@@ -14,48 +14,115 @@ enum { BYTES_A_BYTE = 16 };
 static _Thread_local struct block {
     char *start;
     size_t size, used;
-    bool is_filling;
+    bool is_filling, has_overflowed;
 } block;
 
 static void *allocate(size_t size)
 {
     size_t room = (size / alignof(max_align_t) + 1) * alignof(max_align_t);
-    if (!block.is_filling || room > block.size - block.used)
+    if (!block.is_filling)
         return malloc(size);
+    if (room > block.size - block.used) {
+        block.has_overflowed = true;
+        return malloc(size);
+    }
     block.used += room;
     return block.start + block.used - room;
 }
 
+static bool is_in_block(const void *memory)
+{
+    return (uintptr_t)memory - (uintptr_t)block.start < block.size;
+}
+
 static void release(void *memory)
 {
-    if ((uintptr_t)memory - (uintptr_t)block.start >= block.size)
+    if (!is_in_block(memory))
         free(memory);
 }
 
-/* Before any thread starts. Outside fbw_json_lend the two are just malloc and free. */
-__attribute__((constructor)) static void install(void)
+void fbw_json_block_install(void)
 {
     json_set_alloc_funcs(allocate, release);
 }
 
-int fbw_json_lend(const char *path, size_t limit, fbw_json_reader *read, void *context,
-                  struct fbw_error *err)
+/* Fails if the text does not parse. Otherwise `*status` is the reader's. */
+static int parse_and_read(const char *text, size_t size, fbw_json_reader *read, void *context,
+                          int *status, struct fbw_error *err)
 {
-    char *text;
-    size_t size;
-    if (fbw_read_file(path, limit, &text, &size, err) < 0)
-        return -1;
-
     json_t *object;
     block = (struct block){.size = (size + 1) * BYTES_A_BYTE, .is_filling = true};
     block.start = fbw_allocated(malloc(block.size));
-    int status = fbw_json_parse(text, size, &object, err);
+    int parsed = fbw_json_parse(text, size, &object, err);
     block.is_filling = false;
-    free(text);
-    if (status == 0)
-        status = read(object, context, err);
-    json_decref(object);
+    if (parsed == 0)
+        *status = read(object, context, err);
+    if (block.has_overflowed || !is_in_block(object))
+        json_decref(object);
     free(block.start);
     block = (struct block){0};
-    return status < 0 ? fbw_fail_in(err, "%s", path) : 0;
+    return parsed;
+}
+
+/* Counts by punctuation, which is quick and errs only on the high side. */
+static int check_limits(const char *text, size_t size, struct fbw_error *err)
+{
+    if (size <= FBW_JSON_CONTAINERS_MAX)
+        return 0;
+    size_t commas = 0, containers = 0;
+    for (size_t i = 0; i < size; i++) {
+        commas += text[i] == ',';
+        containers += text[i] == '{' || text[i] == '[';
+    }
+    if (containers > FBW_JSON_CONTAINERS_MAX)
+        return fbw_fail(err, "it has more than the limit of %d objects and lists",
+                        FBW_JSON_CONTAINERS_MAX);
+    if (commas + containers > FBW_JSON_VALUES_MAX)
+        return fbw_fail(err, "it has more than the limit of %d values", FBW_JSON_VALUES_MAX);
+    return 0;
+}
+
+/* The length of the string, number or word that starts here; 0 at punctuation. */
+static size_t token_length(const char *token)
+{
+    if (*token != '"')
+        return strcspn(token, "{}[],:\" \t\r\n");
+    size_t length = 1;
+    while (token[length] && token[length] != '"')
+        length += token[length] == '\\' && token[length + 1] ? 2 : 1;
+    return length + (token[length] == '"');
+}
+
+/* Overwrites each value that Jansson refuses with {}, and each such key with question marks. */
+static void blank_odd_values(char *text)
+{
+    for (char *token = text + strcspn(text, "{"); *token;) {
+        size_t length = token_length(token);
+        json_t *value = length > 1 ? json_loadb(token, length, JSON_DECODE_ANY, NULL) : json_null();
+        if (!value && token[length + strspn(token + length, " \t\r\n")] == ':') {
+            memset(token + 1, '?', length - 2);
+        } else if (!value) {
+            memset(token, ' ', length);
+            token[0] = '{';
+            token[1] = '}';
+        }
+        json_decref(value);
+        token += length ? length : 1;
+    }
+}
+
+int fbw_json_lend(const char *text, size_t size, fbw_json_reader *read, void *context,
+                  struct fbw_error *err)
+{
+    int status = -1;
+    if (check_limits(text, size, err) < 0 ||
+        parse_and_read(text, size, read, context, &status, err) == 0)
+        return status;
+
+    struct fbw_error less_exact; /* The parser's first complaint has the line and the column. */
+    char *blanked = memcpy(fbw_alloc(size + 1, 1), text, size);
+    blank_odd_values(blanked);
+    parse_and_read(blanked, size, read, context, &status, &less_exact);
+    free(blanked);
+    return status;
 }

@@ -1,8 +1,10 @@
 #include "common/record_json.h"
 
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
 
+#include "common/file.h"
 #include "common/hostlist.h"
 #include "common/json_block.h"
 #include "common/result_json.h"
@@ -77,6 +79,22 @@ static int get_facts(const json_t *object, enum fbw_fact_owner owner, struct fbw
     return member ? fbw_facts_from_json(member, owner, facts, err) : status;
 }
 
+/* In a record, a fact of the wrong type is unknown, and the node's `ignored_facts` says why.
+ * `subject` names the facts' owner for people. */
+static void take_facts(struct fbw_node *node, const char *subject, const json_t *object,
+                       enum fbw_fact_owner owner, struct fbw_facts *facts)
+{
+    struct fbw_error why;
+    if (get_facts(object, owner, facts, &why) == 0)
+        return;
+    json_t *ignored = node->facts.known[FBW_FACT_IGNORED_FACTS]
+                          ? fbw_fact_to_json(&node->facts, FBW_FACT_IGNORED_FACTS)
+                          : json_array();
+    fbw_error_prefix(&why, "%s", subject);
+    json_array_append_new(ignored, fbw_json_text(why.text));
+    fbw_set_fact_json(&node->facts, FBW_FACT_IGNORED_FACTS, ignored);
+}
+
 static int get_results(const json_t *object, struct fbw_results *results, struct fbw_error *err)
 {
     json_t *member = NULL;
@@ -84,7 +102,7 @@ static int get_results(const json_t *object, struct fbw_results *results, struct
     return member ? fbw_results_from_json(member, results, err) : status;
 }
 
-int fbw_gpu_from_json(const json_t *object, struct fbw_gpu *gpu, struct fbw_error *err)
+static int read_gpu(const json_t *object, struct fbw_gpu *gpu, struct fbw_error *err)
 {
     if (!json_is_object(object))
         return fbw_fail(err, "it is not an object");
@@ -92,10 +110,14 @@ int fbw_gpu_from_json(const json_t *object, struct fbw_gpu *gpu, struct fbw_erro
         fbw_json_get_text(object, "uuid", &gpu->uuid, err) < 0 ||
         fbw_json_get_text(object, "pci_bus_id", &gpu->pci_bus_id, err) < 0 ||
         fbw_json_get_text(object, "model", &gpu->model, err) < 0 ||
-        get_status(object, &gpu->status, &gpu->reason, err) < 0 ||
-        get_facts(object, FBW_OF_GPU, &gpu->facts, err) < 0)
+        get_status(object, &gpu->status, &gpu->reason, err) < 0)
         return -1;
     return get_results(object, &gpu->results, err);
+}
+
+int fbw_gpu_from_json(const json_t *object, struct fbw_gpu *gpu, struct fbw_error *err)
+{
+    return read_gpu(object, gpu, err) < 0 ? -1 : get_facts(object, FBW_OF_GPU, &gpu->facts, err);
 }
 
 int fbw_link_from_json(const json_t *object, struct fbw_link *link, struct fbw_error *err)
@@ -120,8 +142,11 @@ int fbw_link_from_json(const json_t *object, struct fbw_link *link, struct fbw_e
 static int add_gpu(struct fbw_node *node, const json_t *object, struct fbw_error *err)
 {
     struct fbw_gpu *gpu = fbw_node_add_gpu(node, (int)node->gpu_count);
-    if (fbw_gpu_from_json(object, gpu, err) < 0)
+    if (read_gpu(object, gpu, err) < 0)
         return -1;
+    char subject[32];
+    snprintf(subject, sizeof subject, "GPU %d", gpu->index);
+    take_facts(node, subject, object, FBW_OF_GPU, &gpu->facts);
     if (fbw_node_gpu(node, gpu->index) != gpu)
         return fbw_fail(err, "index %d is listed twice", gpu->index);
     if (gpu->uuid && fbw_node_gpu_by_uuid(node, gpu->uuid) != gpu)
@@ -166,6 +191,7 @@ static int read_node(const json_t *object, struct fbw_node *node, struct fbw_err
         return -1;
     if (!node->host || !*node->host || strlen(node->host) > FBW_HOST_NAME_MAX)
         return fbw_fail(err, "it needs a \"host\" of 1 to %d bytes", FBW_HOST_NAME_MAX);
+    take_facts(node, "the node", object, FBW_OF_NODE, &node->facts);
     if (fbw_json_get_choice(object, "source", fbw_source_names, FBW_SOURCE_COUNT, &source, err) <
             0 ||
         fbw_json_get_choice(object, "suite", fbw_suite_names, FBW_SUITE_COUNT, &suite, err) < 0 ||
@@ -173,7 +199,6 @@ static int read_node(const json_t *object, struct fbw_node *node, struct fbw_err
                             err) < 0 ||
         fbw_json_get_text(object, "reason", &node->reason, err) < 0 ||
         fbw_json_get_time(object, "measured_at", &node->measured_at, err) < 0 ||
-        get_facts(object, FBW_OF_NODE, &node->facts, err) < 0 ||
         get_results(object, &node->results, err) < 0 ||
         add_each(object, "gpus", FBW_GPUS_MAX, add_gpu, node, err) < 0 ||
         add_each(object, "links", FBW_GPUS_MAX * FBW_GPUS_MAX, add_link, node, err) < 0)
@@ -199,8 +224,20 @@ static int take_node(const json_t *object, void *node, struct fbw_error *err)
     return fbw_node_from_json(object, node, err);
 }
 
-int fbw_node_load(const char *path, struct fbw_node **node, struct fbw_error *err)
+int fbw_node_parse(const char *text, size_t size, struct fbw_node **node, struct fbw_error *err)
 {
     *node = NULL;
-    return fbw_json_lend(path, FBW_RECORD_BYTES_MAX, take_node, node, err);
+    return fbw_json_lend(text, size, take_node, node, err);
+}
+
+int fbw_node_load(const char *path, struct fbw_node **node, struct fbw_error *err)
+{
+    char *text;
+    size_t size;
+    *node = NULL;
+    if (fbw_read_file(path, FBW_RECORD_BYTES_MAX, &text, &size, err) < 0)
+        return -1;
+    int status = fbw_node_parse(text, size, node, err);
+    free(text);
+    return status < 0 ? fbw_fail_in(err, "%s", path) : 0;
 }

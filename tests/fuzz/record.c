@@ -1,15 +1,15 @@
 /* A record decodes or is refused; one that decodes encodes to one that decodes. */
+#include "common/json_block.h"
 #include "common/record_json.h"
 #include "tests/fuzz/judged.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    json_t *object;
     struct fbw_node *node;
     struct fbw_error err;
     struct fbw_fleet fleet = {.now = 1800000000};
-    if (fbw_json_parse((const char *)data, size, &object, &err) == 0 &&
-        fbw_node_from_json(object, &node, &err) == 0) {
+    fbw_json_block_install();
+    if (fbw_node_parse((const char *)data, size, &node, &err) == 0) {
         fbw_fleet_add(&fleet, node);
         json_t *encoded = fbw_node_to_json(node);
         for (int peer = 0; peer < 2; peer++) {
@@ -21,7 +21,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         json_decref(encoded);
         judge_and_print(&fleet, NULL);
     }
-    json_decref(object);
     fbw_fleet_clear(&fleet);
     return 0;
 }

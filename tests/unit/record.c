@@ -1,5 +1,6 @@
 #include <stdlib.h>
 
+#include "common/json_block.h"
 #include "common/memory.h"
 #include "common/record_json.h"
 #include "tests/unit/unit.h"
@@ -8,11 +9,8 @@
 
 static struct fbw_node *decode(const char *text, struct fbw_error *err)
 {
-    json_t *object;
-    struct fbw_node *node = NULL;
-    if (fbw_json_parse(text, strlen(text), &object, err) == 0)
-        fbw_node_from_json(object, &node, err);
-    json_decref(object);
+    struct fbw_node *node;
+    fbw_node_parse(text, strlen(text), &node, err);
     return node;
 }
 
@@ -82,8 +80,8 @@ static void damage_is_named_with_its_place(void)
         {HEAD ", \"gpus\": [{\"index\": 1}, {\"index\": 1}]}", "gpus[1]: index 1 is listed twice"},
         {HEAD ", \"gpus\": [{\"uuid\": \"a\"}, {\"uuid\": \"a\"}]}", "a is listed twice"},
         {HEAD ", \"gpus\": [{\"index\": 1e99}]}", "not a whole number"},
-        {HEAD ", \"gpus\": [{\"facts\": {\"pcie_gen\": \"5\"}}]}",
-         "gpus[0]: facts: \"pcie_gen\" is text, not a number"},
+        {HEAD ", \"results\": {\"numa.read\": {\"mismatches\": 1e999}}}", "overflow near '1e999'"},
+        {HEAD ", \"reason\": \"\\u0000\"}", "line 1, column"},
         {HEAD ", \"gpus\": [{\"results\": {\"host.h2d\": {\"median\": -1}}}]}",
          "host.h2d: \"median\" is -1, below zero"},
         {HEAD ", \"results\": {\"numa.read\": {\"median\": 1, \"axis\": [1]}}}", "1 entries for 0"},
@@ -95,6 +93,78 @@ static void damage_is_named_with_its_place(void)
         CU_ASSERT_PTR_NULL(node);
         CHECK_CONTAINS(err.text, cases[i][1]);
         fbw_node_destroy(node);
+    }
+}
+
+static void a_wrong_fact_costs_only_itself(void)
+{
+    struct fbw_error err;
+    struct fbw_node *node = decode(
+        HEAD
+        ", \"facts\": {\"gpus_expected\": \"8\", \"platform\": \"P\"}, \"gpus\": [{\"index\": 3, "
+        "\"facts\": {\"serial\": 7, \"pcie_gen\": \"\\u0000\", \"pcie_width\": 8}}]}",
+        &err);
+    REQUIRE(node && node->gpu_count == 1);
+    char *facts = fbw_json_dump(fbw_facts_to_json(&node->gpus->facts));
+    CHECK_TEXT(facts, "{\"pcie_width\":8}");
+    CHECK_TEXT(fbw_fact_text(&node->facts, FBW_FACT_PLATFORM), "P");
+    json_t *ignored = fbw_fact_to_json(&node->facts, FBW_FACT_IGNORED_FACTS);
+    CU_ASSERT_EQUAL(json_array_size(ignored), 2);
+    CHECK_TEXT(json_string_value(json_array_get(ignored, 0)),
+               "the node: \"gpus_expected\" is text, not a number");
+    CHECK_TEXT(json_string_value(json_array_get(ignored, 1)),
+               "GPU 3: \"serial\" is a number, not text; \"pcie_gen\" is an object, not a number");
+    json_decref(ignored);
+    free(facts);
+    fbw_node_destroy(node);
+}
+
+static void an_odd_value_under_an_unknown_key_costs_nothing(void)
+{
+    static const char *const values[] = {
+        "18446744073709551615", "-1e999",      "NaN",         "-Infinity",
+        "\"a\\u0000\"",         "\"\\ud800\"", "\"caf\xe9\"", "{\"\\u0000\" : [1e999, \"\\\\\"]}",
+    };
+    for (size_t i = 0; i < FBW_COUNT(values); i++) {
+        struct fbw_error err;
+        char *text =
+            fbw_format("\xef\xbb\xbf" HEAD ", \"future\": %s, \"reason\": \"\\\" NaN, \\\\\", "
+                       "\"results\": {\"numa.read\": {\"median\": 90, \"later\":%s}}}",
+                       values[i], values[i]);
+        struct fbw_node *node = decode(text, &err);
+        free(text);
+        REQUIRE(node);
+        CHECK_TEXT(node->reason, "\" NaN, \\");
+        CHECK_NEAR(fbw_figure(&node->results, FBW_NUMA_READ), 90, 0);
+        fbw_node_destroy(node);
+    }
+}
+
+static void too_many_values_are_refused_unparsed(void)
+{
+    static const struct {
+        const char *item;
+        int count;
+        const char *refusal;
+    } cases[] = {
+        {"{},", FBW_JSON_CONTAINERS_MAX - 3, NULL},
+        {"{},", FBW_JSON_CONTAINERS_MAX, "more than the limit of 200000 objects and lists"},
+        {"0,", FBW_JSON_VALUES_MAX, "more than the limit of 1000000 values"},
+    };
+    FBW_EACH (row, cases, FBW_COUNT(cases)) {
+        struct fbw_string_stream stream;
+        FILE *out = fbw_string_begin(&stream);
+        fputs(HEAD ", \"future\": [", out);
+        for (int i = 0; i < row->count; i++)
+            fputs(row->item, out);
+        fputs("0]}", out);
+        char *text = fbw_string_end(&stream);
+        struct fbw_error err = {""};
+        struct fbw_node *node = decode(text, &err);
+        CU_ASSERT_EQUAL(node == NULL, row->refusal != NULL);
+        CHECK_CONTAINS(err.text, row->refusal ? row->refusal : "");
+        fbw_node_destroy(node);
+        free(text);
     }
 }
 
@@ -143,6 +213,9 @@ const CU_TestInfo unit_cases[] = {
     CASE(a_full_record_survives_copying_and_encoding),
     CASE(absent_and_null_are_unknown_never_zero),
     CASE(damage_is_named_with_its_place),
+    CASE(a_wrong_fact_costs_only_itself),
+    CASE(an_odd_value_under_an_unknown_key_costs_nothing),
+    CASE(too_many_values_are_refused_unparsed),
     CASE(a_loaded_record_keeps_nothing_of_its_parse),
     CASE(text_that_is_not_utf8_is_kept_legible),
     CASE(ceilings_follow_the_hardware),

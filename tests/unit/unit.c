@@ -7,6 +7,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "common/json_block.h"
 #include "common/text.h"
 
 void unit_pass(void)
@@ -62,6 +63,7 @@ static void empty_scratch(void)
 
 int main(int argc, char **argv)
 {
+    fbw_json_block_install();
     char scratch[PATH_MAX];
     const char *temporary = getenv("TMPDIR");
     snprintf(scratch, sizeof scratch, "%s/fleetbw-unit-XXXXXX", temporary ? temporary : "/tmp");
