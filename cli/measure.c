@@ -22,7 +22,12 @@ static int save_page(const struct fbw_ledger *ledger, const struct fbw_report *r
                      struct fbw_error *err)
 {
     struct fbw_string_stream stream;
-    fbw_write_html(fbw_string_begin(&stream), report);
+    FILE *out = fbw_string_begin(&stream);
+    /* A health check stores one every few minutes, and has no figure to chart. */
+    if (ledger->run.suite == FBW_PASSIVE)
+        fbw_write_plain_html(out, report);
+    else
+        fbw_write_html(out, report);
     char *page = fbw_string_end(&stream);
     char *path = fbw_store_run_path(ledger->store, ledger->run.id, "report.html");
     int status = fbw_write_file(path, page, stream.size, 0666, err);

@@ -1,4 +1,5 @@
-/* Fills the slots of index.html. A slot is {{NAME}}: a file's name, "text" or "data". */
+/* Fills the slots of index.html or plain.html. A slot is {{NAME}}: a file's name, "text" or "data".
+ */
 #include "web/page.h"
 
 #include <stdlib.h>
@@ -52,9 +53,10 @@ static char *report_as_text(const struct fbw_report *report)
 }
 
 /* Takes the data's reference. */
-static void write_page(FILE *out, const struct fbw_report *report, json_t *data)
+static void write_page(FILE *out, const char *template, const struct fbw_report *report,
+                       json_t *data)
 {
-    const char *rest = asset("index.html");
+    const char *rest = asset(template);
     for (const char *slot; (slot = strstr(rest, "{{"));) {
         size_t length = strcspn(slot + 2, "}");
         char *name = fbw_allocated(strndup(slot + 2, length));
@@ -84,7 +86,7 @@ static json_t *common_data(void)
 
 void fbw_write_served_page(FILE *out, const struct fbw_report *report)
 {
-    write_page(out, report, common_data());
+    write_page(out, "index.html", report, common_data());
 }
 
 /* Every node of a small fleet; of a large one the flagged nodes, worst first, while they fit. */
@@ -114,5 +116,10 @@ void fbw_write_html(FILE *out, const struct fbw_report *report)
     fbw_json_put(data, "tests", fbw_tests_to_json());
     fbw_json_put(data, "report", fbw_report_to_json(report));
     fbw_json_put(data, "details", node_details(report));
-    write_page(out, report, data);
+    write_page(out, "index.html", report, data);
+}
+
+void fbw_write_plain_html(FILE *out, const struct fbw_report *report)
+{
+    write_page(out, "plain.html", report, NULL);
 }

@@ -11,6 +11,9 @@ void fbw_write_served_page(FILE *out, const struct fbw_report *report);
 /* The same page with its data inside, which opens from disk. */
 void fbw_write_html(FILE *out, const struct fbw_report *report);
 
+/* The text report as a page, without the script and styles, which are most of a small report. */
+void fbw_write_plain_html(FILE *out, const struct fbw_report *report);
+
 /* The content security policy that admits the page's own script and style, by hash, and no other.
  */
 const char *fbw_page_policy(void);

@@ -51,15 +51,16 @@ PAGE_FILES = \
 	web/page/views/trouble.js \
 	web/page/main.js
 
+PAGE_TEMPLATES = web/page/index.html web/page/plain.html
 PAGE_BUNDLE = web/page/page.css web/page/page.js web/page/policy.txt
 
 libweb_a_SOURCES += web/page.c web/page.h
 nodist_libweb_a_SOURCES += web/page/assets.c
-web/page/assets.c: $(PAGE_FILES) web/page/index.html web/page/bundle.sh web/page/local.mk
+web/page/assets.c: $(PAGE_FILES) $(PAGE_TEMPLATES) web/page/bundle.sh web/page/local.mk
 	$(AM_V_at)$(SHELL) $(top_srcdir)/web/page/bundle.sh $(@D) $(PAGE_FILES:%=$(top_srcdir)/%)
-	$(EMBED) fbw_page_assets $(top_srcdir)/web/page/index.html $(PAGE_BUNDLE) >$@
+	$(EMBED) fbw_page_assets $(PAGE_TEMPLATES:%=$(top_srcdir)/%) $(PAGE_BUNDLE) >$@
 CLEANFILES += web/page/assets.c $(PAGE_BUNDLE)
-EXTRA_DIST += $(PAGE_FILES) web/page/index.html web/page/bundle.sh
+EXTRA_DIST += $(PAGE_FILES) $(PAGE_TEMPLATES) web/page/bundle.sh
 
 dist_doc_DATA += docs/page.md docs/screenshot.png
 E2E_TESTS += tests/e2e/test_page.py
