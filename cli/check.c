@@ -50,6 +50,9 @@ static int prepare(const struct fbw_args *args, struct fbw_run_request *request,
     if (request->site.host_count > 1)
         return fbw_exit_with(FBW_EXIT_USAGE, err,
                              "check measures one node; give --simulate only the number of GPUs");
+    if (request->fail_safe && request->printing.format != FBW_FORMAT_TEXT)
+        return fbw_exit_with(FBW_EXIT_USAGE, err,
+                             "--fail-safe answers with one line, so it excludes --format");
     long gpus = -1;
     if (fbw_arg_integer(args, &option_gpus_expected, 0, FBW_GPUS_MAX, &gpus, err) < 0 ||
         read_passive(args, &request->plan, err) < 0 ||
@@ -82,7 +85,8 @@ const struct fbw_command fbw_command_check = {
         (const struct fbw_option *const[]){
             &option_passive, &option_suite, &fbw_option_tests, &fbw_option_gpus,
             &option_gpus_expected, &fbw_option_load_busy, &fbw_option_no_retest, &option_store,
-            &fbw_option_policy, &fbw_option_format, &fbw_option_fail_on, &fbw_option_timeout,
-            &fbw_option_patience, &fbw_option_simulate, &fbw_option_fault, NULL},
+            &fbw_option_policy, &fbw_option_format, &fbw_option_fail_on, &fbw_option_fail_safe,
+            &fbw_option_timeout, &fbw_option_patience, &fbw_option_simulate, &fbw_option_fault,
+            NULL},
     .run = run,
 };

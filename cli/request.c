@@ -66,6 +66,11 @@ const struct fbw_option fbw_option_fault = {
     .help = "Plant a simulated fault: a finding code, crash or hang; may be repeated",
 };
 
+const struct fbw_option fbw_option_fail_safe = {
+    .name = "fail-safe",
+    .help = "Answer for this check alone, even with a bad policy or store, as an epilog must",
+};
+
 static int read_simulation(const char *text, struct fbw_run_request *request, struct fbw_error *err)
 {
     size_t length = strcspn(text, "xX");
@@ -151,6 +156,17 @@ static int read_times(const struct fbw_args *args, struct fbw_run_request *reque
     return 0;
 }
 
+static int load_policy(const struct fbw_args *args, struct fbw_run_request *request,
+                       struct fbw_error *err)
+{
+    if (fbw_policy_load(fbw_arg(args, &fbw_option_policy), &request->policy, err) == 0)
+        return 0;
+    if (!request->fail_safe)
+        return -1;
+    request->policy_error = fbw_strdup(err->text);
+    return fbw_policy_load(NULL, &request->policy, err);
+}
+
 int fbw_run_request_from_args(const struct fbw_args *args, const struct fbw_option *suite,
                               struct fbw_run_request *request, struct fbw_error *err)
 {
@@ -169,9 +185,8 @@ int fbw_run_request_from_args(const struct fbw_args *args, const struct fbw_opti
         return FBW_EXIT_USAGE;
     request->plan.suite = FBW_QUICK + suite_from_quick;
     request->plan.load_busy = fbw_arg_given(args, &fbw_option_load_busy);
-    if (fbw_policy_load(fbw_arg(args, &fbw_option_policy), &request->policy, err) < 0)
-        return FBW_EXIT_INPUT;
-    return 0;
+    request->fail_safe = fbw_arg_given(args, &fbw_option_fail_safe);
+    return load_policy(args, request, err) < 0 ? FBW_EXIT_INPUT : 0;
 }
 
 int fbw_run_request_check_faults(const struct fbw_run_request *request, struct fbw_error *err)
@@ -190,4 +205,5 @@ void fbw_run_request_clear(struct fbw_run_request *request)
     fbw_site_clear(&request->site);
     fbw_plan_clear(&request->plan);
     fbw_policy_destroy(request->policy);
+    free(request->policy_error);
 }

@@ -9,7 +9,7 @@
 
 extern const struct fbw_option fbw_option_suite, fbw_option_tests, fbw_option_gpus,
     fbw_option_load_busy, fbw_option_timeout, fbw_option_patience, fbw_option_no_retest,
-    fbw_option_simulate, fbw_option_fault;
+    fbw_option_simulate, fbw_option_fault, fbw_option_fail_safe;
 
 struct fbw_run_request {
     struct fbw_site site; /* This machine, or the simulated hosts. */
@@ -19,6 +19,10 @@ struct fbw_run_request {
     bool retest;
     struct fbw_policy *policy;
     struct fbw_printing printing;
+
+    /* The verdict rests on this run's observations alone, and outlives a bad store or policy. */
+    bool fail_safe;
+    char *policy_error; /* With `fail_safe`: why `policy` holds the defaults; or NULL. */
 };
 
 /* Returns 0 or an exit status. Clear the request either way. */

@@ -30,6 +30,11 @@ int fbw_view_run_part(const char *store, const char *id, const struct fbw_string
                       const struct fbw_policy *policy, time_t now, struct fbw_view **view,
                       struct fbw_error *err);
 
+/* The same of a record that the run `id` could not store. The record is copied. */
+int fbw_view_record(const char *store, const char *id, const struct fbw_node *record,
+                    const struct fbw_policy *policy, time_t now, struct fbw_view **view,
+                    struct fbw_error *err);
+
 /* What a user names: a store, a run's folder, a folder of *.json records or record files, or
  * several of these together. Fails where not one record can be used, except for a single store or
  * run, whose expected hosts are then the answer. */

@@ -109,3 +109,24 @@ int fbw_view_run(const char *store, const char *id, const struct fbw_policy *pol
 {
     return fbw_view_run_part(store, id, NULL, policy, now, view, err);
 }
+
+int fbw_view_record(const char *store, const char *id, const struct fbw_node *record,
+                    const struct fbw_policy *policy, time_t now, struct fbw_view **view,
+                    struct fbw_error *err)
+{
+    struct fbw_index *index;
+    *view = NULL;
+    if (fbw_index_open(store, policy, &index, err) < 0)
+        return -1;
+    const struct fbw_indexed_run *begun = fbw_index_find_run(index, id);
+    fbw_catch_up(index, begun ? begun->id : NULL, now);
+    fbw_index_drop_nodes(index);
+
+    *view = fbw_alloc(1, sizeof **view);
+    **view = (struct fbw_view){.index = index, .fleet.now = now};
+    fbw_fleet_add(&(*view)->fleet, fbw_node_copy(record));
+    fbw_view_recall(*view, id);
+    fbw_add_peers(index, &(*view)->fleet);
+    fbw_view_judge(*view, policy);
+    return 0;
+}

@@ -9,41 +9,10 @@
 
 #include "common/hostlist.h"
 #include "common/memory.h"
+#include "coordinator/launch/slurm.h"
 
 /* Linux takes 128 KiB in one argument, which this many names of any length stay within. */
 enum { HOSTS_PER_ARGUMENT = 512 };
-
-/* A step reads the job's requests from these, and would take only the least that the job asked
- * for, or shape its tasks or its output otherwise than one plain agent a node.
- * An agent must not take the step that we may be running in for its own. Slurm 23.11 and later
- * set the last two, which would compete with our own request. */
-static const char *const inherited_requests[] = {"SLURM_GPUS",
-                                                 "SLURM_GRES",
-                                                 "SLURM_TRES_",
-                                                 "SLURM_GPU_BIND",
-                                                 "SLURM_NTASKS",
-                                                 "SLURM_NPROCS",
-                                                 "SLURM_CPUS_PER_",
-                                                 "SRUN_CPUS_PER_",
-                                                 "SLURM_MEM_PER_GPU",
-                                                 "SLURM_CPU_BIND",
-                                                 "SLURM_MEM_BIND",
-                                                 "SLURM_DISTRIBUTION",
-                                                 "SLURM_EXACT",
-                                                 "SLURM_EXCLUSIVE",
-                                                 "SLURM_HINT",
-                                                 "SLURM_HOSTFILE",
-                                                 "SLURM_LABELIO",
-                                                 "SLURM_UNBUFFEREDIO",
-                                                 "SLURM_STDOUTMODE",
-                                                 "SLURM_EXPORT_ENV",
-                                                 "SRUN_EXPORT_ENV",
-                                                 "SLURM_STEP_ID",
-                                                 "OMPI_MCA_plm_slurm_args",
-                                                 "PRTE_MCA_plm_slurm_args",
-                                                 NULL};
-
-static const char *const all_of_slurm[] = {"SLURM_", NULL};
 
 static void add_all(struct fbw_strings *list, const char *const *words)
 {
@@ -57,15 +26,7 @@ static char *name_of(const char *variable)
     return fbw_format("%.*s", (int)strcspn(variable, "="), variable);
 }
 
-static void unset_variables(struct fbw_command_line *command, const char *const *prefixes)
-{
-    for (; *prefixes; prefixes++)
-        for (char **variable = environ; *variable; variable++)
-            if (fbw_starts_with(*variable, *prefixes))
-                fbw_strings_take(&command->environment, name_of(*variable));
-}
-
-static char *fold(const struct fbw_host *const *hosts, size_t count)
+static char *host_list(const struct fbw_host *const *hosts, size_t count)
 {
     struct fbw_strings names = {0};
     for (size_t i = 0; i < count; i++)
@@ -75,9 +36,10 @@ static char *fold(const struct fbw_host *const *hosts, size_t count)
     return list;
 }
 
-/* Slurm holds a step's request against every node of the job, named or not, and refuses it if too
- * many fall short. Gives the option that hides those, after a space; or nothing. */
-static char *exclusion(const struct fbw_launch_spec *spec, const char *but_host, int gpus)
+/* Slurm checks a step's GPU request against every node of the job, also those that the step does
+ * not name, and refuses it if too many have fewer. Returns " --exclude=" with those nodes, or "".
+ */
+static char *exclusion(const struct fbw_launch_spec *spec, const char *skipped_host, int gpus)
 {
     const struct fbw_site *site = spec->site;
     struct fbw_strings names = {0};
@@ -86,7 +48,8 @@ static char *exclusion(const struct fbw_launch_spec *spec, const char *but_host,
     FBW_EACH (host, site->hosts, site->host_count) {
         bool is_named = next < spec->host_count && spec->hosts[next] == host;
         next += is_named;
-        if (host->gpus < gpus && !host->down && (!is_named || fbw_same_text(host->name, but_host)))
+        if (host->gpus < gpus && !host->down &&
+            (!is_named || fbw_same_text(host->name, skipped_host)))
             fbw_strings_add(&names, host->name);
     }
     char *list = fbw_hostlist_fold(&names);
@@ -99,14 +62,14 @@ static char *exclusion(const struct fbw_launch_spec *spec, const char *but_host,
 /* The options with which a step gets all GPUs of each host; it does not inherit them from an
  * exclusive job. Overlapping lets it start beside a step that a dead node keeps from ending. Hosts
  * that differ can only be asked for their sum, which Slurm misplaces in an overlapping step. */
-static char *gpu_request(const struct fbw_launch_spec *spec, const char *but_host)
+static char *gpu_request(const struct fbw_launch_spec *spec, const char *skipped_host)
 {
     int sum = 0;
     int most = 0;
     int hosts = 0;
     for (size_t i = 0; i < spec->host_count; i++) {
         const struct fbw_host *host = spec->hosts[i];
-        if (fbw_same_text(host->name, but_host))
+        if (fbw_same_text(host->name, skipped_host))
             continue;
         hosts++;
         sum += host->gpus > 0 ? host->gpus : 0;
@@ -114,7 +77,7 @@ static char *gpu_request(const struct fbw_launch_spec *spec, const char *but_hos
     }
     if (sum == 0)
         return fbw_strdup("--overlap --gres=none");
-    char *excluded = exclusion(spec, but_host, most);
+    char *excluded = exclusion(spec, skipped_host, most);
     char *request = sum == most * hosts ? fbw_format("--overlap --gres=gpu:%d%s", most, excluded)
                                         : fbw_format("--gpus=%d%s", sum, excluded);
     free(excluded);
@@ -126,13 +89,13 @@ static void begin_srun(const struct fbw_host *const *hosts, size_t count,
                        struct fbw_command_line *command)
 {
     command->launcher = "srun";
-    unset_variables(command, inherited_requests);
+    fbw_slurm_list_defaults(true, &command->environment);
     ADD(&command->argv, "srun", "--job-name=fleetbw", "--quiet", "--kill-on-bad-exit=0",
         "--no-kill", "--wait=0", "--cpu-bind=none", "--input=none", "--ntasks-per-node=1");
     fbw_strings_take(&command->argv, fbw_format("--nodes=%zu", count));
     fbw_strings_take(&command->argv, fbw_format("--ntasks=%zu", count));
     fbw_strings_add(&command->argv, "--nodelist");
-    fbw_strings_take(&command->argv, fold(hosts, count));
+    fbw_strings_take(&command->argv, host_list(hosts, count));
 }
 
 static void add_srun(const struct fbw_launch_spec *spec, struct fbw_command_line *command)
@@ -161,7 +124,8 @@ static int add_hostfile(const struct fbw_launch_spec *spec, struct fbw_command_l
  * 5 takes that srun's options only from the command line. */
 static void pass_on_to_srun(const struct fbw_launch_spec *spec, struct fbw_command_line *command)
 {
-    unset_variables(command, inherited_requests);
+    /* Slurm 23.11 and later set these two, which would compete with our own request. */
+    ADD(&command->environment, "OMPI_MCA_plm_slurm_args", "PRTE_MCA_plm_slurm_args");
     ADD(&command->argv, "--mca", "plm_slurm_args");
     fbw_strings_take(&command->argv, gpu_request(spec, spec->site->own_host));
 }
@@ -191,10 +155,9 @@ static int add_mpirun(const struct fbw_launch_spec *spec, struct fbw_command_lin
     if (!getenv("HOME"))
         fbw_strings_add(&command->environment, "HOME=/");
 
+    fbw_slurm_list_defaults(site->reach == FBW_REACH_SLURM, &command->environment);
     if (site->reach == FBW_REACH_SLURM)
         pass_on_to_srun(spec, command);
-    else
-        unset_variables(command, all_of_slurm);
     if (site->reach == FBW_REACH_LOCAL) {
         /* It refuses to start without a remote shell, though it will use none. */
         ADD(&command->environment, "OMPI_MCA_plm_rsh_agent=false", "PRTE_MCA_plm_ssh_agent=false");
@@ -220,16 +183,16 @@ static void add_agent(const struct fbw_launch_spec *spec, struct fbw_strings *ar
     for (size_t first = 0; first < spec->host_count; first += HOSTS_PER_ARGUMENT) {
         size_t left = spec->host_count - first;
         size_t count = left < HOSTS_PER_ARGUMENT ? left : HOSTS_PER_ARGUMENT;
-        fbw_strings_take(argv, fold(spec->hosts + first, count));
+        fbw_strings_take(argv, host_list(spec->hosts + first, count));
     }
 }
 
 static enum fbw_launcher launcher_for(const struct fbw_launch_spec *spec)
 {
-    static const enum fbw_launcher plainest[] = {[FBW_REACH_LOCAL] = FBW_LAUNCHER_NONE,
-                                                 [FBW_REACH_SLURM] = FBW_LAUNCHER_SRUN,
-                                                 [FBW_REACH_SSH] = FBW_LAUNCHER_MPIRUN};
-    return spec->apart ? plainest[spec->site->reach] : spec->site->launcher;
+    static const enum fbw_launcher without_mpi[] = {[FBW_REACH_LOCAL] = FBW_LAUNCHER_NONE,
+                                                    [FBW_REACH_SLURM] = FBW_LAUNCHER_SRUN,
+                                                    [FBW_REACH_SSH] = FBW_LAUNCHER_MPIRUN};
+    return spec->apart ? without_mpi[spec->site->reach] : spec->site->launcher;
 }
 
 int fbw_agents_command(const struct fbw_launch_spec *spec, struct fbw_command_line *command,

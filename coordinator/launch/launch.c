@@ -6,11 +6,13 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "common/clock.h"
 #include "common/hostlist.h"
 #include "common/memory.h"
+#include "coordinator/launch/slurm.h"
 
 enum { COMPLAINT_BYTES = 240, ERRORS_READ_BYTES = 4096 };
 static const double leave_grace_s = 5;
@@ -62,8 +64,7 @@ void fbw_launch_stop(struct fbw_launch *launch, double grace_s)
     if (launch->step) { /* srun heeds no signal while it is trying to reach a dead node. */
         char *argv[] = {"scancel", "--signal=KILL", launch->step, NULL};
         struct fbw_error ignored;
-        fbw_child_start(&launch->scancel, &(struct fbw_spawn){.argv = argv, .capture_errors = true},
-                        &ignored);
+        fbw_slurm_start(argv, &launch->scancel, &ignored);
     }
     launch->stopping = true;
     launch->limit_s = launch->deadline_s = fbw_now_s() + grace_s;
@@ -138,12 +139,18 @@ const struct fbw_host *fbw_launch_next(struct fbw_launch *launch, struct fbw_mes
     return NULL;
 }
 
-bool fbw_launch_is_over(struct fbw_launch *launch)
+void fbw_launch_postpone(struct fbw_launch *launch, double by_s)
+{
+    launch->deadline_s += by_s;
+    launch->limit_s += by_s;
+}
+
+bool fbw_launch_is_over(struct fbw_launch *launch, double now_s)
 {
     if (launch->child.output_fd < 0 && fbw_child_wait(&launch->child, 0) &&
         fbw_child_wait(&launch->scancel, 0))
         return true;
-    if (fbw_now_s() < launch->deadline_s)
+    if (now_s < launch->deadline_s)
         return false;
     if (launch->stopping)
         return true;
@@ -205,6 +212,15 @@ char *fbw_launch_failure(const struct fbw_launch *launch)
     return failure;
 }
 
+/* Slurm and systemd signal every process of a cgroup, so our child may end before our own signal
+ * comes. An agent's alarm is set far past our deadlines, and rings only after we were paused. */
+static bool was_told_to_end(const struct fbw_launch *launch)
+{
+    int cause = WIFSIGNALED(launch->child.status) ? WTERMSIG(launch->child.status) : 0;
+    return !launch->stopping &&
+           (cause == SIGTERM || cause == SIGINT || cause == SIGHUP || cause == SIGALRM);
+}
+
 bool fbw_launch_was_our_fault(const struct fbw_launch *launch)
 {
     /* In the words of Slurm, of Open MPI, of a shell that lacks its daemon, and of the loader. */
@@ -216,7 +232,7 @@ bool fbw_launch_was_our_fault(const struct fbw_launch *launch)
     for (size_t i = 0; i < FBW_COUNT(signs); i++)
         is_ours |= strstr(words, signs[i]) != NULL;
     free(words);
-    return is_ours && launch->started == 0;
+    return (is_ours && launch->started == 0) || was_told_to_end(launch);
 }
 
 void fbw_launch_destroy(struct fbw_launch *launch)

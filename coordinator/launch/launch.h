@@ -38,7 +38,10 @@ void fbw_launch_read(struct fbw_launch *launch);
 const struct fbw_host *fbw_launch_next(struct fbw_launch *launch, struct fbw_message *message);
 
 /* Enforces the deadlines. True once the launcher has ended or has had its chance to. */
-bool fbw_launch_is_over(struct fbw_launch *launch);
+bool fbw_launch_is_over(struct fbw_launch *launch, double now_s);
+
+/* Moves the deadlines by a time in which the caller did not run. */
+void fbw_launch_postpone(struct fbw_launch *launch, double by_s);
 
 /* Asks the launcher to end its agents, and allows it `grace_s`. */
 void fbw_launch_stop(struct fbw_launch *launch, double grace_s);
@@ -47,7 +50,7 @@ void fbw_launch_stop(struct fbw_launch *launch, double grace_s);
 char *fbw_launch_failure(const struct fbw_launch *launch);
 
 /* Whether it failed for a reason that says nothing of its nodes: the agent or one of its libraries
- * was absent, or Slurm would not take our request. */
+ * was absent, Slurm would not take our request, or the agent was told to end. */
 bool fbw_launch_was_our_fault(const struct fbw_launch *launch);
 
 void fbw_launch_destroy(struct fbw_launch *launch);

@@ -9,18 +9,27 @@
 
 static const double progress_every_s = 1;
 
-static int checked(struct fbw_ledger *ledger, int status)
+static int checked(struct fbw_ledger *ledger, int status, const struct fbw_error *err)
 {
+    if (status < 0 && ledger->outlives_store) {
+        fbw_set_text(&ledger->store_error, err->text);
+        return 0;
+    }
     ledger->has_failed |= status < 0;
     return status;
+}
+
+bool fbw_ledger_is_storing(const struct fbw_ledger *ledger)
+{
+    return ledger->store && !ledger->store_error;
 }
 
 static int write_run(struct fbw_ledger *ledger, struct fbw_error *err)
 {
     ledger->written_s = fbw_now_s();
-    if (!ledger->store || ledger->is_guest)
+    if (!fbw_ledger_is_storing(ledger) || ledger->is_guest)
         return 0;
-    return checked(ledger, fbw_store_write_run(ledger->store, &ledger->run, err));
+    return checked(ledger, fbw_store_write_run(ledger->store, &ledger->run, err), err);
 }
 
 int fbw_ledger_begin(struct fbw_ledger *ledger, const struct fbw_site *site,
@@ -38,7 +47,7 @@ int fbw_ledger_begin(struct fbw_ledger *ledger, const struct fbw_site *site,
     for (size_t i = 0; i < site->host_count; i++)
         fbw_strings_add(&run->hosts, site->hosts[i].name);
     fbw_strings_extend(&run->partition_hosts, &site->partition_hosts);
-    return ledger->store ? checked(ledger, fbw_store_begin_run(ledger->store, run, err)) : 0;
+    return ledger->store ? checked(ledger, fbw_store_begin_run(ledger->store, run, err), err) : 0;
 }
 
 int fbw_ledger_join(struct fbw_ledger *ledger, const char *id, const struct fbw_site *site,
@@ -71,17 +80,19 @@ int fbw_ledger_beat(struct fbw_ledger *ledger, size_t hosts_done, struct fbw_err
 
 int fbw_ledger_save(struct fbw_ledger *ledger, const struct fbw_node *record, struct fbw_error *err)
 {
-    if (ledger->store)
-        return checked(ledger, fbw_store_write_node(ledger->store, ledger->run.id, record, err));
-    fbw_node_destroy(ledger->held);
-    ledger->held = fbw_node_copy(record);
-    return 0;
+    if (!ledger->store || ledger->outlives_store) {
+        fbw_node_destroy(ledger->held);
+        ledger->held = fbw_node_copy(record);
+    }
+    if (!fbw_ledger_is_storing(ledger))
+        return 0;
+    return checked(ledger, fbw_store_write_node(ledger->store, ledger->run.id, record, err), err);
 }
 
 int fbw_ledger_load(struct fbw_ledger *ledger, const char *host, struct fbw_node **record,
                     struct fbw_error *err)
 {
-    if (!ledger->store) {
+    if (ledger->held) {
         *record = fbw_node_copy(ledger->held);
         return 0;
     }
@@ -90,18 +101,25 @@ int fbw_ledger_load(struct fbw_ledger *ledger, const char *host, struct fbw_node
     int status = fbw_node_load(path, record, err);
     free(path);
     free(name);
-    return checked(ledger, status);
+    return checked(ledger, status, err);
 }
 
 int fbw_ledger_judge(struct fbw_ledger *ledger, const struct fbw_policy *policy,
                      struct fbw_view **view, struct fbw_error *err)
 {
     time_t now = time(NULL);
-    if (ledger->is_guest)
-        return checked(ledger, fbw_view_run_part(ledger->store, ledger->run.id, &ledger->own_hosts,
-                                                 policy, now, view, err));
-    if (ledger->store)
-        return checked(ledger, fbw_view_run(ledger->store, ledger->run.id, policy, now, view, err));
+    if (fbw_ledger_is_storing(ledger)) {
+        const struct fbw_strings *hosts = ledger->is_guest ? &ledger->own_hosts : NULL;
+        int status =
+            fbw_view_run_part(ledger->store, ledger->run.id, hosts, policy, now, view, err);
+        status = checked(ledger, status, err);
+        if (!ledger->store_error)
+            return status;
+    }
+    /* A store that cannot be written may still give the same peers and past. */
+    if (ledger->store && ledger->held &&
+        fbw_view_record(ledger->store, ledger->run.id, ledger->held, policy, now, view, err) == 0)
+        return 0;
     *view = fbw_alloc(1, sizeof **view);
     (*view)->fleet.now = now;
     if (ledger->held)
@@ -115,7 +133,7 @@ int fbw_ledger_end(struct fbw_ledger *ledger, size_t hosts_done, const char *rea
 {
     for (size_t i = 0; i < ledger->own_hosts.count; i++)
         if (fbw_store_mark_done(ledger->store, ledger->run.id, ledger->own_hosts.items[i], err) < 0)
-            return checked(ledger, -1);
+            return checked(ledger, -1, err);
     ledger->run.state = reason ? FBW_RUN_INCOMPLETE : FBW_RUN_COMPLETE;
     fbw_set_text(&ledger->run.reason, reason);
     ledger->run.hosts_done = (int)hosts_done;
@@ -143,4 +161,5 @@ void fbw_ledger_clear(struct fbw_ledger *ledger)
     fbw_strings_clear(&ledger->own_hosts);
     fbw_node_destroy(ledger->held);
     ledger->held = NULL;
+    fbw_set_text(&ledger->store_error, NULL);
 }

@@ -32,6 +32,8 @@ libcli_a_SOURCES += \
 	cli/check.c \
 	cli/console.c \
 	cli/console.h \
+	cli/fail_safe.c \
+	cli/fail_safe.h \
 	cli/measure.c \
 	cli/measure.h \
 	cli/request.c \

@@ -5,10 +5,13 @@
 #include "common/clock.h"
 
 enum { TICK_MS = 100, EXIT_POLL_MS = 2 };
+static const double pause_from_s = 1; /* A turn of the loop this long was not spent waiting. */
 static const double halt_grace_s = 1; /* Slurm may follow SIGTERM with SIGKILL within seconds. */
 
 int fbw_pool_start(struct fbw_pool *pool, const struct fbw_launch_spec *spec, struct fbw_error *err)
 {
+    if (pool->count == 0)
+        pool->awake_s = fbw_now_s();
     if (fbw_launch_start(spec, &pool->launches[pool->count], err) < 0)
         return -1;
     pool->count++;
@@ -39,6 +42,20 @@ static int deliver(const struct fbw_pool *pool, struct fbw_launch *launch, struc
     return status;
 }
 
+/* While we were suspended, frozen with our cgroup or starved, our agents may have been too, or have
+ * waited for us to read. That time is not their silence, so every deadline moves by it. */
+static void discount_pause(struct fbw_pool *pool)
+{
+    double now_s = fbw_now_s();
+    double gap_s = now_s - pool->awake_s;
+    pool->awake_s = now_s;
+    if (gap_s < pause_from_s)
+        return;
+    pool->deadline_s += gap_s;
+    for (size_t i = 0; i < pool->count; i++)
+        fbw_launch_postpone(pool->launches[i], gap_s);
+}
+
 /* Serves every launch once. One that is over leaves the pool by `ended`. */
 static int serve(struct fbw_pool *pool, struct fbw_launch **ended, struct fbw_error *err)
 {
@@ -46,7 +63,8 @@ static int serve(struct fbw_pool *pool, struct fbw_launch **ended, struct fbw_er
     await_output(pool);
     for (size_t i = 0; i < pool->count && !*ended; i++) {
         int status = deliver(pool, pool->launches[i], err);
-        if (fbw_launch_is_over(pool->launches[i])) {
+        discount_pause(pool);
+        if (fbw_launch_is_over(pool->launches[i], pool->awake_s)) {
             *ended = pool->launches[i];
             pool->launches[i] = pool->launches[--pool->count];
         }
@@ -74,7 +92,7 @@ int fbw_pool_wait(struct fbw_pool *pool, struct fbw_launch **launch, struct fbw_
     for (*launch = NULL; status == 0 && !*launch;) {
         if (serve(pool, launch, err) < 0 || pool->listener.on_tick(pool->listener.context, err) < 0)
             status = -1;
-        else if (!*launch && fbw_now_s() > pool->deadline_s)
+        else if (!*launch && pool->awake_s > pool->deadline_s)
             status = fbw_fail(err, "the run reached its deadline");
     }
     if (status < 0) {

@@ -17,6 +17,7 @@ struct fbw_listener {
 struct fbw_pool {
     struct fbw_listener listener;
     double deadline_s;
+    double awake_s; /* When the pool last looked at the clock. */
     struct fbw_launch *launches[FBW_LAUNCHES_AT_ONCE];
     size_t count;
 };

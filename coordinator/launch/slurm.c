@@ -6,33 +6,62 @@
 
 #include "common/hostlist.h"
 #include "common/memory.h"
-#include "common/process.h"
 
 static const double command_timeout_s = 60;
 
-/* Slurm's commands take defaults from variables, which would filter or add to what we ask. */
-static bool steers_slurm(const char *variable)
+/* Slurm's commands take a default for nearly every option from a variable, and each release adds
+ * more. So these lists name the families, and then the few members that may stay. */
+static const char *const families[] = {"SLURM_", "SLURMD_DEBUG", "SBATCH_",  "SRUN_",     "SALLOC_",
+                                       "SINFO_", "SQUEUE_",      "SCANCEL_", "SCONTROL_", NULL};
+static const char *const to_reach_slurm[] = {"SLURM_CONF", "SLURM_JWT=", "SLURM_SACK_",
+                                             "SBATCH_ACCOUNT=", NULL};
+/* What srun and mpirun read to find the job, and the site's settings for its network and plugins.
+ */
+static const char *const to_start_a_step[] = {"SLURM_JOB_",
+                                              "SLURM_JOBID=",
+                                              "SLURM_NODELIST=",
+                                              "SLURM_NODE_ALIASES=",
+                                              "SLURM_TASKS_PER_NODE=",
+                                              "SLURM_CLUSTER_NAME=",
+                                              "SLURM_WORKING_CLUSTER=",
+                                              "SLURM_HET_",
+                                              "SLURM_NETWORK=",
+                                              "SLURM_PMIX_",
+                                              "SLURM_SPANK_",
+                                              NULL};
+
+static bool starts_with_any(const char *variable, const char *const *prefixes)
 {
-    static const char *const prefixes[] = {"SLURM_", "SBATCH_", "SRUN_", "SINFO_", "SQUEUE_"};
-    static const char *const needed[] = {"SLURM_CONF", "SLURM_JWT=", "SLURM_SACK_",
-                                         "SBATCH_ACCOUNT="};
-    for (size_t i = 0; i < FBW_COUNT(needed); i++)
-        if (fbw_starts_with(variable, needed[i]))
-            return false;
-    for (size_t i = 0; i < FBW_COUNT(prefixes); i++)
-        if (fbw_starts_with(variable, prefixes[i]))
-            return true;
-    return fbw_starts_with(variable, "CUDA_VISIBLE_DEVICES=");
+    while (*prefixes && !fbw_starts_with(variable, *prefixes))
+        prefixes++;
+    return *prefixes != NULL;
+}
+
+void fbw_slurm_list_defaults(bool for_step, struct fbw_strings *names)
+{
+    for (char **variable = environ; *variable; variable++)
+        if (starts_with_any(*variable, families) && !starts_with_any(*variable, to_reach_slurm) &&
+            !(for_step && starts_with_any(*variable, to_start_a_step)))
+            fbw_strings_take(names, fbw_format("%.*s", (int)strcspn(*variable, "="), *variable));
 }
 
 int fbw_slurm_ask(char *const *argv, struct fbw_strings *lines, struct fbw_error *err)
 {
     struct fbw_strings unset = {0};
-    for (char **variable = environ; *variable; variable++)
-        if (steers_slurm(*variable))
-            fbw_strings_take(&unset, fbw_format("%.*s", (int)strcspn(*variable, "="), *variable));
+    fbw_slurm_list_defaults(false, &unset);
+    fbw_strings_add(&unset, "CUDA_VISIBLE_DEVICES"); /* sbatch would hand it to the new job. */
     struct fbw_spawn spawn = {.argv = argv, .environment = unset.items, .capture_errors = true};
     int status = fbw_run_command(&spawn, command_timeout_s, lines, err);
+    fbw_strings_clear(&unset);
+    return status;
+}
+
+int fbw_slurm_start(char *const *argv, struct fbw_child *child, struct fbw_error *err)
+{
+    struct fbw_strings unset = {0};
+    fbw_slurm_list_defaults(false, &unset);
+    struct fbw_spawn spawn = {.argv = argv, .environment = unset.items, .capture_errors = true};
+    int status = fbw_child_start(child, &spawn, err);
     fbw_strings_clear(&unset);
     return status;
 }
@@ -119,7 +148,7 @@ int fbw_slurm_read_job(const struct fbw_strings *lines, struct fbw_site *site,
     return 0;
 }
 
-/* Coverage is only told, so a site that hides its partitions loses nothing else. */
+/* The list serves only to report coverage, so a site that hides its partitions is no error. */
 static void list_partition(struct fbw_site *site)
 {
     char *argv[] = {"sinfo", "--noheader", "--format=%N", "--partition", site->partition, NULL};

@@ -2,10 +2,17 @@
 #ifndef FBW_LAUNCH_SLURM_H
 #define FBW_LAUNCH_SLURM_H
 
+#include "common/process.h"
 #include "coordinator/launch/site.h"
 
-/* Runs one of Slurm's commands, unswayed by the user's defaults and by the job around us. */
+/* Appends the names of our environment variables that would change what a Slurm command does: the
+ * user's defaults, and the requests of the job or step that we run in. With `for_step`, those that
+ * identify the job are left out of the list, so that srun and mpirun can start a step in it. */
+void fbw_slurm_list_defaults(bool for_step, struct fbw_strings *names);
+
+/* Runs one of Slurm's commands without those variables; the second does not wait for it. */
 int fbw_slurm_ask(char *const *argv, struct fbw_strings *lines, struct fbw_error *err);
+int fbw_slurm_start(char *const *argv, struct fbw_child *child, struct fbw_error *err);
 
 /* Fills in each host's GPUs and whether it is down, and the partition with its hosts. */
 int fbw_slurm_describe_job(struct fbw_site *site, struct fbw_error *err);

@@ -3,12 +3,14 @@
 import json
 import os
 import shutil
+import signal
 import subprocess
+import time
 from pathlib import Path
 
 import pytest
 
-from launching import AGENT, install, processes_in_folder, require_agent, stored
+from launching import AGENT, ENDLESS, install, processes_in_folder, require_agent, stored
 from programs import FLEETBW, findings, fleetbw, fleetbw_json, refusal, wait_for
 
 require_agent()
@@ -67,6 +69,76 @@ def test_an_agent_that_hangs_is_ended():
     wait_for(lambda: not processes_in_folder())
 
 
+def start_check(*options, **env):
+    """A check that is held midway by a hanging GPU, and the processes that it consists of."""
+    check = subprocess.Popen([FLEETBW, *CHECK, "--fault=localhost:0=hang", *options], text=True,
+                             stdout=subprocess.PIPE, stderr=subprocess.STDOUT,
+                             env={**os.environ, **env})
+    wait_for(lambda: list(processes_in_folder().values()).count("fleetbw-worker") >= 2)
+    return check, processes_in_folder()
+
+
+def send(number, pids):
+    for pid in pids:
+        try:
+            os.kill(pid, number)
+        except ProcessLookupError:
+            continue
+
+
+def test_a_pause_longer_than_the_patience_is_not_silence():
+    check, processes = start_check("--patience=2", FLEETBW_STEP_TIMEOUT_S="3")
+    send(signal.SIGSTOP, processes)
+    time.sleep(3)
+    send(signal.SIGCONT, [check.pid])
+    time.sleep(0.3)
+    send(signal.SIGCONT, processes)
+    said = check.communicate(timeout=60)[0]
+    assert "gpu_failed" in said and "node_silent" not in said
+
+
+@pytest.mark.parametrize("first", ["fleetbw", "fleetbw-agent"])
+def test_sigterm_blames_nobody_whichever_process_gets_it_first(first):
+    check, processes = start_check(**ENDLESS)
+    send(signal.SIGTERM, [pid for pid, name in processes.items() if name == first])
+    said = check.communicate(timeout=60)[0]
+    assert check.returncode in (3, 69) and "node_silent" not in said
+
+
+@pytest.mark.parametrize("fault, status, code", [
+    ("localhost:1=data_corruption", 2, "data_corruption"),
+    ("localhost:1=gpu_failed", 2, "gpu_failed"),
+    ("localhost:1=ecc_errors", 65, None),
+])
+def test_failing_safe_with_a_bad_policy_counts_only_wrong_data_and_failure(fault, status, code):
+    Path("policy.json").write_text('{"waviers": []}')
+    options = (*CHECK, "--policy=policy.json", "--fault=localhost:0=pcie_width", "--fault", fault)
+    assert "waviers" in refusal(*options, status=65)
+    done = fleetbw(*options, "--fail-safe", status=status)
+    assert "waviers" in done.stderr and done.stderr.count("\n") == 1
+    assert done.stdout.startswith(f"CRITICAL (simulated): {code} ") if code else not done.stdout
+
+
+@pytest.mark.parametrize("when", ["from the start", "midway", "at the end"])
+def test_failing_safe_an_unwritable_store_changes_no_verdict(when):
+    """Only the store's past shows that a GPU is missing."""
+    fleetbw("check", "--simulate=3", "--store=store")
+    shutil.copytree("store", "writable", symlinks=True)
+    expected = fleetbw(*CHECK, "--fail-safe", "--store=writable", status=2).stdout
+    assert "gpu_missing" in expected
+
+    newest = "$(ls -d store/runs/* | tail -n 1)"
+    program = install({"from the start": "",
+                       "midway": f"rmdir {newest}/nodes; touch {newest}/nodes",
+                       "at the end": f"mkdir {newest}/report.json"}[when])
+    no_room = ["sh", "-c", 'trap "" XFSZ; ulimit -f 0; exec "$@"', "sh"] * (when == "from the start")
+    for options, status in ((["--fail-safe"], 2), ([], 73)):
+        done = subprocess.run([*no_room, program, *CHECK, "--store=store", *options],
+                              capture_output=True, text=True, timeout=120)
+        assert done.returncode == status and done.stderr.count("\n") == 1, done.stderr
+        assert status == 73 or done.stdout == expected
+
+
 def test_a_node_lost_before_its_first_result_is_one_finding():
     record = {"schema": "fleetbw.node/1", "host": "sim1", "gpus": [{"uuid": "GPU-a"}]}
     line = json.dumps({"event": "partial", "host": "sim1", "record": record})
@@ -86,6 +158,7 @@ def test_a_broken_installation_is_not_the_nodes_fault(present, absent):
 
 
 @pytest.mark.parametrize("options", [["--simulate=2x2"], ["--passive", "--suite=quick"],
+                                     ["--fail-safe", "--format=json"],
                                      ["--gpus-expected=many"], ["--hosts=n1"]])
 def test_bad_usage(options):
     refusal(*CHECK, *options, status=64)

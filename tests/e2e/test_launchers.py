@@ -125,3 +125,15 @@ def test_an_ssh_that_reaches_nobody_blames_nobody(cluster):
     assert run_over_ssh(cluster, "echo Permission denied >&2; exit 255", 3) == \
         {("n1", (), "not_measured"), ("n3", (), "not_measured")}
     assert "Permission denied" in stored("n1")["reason"]
+
+
+@both_launchers
+def test_the_users_defaults_for_srun_do_not_reach_our_steps(cluster, launcher):
+    """Slurm reads SRUN_OUTPUT from 23.02 on, so the agents also look for what is left."""
+    defaults = ("SRUN_OUTPUT=out SRUN_ERROR=err SRUN_INPUT=in SLURM_STDOUTMODE=out SLURM_LABELIO=1 "
+                "SLURM_TASK_PROLOG=/absent SLURM_CONSTRAINT=absent SLURM_TEST_EXEC=1 "
+                "SLURM_THREADS_PER_CORE=9 SCANCEL_PARTITION=absent SINFO_PARTITION=absent")
+    Job(cluster, launcher, before=f"export {defaults}",
+        prelude="env | grep -E '^(SRUN_(OUTPUT|ERROR|INPUT)|SCANCEL_|SINFO_)' >>inherited"
+        ).check_blames()
+    assert Path("inherited").read_text() == ""
