@@ -5,6 +5,7 @@
 const char *const fbw_suite_names[FBW_SUITE_COUNT] = {"passive", "quick", "standard", "deep"};
 
 const struct fbw_test_info fbw_tests[FBW_TEST_COUNT] = {
+#define JUDGED(family_, threshold_) .family = FBW_FAMILY_##family_, .threshold = #threshold_
 #define TEST(id, name_, group_, label_, unit_, bytes_, suite_, phase_, revision_, ...)             \
     {.name = (name_),                                                                              \
      .group = (group_),                                                                            \
@@ -17,6 +18,7 @@ const struct fbw_test_info fbw_tests[FBW_TEST_COUNT] = {
      .explanation = __VA_ARGS__},
 #include "common/tests.def"
 #undef TEST
+#undef JUDGED
 };
 
 enum fbw_test fbw_test_named(const char *name)

@@ -26,6 +26,20 @@ enum fbw_phase {
     FBW_PHASE_COUNT
 };
 
+/* Which rule judges a test's figure. Every test's data is checked, whatever its family. */
+enum fbw_family {
+    FBW_UNJUDGED,
+    FBW_FAMILY_MEMORY,
+    FBW_FAMILY_PATTERN,
+    FBW_FAMILY_MAP, /* Judged by its slowest part, against its own median. */
+    FBW_FAMILY_COMPUTE,
+    FBW_FAMILY_SUSTAINED,
+    FBW_FAMILY_HOST,
+    FBW_FAMILY_OVERLAP, /* Judged against a floor. */
+    FBW_FAMILY_HOST_MEMORY,
+    FBW_FAMILY_PEER,
+};
+
 struct fbw_test_info {
     const char *name;
     const char *group; /* Tests that are read side by side. */
@@ -36,8 +50,10 @@ struct fbw_test_info {
     const char *axis;     /* What a result's `axis` holds, if its `values` are a curve. */
     enum fbw_suite suite; /* The smallest suite that runs it. */
     enum fbw_phase phase;
-    int revision;  /* Rises when a change to the test moves its figure. */
-    bool headline; /* Kept in the report, the history and the metrics. */
+    enum fbw_family family;
+    const char *threshold; /* The policy's key for the loss, or floor, by which it is judged. */
+    int revision;          /* Rises when a change to the test moves its figure. */
+    bool headline;         /* Kept in the report, the history and the metrics. */
     bool lower_is_better;
 };
 

@@ -4,7 +4,6 @@
 
 #include "common/clock.h"
 #include "common/memory.h"
-#include "coordinator/judge/family.h"
 #include "coordinator/judge/groups.h"
 #include "coordinator/judge/settings.h"
 
@@ -13,11 +12,12 @@ struct kind {
     json_t *selector;
     const char *model;
     size_t gpu_count;
-    const struct fbw_group *commonest[FBW_TEST_COUNT]; /* Of each test's sizes and revisions. */
+    const struct fbw_like_group
+        *commonest[FBW_TEST_COUNT]; /* Of each test's sizes and revisions. */
 };
 
 struct gathering {
-    struct fbw_groups groups;
+    struct fbw_like_groups groups;
     bool takes_reference[FBW_TEST_COUNT];
     struct kind *kinds;
     size_t kind_count;
@@ -63,13 +63,14 @@ static void gather(struct gathering *all, const struct fbw_node *node, const str
 {
     size_t at = kind_of(all, node, gpu);
     struct kind *kind = &all->kinds[at];
-    struct fbw_group *group = fbw_group(&all->groups, NULL, FBW_BY_MODEL, (double)at, 0);
+    struct fbw_like_group *group =
+        fbw_like_group_of(&all->groups, NULL, FBW_BY_MODEL, (double)at, 0);
     kind->gpu_count++;
     for (size_t i = 0; i < gpu->results.count; i++) {
         const struct fbw_result *result = &gpu->results.items[i];
         if (!all->takes_reference[result->test] || !(result->median >= FBW_REFERENCE_LEAST))
             continue;
-        struct fbw_group *series = fbw_result_series(&all->groups, group, result);
+        struct fbw_like_group *series = fbw_result_series(&all->groups, group, result);
         fbw_series_add(series, result->median);
         if (!kind->commonest[result->test] || series->count > kind->commonest[result->test]->count)
             kind->commonest[result->test] = series;
@@ -80,7 +81,7 @@ static json_t *figures_of(const struct kind *kind)
 {
     json_t *figures = json_object();
     for (enum fbw_test test = 0; test < FBW_TEST_COUNT; test++) {
-        const struct fbw_group *series = kind->commonest[test];
+        const struct fbw_like_group *series = kind->commonest[test];
         if (!series)
             continue;
         json_t *figure = json_pack("{so}", "median", fbw_json_number(series->spread.median));
@@ -149,7 +150,7 @@ int fbw_baseline(const struct fbw_report *report, const struct fbw_policy *polic
             if (is_healthy(node, &node->gpus[i]))
                 gather(&all, node->member->node, node->gpus[i].gpu);
     }
-    fbw_groups_close(&all.groups);
+    fbw_like_groups_close(&all.groups);
 
     *document = copy_document(policy);
     bool any = false;
@@ -159,7 +160,7 @@ int fbw_baseline(const struct fbw_report *report, const struct fbw_policy *polic
         json_decref(all.kinds[i].selector);
     }
     free(all.kinds);
-    fbw_groups_clear(&all.groups);
+    fbw_like_groups_clear(&all.groups);
     if (any)
         return 0;
     json_decref(*document);

@@ -6,40 +6,41 @@
 #include "coordinator/judge/rules.h"
 
 /* The result of a family with the highest reading, or NULL. */
-static const struct fbw_result *best_of(const struct fbw_trial *trial, const struct fbw_card *card,
-                                        enum fbw_family family)
+static const struct fbw_result *best_of(const struct fbw_node_context *context,
+                                        const struct fbw_judged_gpu *card, enum fbw_family family)
 {
     const struct fbw_result *best = NULL;
     double highest = -1;
     for (size_t i = 0; i < card->gpu->results.count; i++) {
         const struct fbw_result *result = &card->gpu->results.items[i];
-        if (trial->census->families[result->test] == family &&
-            fbw_reading(trial, result) > highest) {
+        if (fbw_tests[result->test].family == family && fbw_reading(context, result) > highest) {
             best = result;
-            highest = fbw_reading(trial, result);
+            highest = fbw_reading(context, result);
         }
     }
     return best;
 }
 
-void fbw_rule_implausible_result(struct fbw_trial *trial, const struct fbw_card *card)
+void fbw_rule_implausible_result(struct fbw_node_context *context,
+                                 const struct fbw_judged_gpu *card)
 {
     const struct fbw_result *best =
-        card->implausible ? best_of(trial, card, FBW_FAMILY_MEMORY) : NULL;
+        card->implausible ? best_of(context, card, FBW_FAMILY_MEMORY) : NULL;
     if (!best)
         return;
     double pin_rate = fbw_pin_rate(card->facts);
-    struct fbw_claim *claim =
-        fbw_claim(trial, card, "%s gives %.0f GB/s, more than the %.0f that the pins can carry",
+    struct fbw_candidate *candidate =
+        fbw_raise(context, card, "%s gives %.0f GB/s, more than the %.0f that the pins can carry",
                   fbw_tests[best->test].name, best->median, pin_rate);
-    claim->share = pin_rate / best->median;
-    fbw_cite_result(claim, best);
-    fbw_cite(claim, "measured", best->median);
-    fbw_cite(claim, "pin_rate", pin_rate);
+    candidate->share = pin_rate / best->median;
+    fbw_cite_result(candidate, best);
+    fbw_cite(candidate, "measured", best->median);
+    fbw_cite(candidate, "pin_rate", pin_rate);
 }
 
-static struct fbw_claim *claim_if_corrupt(struct fbw_trial *trial, const struct fbw_card *card,
-                                          const struct fbw_results *results)
+static struct fbw_candidate *raise_if_corrupt(struct fbw_node_context *context,
+                                              const struct fbw_judged_gpu *card,
+                                              const struct fbw_results *results)
 {
     const struct fbw_result *worst = NULL;
     size_t tests = 0;
@@ -52,75 +53,75 @@ static struct fbw_claim *claim_if_corrupt(struct fbw_trial *trial, const struct 
     double words = worst ? worst->mismatches : results->other_mismatches;
     if (words == 0)
         return NULL;
-    struct fbw_claim *claim =
-        fbw_claim(trial, card, "%.0f word%s came back wrong in %s", words, words == 1 ? "" : "s",
+    struct fbw_candidate *candidate =
+        fbw_raise(context, card, "%.0f word%s came back wrong in %s", words, words == 1 ? "" : "s",
                   worst ? fbw_tests[worst->test].name : "a test that this release does not know");
     if (tests > 1)
-        fbw_claim_append(claim, ", the worst of %zu tests", tests);
-    claim->share = 1 / words;
+        fbw_say(candidate, ", the worst of %zu tests", tests);
+    candidate->share = 1 / words;
     if (worst)
-        fbw_cite_result(claim, worst);
-    fbw_cite(claim, "mismatches", words);
-    return claim;
+        fbw_cite_result(candidate, worst);
+    fbw_cite(candidate, "mismatches", words);
+    return candidate;
 }
 
-void fbw_rule_node_corruption(struct fbw_trial *trial)
+void fbw_rule_node_corruption(struct fbw_node_context *context)
 {
-    claim_if_corrupt(trial, NULL, &trial->node->results);
+    raise_if_corrupt(context, NULL, &context->node->results);
 }
 
-void fbw_rule_card_corruption(struct fbw_trial *trial, const struct fbw_card *card)
+void fbw_rule_card_corruption(struct fbw_node_context *context, const struct fbw_judged_gpu *card)
 {
-    claim_if_corrupt(trial, card, &card->gpu->results);
+    raise_if_corrupt(context, card, &card->gpu->results);
 }
 
-void fbw_rule_pair_corruption(struct fbw_trial *trial, const struct fbw_pair *pair)
+void fbw_rule_pair_corruption(struct fbw_node_context *context, const struct fbw_judged_pair *pair)
 {
     for (size_t i = 0; i < pair->way_count; i++) {
         const struct fbw_link *link = pair->ways[i].link;
-        struct fbw_claim *claim = claim_if_corrupt(trial, NULL, &link->results);
-        if (claim) {
-            fbw_claim_is_about(claim, pair);
-            fbw_claim_append(claim, ", from GPU %d to %d", link->from, link->to);
+        struct fbw_candidate *candidate = raise_if_corrupt(context, NULL, &link->results);
+        if (candidate) {
+            fbw_candidate_is_about(candidate, pair);
+            fbw_say(candidate, ", from GPU %d to %d", link->from, link->to);
         }
     }
 }
 
 /* Compares each result of a family with like GPUs and with its reference. */
-static struct fbw_slowness compare_family(const struct fbw_trial *trial,
-                                          const struct fbw_card *card, enum fbw_family family,
+static struct fbw_slowness compare_family(const struct fbw_node_context *context,
+                                          const struct fbw_judged_gpu *card, enum fbw_family family,
                                           double loss_percent)
 {
     struct fbw_slowness slowness = {0};
     for (size_t i = 0; i < card->gpu->results.count; i++) {
         const struct fbw_result *result = &card->gpu->results.items[i];
-        if (trial->census->families[result->test] != family)
+        if (fbw_tests[result->test].family != family)
             continue;
-        double measured = fbw_reading(trial, result);
+        double measured = fbw_reading(context, result);
         if (!card->implausible)
             fbw_falls_short(&slowness, result, measured,
-                            fbw_outlier(trial, card->like, result, measured, loss_percent));
-        struct fbw_yardstick reference = fbw_reference(trial, card, result);
+                            fbw_outlier(context, card->like, result, measured, loss_percent));
+        struct fbw_target reference = fbw_reference(context, card, result);
         if (fbw_under_by(measured, reference.expected,
-                         fmax(loss_percent, trial->thresholds->reference_loss_percent)) &&
-            !fbw_cap_explains(trial, card, measured, reference.expected))
+                         fmax(loss_percent, context->thresholds->reference_loss_percent)) &&
+            !fbw_cap_explains(context, card, measured, reference.expected))
             fbw_falls_short(&slowness, result, measured, reference);
     }
     return slowness;
 }
 
-void fbw_rule_memory_slow(struct fbw_trial *trial, const struct fbw_card *card)
+void fbw_rule_memory_slow(struct fbw_node_context *context, const struct fbw_judged_gpu *card)
 {
     struct fbw_slowness slowness =
-        compare_family(trial, card, FBW_FAMILY_MEMORY, trial->thresholds->memory_loss_percent);
-    const struct fbw_result *best = best_of(trial, card, FBW_FAMILY_MEMORY);
-    double measured = fbw_reading(trial, best);
-    struct fbw_ceiling ceiling = fbw_memory_ceiling(trial, card);
+        compare_family(context, card, FBW_FAMILY_MEMORY, context->thresholds->memory_loss_percent);
+    const struct fbw_result *best = best_of(context, card, FBW_FAMILY_MEMORY);
+    double measured = fbw_reading(context, best);
+    struct fbw_ceiling ceiling = fbw_memory_ceiling(context, card);
     if (fbw_under_share(measured, ceiling.floor_rate, 100) &&
-        !fbw_cap_explains(trial, card, measured, ceiling.yardstick.expected))
-        fbw_falls_short(&slowness, best, measured, ceiling.yardstick);
+        !fbw_cap_explains(context, card, measured, ceiling.target.expected))
+        fbw_falls_short(&slowness, best, measured, ceiling.target);
     if (slowness.worst)
-        fbw_grade_slowness(trial, fbw_claim(trial, card, "The memory is slow"), &slowness);
+        fbw_grade_slowness(context, fbw_raise(context, card, "The memory is slow"), &slowness);
 }
 
 static double slowest_part(const struct fbw_result *map)
@@ -131,38 +132,38 @@ static double slowest_part(const struct fbw_result *map)
     return slowest;
 }
 
-static void compare_maps(const struct fbw_trial *trial, const struct fbw_card *card,
+static void compare_maps(const struct fbw_node_context *context, const struct fbw_judged_gpu *card,
                          struct fbw_slowness *slowness)
 {
     for (size_t i = 0; i < card->gpu->results.count; i++) {
         const struct fbw_result *map = &card->gpu->results.items[i];
-        if (trial->census->families[map->test] == FBW_FAMILY_MAP &&
-            fbw_under_by(slowest_part(map), map->median, trial->thresholds->map_loss_percent))
+        if (fbw_tests[map->test].family == FBW_FAMILY_MAP &&
+            fbw_under_by(slowest_part(map), map->median, context->thresholds->map_loss_percent))
             fbw_falls_short(slowness, map, slowest_part(map),
-                            (struct fbw_yardstick){map->median, FBW_OWN_MAP, 0});
+                            (struct fbw_target){map->median, FBW_OWN_MAP, 0});
     }
 }
 
-void fbw_rule_pattern_slow(struct fbw_trial *trial, const struct fbw_card *card)
+void fbw_rule_pattern_slow(struct fbw_node_context *context, const struct fbw_judged_gpu *card)
 {
-    struct fbw_slowness slowness =
-        compare_family(trial, card, FBW_FAMILY_PATTERN, trial->thresholds->pattern_loss_percent);
+    struct fbw_slowness slowness = compare_family(context, card, FBW_FAMILY_PATTERN,
+                                                  context->thresholds->pattern_loss_percent);
     /* Among dozens of patterns, one stray figure is no evidence. */
-    if ((double)slowness.test_count < trial->thresholds->pattern_min_tests)
+    if ((double)slowness.test_count < context->thresholds->pattern_min_tests)
         slowness = (struct fbw_slowness){0};
-    compare_maps(trial, card, &slowness);
+    compare_maps(context, card, &slowness);
     if (!slowness.worst)
         return;
-    bool in_map = slowness.yardstick.basis == FBW_OWN_MAP;
-    struct fbw_claim *claim = fbw_claim(trial, card, "%s slow",
-                                        in_map ? "One part of the card is" : "Access patterns are");
-    fbw_grade_slowness(trial, claim, &slowness);
+    bool in_map = slowness.target.basis == FBW_OWN_MAP;
+    struct fbw_candidate *candidate = fbw_raise(
+        context, card, "%s slow", in_map ? "One part of the card is" : "Access patterns are");
+    fbw_grade_slowness(context, candidate, &slowness);
 }
 
-void fbw_rule_compute_slow(struct fbw_trial *trial, const struct fbw_card *card)
+void fbw_rule_compute_slow(struct fbw_node_context *context, const struct fbw_judged_gpu *card)
 {
-    struct fbw_slowness slowness =
-        compare_family(trial, card, FBW_FAMILY_COMPUTE, trial->thresholds->compute_loss_percent);
+    struct fbw_slowness slowness = compare_family(context, card, FBW_FAMILY_COMPUTE,
+                                                  context->thresholds->compute_loss_percent);
     if (slowness.worst)
-        fbw_grade_slowness(trial, fbw_claim(trial, card, "Arithmetic is slow"), &slowness);
+        fbw_grade_slowness(context, fbw_raise(context, card, "Arithmetic is slow"), &slowness);
 }

@@ -7,10 +7,10 @@
 #include "coordinator/judge/rules.h"
 
 /* A cause about the node reaches everything, one about a GPU also its pairs. */
-static bool reaches(const struct fbw_claim *cause, const struct fbw_claim *claim)
+static bool reaches(const struct fbw_candidate *cause, const struct fbw_candidate *candidate)
 {
     for (size_t i = 0; i < cause->gpu_count; i++)
-        if (!fbw_claim_involves(claim, cause->gpus[i]))
+        if (!fbw_candidate_involves(candidate, cause->gpus[i]))
             return false;
     return true;
 }
@@ -28,32 +28,33 @@ static double lowest_ratio(const struct fbw_facts *facts)
     return lowest;
 }
 
-static bool explains(const struct fbw_trial *trial, const struct fbw_claim *cause,
-                     const struct fbw_claim *claim)
+static bool explains(const struct fbw_node_context *context, const struct fbw_candidate *cause,
+                     const struct fbw_candidate *candidate)
 {
-    if (cause == claim || !(cause->explains & claim->symptom) || !reaches(cause, claim))
+    if (cause == candidate || !(cause->explains & candidate->symptom) || !reaches(cause, candidate))
         return false;
     /* A mild loss that heat accounts for must not go on to hide a grave one elsewhere. */
-    const struct fbw_claim *root = cause->cause ? cause->cause : cause;
-    if (!fbw_rules[root->code].bounded || !fbw_rules[claim->code].on_rates)
+    const struct fbw_candidate *root = cause->cause ? cause->cause : cause;
+    if (!fbw_rules[root->code].bounded || !fbw_rules[candidate->code].on_rates)
         return true;
-    const struct fbw_gpu *gpu = fbw_node_gpu(trial->node, root->gpus[0]);
-    return !fbw_under_share(claim->share, lowest_ratio(&gpu->facts),
-                            trial->thresholds->explained_floor_percent);
+    const struct fbw_gpu *gpu = fbw_node_gpu(context->node, root->gpus[0]);
+    return !fbw_under_share(candidate->share, lowest_ratio(&gpu->facts),
+                            context->thresholds->explained_floor_percent);
 }
 
-/* Claims stand in the order of the codes, so a symptom's fate is settled before it is tried as a
- * cause of others, and the first cause found is the most basic. */
-void fbw_explain(struct fbw_trial *trial)
+/* Candidates stand in the order of the codes, so a symptom's fate is settled before it is tried as
+ * a cause of others, and the first cause found is the most basic. */
+void fbw_explain(struct fbw_node_context *context)
 {
-    if (!trial->claims)
+    if (!context->candidates)
         return;
-    struct fbw_claim *end = trial->claims + trial->claim_count;
-    for (struct fbw_claim *claim = trial->claims; claim < end; claim++)
-        for (const struct fbw_claim *cause = trial->claims; !claim->cause && cause < end; cause++)
-            if (explains(trial, cause, claim))
-                claim->cause = cause->cause ? cause->cause : cause;
-    for (struct fbw_claim *claim = trial->claims; claim < end; claim++)
-        while (claim->cause && claim->cause->cause)
-            claim->cause = claim->cause->cause;
+    struct fbw_candidate *end = context->candidates + context->candidate_count;
+    for (struct fbw_candidate *candidate = context->candidates; candidate < end; candidate++)
+        for (const struct fbw_candidate *cause = context->candidates;
+             !candidate->cause && cause < end; cause++)
+            if (explains(context, cause, candidate))
+                candidate->cause = cause->cause ? cause->cause : cause;
+    for (struct fbw_candidate *candidate = context->candidates; candidate < end; candidate++)
+        while (candidate->cause && candidate->cause->cause)
+            candidate->cause = candidate->cause->cause;
 }

@@ -2,9 +2,10 @@
 #ifndef FBW_EXPLAIN_H
 #define FBW_EXPLAIN_H
 
-#include "coordinator/judge/trial.h"
+#include "coordinator/judge/context.h"
 
-/* Points every claim that another explains at its root cause. No claim is raised afterwards. */
-void fbw_explain(struct fbw_trial *trial);
+/* Points every candidate that another explains at its root cause. No candidate is raised
+ * afterwards. */
+void fbw_explain(struct fbw_node_context *context);
 
 #endif

@@ -7,42 +7,42 @@
 #include "common/memory.h"
 #include "coordinator/judge/rules.h"
 
-/* Claims that become one finding, the worst first. */
+/* Candidates that become one finding, the worst first. */
 struct batch {
-    const struct fbw_claim *const *claims;
+    const struct fbw_candidate *const *candidates;
     size_t count;
 };
 
 /* A rule's notes, such as a VBIOS difference, stay notes when its warnings are regraded. */
-static void regrade(const struct fbw_policy *policy, struct fbw_claim *claim)
+static void regrade(const struct fbw_policy *policy, struct fbw_candidate *candidate)
 {
-    const struct fbw_override *override = &policy->severities[claim->code];
+    const struct fbw_override *override = &policy->severities[candidate->code];
     if (override->set &&
-        (claim->severity != FBW_NOTE || fbw_rules[claim->code].severity == FBW_NOTE))
-        claim->severity = override->severity;
+        (candidate->severity != FBW_NOTE || fbw_rules[candidate->code].severity == FBW_NOTE))
+        candidate->severity = override->severity;
 }
 
-static void waive(struct fbw_trial *trial, struct fbw_claim *claim)
+static void waive(struct fbw_node_context *context, struct fbw_candidate *candidate)
 {
     const struct fbw_waiver *waiver = NULL;
-    for (size_t i = 0; i == 0 || i < claim->gpu_count; i++) {
-        const struct fbw_gpu *gpu = claim->gpu_count && !claim->spared[i]
-                                        ? fbw_node_gpu(trial->node, claim->gpus[i])
+    for (size_t i = 0; i == 0 || i < candidate->gpu_count; i++) {
+        const struct fbw_gpu *gpu = candidate->gpu_count && !candidate->spared[i]
+                                        ? fbw_node_gpu(context->node, candidate->gpus[i])
                                         : NULL;
-        const struct fbw_waiver *found = fbw_policy_waiver(trial->census->policy, trial->node->host,
-                                                           gpu ? gpu->uuid : NULL, claim->code);
+        const struct fbw_waiver *found = fbw_policy_waiver(
+            context->cohorts->policy, context->node->host, gpu ? gpu->uuid : NULL, candidate->code);
         if (found && (!waiver || found->expires > waiver->expires))
             waiver = found;
     }
-    if (waiver && waiver->expires >= trial->now) {
-        claim->waiver = waiver;
-        fbw_expect_change(&trial->changes_at, waiver->expires + 1);
+    if (waiver && waiver->expires >= context->now) {
+        candidate->waiver = waiver;
+        fbw_expect_change(&context->changes_at, waiver->expires + 1);
     } else if (waiver) {
-        fbw_json_put(claim->evidence, "waiver_expired", fbw_json_time(waiver->expires));
+        fbw_json_put(candidate->evidence, "waiver_expired", fbw_json_time(waiver->expires));
     }
 }
 
-static int compare_batches(const struct fbw_claim *a, const struct fbw_claim *b)
+static int compare_batches(const struct fbw_candidate *a, const struct fbw_candidate *b)
 {
     if (a->code != b->code)
         return (int)a->code - (int)b->code;
@@ -55,10 +55,10 @@ static int compare_batches(const struct fbw_claim *a, const struct fbw_claim *b)
     return (a->gpu_count > 0) - (b->gpu_count > 0);
 }
 
-static int compare_claims(const void *left, const void *right)
+static int compare_candidates(const void *left, const void *right)
 {
-    const struct fbw_claim *a = *(const struct fbw_claim *const *)left;
-    const struct fbw_claim *b = *(const struct fbw_claim *const *)right;
+    const struct fbw_candidate *a = *(const struct fbw_candidate *const *)left;
+    const struct fbw_candidate *b = *(const struct fbw_candidate *const *)right;
     double share_a = fmin(a->share, INFINITY), share_b = fmin(b->share, INFINITY);
     int order = compare_batches(a, b);
     if (order == 0)
@@ -80,17 +80,17 @@ static void name_gpus(struct fbw_finding *finding, struct batch batch,
 {
     json_t *by_gpu = json_object();
     for (size_t i = 0; i < batch.count; i++) {
-        const struct fbw_claim *claim = batch.claims[i];
-        for (size_t end = 0; end < claim->gpu_count; end++) {
-            int index = claim->gpus[end];
-            if (claim->spared[end] || fbw_finding_names_gpu(finding, index) ||
-                is_named(report, from, claim->code, index))
+        const struct fbw_candidate *candidate = batch.candidates[i];
+        for (size_t end = 0; end < candidate->gpu_count; end++) {
+            int index = candidate->gpus[end];
+            if (candidate->spared[end] || fbw_finding_names_gpu(finding, index) ||
+                is_named(report, from, candidate->code, index))
                 continue;
             fbw_finding_add_gpu(finding, index);
             char key[16];
             snprintf(key, sizeof key, "%d", index);
-            if (claim->gpu_count == 1)
-                json_object_set(by_gpu, key, claim->evidence);
+            if (candidate->gpu_count == 1)
+                json_object_set(by_gpu, key, candidate->evidence);
         }
     }
     if (json_object_size(by_gpu) > 1)
@@ -98,11 +98,11 @@ static void name_gpus(struct fbw_finding *finding, struct batch batch,
     json_decref(by_gpu);
 }
 
-static json_t *gpus_of(const struct fbw_claim *claim)
+static json_t *gpus_of(const struct fbw_candidate *candidate)
 {
     json_t *gpus = json_array();
-    for (size_t i = 0; i < claim->gpu_count; i++)
-        json_array_append_new(gpus, json_integer(claim->gpus[i]));
+    for (size_t i = 0; i < candidate->gpu_count; i++)
+        json_array_append_new(gpus, json_integer(candidate->gpus[i]));
     return gpus;
 }
 
@@ -113,52 +113,53 @@ static void append_to(json_t *evidence, const char *key, json_t *item)
     json_array_append_new(json_object_get(evidence, key), item);
 }
 
-static bool have_one_subject(const struct fbw_claim *a, const struct fbw_claim *b)
+static bool have_one_subject(const struct fbw_candidate *a, const struct fbw_candidate *b)
 {
     return a->gpus[0] == b->gpus[0] && a->gpus[1] == b->gpus[1];
 }
 
-/* The worst claim's sentence, saying whose it is unless it fits them all. */
+/* The worst candidate's sentence, saying whose it is unless it fits them all. */
 static char *summary_of(struct batch batch)
 {
-    const struct fbw_claim *worst = batch.claims[0];
+    const struct fbw_candidate *worst = batch.candidates[0];
     bool fits_all = true;
     for (size_t i = 1; i < batch.count; i++)
-        fits_all &= have_one_subject(batch.claims[i], worst) ||
-                    strcmp(batch.claims[i]->summary, worst->summary) == 0;
+        fits_all &= have_one_subject(batch.candidates[i], worst) ||
+                    strcmp(batch.candidates[i]->summary, worst->summary) == 0;
     if (fits_all)
         return fbw_strdup(worst->summary);
     if (worst->gpu_count == 2)
         return fbw_format("%s (and other pairs)", worst->summary);
     return fbw_format("%s (%s GPU %d)", worst->summary,
-                      worst->share < batch.claims[batch.count - 1]->share ? "the worst is" : "for",
+                      worst->share < batch.candidates[batch.count - 1]->share ? "the worst is"
+                                                                              : "for",
                       worst->gpus[0]);
 }
 
 /* If a cause that rests on a rate recovers, its symptoms need their second reading too. */
-static void add_claim(struct fbw_finding *finding, const struct fbw_claim *claim,
-                      struct fbw_test_set *retest)
+static void add_candidate(struct fbw_finding *finding, const struct fbw_candidate *candidate,
+                          struct fbw_test_set *retest)
 {
-    if (claim->cause)
+    if (candidate->cause)
         append_to(finding->evidence, "explains",
-                  json_pack("{sssoso}", "code", fbw_code_names[claim->code], "gpus", gpus_of(claim),
-                            "summary", fbw_json_text(claim->summary)));
-    else if (claim->gpu_count == 2)
-        append_to(finding->evidence, "pairs", gpus_of(claim));
-    if (!claim->cause && claim->measured_at > finding->measured_at)
-        finding->measured_at = claim->measured_at;
+                  json_pack("{sssoso}", "code", fbw_code_names[candidate->code], "gpus",
+                            gpus_of(candidate), "summary", fbw_json_text(candidate->summary)));
+    else if (candidate->gpu_count == 2)
+        append_to(finding->evidence, "pairs", gpus_of(candidate));
+    if (!candidate->cause && candidate->measured_at > finding->measured_at)
+        finding->measured_at = candidate->measured_at;
     for (enum fbw_test test = 0; fbw_rules[finding->code].on_rates && test < FBW_TEST_COUNT; test++)
-        retest->has[test] |= claim->retest.has[test];
+        retest->has[test] |= candidate->retest.has[test];
 }
 
-static struct fbw_finding finding_of(const struct fbw_trial *trial, struct batch batch)
+static struct fbw_finding finding_of(const struct fbw_node_context *context, struct batch batch)
 {
-    const struct fbw_claim *worst = batch.claims[0];
+    const struct fbw_candidate *worst = batch.candidates[0];
     struct fbw_finding finding = {
         .code = worst->code,
         .kind = worst->kind,
         .severity = worst->severity,
-        .node = trial->node,
+        .node = context->node,
         .summary = summary_of(batch),
         .action = fbw_strdup(worst->action),
         .evidence = json_copy(worst->evidence),
@@ -166,10 +167,10 @@ static struct fbw_finding finding_of(const struct fbw_trial *trial, struct batch
         .waiver_expires = worst->waiver ? worst->waiver->expires : 0,
     };
     struct fbw_test_set retest = {0};
-    for (size_t i = 0; i < trial->claim_count; i++) {
-        const struct fbw_claim *claim = &trial->claims[i];
-        if (compare_batches(claim->cause ? claim->cause : claim, worst) == 0)
-            add_claim(&finding, claim, &retest);
+    for (size_t i = 0; i < context->candidate_count; i++) {
+        const struct fbw_candidate *candidate = &context->candidates[i];
+        if (compare_batches(candidate->cause ? candidate->cause : candidate, worst) == 0)
+            add_candidate(&finding, candidate, &retest);
     }
     for (enum fbw_test test = 0; test < FBW_TEST_COUNT; test++)
         if (retest.has[test] && !finding.waiver)
@@ -177,27 +178,28 @@ static struct fbw_finding finding_of(const struct fbw_trial *trial, struct batch
     return finding;
 }
 
-void fbw_add_findings(struct fbw_trial *trial, struct fbw_report *report)
+void fbw_add_findings(struct fbw_node_context *context, struct fbw_report *report)
 {
-    const struct fbw_claim **standing = fbw_alloc(trial->claim_count, sizeof(struct fbw_claim *));
+    const struct fbw_candidate **standing =
+        fbw_alloc(context->candidate_count, sizeof(struct fbw_candidate *));
     size_t count = 0;
-    for (size_t i = 0; i < trial->claim_count; i++) {
-        if (trial->claims[i].cause)
+    for (size_t i = 0; i < context->candidate_count; i++) {
+        if (context->candidates[i].cause)
             continue;
-        regrade(trial->census->policy, &trial->claims[i]);
-        waive(trial, &trial->claims[i]);
-        standing[count++] = &trial->claims[i];
+        regrade(context->cohorts->policy, &context->candidates[i]);
+        waive(context, &context->candidates[i]);
+        standing[count++] = &context->candidates[i];
     }
-    fbw_sort(standing, count, sizeof(struct fbw_claim *), compare_claims);
+    fbw_sort(standing, count, sizeof(struct fbw_candidate *), compare_candidates);
 
     size_t from = report->finding_count;
     for (size_t first = 0, end = 1; first < count; first = end++) {
         while (end < count && compare_batches(standing[first], standing[end]) == 0)
             end++;
         struct batch batch = {standing + first, end - first};
-        struct fbw_finding finding = finding_of(trial, batch);
+        struct fbw_finding finding = finding_of(context, batch);
         name_gpus(&finding, batch, report, from);
-        fbw_date_finding(trial, &finding);
+        fbw_date_finding(context, &finding);
         if (finding.gpu_count > 0 || standing[first]->gpu_count == 0)
             *FBW_APPEND(report->findings, report->finding_count) = finding;
         else

@@ -22,63 +22,64 @@ static uint64_t bits_of(double number)
 }
 
 /* The slot that holds that group, or the free one where it would go. */
-static struct fbw_group **slot_of(const struct fbw_groups *groups, const void *parent, int trait,
-                                  double a, double b)
+static struct fbw_like_group **slot_of(const struct fbw_like_groups *groups, const void *parent,
+                                       int trait, double a, double b)
 {
     uint64_t hash = mix(mix(mix(mix(0, (uintptr_t)parent), trait), bits_of(a)), bits_of(b));
     for (;; hash++) {
-        struct fbw_group **slot = &groups->slots[hash & (groups->capacity - 1)];
-        const struct fbw_group *group = *slot;
+        struct fbw_like_group **slot = &groups->slots[hash & (groups->capacity - 1)];
+        const struct fbw_like_group *group = *slot;
         if (!group ||
             (group->parent == parent && group->trait == trait && group->a == a && group->b == b))
             return slot;
     }
 }
 
-static void grow(struct fbw_groups *groups)
+static void grow(struct fbw_like_groups *groups)
 {
-    struct fbw_groups old = *groups;
+    struct fbw_like_groups old = *groups;
     groups->capacity = old.capacity ? 2 * old.capacity : 256;
-    groups->slots = fbw_alloc(groups->capacity, sizeof(struct fbw_group *));
+    groups->slots = fbw_alloc(groups->capacity, sizeof(struct fbw_like_group *));
     for (size_t i = 0; i < old.capacity; i++) {
-        struct fbw_group *group = old.slots[i];
+        struct fbw_like_group *group = old.slots[i];
         if (group)
             *slot_of(groups, group->parent, group->trait, group->a, group->b) = group;
     }
     free(old.slots);
 }
 
-struct fbw_group *fbw_group(struct fbw_groups *groups, const void *parent, int trait, double a,
-                            double b)
+struct fbw_like_group *fbw_like_group_of(struct fbw_like_groups *groups, const void *parent,
+                                         int trait, double a, double b)
 {
     if (2 * groups->count >= groups->capacity)
         grow(groups);
     /* Adding zero turns -0 into 0, which hashes differently. */
     a = isnan(a) ? -1 : a + 0.0;
     b = isnan(b) ? -1 : b + 0.0;
-    struct fbw_group **slot = slot_of(groups, parent, trait, a, b);
+    struct fbw_like_group **slot = slot_of(groups, parent, trait, a, b);
     if (!*slot) {
-        *slot = fbw_alloc(1, sizeof(struct fbw_group));
-        **slot = (struct fbw_group){parent, trait, a, b, .spread = fbw_spread_of(NULL, 0)};
+        *slot = fbw_alloc(1, sizeof(struct fbw_like_group));
+        **slot = (struct fbw_like_group){parent, trait, a, b, .spread = fbw_spread_of(NULL, 0)};
         groups->count++;
     }
     return *slot;
 }
 
-struct fbw_group *fbw_fact_series(struct fbw_groups *groups, const struct fbw_group *parent,
-                                  enum fbw_fact fact)
+struct fbw_like_group *fbw_fact_series(struct fbw_like_groups *groups,
+                                       const struct fbw_like_group *parent, enum fbw_fact fact)
 {
-    return fbw_group(groups, parent, FBW_BY_FACT, fact, 0);
+    return fbw_like_group_of(groups, parent, FBW_BY_FACT, fact, 0);
 }
 
-struct fbw_group *fbw_result_series(struct fbw_groups *groups, const struct fbw_group *parent,
-                                    const struct fbw_result *result)
+struct fbw_like_group *fbw_result_series(struct fbw_like_groups *groups,
+                                         const struct fbw_like_group *parent,
+                                         const struct fbw_result *result)
 {
-    return fbw_group(groups, parent, FBW_BY_TEST + (int)result->test, result->buffer_mib,
-                     result->revision);
+    return fbw_like_group_of(groups, parent, FBW_BY_TEST + (int)result->test, result->buffer_mib,
+                             result->revision);
 }
 
-double fbw_text_number(struct fbw_groups *groups, const char *text)
+double fbw_text_number(struct fbw_like_groups *groups, const char *text)
 {
     if (!text)
         return NAN;
@@ -97,18 +98,18 @@ double fbw_text_number(struct fbw_groups *groups, const char *text)
     return json_number_value(number);
 }
 
-const char *fbw_numbered_text(const struct fbw_groups *groups, double number)
+const char *fbw_numbered_text(const struct fbw_like_groups *groups, double number)
 {
     return groups->texts.items[(size_t)number];
 }
 
-void fbw_series_add(struct fbw_group *series, double value)
+void fbw_series_add(struct fbw_like_group *series, double value)
 {
     if (!isnan(value))
         *FBW_APPEND(series->values, series->count) = value;
 }
 
-void fbw_groups_close(struct fbw_groups *groups)
+void fbw_like_groups_close(struct fbw_like_groups *groups)
 {
     for (size_t i = 0; i < groups->capacity; i++)
         if (groups->slots[i])
@@ -116,7 +117,7 @@ void fbw_groups_close(struct fbw_groups *groups)
                 fbw_spread_of(groups->slots[i]->values, groups->slots[i]->count);
 }
 
-void fbw_groups_clear(struct fbw_groups *groups)
+void fbw_like_groups_clear(struct fbw_like_groups *groups)
 {
     for (size_t i = 0; i < groups->capacity; i++) {
         if (groups->slots[i])
@@ -126,10 +127,10 @@ void fbw_groups_clear(struct fbw_groups *groups)
     free(groups->slots);
     json_decref(groups->numbers_by_text);
     fbw_strings_clear(&groups->texts);
-    *groups = (struct fbw_groups){0};
+    *groups = (struct fbw_like_groups){0};
 }
 
-static size_t count_under(const struct fbw_group *series, double value)
+static size_t count_under(const struct fbw_like_group *series, double value)
 {
     size_t low = 0;
     for (size_t high = series->count; low < high;) {
@@ -142,18 +143,18 @@ static size_t count_under(const struct fbw_group *series, double value)
     return low;
 }
 
-static size_t count_at(const struct fbw_group *series, double value)
+static size_t count_at(const struct fbw_like_group *series, double value)
 {
     return count_under(series, nextafter(value, INFINITY)) - count_under(series, value);
 }
 
-struct fbw_tally fbw_tally(const struct fbw_group *series, double value)
+struct fbw_peer_counts fbw_count_peers(const struct fbw_like_group *series, double value)
 {
     size_t at = isnan(value) ? 0 : count_at(series, value);
     if (at == 0)
-        return (struct fbw_tally){.typical_above = NAN};
+        return (struct fbw_peer_counts){.typical_above = NAN};
     size_t above = series->count - count_under(series, value) - at;
-    return (struct fbw_tally){
+    return (struct fbw_peer_counts){
         .others = series->count - 1,
         .above = above,
         .same = at - 1,

@@ -22,7 +22,7 @@ enum fbw_trait {
     FBW_BY_TEST, /* Plus the test. */
 };
 
-struct fbw_group {
+struct fbw_like_group {
     const void *parent; /* A group, or anything else that has an address; NULL at the top. */
     int trait;
     double a, b;    /* The trait's value. Unknown, here -1, matches only unknown. */
@@ -33,40 +33,41 @@ struct fbw_group {
     size_t cohort_number; /* and their place among the report's cohorts, from 1. */
 };
 
-struct fbw_groups {
-    struct fbw_group **slots; /* Open addressing; NULL where free. */
+struct fbw_like_groups {
+    struct fbw_like_group **slots; /* Open addressing; NULL where free. */
     size_t count, capacity;
     json_t *numbers_by_text;
     struct fbw_strings texts;
 };
 
 /* These make the group if it is new. It stays where it is. */
-struct fbw_group *fbw_group(struct fbw_groups *groups, const void *parent, int trait, double a,
-                            double b);
-struct fbw_group *fbw_fact_series(struct fbw_groups *groups, const struct fbw_group *parent,
-                                  enum fbw_fact fact);
+struct fbw_like_group *fbw_like_group_of(struct fbw_like_groups *groups, const void *parent,
+                                         int trait, double a, double b);
+struct fbw_like_group *fbw_fact_series(struct fbw_like_groups *groups,
+                                       const struct fbw_like_group *parent, enum fbw_fact fact);
 
 /* Results are compared at one buffer size and revision, which are the series' `a` and `b`. */
-struct fbw_group *fbw_result_series(struct fbw_groups *groups, const struct fbw_group *parent,
-                                    const struct fbw_result *result);
+struct fbw_like_group *fbw_result_series(struct fbw_like_groups *groups,
+                                         const struct fbw_like_group *parent,
+                                         const struct fbw_result *result);
 
 /* Text as a number that can be a trait or join a series, and back. Letter case does not count. */
-double fbw_text_number(struct fbw_groups *groups, const char *text);
-const char *fbw_numbered_text(const struct fbw_groups *groups, double number);
+double fbw_text_number(struct fbw_like_groups *groups, const char *text);
+const char *fbw_numbered_text(const struct fbw_like_groups *groups, double number);
 
 /* NAN is left out. */
-void fbw_series_add(struct fbw_group *series, double value);
+void fbw_series_add(struct fbw_like_group *series, double value);
 
 /* Works out every series' spread. Nothing is added afterwards. */
-void fbw_groups_close(struct fbw_groups *groups);
-void fbw_groups_clear(struct fbw_groups *groups);
+void fbw_like_groups_close(struct fbw_like_groups *groups);
+void fbw_like_groups_clear(struct fbw_like_groups *groups);
 
 /* How the others in a series stand to one of its values. */
-struct fbw_tally {
+struct fbw_peer_counts {
     size_t others, above, same;
     size_t usual;         /* Those at the median, if the value itself is not. */
     double typical_above; /* The median of those above. */
 };
-struct fbw_tally fbw_tally(const struct fbw_group *series, double value);
+struct fbw_peer_counts fbw_count_peers(const struct fbw_like_group *series, double value);
 
 #endif

@@ -1,4 +1,4 @@
-/* The course of a judgement: a census of the fleet, a trial for each node, then the verdicts. */
+/* The course of a judgement: a cohorts of the fleet, a context for each node, then the verdicts. */
 #include "coordinator/judge/judge.h"
 
 #include <math.h>
@@ -6,10 +6,10 @@
 
 #include "common/hostlist.h"
 #include "common/memory.h"
-#include "coordinator/judge/cohorts.h"
+#include "coordinator/judge/cohort_report.h"
 #include "coordinator/judge/explain.h"
 #include "coordinator/judge/findings.h"
-#include "coordinator/judge/gaps.h"
+#include "coordinator/judge/limits.h"
 #include "coordinator/judge/rates.h"
 #include "coordinator/judge/rules.h"
 
@@ -25,24 +25,26 @@ static enum fbw_verdict weight_of(const struct fbw_finding *finding)
 }
 
 /* A finding about the node does not blame its GPUs, but one that it left unmeasured is not ok. */
-static bool went_unmeasured(const struct fbw_trial *trial, int index)
+static bool went_unmeasured(const struct fbw_node_context *context, int index)
 {
-    for (size_t i = 0; i < trial->claim_count; i++) {
-        const struct fbw_claim *claim = &trial->claims[i];
-        if (claim->symptom & (FBW_GPU_LOST | FBW_GPU_FAILS | FBW_NO_RESULTS) && claim->cause &&
-            claim->cause->gpu_count == 0 && fbw_claim_involves(claim, index))
+    for (size_t i = 0; i < context->candidate_count; i++) {
+        const struct fbw_candidate *candidate = &context->candidates[i];
+        if (candidate->symptom & (FBW_GPU_LOST | FBW_GPU_FAILS | FBW_NO_RESULTS) &&
+            candidate->cause && candidate->cause->gpu_count == 0 &&
+            fbw_candidate_involves(candidate, index))
             return true;
     }
     return false;
 }
 
-static struct fbw_gpu_report report_gpu(const struct fbw_trial *trial, const struct fbw_card *card,
+static struct fbw_gpu_report report_gpu(const struct fbw_node_context *context,
+                                        const struct fbw_judged_gpu *card,
                                         const struct fbw_report *report)
 {
     size_t cohort_number = card->like->cohort_number;
-    struct fbw_gpu_report judged = {
+    struct fbw_gpu_report reported = {
         .gpu = card->gpu,
-        .verdict = went_unmeasured(trial, card->gpu->index) ? FBW_UNKNOWN : FBW_OK,
+        .verdict = went_unmeasured(context, card->gpu->index) ? FBW_UNKNOWN : FBW_OK,
         .cohort = cohort_number ? &report->cohorts[cohort_number - 1] : NULL,
     };
     for (size_t i = 0; i < card->gpu->results.count; i++) {
@@ -50,32 +52,33 @@ static struct fbw_gpu_report report_gpu(const struct fbw_trial *trial, const str
         if (!fbw_tests[result->test].headline)
             continue;
         struct fbw_result expected = fbw_result_unknown(result->test);
-        expected.median = fbw_healthy_figure(trial, card, result);
+        expected.median = fbw_healthy_figure(context, card, result);
         if (expected.median > 0)
-            fbw_results_put(&judged.expected, expected);
+            fbw_results_put(&reported.expected, expected);
     }
-    return judged;
+    return reported;
 }
 
 /* The node's findings are the last of the report, from `from` on. */
-static void report_node(const struct fbw_trial *trial, size_t from, struct fbw_report *report)
+static void report_node(const struct fbw_node_context *context, size_t from,
+                        struct fbw_report *report)
 {
-    const struct fbw_node *node = trial->node;
-    struct fbw_node_report *judged = FBW_APPEND(report->nodes, report->node_count);
-    judged->member = trial->machine->member;
-    judged->verdict = node->gpu_count ? FBW_OK : FBW_UNKNOWN;
-    judged->gpus = fbw_alloc(node->gpu_count, sizeof *judged->gpus);
+    const struct fbw_node *node = context->node;
+    struct fbw_node_report *reported = FBW_APPEND(report->nodes, report->node_count);
+    reported->member = context->judged->member;
+    reported->verdict = node->gpu_count ? FBW_OK : FBW_UNKNOWN;
+    reported->gpus = fbw_alloc(node->gpu_count, sizeof *reported->gpus);
     for (size_t f = from; f < report->finding_count; f++) {
-        worsen(&judged->verdict, weight_of(&report->findings[f]));
+        worsen(&reported->verdict, weight_of(&report->findings[f]));
         worsen(&report->verdict, weight_of(&report->findings[f]));
     }
     for (size_t i = 0; i < node->gpu_count; i++) {
-        struct fbw_gpu_report *gpu = &judged->gpus[i];
-        *gpu = report_gpu(trial, &trial->machine->cards[i], report);
+        struct fbw_gpu_report *gpu = &reported->gpus[i];
+        *gpu = report_gpu(context, &context->judged->cards[i], report);
         for (size_t f = from; f < report->finding_count; f++)
             if (fbw_finding_names_gpu(&report->findings[f], gpu->gpu->index))
                 worsen(&gpu->verdict, weight_of(&report->findings[f]));
-        worsen(&judged->verdict, gpu->verdict);
+        worsen(&reported->verdict, gpu->verdict);
         report->gpus_by_verdict[gpu->verdict]++;
     }
     report->gpu_count += node->gpu_count;
@@ -86,26 +89,26 @@ static void report_node(const struct fbw_trial *trial, size_t from, struct fbw_r
         report->newest_at = node->measured_at;
 }
 
-static void try_node(struct fbw_census *census, const struct fbw_machine *machine,
-                     struct fbw_gaps *gaps, struct fbw_report *report)
+static void judge_node(struct fbw_cohorts *cohorts, const struct fbw_judged_node *judged,
+                       struct fbw_limits *limits, struct fbw_report *report)
 {
-    struct fbw_trial trial = {
-        .census = census,
-        .thresholds = &census->policy->thresholds,
-        .machine = machine,
-        .node = machine->node,
+    struct fbw_node_context context = {
+        .cohorts = cohorts,
+        .thresholds = &cohorts->policy->thresholds,
+        .judged = judged,
+        .node = judged->node,
         .now = report->fleet->now,
     };
     size_t from = report->finding_count;
     for (enum fbw_code code = 0; code < FBW_CODE_COUNT; code++)
-        fbw_try_rule(&trial, code);
-    fbw_explain(&trial);
-    fbw_add_findings(&trial, report);
-    fbw_add_cleared(&trial, report);
-    fbw_count_gaps(&trial, gaps);
-    report_node(&trial, from, report);
-    fbw_expect_change(&report->changes_at, trial.changes_at);
-    fbw_trial_clear(&trial);
+        fbw_apply_rule(&context, code);
+    fbw_explain(&context);
+    fbw_add_findings(&context, report);
+    fbw_add_cleared(&context, report);
+    fbw_limits_count(&context, limits);
+    report_node(&context, from, report);
+    fbw_expect_change(&report->changes_at, context.changes_at);
+    fbw_node_context_clear(&context);
 }
 
 static int first_gpu(const struct fbw_finding *finding)
@@ -154,17 +157,17 @@ void fbw_judge(const struct fbw_fleet *fleet, const struct fbw_policy *policy,
                struct fbw_report *report)
 {
     *report = (struct fbw_report){.fleet = fleet};
-    struct fbw_census census;
-    struct fbw_gaps gaps = {0};
-    fbw_census_take(&census, fleet, policy);
-    fbw_add_cohorts(&census, report);
-    for (size_t i = 0; i < census.machine_count; i++)
-        if (!census.machines[i].member->peer_only)
-            try_node(&census, &census.machines[i], &gaps, report);
-    fbw_census_clear(&census);
+    struct fbw_cohorts cohorts;
+    struct fbw_limits limits = {0};
+    fbw_cohorts_build(&cohorts, fleet, policy);
+    fbw_report_cohorts(&cohorts, report);
+    for (size_t i = 0; i < cohorts.node_count; i++)
+        if (!cohorts.nodes[i].member->peer_only)
+            judge_node(&cohorts, &cohorts.nodes[i], &limits, report);
+    fbw_cohorts_clear(&cohorts);
 
     order_findings(report);
-    fbw_state_gaps(&gaps, report);
+    fbw_limits_state(&limits, report);
     report->simulated |= fleet->run && fleet->run->simulated;
     if (report->gpus_by_verdict[FBW_UNKNOWN] == report->gpu_count)
         worsen(&report->verdict, FBW_UNKNOWN);

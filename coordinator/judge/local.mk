@@ -3,27 +3,27 @@ libcoordinator_a_SOURCES += \
 	coordinator/judge/baseline.h \
 	coordinator/judge/causes.c \
 	coordinator/judge/causes.h \
-	coordinator/judge/census.c \
-	coordinator/judge/census.h \
+	coordinator/judge/cohort_report.c \
+	coordinator/judge/cohort_report.h \
 	coordinator/judge/cohorts.c \
 	coordinator/judge/cohorts.h \
+	coordinator/judge/context.c \
+	coordinator/judge/context.h \
 	coordinator/judge/device.c \
 	coordinator/judge/explain.c \
 	coordinator/judge/explain.h \
-	coordinator/judge/family.c \
-	coordinator/judge/family.h \
 	coordinator/judge/findings.c \
 	coordinator/judge/findings.h \
 	coordinator/judge/form.c \
 	coordinator/judge/form.h \
-	coordinator/judge/gaps.c \
-	coordinator/judge/gaps.h \
 	coordinator/judge/groups.c \
 	coordinator/judge/groups.h \
 	coordinator/judge/health.c \
 	coordinator/judge/host_link.c \
 	coordinator/judge/judge.c \
 	coordinator/judge/judge.h \
+	coordinator/judge/limits.c \
+	coordinator/judge/limits.h \
 	coordinator/judge/margin.h \
 	coordinator/judge/pairs.c \
 	coordinator/judge/past.c \
@@ -37,9 +37,7 @@ libcoordinator_a_SOURCES += \
 	coordinator/judge/rules.h \
 	coordinator/judge/settings.h \
 	coordinator/judge/states.c \
-	coordinator/judge/thresholds.def \
-	coordinator/judge/trial.c \
-	coordinator/judge/trial.h
+	coordinator/judge/thresholds.def
 
 libcli_a_SOURCES += cli/baseline.c
 

@@ -8,6 +8,7 @@
 #include <strings.h>
 
 #include "common/hostlist.h"
+#include "common/memory.h"
 #include "coordinator/judge/margin.h"
 
 static const struct fbw_policy defaults = {
@@ -42,6 +43,30 @@ void fbw_policy_destroy(struct fbw_policy *policy)
     free(policy);
 }
 
+double fbw_policy_threshold(const struct fbw_policy *policy, enum fbw_test test)
+{
+    const char *wanted = fbw_tests[test].threshold;
+    const struct {
+        const char *key;
+        double value;
+    } rows[] = {
+#define THRESHOLD(key, ...) {#key, policy->thresholds.key},
+#include "coordinator/judge/thresholds.def"
+#undef THRESHOLD
+    };
+    for (size_t i = 0; wanted && i < FBW_COUNT(rows); i++)
+        if (strcmp(rows[i].key, wanted) == 0)
+            return rows[i].value;
+    return NAN;
+}
+
+bool fbw_test_takes_reference(enum fbw_test test)
+{
+    enum fbw_family family = fbw_tests[test].family;
+    return family == FBW_FAMILY_MEMORY || family == FBW_FAMILY_PATTERN ||
+           family == FBW_FAMILY_COMPUTE;
+}
+
 double fbw_policy_max_age_s(const struct fbw_policy *policy)
 {
     return fbw_policy_or_defaults(policy)->max_age_s;
@@ -61,7 +86,7 @@ bool fbw_policy_gpu_is_implausible(const struct fbw_policy *policy, const struct
     double impossible = fbw_pin_rate(&gpu->facts) * (1 + excess + FBW_ROUNDING);
     for (size_t i = 0; i < gpu->results.count; i++) {
         const struct fbw_result *result = &gpu->results.items[i];
-        if (result->median > impossible && fbw_starts_with(fbw_tests[result->test].name, "memory."))
+        if (result->median > impossible && fbw_tests[result->test].family == FBW_FAMILY_MEMORY)
             return true;
     }
     return false;

@@ -12,7 +12,6 @@
 #include "common/file.h"
 #include "common/hostlist.h"
 #include "common/memory.h"
-#include "coordinator/judge/family.h"
 #include "coordinator/judge/form.h"
 
 #define FIELD(type, name, reader)                                                                  \

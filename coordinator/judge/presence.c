@@ -28,83 +28,83 @@ static const struct {
      "Reboot, to finish the driver's upgrade."},
 };
 
-static void give_node_reason(struct fbw_claim *claim, const struct fbw_node *node)
+static void give_node_reason(struct fbw_candidate *candidate, const struct fbw_node *node)
 {
-    fbw_claim_give_reason(claim, fbw_node_status_names[node->status], node->reason);
+    fbw_say_reason(candidate, fbw_node_status_names[node->status], node->reason);
 }
 
-static void give_gpu_reason(struct fbw_claim *claim, const struct fbw_gpu *gpu)
+static void give_gpu_reason(struct fbw_candidate *candidate, const struct fbw_gpu *gpu)
 {
-    fbw_claim_give_reason(claim, fbw_status_names[gpu->status], gpu->reason);
+    fbw_say_reason(candidate, fbw_status_names[gpu->status], gpu->reason);
 }
 
-void fbw_rule_node_silent(struct fbw_trial *trial)
+void fbw_rule_node_silent(struct fbw_node_context *context)
 {
-    if (trial->node->status == FBW_NODE_SILENT)
-        give_node_reason(fbw_claim(trial, NULL, "The node never answered"), trial->node);
-    else if (trial->node->status == FBW_NODE_PARTIAL)
-        give_node_reason(fbw_claim(trial, NULL, "The node was lost midway"), trial->node);
+    if (context->node->status == FBW_NODE_SILENT)
+        give_node_reason(fbw_raise(context, NULL, "The node never answered"), context->node);
+    else if (context->node->status == FBW_NODE_PARTIAL)
+        give_node_reason(fbw_raise(context, NULL, "The node was lost midway"), context->node);
 }
 
-void fbw_rule_record_unreadable(struct fbw_trial *trial)
+void fbw_rule_record_unreadable(struct fbw_node_context *context)
 {
-    const char *cause = trial->machine->member->unreadable;
+    const char *cause = context->judged->member->unreadable;
     if (!cause)
         return;
-    fbw_cite_text(fbw_claim(trial, NULL, "A record cannot be used: %s", cause), "reason", cause);
+    fbw_cite_text(fbw_raise(context, NULL, "A record cannot be used: %s", cause), "reason", cause);
 }
 
-static void add_driver_error(struct fbw_claim *claim, const struct fbw_facts *facts,
+static void add_driver_error(struct fbw_candidate *candidate, const struct fbw_facts *facts,
                              enum fbw_fact fact)
 {
-    fbw_claim_append(claim, "%s %s error %g", json_object_size(claim->evidence) ? ";" : ":",
-                     fact == FBW_FACT_NVML_ERROR ? "NVML" : "CUDA", fbw_fact(facts, fact));
-    fbw_cite_fact(claim, facts, fact);
+    fbw_say(candidate, "%s %s error %g", json_object_size(candidate->evidence) ? ";" : ":",
+            fact == FBW_FACT_NVML_ERROR ? "NVML" : "CUDA", fbw_fact(facts, fact));
+    fbw_cite_fact(candidate, facts, fact);
     for (size_t i = 0; i < FBW_COUNT(driver_errors); i++) {
         if (driver_errors[i].fact != fact || driver_errors[i].code != fbw_fact(facts, fact))
             continue;
-        fbw_claim_append(claim, ", %s", driver_errors[i].meaning);
-        if (claim->action == fbw_rules[claim->code].action)
-            claim->action = driver_errors[i].action;
+        fbw_say(candidate, ", %s", driver_errors[i].meaning);
+        if (candidate->action == fbw_rules[candidate->code].action)
+            candidate->action = driver_errors[i].action;
     }
 }
 
-void fbw_rule_driver_error(struct fbw_trial *trial)
+void fbw_rule_driver_error(struct fbw_node_context *context)
 {
     static const enum fbw_fact errors[] = {FBW_FACT_NVML_ERROR, FBW_FACT_CUDA_ERROR};
-    const struct fbw_facts *facts = &trial->node->facts;
-    struct fbw_claim *claim = NULL;
+    const struct fbw_facts *facts = &context->node->facts;
+    struct fbw_candidate *candidate = NULL;
     for (size_t i = 0; i < FBW_COUNT(errors); i++) {
         double code = fbw_fact(facts, errors[i]);
         if (isnan(code) || code == 0 ||
             (errors[i] == FBW_FACT_CUDA_ERROR && code == CUDA_SYSTEM_NOT_READY))
             continue;
-        claim = claim ? claim : fbw_claim(trial, NULL, "The driver does not start");
-        add_driver_error(claim, facts, errors[i]);
+        candidate = candidate ? candidate : fbw_raise(context, NULL, "The driver does not start");
+        add_driver_error(candidate, facts, errors[i]);
     }
-    if (claim) {
-        fbw_cite_fact(claim, facts, FBW_FACT_DRIVER_VERSION);
-        fbw_cite_text(claim, "reason", trial->node->reason);
+    if (candidate) {
+        fbw_cite_fact(candidate, facts, FBW_FACT_DRIVER_VERSION);
+        fbw_cite_text(candidate, "reason", context->node->reason);
     }
 }
 
-void fbw_rule_fabric_not_ready(struct fbw_trial *trial)
+void fbw_rule_fabric_not_ready(struct fbw_node_context *context)
 {
-    const struct fbw_facts *facts = &trial->node->facts;
+    const struct fbw_facts *facts = &context->node->facts;
     if (fbw_fact(facts, FBW_FACT_CUDA_ERROR) == CUDA_SYSTEM_NOT_READY) {
-        fbw_cite_fact(fbw_claim(trial, NULL, "The NVSwitch fabric is not ready: CUDA error 802"),
+        fbw_cite_fact(fbw_raise(context, NULL, "The NVSwitch fabric is not ready: CUDA error 802"),
                       facts, FBW_FACT_CUDA_ERROR);
         return;
     }
-    for (size_t i = 0; i < trial->node->gpu_count; i++) {
-        const struct fbw_card *card = &trial->machine->cards[i];
+    for (size_t i = 0; i < context->node->gpu_count; i++) {
+        const struct fbw_judged_gpu *card = &context->judged->cards[i];
         if (fbw_same_text(fbw_fact_text(card->facts, FBW_FACT_FABRIC), "not_ready"))
-            fbw_cite_fact(fbw_claim(trial, card, "The GPU has not joined the NVSwitch fabric"),
+            fbw_cite_fact(fbw_raise(context, card, "The GPU has not joined the NVSwitch fabric"),
                           card->facts, FBW_FACT_FABRIC);
     }
 }
 
-void fbw_rule_gpu_busy(struct fbw_trial *trial, const struct fbw_card *card)
+void fbw_rule_gpu_busy(struct fbw_node_context *context, const struct fbw_judged_gpu *card)
 {
     static const struct {
         enum fbw_fact fact;
@@ -114,43 +114,45 @@ void fbw_rule_gpu_busy(struct fbw_trial *trial, const struct fbw_card *card)
                  {FBW_FACT_BUSY_MEMORY_MIB, " MiB in use"}};
     if (!card->busy)
         return;
-    struct fbw_claim *claim = fbw_claim(trial, card, "Something else was using the GPU");
+    struct fbw_candidate *candidate = fbw_raise(context, card, "Something else was using the GPU");
     const char *separator = ":";
     for (size_t i = 0; i < FBW_COUNT(signs); i++) {
         double value = fbw_fact(card->facts, signs[i].fact);
-        fbw_cite_fact(claim, card->facts, signs[i].fact);
+        fbw_cite_fact(candidate, card->facts, signs[i].fact);
         if (value > 0) {
-            fbw_claim_append(claim, "%s %.0f%s", separator, value, signs[i].unit);
+            fbw_say(candidate, "%s %.0f%s", separator, value, signs[i].unit);
             separator = ",";
         }
     }
 }
 
 /* The policy's count is of the whole node. */
-static double asked_gpu_count(const struct fbw_trial *trial)
+static double asked_gpu_count(const struct fbw_node_context *context)
 {
-    return fbw_is_partial_view(trial->node) ? NAN : trial->machine->asked.gpus;
+    return fbw_is_partial_view(context->node) ? NAN : context->judged->asked.gpus;
 }
 
-static double stated_gpu_count(const struct fbw_trial *trial)
+static double stated_gpu_count(const struct fbw_node_context *context)
 {
-    double asked = asked_gpu_count(trial);
-    return isnan(asked) ? fbw_fact(&trial->node->facts, FBW_FACT_GPUS_EXPECTED) : asked;
+    double asked = asked_gpu_count(context);
+    return isnan(asked) ? fbw_fact(&context->node->facts, FBW_FACT_GPUS_EXPECTED) : asked;
 }
 
-void fbw_rule_node_not_measured(struct fbw_trial *trial)
+void fbw_rule_node_not_measured(struct fbw_node_context *context)
 {
-    if (trial->node->status == FBW_NODE_UNREACHED) {
-        struct fbw_claim *claim = fbw_claim(trial, NULL, "The run has no whole record of the node");
-        give_node_reason(claim, trial->node);
-        claim->explains = FBW_GPUS_MISSING | FBW_NO_RESULTS;
-        claim->action = "Measure the node again once the run has ended; it is not to blame.";
-    } else if (trial->node->status == FBW_NODE_OK && trial->node->gpu_count == 0 &&
-               stated_gpu_count(trial) == 0) {
-        struct fbw_claim *claim = fbw_claim(trial, NULL, "The node has no GPU, and expects none");
-        fbw_cite(claim, "expected", 0);
-        claim->severity = FBW_NOTE;
-        claim->action = "Leave it out of the run, or ask Slurm for its GPUs.";
+    if (context->node->status == FBW_NODE_UNREACHED) {
+        struct fbw_candidate *candidate =
+            fbw_raise(context, NULL, "The run has no whole record of the node");
+        give_node_reason(candidate, context->node);
+        candidate->explains = FBW_GPUS_MISSING | FBW_NO_RESULTS;
+        candidate->action = "Measure the node again once the run has ended; it is not to blame.";
+    } else if (context->node->status == FBW_NODE_OK && context->node->gpu_count == 0 &&
+               stated_gpu_count(context) == 0) {
+        struct fbw_candidate *candidate =
+            fbw_raise(context, NULL, "The node has no GPU, and expects none");
+        fbw_cite(candidate, "expected", 0);
+        candidate->severity = FBW_NOTE;
+        candidate->action = "Leave it out of the run, or ask Slurm for its GPUs.";
     }
 }
 
@@ -162,66 +164,68 @@ static bool knows_any_fact(const struct fbw_facts *facts)
     return false;
 }
 
-void fbw_rule_gpu_not_measured(struct fbw_trial *trial, const struct fbw_card *card)
+void fbw_rule_gpu_not_measured(struct fbw_node_context *context, const struct fbw_judged_gpu *card)
 {
     const struct fbw_gpu *gpu = card->gpu;
     bool has_evidence = gpu->results.count > 0 ||
-                        (trial->node->suite == FBW_PASSIVE && knows_any_fact(card->facts));
+                        (context->node->suite == FBW_PASSIVE && knows_any_fact(card->facts));
     if (gpu->status != FBW_STATUS_SKIPPED && (gpu->status != FBW_STATUS_OK || has_evidence))
         return;
-    struct fbw_claim *claim = fbw_claim(
-        trial, card, "The GPU %s", gpu->status == FBW_STATUS_OK ? "gave no result" : "was skipped");
-    give_gpu_reason(claim, gpu);
-    claim->symptom = FBW_NO_RESULTS;
+    struct fbw_candidate *candidate =
+        fbw_raise(context, card, "The GPU %s",
+                  gpu->status == FBW_STATUS_OK ? "gave no result" : "was skipped");
+    give_gpu_reason(candidate, gpu);
+    candidate->symptom = FBW_NO_RESULTS;
 }
 
-static void claim_missing(struct fbw_trial *trial, double expected, const char *basis,
+static void raise_missing(struct fbw_node_context *context, double expected, const char *basis,
                           const char *phrase)
 {
-    const struct fbw_node *node = trial->node;
-    struct fbw_claim *claim = fbw_claim(trial, NULL, "The node lists %zu of the %g GPUs that %s",
-                                        node->gpu_count, expected, phrase);
+    const struct fbw_node *node = context->node;
+    struct fbw_candidate *candidate =
+        fbw_raise(context, NULL, "The node lists %zu of the %g GPUs that %s", node->gpu_count,
+                  expected, phrase);
     double on_bus = fbw_fact(&node->facts, FBW_FACT_GPUS_ON_BUS);
     if (!isnan(on_bus))
-        fbw_claim_append(claim, "; the PCI bus shows %g", on_bus);
-    fbw_cite(claim, "gpus", (double)node->gpu_count);
-    fbw_cite(claim, "expected", expected);
-    fbw_cite_text(claim, "compared_with", basis);
-    fbw_cite(claim, "gpus_on_bus", on_bus);
+        fbw_say(candidate, "; the PCI bus shows %g", on_bus);
+    fbw_cite(candidate, "gpus", (double)node->gpu_count);
+    fbw_cite(candidate, "expected", expected);
+    fbw_cite_text(candidate, "compared_with", basis);
+    fbw_cite(candidate, "gpus_on_bus", on_bus);
 }
 
 /* It stands in for a record that could not be read, and says nothing of the node. */
-static bool is_placeholder(const struct fbw_machine *machine)
+static bool is_placeholder(const struct fbw_judged_node *judged)
 {
-    return machine->member->unreadable && machine->node->gpu_count == 0 &&
-           !machine->node->facts.known[FBW_FACT_GPUS_EXPECTED];
+    return judged->member->unreadable && judged->node->gpu_count == 0 &&
+           !judged->node->facts.known[FBW_FACT_GPUS_EXPECTED];
 }
 
-void fbw_rule_gpu_missing(struct fbw_trial *trial)
+void fbw_rule_gpu_missing(struct fbw_node_context *context)
 {
-    const struct fbw_machine *machine = trial->machine;
-    double listed = (double)trial->node->gpu_count;
-    double stated = stated_gpu_count(trial);
-    if (is_placeholder(machine))
+    const struct fbw_judged_node *judged = context->judged;
+    double listed = (double)context->node->gpu_count;
+    double stated = stated_gpu_count(context);
+    if (is_placeholder(judged))
         return;
-    if (listed < stated && isnan(asked_gpu_count(trial)))
-        claim_missing(trial, stated, "gpus_expected", "this run should see");
+    if (listed < stated && isnan(asked_gpu_count(context)))
+        raise_missing(context, stated, "gpus_expected", "this run should see");
     else if (listed < stated)
-        claim_missing(trial, stated, "policy", "the policy asks for");
-    if (!isnan(stated) || (listed > 0 && fbw_is_partial_view(trial->node)))
+        raise_missing(context, stated, "policy", "the policy asks for");
+    if (!isnan(stated) || (listed > 0 && fbw_is_partial_view(context->node)))
         return;
 
-    struct fbw_tally like =
-        fbw_tally(fbw_group(&trial->census->groups, machine->like, FBW_BY_GPU_COUNT, 0, 0), listed);
-    if (listed < machine->member->past.gpu_count)
-        claim_missing(trial, machine->member->past.gpu_count, "own_past", "it used to have");
-    else if (listed > 0 && fbw_are_most(trial, like.above, like.others))
-        claim_missing(trial, like.typical_above, "like_nodes", "most like nodes have");
+    struct fbw_peer_counts like = fbw_count_peers(
+        fbw_like_group_of(&context->cohorts->groups, judged->like, FBW_BY_GPU_COUNT, 0, 0), listed);
+    if (listed < judged->member->past.gpu_count)
+        raise_missing(context, judged->member->past.gpu_count, "own_past", "it used to have");
+    else if (listed > 0 && fbw_are_most(context, like.above, like.others))
+        raise_missing(context, like.typical_above, "like_nodes", "most like nodes have");
     else if (listed == 0)
-        fbw_cite(fbw_claim(trial, NULL, "The node lists no GPU"), "gpus", 0);
+        fbw_cite(fbw_raise(context, NULL, "The node lists no GPU"), "gpus", 0);
 }
 
-void fbw_rule_gpu_failed(struct fbw_trial *trial, const struct fbw_card *card)
+void fbw_rule_gpu_failed(struct fbw_node_context *context, const struct fbw_judged_gpu *card)
 {
     static const char *const outcomes[FBW_STATUS_COUNT] = {
         [FBW_STATUS_FAILED] = "failed",
@@ -231,41 +235,42 @@ void fbw_rule_gpu_failed(struct fbw_trial *trial, const struct fbw_card *card)
     const struct fbw_gpu *gpu = card->gpu;
     if (!outcomes[gpu->status])
         return;
-    struct fbw_claim *claim = fbw_claim(trial, card, "The GPU %s", outcomes[gpu->status]);
-    give_gpu_reason(claim, gpu);
+    struct fbw_candidate *candidate = fbw_raise(context, card, "The GPU %s", outcomes[gpu->status]);
+    give_gpu_reason(candidate, gpu);
     if (gpu->status == FBW_STATUS_LOST)
-        claim->symptom = FBW_GPU_LOST;
+        candidate->symptom = FBW_GPU_LOST;
 }
 
-static bool claim_if_stale(struct fbw_trial *trial, const struct fbw_card *card, time_t when)
+static bool raise_if_stale(struct fbw_node_context *context, const struct fbw_judged_gpu *card,
+                           time_t when)
 {
-    double age_s = difftime(trial->now, when);
-    double limit_s = trial->census->policy->max_age_s;
+    double age_s = difftime(context->now, when);
+    double limit_s = context->cohorts->policy->max_age_s;
     if (!when)
         return false;
     if (age_s <= limit_s) {
-        fbw_expect_change(&trial->changes_at, when + (time_t)limit_s + 1);
+        fbw_expect_change(&context->changes_at, when + (time_t)limit_s + 1);
         return false;
     }
-    struct fbw_claim *claim =
-        fbw_claim(trial, card, "The newest measurement is %s old; the policy allows %s",
+    struct fbw_candidate *candidate =
+        fbw_raise(context, card, "The newest measurement is %s old; the policy allows %s",
                   fbw_format_age(age_s).text, fbw_format_age(limit_s).text);
-    fbw_json_put(claim->evidence, "measured_at", fbw_json_time(when));
-    fbw_cite(claim, "max_age_s", limit_s);
+    fbw_json_put(candidate->evidence, "measured_at", fbw_json_time(when));
+    fbw_cite(candidate, "max_age_s", limit_s);
     return true;
 }
 
-void fbw_rule_stale(struct fbw_trial *trial)
+void fbw_rule_stale(struct fbw_node_context *context)
 {
-    const struct fbw_card *cards = trial->machine->cards;
-    if (isnan(trial->census->policy->max_age_s))
+    const struct fbw_judged_gpu *cards = context->judged->cards;
+    if (isnan(context->cohorts->policy->max_age_s))
         return;
-    time_t newest = trial->node->gpu_count ? 0 : trial->node->measured_at;
-    for (size_t i = 0; i < trial->node->gpu_count; i++)
+    time_t newest = context->node->gpu_count ? 0 : context->node->measured_at;
+    for (size_t i = 0; i < context->node->gpu_count; i++)
         if (cards[i].loaded_at > newest)
             newest = cards[i].loaded_at;
-    if (claim_if_stale(trial, NULL, newest))
+    if (raise_if_stale(context, NULL, newest))
         return;
-    for (size_t i = 0; i < trial->node->gpu_count; i++)
-        claim_if_stale(trial, &cards[i], cards[i].loaded_at);
+    for (size_t i = 0; i < context->node->gpu_count; i++)
+        raise_if_stale(context, &cards[i], cards[i].loaded_at);
 }

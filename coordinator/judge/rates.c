@@ -36,24 +36,24 @@ static const struct {
     {"2335", FBW_MEMORY_COPY, 4287}, {"2335", FBW_MEMORY_TRIAD, 4400},
 };
 
-static const struct fbw_yardstick no_yardstick = {.expected = NAN};
+static const struct fbw_target no_target = {.expected = NAN};
 
-double fbw_reading(const struct fbw_trial *trial, const struct fbw_result *result)
+double fbw_reading(const struct fbw_node_context *context, const struct fbw_result *result)
 {
     if (!result)
         return NAN;
-    return trial->first_readings && !isnan(result->first) ? result->first : result->median;
+    return context->first_readings && !isnan(result->first) ? result->first : result->median;
 }
 
-struct fbw_yardstick fbw_outlier(const struct fbw_trial *trial, const struct fbw_group *group,
-                                 const struct fbw_result *result, double measured,
-                                 double loss_percent)
+struct fbw_target fbw_outlier(const struct fbw_node_context *context,
+                              const struct fbw_like_group *group, const struct fbw_result *result,
+                              double measured, double loss_percent)
 {
-    const struct fbw_thresholds *thresholds = trial->thresholds;
+    const struct fbw_thresholds *thresholds = context->thresholds;
     const struct fbw_spread *peers =
-        &fbw_result_series(&trial->census->groups, group, result)->spread;
+        &fbw_result_series(&context->cohorts->groups, group, result)->spread;
     if ((double)peers->count < thresholds->outlier_min_figures)
-        return no_yardstick;
+        return no_target;
 
     double median_bar = fmin(peers->median * (1 - loss_percent / 100),
                              peers->median - thresholds->outlier_deviations * peers->deviation);
@@ -61,28 +61,28 @@ struct fbw_yardstick fbw_outlier(const struct fbw_trial *trial, const struct fbw
         peers->upper_quartile * (1 - thresholds->outlier_quartile_factor * loss_percent / 100);
     /* The bar that a falling figure crosses first sets the expectation, also once it is under both.
      * Otherwise a figure could earn a milder verdict by getting worse. */
-    struct fbw_yardstick yardstick = {peers->median, FBW_PEER_MEDIAN, peers->count};
+    struct fbw_target target = {peers->median, FBW_PEER_MEDIAN, peers->count};
     if (quartile_bar > median_bar)
-        yardstick = (struct fbw_yardstick){peers->upper_quartile, FBW_PEER_QUARTILE, peers->count};
+        target = (struct fbw_target){peers->upper_quartile, FBW_PEER_QUARTILE, peers->count};
     bool under = measured <= fmax(median_bar, quartile_bar) * (1 + FBW_ROUNDING);
-    return under && measured < yardstick.expected ? yardstick : no_yardstick;
+    return under && measured < target.expected ? target : no_target;
 }
 
-struct fbw_yardstick fbw_reference(const struct fbw_trial *trial, const struct fbw_card *card,
-                                   const struct fbw_result *result)
+struct fbw_target fbw_reference(const struct fbw_node_context *context,
+                                const struct fbw_judged_gpu *card, const struct fbw_result *result)
 {
-    double site = fbw_policy_reference(trial->census->policy, trial->node, card->gpu, result);
+    double site = fbw_policy_reference(context->cohorts->policy, context->node, card->gpu, result);
     if (!isnan(site))
-        return (struct fbw_yardstick){site, FBW_SITE_REFERENCE, 0};
-    if (trial->census->families[result->test] != FBW_FAMILY_MEMORY ||
+        return (struct fbw_target){site, FBW_SITE_REFERENCE, 0};
+    if (fbw_tests[result->test].family != FBW_FAMILY_MEMORY ||
         (result->buffer_mib && result->buffer_mib < REFERENCE_BUFFER_MIB_MIN) ||
         (result->revision && result->revision != fbw_tests[result->test].revision))
-        return no_yardstick;
+        return no_target;
     const char *id = fbw_fact_text(card->facts, FBW_FACT_PCI_DEVICE_ID);
     for (size_t i = 0; i < FBW_COUNT(shipped); i++)
         if (shipped[i].test == result->test && fbw_same_text(shipped[i].pci_device_id, id))
-            return (struct fbw_yardstick){shipped[i].rate, FBW_SHIPPED_REFERENCE, 0};
-    return no_yardstick;
+            return (struct fbw_target){shipped[i].rate, FBW_SHIPPED_REFERENCE, 0};
+    return no_target;
 }
 
 /* A site that raises a floor past the expectation raises that too. */
@@ -93,9 +93,10 @@ static struct fbw_ceiling ceiling_of(enum fbw_basis basis, double unit, double f
                                 unit * floor_units};
 }
 
-struct fbw_ceiling fbw_memory_ceiling(const struct fbw_trial *trial, const struct fbw_card *card)
+struct fbw_ceiling fbw_memory_ceiling(const struct fbw_node_context *context,
+                                      const struct fbw_judged_gpu *card)
 {
-    const struct fbw_thresholds *t = trial->thresholds;
+    const struct fbw_thresholds *t = context->thresholds;
     double percent = fbw_pin_rate(card->facts) / 100;
     /* Stacked memory, on its wide bus, comes nearer to its pin rate than GDDR does. */
     if (fbw_fact(card->facts, FBW_FACT_MEMORY_BUS_BITS) >= t->wide_bus_bits)
@@ -105,125 +106,127 @@ struct fbw_ceiling fbw_memory_ceiling(const struct fbw_trial *trial, const struc
                       t->narrow_bus_expected_percent);
 }
 
-struct fbw_ceiling fbw_link_ceiling(const struct fbw_trial *trial, const struct fbw_card *card)
+struct fbw_ceiling fbw_link_ceiling(const struct fbw_node_context *context,
+                                    const struct fbw_judged_gpu *card)
 {
     double rate = fbw_pcie_rate(fbw_fact(card->facts, FBW_FACT_PCIE_GEN),
                                 fbw_fact(card->facts, FBW_FACT_PCIE_WIDTH));
     return ceiling_of(FBW_LINK_RATE, card->c2c ? NAN : rate / 100,
-                      trial->thresholds->host_floor_percent,
-                      trial->thresholds->host_expected_percent);
+                      context->thresholds->host_floor_percent,
+                      context->thresholds->host_expected_percent);
 }
 
-struct fbw_ceiling fbw_nvlink_ceiling(const struct fbw_trial *trial, const struct fbw_link *link)
+struct fbw_ceiling fbw_nvlink_ceiling(const struct fbw_node_context *context,
+                                      const struct fbw_link *link)
 {
-    return ceiling_of(FBW_NVLINK_COUNT, link->nvlinks, trial->thresholds->nvlink_floor_gb_per_s,
-                      trial->thresholds->nvlink_expected_gb_per_s);
+    return ceiling_of(FBW_NVLINK_COUNT, link->nvlinks, context->thresholds->nvlink_floor_gb_per_s,
+                      context->thresholds->nvlink_expected_gb_per_s);
 }
 
-static double peer_median(const struct fbw_trial *trial, const struct fbw_group *group,
-                          const struct fbw_result *result)
+static double peer_median(const struct fbw_node_context *context,
+                          const struct fbw_like_group *group, const struct fbw_result *result)
 {
     const struct fbw_spread *peers =
-        &fbw_result_series(&trial->census->groups, group, result)->spread;
-    return (double)peers->count >= trial->thresholds->outlier_min_figures ? peers->median : NAN;
+        &fbw_result_series(&context->cohorts->groups, group, result)->spread;
+    return (double)peers->count >= context->thresholds->outlier_min_figures ? peers->median : NAN;
 }
 
-static double usual_figure(const struct fbw_trial *trial, const struct fbw_card *card,
-                           const struct fbw_result *result)
+static double usual_figure(const struct fbw_node_context *context,
+                           const struct fbw_judged_gpu *card, const struct fbw_result *result)
 {
-    enum fbw_family family = trial->census->families[result->test];
+    enum fbw_family family = fbw_tests[result->test].family;
     double median =
-        peer_median(trial, family == FBW_FAMILY_HOST ? card->linked : card->like, result);
+        peer_median(context, family == FBW_FAMILY_HOST ? card->linked : card->like, result);
     if (!isnan(median))
         return median;
     if (family == FBW_FAMILY_HOST)
-        return fbw_link_ceiling(trial, card).yardstick.expected;
-    double reference = fbw_reference(trial, card, result).expected;
+        return fbw_link_ceiling(context, card).target.expected;
+    double reference = fbw_reference(context, card, result).expected;
     if (isnan(reference) && family == FBW_FAMILY_MEMORY)
-        return fbw_memory_ceiling(trial, card).yardstick.expected;
+        return fbw_memory_ceiling(context, card).target.expected;
     return reference;
 }
 
 /* What a host copy would give if the card's link had trained in full. */
-static double over_whole_link(const struct fbw_trial *trial, const struct fbw_card *card,
-                              const struct fbw_result *result)
+static double over_whole_link(const struct fbw_node_context *context,
+                              const struct fbw_judged_gpu *card, const struct fbw_result *result)
 {
     const struct fbw_facts *facts = card->facts;
     double gen =
         fmin(fbw_fact(facts, FBW_FACT_PCIE_GEN_MAX), fbw_fact(facts, FBW_FACT_PCIE_PATH_GEN_MAX));
     double width = fmin(fbw_fact(facts, FBW_FACT_PCIE_WIDTH_MAX),
                         fbw_fact(facts, FBW_FACT_PCIE_PATH_WIDTH_MAX));
-    return fmax(peer_median(trial, card->like, result),
-                fbw_pcie_rate(gen, width) * trial->thresholds->host_expected_percent / 100);
+    return fmax(peer_median(context, card->like, result),
+                fbw_pcie_rate(gen, width) * context->thresholds->host_expected_percent / 100);
 }
 
-double fbw_healthy_figure(const struct fbw_trial *trial, const struct fbw_card *card,
+double fbw_healthy_figure(const struct fbw_node_context *context, const struct fbw_judged_gpu *card,
                           const struct fbw_result *result)
 {
-    double claimed = 0;
-    FBW_EACH (claim, trial->claims, trial->claim_count) {
-        if (!fbw_claim_involves(claim, card->gpu->index))
+    double by_finding = 0;
+    FBW_EACH (candidate, context->candidates, context->candidate_count) {
+        if (!fbw_candidate_involves(candidate, card->gpu->index))
             continue;
-        claimed = fmax(claimed, claim->expected.of[result->test]);
-        if ((claim->code == FBW_CODE_PCIE_WIDTH || claim->code == FBW_CODE_PCIE_GEN) &&
-            trial->census->families[result->test] == FBW_FAMILY_HOST)
-            claimed = fmax(claimed, over_whole_link(trial, card, result));
+        by_finding = fmax(by_finding, candidate->expected.of[result->test]);
+        if ((candidate->code == FBW_CODE_PCIE_WIDTH || candidate->code == FBW_CODE_PCIE_GEN) &&
+            fbw_tests[result->test].family == FBW_FAMILY_HOST)
+            by_finding = fmax(by_finding, over_whole_link(context, card, result));
     }
-    return claimed > 0 ? claimed : usual_figure(trial, card, result);
+    return by_finding > 0 ? by_finding : usual_figure(context, card, result);
 }
 
-bool fbw_cap_explains(const struct fbw_trial *trial, const struct fbw_card *card, double measured,
-                      double expected)
+bool fbw_cap_explains(const struct fbw_node_context *context, const struct fbw_judged_gpu *card,
+                      double measured, double expected)
 {
     return card->cap_ratio < 1 && !fbw_under_share(measured, expected * card->cap_ratio,
-                                                   trial->thresholds->explained_floor_percent);
+                                                   context->thresholds->explained_floor_percent);
 }
 
 void fbw_falls_short(struct fbw_slowness *slowness, const struct fbw_result *result,
-                     double measured, struct fbw_yardstick yardstick)
+                     double measured, struct fbw_target target)
 {
-    if (!(yardstick.expected > 0))
+    if (!(target.expected > 0))
         return;
     double *expected = &slowness->expected.of[result->test];
     slowness->test_count += *expected == 0;
-    *expected = fmax(*expected, yardstick.expected);
+    *expected = fmax(*expected, target.expected);
     slowness->unconfirmed.has[result->test] |= isnan(result->first);
     if (slowness->worst &&
-        measured / yardstick.expected >= slowness->measured / slowness->yardstick.expected)
+        measured / target.expected >= slowness->measured / slowness->target.expected)
         return;
     slowness->worst = result;
     slowness->measured = measured;
-    slowness->yardstick = yardstick;
+    slowness->target = target;
 }
 
-void fbw_describe_slowness(struct fbw_claim *claim, const struct fbw_slowness *slowness)
+void fbw_describe_slowness(struct fbw_candidate *candidate, const struct fbw_slowness *slowness)
 {
     const struct fbw_test_info *test = &fbw_tests[slowness->worst->test];
-    const struct fbw_yardstick *yardstick = &slowness->yardstick;
-    int decimals = yardstick->expected < 100;
-    claim->share = slowness->measured / yardstick->expected;
-    claim->expected = slowness->expected;
-    claim->retest = slowness->unconfirmed;
-    fbw_claim_append(claim, ": %s gives %.*f %s, %.0f%% under the %.*f %s", test->name, decimals,
-                     slowness->measured, test->unit, 100 * (1 - claim->share), decimals,
-                     yardstick->expected, bases[yardstick->basis].phrase);
-    if (bases[yardstick->basis].counted)
-        fbw_claim_append(claim, " %zu %s", yardstick->count, bases[yardstick->basis].counted);
+    const struct fbw_target *target = &slowness->target;
+    int decimals = target->expected < 100;
+    candidate->share = slowness->measured / target->expected;
+    candidate->expected = slowness->expected;
+    candidate->retest = slowness->unconfirmed;
+    fbw_say(candidate, ": %s gives %.*f %s, %.0f%% under the %.*f %s", test->name, decimals,
+            slowness->measured, test->unit, 100 * (1 - candidate->share), decimals,
+            target->expected, bases[target->basis].phrase);
+    if (bases[target->basis].counted)
+        fbw_say(candidate, " %zu %s", target->count, bases[target->basis].counted);
     if (slowness->test_count > 1)
-        fbw_claim_append(claim, ", the worst of %zu slow tests", slowness->test_count);
+        fbw_say(candidate, ", the worst of %zu slow tests", slowness->test_count);
 
-    fbw_cite_result(claim, slowness->worst);
-    fbw_cite(claim, "measured", slowness->measured);
-    fbw_cite(claim, "expected", yardstick->expected);
-    fbw_cite(claim, "loss_percent", 100 * (1 - claim->share));
-    fbw_cite_text(claim, "compared_with", bases[yardstick->basis].key);
-    fbw_cite(claim, "figures_compared", yardstick->count ? (double)yardstick->count : NAN);
+    fbw_cite_result(candidate, slowness->worst);
+    fbw_cite(candidate, "measured", slowness->measured);
+    fbw_cite(candidate, "expected", target->expected);
+    fbw_cite(candidate, "loss_percent", 100 * (1 - candidate->share));
+    fbw_cite_text(candidate, "compared_with", bases[target->basis].key);
+    fbw_cite(candidate, "figures_compared", target->count ? (double)target->count : NAN);
 }
 
-void fbw_grade_slowness(const struct fbw_trial *trial, struct fbw_claim *claim,
+void fbw_grade_slowness(const struct fbw_node_context *context, struct fbw_candidate *candidate,
                         const struct fbw_slowness *slowness)
 {
-    fbw_describe_slowness(claim, slowness);
-    if (fbw_under_by(claim->share, 1, trial->thresholds->critical_loss_percent))
-        claim->severity = FBW_CRITICAL;
+    fbw_describe_slowness(candidate, slowness);
+    if (fbw_under_by(candidate->share, 1, context->thresholds->critical_loss_percent))
+        candidate->severity = FBW_CRITICAL;
 }

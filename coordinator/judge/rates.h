@@ -2,7 +2,7 @@
 #ifndef FBW_RATES_H
 #define FBW_RATES_H
 
-#include "coordinator/judge/trial.h"
+#include "coordinator/judge/context.h"
 
 enum fbw_basis {
     FBW_PEER_MEDIAN,
@@ -17,7 +17,7 @@ enum fbw_basis {
     FBW_OWN_PAST,
 };
 
-struct fbw_yardstick {
+struct fbw_target {
     double expected; /* NAN if there is none to go by. */
     enum fbw_basis basis;
     size_t count; /* The figures behind it, if it comes from a series. */
@@ -27,51 +27,54 @@ struct fbw_yardstick {
 struct fbw_slowness {
     const struct fbw_result *worst;
     double measured;
-    struct fbw_yardstick yardstick;
+    struct fbw_target target;
     size_t test_count;
     struct fbw_expected expected;
     struct fbw_test_set unconfirmed; /* They have no second reading. */
 };
 
 /* The figure to judge; NAN for no result. */
-double fbw_reading(const struct fbw_trial *trial, const struct fbw_result *result);
+double fbw_reading(const struct fbw_node_context *context, const struct fbw_result *result);
 
 /* What peers expected of a figure that is an outlier among `group`; else `expected` is NAN. */
-struct fbw_yardstick fbw_outlier(const struct fbw_trial *trial, const struct fbw_group *group,
-                                 const struct fbw_result *result, double measured,
-                                 double loss_percent);
+struct fbw_target fbw_outlier(const struct fbw_node_context *context,
+                              const struct fbw_like_group *group, const struct fbw_result *result,
+                              double measured, double loss_percent);
 
 /* The site's reference for a result, else the shipped one. */
-struct fbw_yardstick fbw_reference(const struct fbw_trial *trial, const struct fbw_card *card,
-                                   const struct fbw_result *result);
+struct fbw_target fbw_reference(const struct fbw_node_context *context,
+                                const struct fbw_judged_gpu *card, const struct fbw_result *result);
 
 /* What some hardware should give, and the least that it may. */
 struct fbw_ceiling {
-    struct fbw_yardstick yardstick;
+    struct fbw_target target;
     double floor_rate;
 };
-struct fbw_ceiling fbw_memory_ceiling(const struct fbw_trial *trial, const struct fbw_card *card);
-struct fbw_ceiling fbw_link_ceiling(const struct fbw_trial *trial, const struct fbw_card *card);
-struct fbw_ceiling fbw_nvlink_ceiling(const struct fbw_trial *trial, const struct fbw_link *link);
+struct fbw_ceiling fbw_memory_ceiling(const struct fbw_node_context *context,
+                                      const struct fbw_judged_gpu *card);
+struct fbw_ceiling fbw_link_ceiling(const struct fbw_node_context *context,
+                                    const struct fbw_judged_gpu *card);
+struct fbw_ceiling fbw_nvlink_ceiling(const struct fbw_node_context *context,
+                                      const struct fbw_link *link);
 
-/* A healthy card's figure, once the rules have been tried: what a claim expected, else the best
+/* A healthy card's figure, once the rules have been tried: what a candidate expected, else the best
  * evidence at hand; NAN without any. */
-double fbw_healthy_figure(const struct fbw_trial *trial, const struct fbw_card *card,
+double fbw_healthy_figure(const struct fbw_node_context *context, const struct fbw_judged_gpu *card,
                           const struct fbw_result *result);
 
 /* Whether the site's deliberate power cap accounts for a loss against an uncapped figure. */
-bool fbw_cap_explains(const struct fbw_trial *trial, const struct fbw_card *card, double measured,
-                      double expected);
+bool fbw_cap_explains(const struct fbw_node_context *context, const struct fbw_judged_gpu *card,
+                      double measured, double expected);
 
-/* Notes a shortfall, unless the yardstick is none. */
+/* Notes a shortfall, unless the target is none. */
 void fbw_falls_short(struct fbw_slowness *slowness, const struct fbw_result *result,
-                     double measured, struct fbw_yardstick yardstick);
+                     double measured, struct fbw_target target);
 
-/* Finishes a claim's sentence with the worst shortfall, and sets its evidence and retests. */
-void fbw_describe_slowness(struct fbw_claim *claim, const struct fbw_slowness *slowness);
+/* Finishes a candidate's sentence with the worst shortfall, and sets its evidence and retests. */
+void fbw_describe_slowness(struct fbw_candidate *candidate, const struct fbw_slowness *slowness);
 
-/* The same for a `*_slow` claim, which a large loss makes critical. */
-void fbw_grade_slowness(const struct fbw_trial *trial, struct fbw_claim *claim,
+/* The same for a `*_slow` candidate, which a large loss makes critical. */
+void fbw_grade_slowness(const struct fbw_node_context *context, struct fbw_candidate *candidate,
                         const struct fbw_slowness *slowness);
 
 #endif

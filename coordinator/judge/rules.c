@@ -26,6 +26,8 @@ const struct fbw_rule fbw_rules[FBW_CODE_COUNT] = {
     [FBW_CODE_FABRIC_NOT_READY] = {FBW_MISCONFIGURED, FBW_CRITICAL,
         .of_node = fbw_rule_fabric_not_ready, .explains = FAILED_GPUS | LINKS,
         .action = "Start nvidia-fabricmanager, in the driver's version, and read its log."},
+    [FBW_CODE_RESET_REQUIRED] = {FBW_DEGRADED, FBW_CRITICAL,
+        .action = "Drain the node and reset the GPU with nvidia-smi -r, or reboot."},
     [FBW_CODE_GPU_BUSY] = {FBW_UNMEASURED, FBW_UNKNOWN, .of_card = fbw_rule_gpu_busy,
         .explains = ANY_SLOWNESS | FBW_FAR_MEMORY_WINS | FBW_NO_OVERLAP | FBW_NO_RESULTS,
         .action = "Measure again when the GPU is free; if no job holds it, end the stray process."},
@@ -70,6 +72,9 @@ const struct fbw_rule fbw_rules[FBW_CODE_COUNT] = {
         .symptom = FBW_FAR_MEMORY_WINS, .explains = FBW_SLOW_HOST_LINK, .on_rates = true,
         .action = "Let jobs use the cores and memory next to the GPU (gres.conf, cgroups), and check "
                   "the firmware's NUMA map and that socket's DIMMs."},
+    [FBW_CODE_HOST_MEMORY_SLOW] = {FBW_DEGRADED, FBW_WARNING,
+        .action = "Compare the node's DIMMs, their speed and the BIOS's memory settings with a "
+                  "healthy node's."},
     [FBW_CODE_HOST_LINK_SLOW] = {FBW_DEGRADED, FBW_WARNING, .of_card = fbw_rule_host_link_slow,
         .symptom = FBW_SLOW_HOST_LINK, .explains = FBW_SLOW_HOST_LINK, .on_rates = true,
         .action = "Compare the node's BIOS, IOMMU and DIMMs with a healthy one's; then reseat the "
@@ -101,6 +106,8 @@ const struct fbw_rule fbw_rules[FBW_CODE_COUNT] = {
     [FBW_CODE_COMPUTE_SLOW] = {FBW_DEGRADED, FBW_WARNING, .of_card = fbw_rule_compute_slow,
         .symptom = FBW_SLOW_COMPUTE, .explains = FBW_SLOW_COMPUTE, .on_rates = true,
         .action = "Run the deep suite and watch the clocks; if it stays slow, return the card."},
+    [FBW_CODE_SUSTAINED_SLOW] = {FBW_DEGRADED, FBW_WARNING,
+        .action = "Check the card's cooling and power cables; if it stays slow, return the card."},
     [FBW_CODE_ECC_OFF] = {FBW_MISCONFIGURED, FBW_WARNING, .of_card = fbw_rule_ecc_off,
         .action = "Turn ECC on with nvidia-smi -e 1, and reboot."},
     [FBW_CODE_ECC_ERRORS] = {FBW_DEGRADED, FBW_CRITICAL, .of_card = fbw_rule_ecc_errors,
@@ -111,13 +118,23 @@ const struct fbw_rule fbw_rules[FBW_CODE_COUNT] = {
     [FBW_CODE_ROW_REMAP_PENDING] = {FBW_DEGRADED, FBW_WARNING,
         .of_card = fbw_rule_row_remap_pending, .symptom = FBW_REMAP_PENDING,
         .action = "Reset the GPU with nvidia-smi -r once it is idle, or reboot."},
+    [FBW_CODE_MEMORY_WORN] = {FBW_DEGRADED, FBW_WARNING,
+        .action = "Plan to replace the card; fleetbw report --gpu gives the evidence for the vendor."},
+    [FBW_CODE_INFOROM_CORRUPT] = {FBW_DEGRADED, FBW_WARNING,
+        .action = "Ask the vendor to restore the infoROM, or to replace the card."},
     [FBW_CODE_NVLINK_DOWN] = {FBW_DEGRADED, FBW_CRITICAL, .of_card = fbw_rule_nvlink_down,
         .symptom = FBW_NVLINKS_DOWN, .explains = SLOW_PAIRS | FBW_PAIR_FAILS,
         .action = "Find the links with nvidia-smi nvlink -s and reset the GPUs; if they stay down, "
                   "reseat the module or bridge."},
+    [FBW_CODE_NVLINK_ERRORS] = {FBW_DEGRADED, FBW_WARNING,
+        .action = "Find the link with nvidia-smi nvlink -e and reset the GPUs; if errors come back, "
+                  "reseat the module or bridge."},
+    [FBW_CODE_XID_ERROR] = {FBW_DEGRADED, FBW_WARNING,
+        .action = "Read the Xid messages in the kernel log and reset the GPU, or reboot; if they come "
+                  "back, replace the card."},
     [FBW_CODE_ACS_REDIRECT] = {FBW_MISCONFIGURED, FBW_WARNING, .of_pair = fbw_rule_acs_redirect,
         .symptom = FBW_SLOW_SWITCH, .explains = FBW_SLOW_PCIE_PAIR, .on_rates = true,
-        .action = "As root, read ACSCtl in lspci -vvv; unless virtual machines need ACS, turn it off "
+        .action = "As root, read ACSCtl in lspci -vvv; unless virtual nodes need ACS, turn it off "
                   "in the BIOS."},
     [FBW_CODE_PEER_SLOW] = {FBW_DEGRADED, FBW_WARNING, .of_node = fbw_rule_peer_slow,
         .on_rates = true,
@@ -137,14 +154,14 @@ const struct fbw_rule fbw_rules[FBW_CODE_COUNT] = {
 };
 /* clang-format on */
 
-void fbw_try_rule(struct fbw_trial *trial, enum fbw_code code)
+void fbw_apply_rule(struct fbw_node_context *context, enum fbw_code code)
 {
     const struct fbw_rule *rule = &fbw_rules[code];
-    trial->code = code;
+    context->code = code;
     if (rule->of_node)
-        rule->of_node(trial);
-    for (size_t i = 0; rule->of_card && i < trial->node->gpu_count; i++)
-        rule->of_card(trial, &trial->machine->cards[i]);
-    for (size_t i = 0; rule->of_pair && i < trial->machine->pair_count; i++)
-        rule->of_pair(trial, &trial->machine->pairs[i]);
+        rule->of_node(context);
+    for (size_t i = 0; rule->of_card && i < context->node->gpu_count; i++)
+        rule->of_card(context, &context->judged->cards[i]);
+    for (size_t i = 0; rule->of_pair && i < context->judged->pair_count; i++)
+        rule->of_pair(context, &context->judged->pairs[i]);
 }

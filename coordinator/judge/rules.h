@@ -2,11 +2,11 @@
 #ifndef FBW_RULES_H
 #define FBW_RULES_H
 
-#include "coordinator/judge/trial.h"
+#include "coordinator/judge/context.h"
 
-typedef void fbw_node_rule(struct fbw_trial *trial);
-typedef void fbw_card_rule(struct fbw_trial *trial, const struct fbw_card *card);
-typedef void fbw_pair_rule(struct fbw_trial *trial, const struct fbw_pair *pair);
+typedef void fbw_node_rule(struct fbw_node_context *context);
+typedef void fbw_card_rule(struct fbw_node_context *context, const struct fbw_judged_gpu *card);
+typedef void fbw_pair_rule(struct fbw_node_context *context, const struct fbw_judged_pair *pair);
 
 struct fbw_rule {
     enum fbw_kind kind;
@@ -24,7 +24,7 @@ struct fbw_rule {
 
 extern const struct fbw_rule fbw_rules[FBW_CODE_COUNT];
 
-void fbw_try_rule(struct fbw_trial *trial, enum fbw_code code);
+void fbw_apply_rule(struct fbw_node_context *context, enum fbw_code code);
 
 /* presence.c: is everything there, and was it measured? */
 fbw_node_rule fbw_rule_node_silent, fbw_rule_record_unreadable, fbw_rule_driver_error,

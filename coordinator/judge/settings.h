@@ -55,6 +55,12 @@ struct fbw_policy {
 
 const struct fbw_policy *fbw_policy_or_defaults(const struct fbw_policy *policy);
 
+/* The value of the threshold that the test's row names; NAN for a test that is not judged. */
+double fbw_policy_threshold(const struct fbw_policy *policy, enum fbw_test test);
+
+/* Whether the test's figure depends on the card alone, so that a reference can stand for it. */
+bool fbw_test_takes_reference(enum fbw_test test);
+
 /* Four hexadecimal digits, perhaps after "0x". False for NULL. */
 bool fbw_is_device_id(const char *text);
 

@@ -11,9 +11,9 @@ static bool continues(const struct fbw_finding *finding, const struct fbw_past_f
     return past->uuid ? gpu && fbw_finding_names_gpu(finding, gpu->index) : finding->gpu_count == 0;
 }
 
-void fbw_date_finding(const struct fbw_trial *trial, struct fbw_finding *finding)
+void fbw_date_finding(const struct fbw_node_context *context, struct fbw_finding *finding)
 {
-    const struct fbw_past *past = &trial->machine->member->past;
+    const struct fbw_past *past = &context->judged->member->past;
     finding->state = FBW_NEW;
     finding->since = finding->measured_at;
     for (size_t i = 0; i < past->finding_count && !fbw_rules[finding->code].event; i++) {
@@ -26,34 +26,34 @@ void fbw_date_finding(const struct fbw_trial *trial, struct fbw_finding *finding
 }
 
 /* A card's finding also ends when the card is gone and the node lacks none: it was replaced. */
-static bool is_cleared(const struct fbw_trial *trial, const struct fbw_past_finding *past,
+static bool is_cleared(const struct fbw_node_context *context, const struct fbw_past_finding *past,
                        const struct fbw_gpu *gpu)
 {
-    const struct fbw_node *node = trial->node;
+    const struct fbw_node *node = context->node;
     if (fbw_rules[past->code].event || node->status != FBW_NODE_OK || node->gpu_count == 0 ||
-        fbw_find_claim(trial, past->code, -1))
+        fbw_find_candidate(context, past->code, -1))
         return false;
     if (!gpu)
-        return !past->uuid ||
-               (!fbw_is_partial_view(node) && !fbw_find_claim(trial, FBW_CODE_GPU_MISSING, -1));
-    return !fbw_find_claim(trial, past->code, gpu->index);
+        return !past->uuid || (!fbw_is_partial_view(node) &&
+                               !fbw_find_candidate(context, FBW_CODE_GPU_MISSING, -1));
+    return !fbw_find_candidate(context, past->code, gpu->index);
 }
 
-static struct fbw_finding cleared_finding(const struct fbw_trial *trial,
+static struct fbw_finding cleared_finding(const struct fbw_node_context *context,
                                           const struct fbw_past_finding *past, bool replaced)
 {
     struct fbw_finding finding = {
         .code = past->code,
         .kind = fbw_rules[past->code].kind,
         .severity = fbw_rules[past->code].severity,
-        .node = trial->node,
+        .node = context->node,
         .summary = replaced ? fbw_format("The card that had it, %.60s, is gone", past->uuid)
                             : fbw_strdup("The newest measurement no longer shows it"),
         .action = fbw_strdup("Nothing; resume the node if it was drained for this."),
         .evidence = json_object(),
         .state = FBW_CLEARED,
         .since = past->since,
-        .measured_at = trial->node->measured_at,
+        .measured_at = context->node->measured_at,
     };
     fbw_json_put(finding.evidence, "uuid", fbw_json_text(replaced ? past->uuid : NULL));
     return finding;
@@ -69,19 +69,19 @@ static struct fbw_finding *cleared_on_gpus(struct fbw_report *report, size_t fro
     return NULL;
 }
 
-void fbw_add_cleared(const struct fbw_trial *trial, struct fbw_report *report)
+void fbw_add_cleared(const struct fbw_node_context *context, struct fbw_report *report)
 {
-    const struct fbw_past *past = &trial->machine->member->past;
+    const struct fbw_past *past = &context->judged->member->past;
     size_t from = report->cleared_count;
     for (size_t i = 0; i < past->finding_count; i++) {
         const struct fbw_past_finding *was = &past->findings[i];
-        const struct fbw_gpu *gpu = fbw_node_gpu_by_uuid(trial->node, was->uuid);
-        if (!is_cleared(trial, was, gpu))
+        const struct fbw_gpu *gpu = fbw_node_gpu_by_uuid(context->node, was->uuid);
+        if (!is_cleared(context, was, gpu))
             continue;
         struct fbw_finding *finding = gpu ? cleared_on_gpus(report, from, was->code) : NULL;
         if (!finding) {
             finding = FBW_APPEND(report->cleared, report->cleared_count);
-            *finding = cleared_finding(trial, was, was->uuid && !gpu);
+            *finding = cleared_finding(context, was, was->uuid && !gpu);
         }
         if (gpu)
             fbw_finding_add_gpu(finding, gpu->index);

@@ -1,0 +1,146 @@
+#include "coordinator/judge/context.h"
+
+#include <math.h>
+#include <stdarg.h>
+#include <stdlib.h>
+
+#include "common/memory.h"
+#include "coordinator/judge/rules.h"
+
+__attribute__((format(printf, 2, 0))) static void append(struct fbw_candidate *candidate,
+                                                         const char *format, va_list args)
+{
+    struct fbw_string_stream stream;
+    FILE *out = fbw_string_begin(&stream);
+    fputs(candidate->summary ? candidate->summary : "", out);
+    vfprintf(out, format, args);
+    free(candidate->summary);
+    candidate->summary = fbw_string_end(&stream);
+}
+
+struct fbw_candidate *fbw_raise(struct fbw_node_context *context, const struct fbw_judged_gpu *card,
+                                const char *format, ...)
+{
+    const struct fbw_rule *rule = &fbw_rules[context->code];
+    struct fbw_candidate *candidate = FBW_APPEND(context->candidates, context->candidate_count);
+    *candidate = (struct fbw_candidate){
+        .code = context->code,
+        .kind = rule->kind,
+        .severity = rule->severity,
+        .symptom = rule->symptom,
+        .explains = rule->explains,
+        .gpus = {card ? card->gpu->index : 0},
+        .gpu_count = card != NULL,
+        .share = NAN,
+        .action = rule->action,
+        .evidence = json_object(),
+        .measured_at = card && rule->under_load ? card->loaded_at : context->node->measured_at,
+    };
+    va_list args;
+    va_start(args, format);
+    append(candidate, format, args);
+    va_end(args);
+    if (card && card->facts->known[FBW_FACT_XID_CODES] &&
+        json_array_size(card->facts->values[FBW_FACT_XID_CODES].json))
+        fbw_cite_fact(candidate, card->facts, FBW_FACT_XID_CODES);
+    return candidate;
+}
+
+void fbw_candidate_is_about(struct fbw_candidate *candidate, const struct fbw_judged_pair *pair)
+{
+    candidate->gpus[0] = pair->ends[0];
+    candidate->gpus[1] = pair->ends[1];
+    candidate->gpu_count = 2;
+}
+
+void fbw_say(struct fbw_candidate *candidate, const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    append(candidate, format, args);
+    va_end(args);
+}
+
+void fbw_say_reason(struct fbw_candidate *candidate, const char *status, const char *reason)
+{
+    if (reason)
+        fbw_say(candidate, ": %.400s", reason);
+    fbw_cite_text(candidate, "status", status);
+    fbw_cite_text(candidate, "reason", reason);
+}
+
+bool fbw_candidate_involves(const struct fbw_candidate *candidate, int index)
+{
+    return (candidate->gpu_count > 0 && candidate->gpus[0] == index) ||
+           (candidate->gpu_count > 1 && candidate->gpus[1] == index);
+}
+
+void fbw_cite(struct fbw_candidate *candidate, const char *key, double number)
+{
+    fbw_json_put(candidate->evidence, key, fbw_json_number(round(number * 100) / 100));
+}
+
+void fbw_cite_text(struct fbw_candidate *candidate, const char *key, const char *text)
+{
+    fbw_json_put(candidate->evidence, key, fbw_json_text(text));
+}
+
+void fbw_cite_result(struct fbw_candidate *candidate, const struct fbw_result *result)
+{
+    fbw_cite_text(candidate, "test", fbw_tests[result->test].name);
+    fbw_cite(candidate, "buffer_mib", result->buffer_mib ? (double)result->buffer_mib : NAN);
+    fbw_cite(candidate, "first", result->first);
+    if (result->measured_at)
+        candidate->measured_at = result->measured_at;
+}
+
+void fbw_cite_fact(struct fbw_candidate *candidate, const struct fbw_facts *facts,
+                   enum fbw_fact fact)
+{
+    fbw_json_put(candidate->evidence, fbw_fact_table[fact].name, fbw_fact_to_json(facts, fact));
+}
+
+const struct fbw_candidate *fbw_find_candidate(const struct fbw_node_context *context,
+                                               enum fbw_code code, int index)
+{
+    for (size_t i = 0; i < context->candidate_count; i++) {
+        const struct fbw_candidate *candidate = &context->candidates[i];
+        if (candidate->code == code &&
+            (index < 0 ? candidate->gpu_count == 0 : fbw_candidate_involves(candidate, index)))
+            return candidate;
+    }
+    return NULL;
+}
+
+bool fbw_are_most(const struct fbw_node_context *context, size_t count, size_t others)
+{
+    return (double)count >= context->thresholds->most_min_others &&
+           100.0 * (double)count >= context->thresholds->most_percent * (double)others;
+}
+
+struct fbw_peer_counts fbw_count_peers_by_fact(const struct fbw_node_context *context,
+                                               const struct fbw_like_group *group,
+                                               const struct fbw_facts *facts, enum fbw_fact fact)
+{
+    if (!group)
+        return (struct fbw_peer_counts){.typical_above = NAN};
+    return fbw_count_peers(fbw_fact_series(&context->cohorts->groups, group, fact),
+                           fbw_cohorts_fact(context->cohorts, facts, fact));
+}
+
+void fbw_expect_change(time_t *changes_at, time_t when)
+{
+    if (when && (!*changes_at || when < *changes_at))
+        *changes_at = when;
+}
+
+void fbw_node_context_clear(struct fbw_node_context *context)
+{
+    for (size_t i = 0; i < context->candidate_count; i++) {
+        free(context->candidates[i].summary);
+        json_decref(context->candidates[i].evidence);
+    }
+    free(context->candidates);
+    context->candidates = NULL;
+    context->candidate_count = 0;
+}
