@@ -7,8 +7,11 @@
 #include "common/memory.h"
 
 const struct fbw_fact_info fbw_fact_table[FBW_FACT_COUNT] = {
-#define FACT(id, name, owner, type, description)                                                   \
-    {(name), FBW_OF_##owner, FBW_TYPE_##type, (description)},
+#define FACT(id, name_, owner_, type_, ...)                                                        \
+    {.name = (name_),                                                                              \
+     .owner = FBW_OF_##owner_,                                                                     \
+     .type = FBW_TYPE_##type_,                                                                     \
+     .description = __VA_ARGS__},
 #include "common/facts.def"
 #undef FACT
 };

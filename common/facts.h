@@ -3,6 +3,7 @@
 #define FBW_FACTS_H
 
 #include "common/json.h"
+#include "common/tests.h"
 
 enum fbw_fact {
 #define FACT(id, ...) FBW_FACT_##id,
@@ -31,11 +32,32 @@ enum fbw_throttle {
     FBW_APPLICATIONS_CLOCKS = 1 << 5,
 };
 
+/* Which later attempt replaces a fact's value, when attempts are folded into a subject's state. */
+enum fbw_renewal {
+    FBW_BY_VALUE,         /* Any that knows the fact. */
+    FBW_BY_VALUE_OR_LOAD, /* Also a load that lacks it: it is absent once it is over. */
+    FBW_BY_ANY_ANSWER,    /* Any in which the node answered, even without the fact. */
+    FBW_BY_PHASE,         /* One that runs `phase`. Errors stand until as long a load is clean. */
+    FBW_BY_LISTING,       /* It counts GPUs, and follows from which of them an attempt could see. */
+    FBW_WITH_FIGURES,     /* It is a condition of the figures, and is replaced with them. */
+    FBW_WITH_LINK,        /* Any that reads the link under load. These facts go together. */
+    FBW_WITH_CLOCKS,      /* An undisturbed load; after heat, one as long. These go together. */
+};
+
+/* Of two values in one run the worse stands. MORE also unites lists and sets of reasons. */
+enum fbw_worse { FBW_NEITHER, FBW_MORE, FBW_LESS };
+
 struct fbw_fact_info {
     const char *name;
     enum fbw_fact_owner owner;
     enum fbw_fact_type type;
     const char *description;
+    enum fbw_renewal renewal;
+    enum fbw_phase phase;
+    enum fbw_worse worse;
+    const char *healthy; /* Of a text: any other value is worse than this one. */
+    bool of_slot;        /* It stays behind when the card moves. */
+    bool varies;         /* It differs from run to run on a healthy machine. */
 };
 
 extern const struct fbw_fact_info fbw_fact_table[FBW_FACT_COUNT];

@@ -102,6 +102,8 @@ void fbw_results_merge(struct fbw_results *into, const struct fbw_results *from)
     for (size_t i = 0; i < from->count; i++)
         fbw_results_put(into, fbw_result_copy(&from->items[i]));
     into->other_mismatches += from->other_mismatches;
+    if (from->mismatches_at)
+        into->mismatches_at = from->mismatches_at;
 }
 
 void fbw_results_clear(struct fbw_results *results)

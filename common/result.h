@@ -7,6 +7,15 @@
 
 #include "common/tests.h"
 
+/* What held a card back while a figure was taken. The fold notes it; no record stores it. */
+struct fbw_conditions {
+    unsigned short link_rate;   /* Of the PCIe link, in tenths of a GB/s; 0 if unknown. */
+    unsigned char nvlinks;      /* Those that were up, plus one; 0 if unknown. */
+    unsigned char ecc;          /* 1 for off and 2 for on; 0 if unknown. */
+    unsigned char restraints;   /* Bits of enum fbw_restraint. */
+    unsigned char held_percent; /* The lowest share of its clocks and its power limit. */
+};
+
 /* An unknown double is NAN; an unknown int or time is 0. */
 struct fbw_result {
     enum fbw_test test;
@@ -19,6 +28,8 @@ struct fbw_result {
     double *values;           /* Owned: a map, a curve or a timeline. */
     double *axis;             /* Owned, or NULL: where on its curve each value lies. */
     size_t value_count;
+    struct fbw_conditions conditions;
+    bool read_once; /* A live run took it, and no second reading. It follows from the record. */
 };
 
 /* A result of the test with nothing known. */
@@ -38,6 +49,7 @@ struct fbw_results {
     struct fbw_result *items;
     size_t count;
     double other_mismatches; /* In tests that this release does not know. */
+    time_t mismatches_at;    /* In the fleet view, when wrong data was seen; else 0. */
 };
 
 const struct fbw_result *fbw_results_find(const struct fbw_results *results, enum fbw_test test);

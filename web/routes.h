@@ -7,7 +7,7 @@
 #include "web/reply.h"
 
 /* What a route's body follows from, and so when it is built again. */
-enum fbw_subject {
+enum fbw_route_source {
     FBW_OF_SERVER, /* Nothing: it is open to all and never waits. */
     FBW_OF_STORE,  /* The store's files. */
     FBW_OF_VIEW,   /* The judged fleet, or the run that the query names. */
@@ -33,7 +33,7 @@ struct fbw_route {
     const char *path; /* It may hold one {operand}. */
     const char *name; /* For JSON, also that of its schema in web/schemas. */
     const char *summary;
-    enum fbw_subject subject;
+    enum fbw_route_source subject;
     unsigned parameters; /* A set of FBW_TAKES. */
     const char *media_type;
     unsigned (*write)(const struct fbw_request *request, struct fbw_body *body); /* The status. */

@@ -5,6 +5,7 @@
 #include "common/codes.h"
 #include "common/record.h"
 #include "coordinator/model/run.h"
+#include "coordinator/model/subject.h"
 
 /* The store remembers a card's figures from this many runs without a finding. */
 enum { FBW_CLEAN_SIGHTINGS_MAX = 6 };
@@ -24,6 +25,33 @@ struct fbw_past_finding {
     time_t since;
 };
 
+/* A recent level is the median of at most this many clean runs. */
+enum { FBW_RECENT_RUNS_MAX = 6 };
+
+/* What one test gave in clean runs before the figure that is judged, at its buffer and revision. */
+struct fbw_level {
+    unsigned short test; /* An enum fbw_test. */
+    unsigned short runs; /* Those behind `recent`. */
+    float earliest;      /* The median of the first three; NAN with fewer. */
+    float recent;
+};
+
+/* A pair's levels are of its slower direction. A card that has moved brings those of its own
+ * memory and arithmetic, and none of its old slot's. */
+struct fbw_subject_past {
+    struct fbw_subject subject;
+    struct fbw_level *levels;
+    size_t level_count;
+};
+
+/* A slot as it was before the newest record. The card that it names may have vanished since. */
+struct fbw_slot {
+    char *pci_bus_id, *uuid, *serial;
+    time_t seen_at;      /* When that card was last listed. */
+    time_t card_since;   /* When the present card came in place of another; 0 if none did. */
+    double nvlinks_most; /* The most that any card had up in this slot, or NAN. */
+};
+
 /* What came before a node's newest measurement, from its own source alone. */
 struct fbw_past {
     bool known;       /* The store has an earlier record of the host. */
@@ -33,26 +61,61 @@ struct fbw_past {
     size_t sighting_count;
     struct fbw_past_finding *findings;
     size_t finding_count;
+    struct fbw_subject_past *subjects;
+    size_t subject_count;
+    struct fbw_slot *slots;
+    size_t slot_count;
+};
+
+/* Something that has cast doubt on a GPU since its last undisturbed memory figure. */
+struct fbw_doubt {
+    int gpu;           /* Its index. */
+    const char *cause; /* A static clause, such as "its node was silent". */
+    time_t at;
+};
+
+/* An operator's word that a finding is over. It ends the subject's Xids up to `at` as well. */
+struct fbw_resolution {
+    struct fbw_subject subject; /* The node, a GPU or a port. A GPU's covers its pairs. */
+    enum fbw_code code;
+    time_t at;
+    char *by, *reason;
+    bool raised_again; /* Later evidence shows it by itself, so the finding stands. */
 };
 
 struct fbw_member {
     struct fbw_node *node; /* Never NULL; of an unreadable record it knows only the host. */
     char *unreadable;      /* Why its record, or a duplicate of it, could not be used. */
     bool peer_only;        /* Joins cohorts, but is neither judged nor reported. */
+    char *clash;           /* A sentence, if two machines seem to share the host's name. */
+    time_t visited_at;     /* Of its newest record, which may have measured nothing; or 0. */
     struct fbw_past past;
+    struct fbw_doubt *doubts;
+    size_t doubt_count;
+    struct fbw_resolution *resolutions;
+    size_t resolution_count;
 };
 
 struct fbw_fleet {
     struct fbw_member *members; /* In any order. A host is judged once; see `peer_only`. */
     size_t member_count;
     struct fbw_run *run; /* When the fleet is one run; else NULL. */
+    bool is_view;        /* Its records are folded over runs, so each GPU needs a memory figure. */
     time_t now;
 };
 
 /* Takes the node. Adding may move the other members. */
 struct fbw_member *fbw_fleet_add(struct fbw_fleet *fleet, struct fbw_node *node);
+
+/* Look-ups; NULL if there is none. The subject's past may be NULL. */
+const struct fbw_subject_past *fbw_past_of(const struct fbw_past *past,
+                                           const struct fbw_subject *subject);
+const struct fbw_level *fbw_level_of(const struct fbw_subject_past *past, enum fbw_test test);
+
 void fbw_sighting_clear(struct fbw_sighting *sighting);
 void fbw_past_clear(struct fbw_past *past);
+void fbw_resolution_clear(struct fbw_resolution *resolution);
+void fbw_member_clear(struct fbw_member *member);
 void fbw_fleet_clear(struct fbw_fleet *fleet);
 
 #endif
