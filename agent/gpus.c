@@ -16,6 +16,7 @@ struct gpu_run {
     struct fbw_worker_pool *pool;
     struct fbw_gpu *gpu;
     struct fbw_worker *worker;
+    int turn; /* At the host link, from 1; 0 while it waits for one. */
     bool tried_cuda;
     double cuda_error; /* From starting CUDA, or NAN. */
 };
@@ -46,11 +47,12 @@ static void order_step(struct gpu_run *run, enum fbw_verb verb, enum fbw_test te
                                                          .duration_s = duration_s});
 }
 
-static void order_phase(struct gpu_run *run, enum fbw_phase phase)
+static void order_phase(struct gpu_run *run, enum fbw_phase phase, bool crossing_sockets)
 {
     const struct fbw_plan *plan = run->pool->task->plan;
     for (enum fbw_test test = 0; (test = next_test(plan, phase, test)) < FBW_TEST_COUNT; test++)
-        order_step(run, FBW_DO_RUN, test, 0);
+        if (fbw_tests[test].crosses_sockets == crossing_sockets)
+            order_step(run, FBW_DO_RUN, test, 0);
 }
 
 /* All that a GPU can do without regard to its neighbours follows at once on its inspection. */
@@ -68,15 +70,11 @@ static void after_inspection(struct gpu_run *run)
         fbw_worker_stop(run->worker);
         return;
     }
+    run->pool->opens[gpu->index]++;
     order_step(run, FBW_DO_OPEN, 0, 0);
-    order_phase(run, FBW_PHASE_DEVICE);
+    order_phase(run, FBW_PHASE_DEVICE, false);
     order_step(run, FBW_DO_LOAD, 0, plan->suite <= FBW_QUICK ? quick_load_s : standard_load_s);
     order_step(run, FBW_DO_PREPARE, next_test(plan, FBW_PHASE_HOST, 0), 0);
-}
-
-static bool is_node_test(const struct fbw_order *order)
-{
-    return order->verb == FBW_DO_RUN && fbw_tests[order->test].phase == FBW_PHASE_NODE;
 }
 
 /* The first reason stands, but a fault outranks a limit of ours. A test that meets such a limit
@@ -85,7 +83,7 @@ static void take_failure(struct gpu_run *run, const struct fbw_order *order,
                          const struct fbw_gpu *failure)
 {
     struct fbw_gpu *gpu = run->gpu;
-    enum fbw_status status = is_node_test(order) ? FBW_STATUS_SKIPPED : failure->status;
+    enum fbw_status status = failure->status;
     if (gpu->status == FBW_STATUS_OK ||
         (gpu->status == FBW_STATUS_SKIPPED && status != FBW_STATUS_SKIPPED)) {
         gpu->status = status;
@@ -107,8 +105,7 @@ static void take_readings(struct gpu_run *run, const struct fbw_order *order,
     /* The short load is too short for a figure, but wrong data counts wherever it shows. */
     for (size_t i = 0; i < read->results.count; i++)
         if (order->verb == FBW_DO_RUN || read->results.items[i].mismatches > 0)
-            fbw_results_put(is_node_test(order) ? &run->pool->record->results : &gpu->results,
-                            fbw_result_copy(&read->results.items[i]));
+            fbw_results_put(&gpu->results, fbw_result_copy(&read->results.items[i]));
 }
 
 static void take_reply(void *context, struct fbw_worker *worker, const struct fbw_order *order,
@@ -159,10 +156,46 @@ static void run_devices(struct fbw_worker_pool *pool, struct gpu_run *runs, size
         judge_cuda_start(pool->record, runs, count);
 }
 
+/* Whether the GPU's host copies are known to stay within one socket and its own NUMA node. */
+static bool stays_local(const struct gpu_run *run)
+{
+    return run->pool->locations[run->gpu->index].root_port &&
+           !isnan(fbw_fact(&run->gpu->facts, FBW_FACT_NUMA_NODE)) &&
+           fbw_fact(&run->gpu->facts, FBW_FACT_NUMA_LOCAL) != 0;
+}
+
+static bool share_host_path(const struct gpu_run *a, const struct gpu_run *b)
+{
+    const struct fbw_location *locations = a->pool->locations;
+    return !stays_local(a) || !stays_local(b) ||
+           locations[a->gpu->index].socket == locations[b->gpu->index].socket ||
+           fbw_fact(&a->gpu->facts, FBW_FACT_NUMA_NODE) ==
+               fbw_fact(&b->gpu->facts, FBW_FACT_NUMA_NODE);
+}
+
+/* Starts the host tests of as many waiting GPUs as share nothing. False if none was waiting. */
+static bool start_turn(struct gpu_run *runs, size_t count, int turn)
+{
+    bool has_started = false;
+    FBW_EACH (run, runs, count) {
+        bool fits = run->turn == 0 && fbw_worker_is_active(run->worker);
+        FBW_EACH (other, runs, count)
+            fits = fits && (other->turn != turn || !share_host_path(run, other));
+        if (fits) {
+            run->turn = turn;
+            order_phase(run, FBW_PHASE_HOST, false);
+            has_started = true;
+        }
+    }
+    return has_started;
+}
+
 static void run_in_turns(struct fbw_worker_pool *pool, struct gpu_run *runs, size_t count)
 {
+    for (int turn = 1; fbw_worker_pool_wait(pool) && start_turn(runs, count, turn); turn++)
+        continue;
     for (size_t i = 0; i < count && fbw_worker_pool_wait(pool); i++)
-        order_phase(&runs[i], FBW_PHASE_HOST);
+        order_phase(&runs[i], FBW_PHASE_HOST, true);
 }
 
 static void order_all(struct gpu_run *runs, size_t count, enum fbw_verb verb, enum fbw_test test,
@@ -172,24 +205,46 @@ static void order_all(struct gpu_run *runs, size_t count, enum fbw_verb verb, en
         order_step(&runs[i], verb, test, duration_s);
 }
 
+/* The wait is a barrier: no GPU starts to copy until every one has its buffers filled. */
 static void run_together(struct fbw_worker_pool *pool, struct gpu_run *runs, size_t count)
 {
     const struct fbw_plan *plan = pool->task->plan;
-    enum fbw_test test = next_test(plan, FBW_PHASE_TOGETHER, 0);
-    order_all(runs, count, FBW_DO_PREPARE, test, 0);
-    for (; test < FBW_TEST_COUNT && fbw_worker_pool_wait(pool);
-         test = next_test(plan, FBW_PHASE_TOGETHER, test + 1))
+    for (enum fbw_test test = 0;
+         (test = next_test(plan, FBW_PHASE_TOGETHER, test)) < FBW_TEST_COUNT; test++) {
+        order_all(runs, count, FBW_DO_PREPARE, test, 0);
+        fbw_worker_pool_wait(pool);
         order_all(runs, count, FBW_DO_RUN, test, 0);
+        fbw_worker_pool_wait(pool);
+    }
 }
 
-static void run_once(struct fbw_worker_pool *pool, struct gpu_run *runs, size_t count)
+static void take_node_reply(void *context, struct fbw_worker *worker, const struct fbw_order *order,
+                            struct fbw_reply *reply)
 {
-    (void)pool;
-    size_t first = 0;
-    while (first < count && !fbw_worker_is_active(runs[first].worker))
-        first++;
-    if (first < count)
-        order_phase(&runs[first], FBW_PHASE_NODE);
+    (void)worker;
+    (void)order;
+    struct fbw_worker_pool *pool = context;
+    fbw_results_merge(&pool->record->results, &reply->gpu.results);
+    if (!pool->record->reason)
+        fbw_set_text(&pool->record->reason, reply->gpu.reason);
+    pool->progress.done++;
+}
+
+/* The node's tests have a worker of their own, so that no GPU answers for a failure of theirs. */
+static void run_node_tests(struct fbw_worker_pool *pool, struct gpu_run *runs, size_t count)
+{
+    const struct fbw_plan *plan = pool->task->plan;
+    enum fbw_test test = next_test(plan, FBW_PHASE_NODE, 0);
+    bool is_loaded = false;
+    FBW_EACH (run, runs, count)
+        is_loaded |= fbw_worker_is_active(run->worker);
+    if (!is_loaded || test == FBW_TEST_COUNT)
+        return;
+    struct fbw_worker *worker = fbw_worker_pool_spawn(pool, NULL, 0, take_node_reply, pool);
+    for (; test < FBW_TEST_COUNT; test = next_test(plan, FBW_PHASE_NODE, test + 1))
+        fbw_worker_order(worker, (struct fbw_order){.verb = FBW_DO_RUN_NODE, .test = test});
+    fbw_worker_pool_wait(pool);
+    fbw_worker_stop(worker);
 }
 
 static void run_sustained(struct fbw_worker_pool *pool, struct gpu_run *runs, size_t count)
@@ -219,7 +274,7 @@ void fbw_measure_gpus(struct fbw_worker_pool *pool)
     static void (*const phases[FBW_PHASE_PEER])(struct fbw_worker_pool *, struct gpu_run *,
                                                 size_t) = {
         [FBW_PHASE_DEVICE] = run_devices,      [FBW_PHASE_HOST] = run_in_turns,
-        [FBW_PHASE_TOGETHER] = run_together,   [FBW_PHASE_NODE] = run_once,
+        [FBW_PHASE_TOGETHER] = run_together,   [FBW_PHASE_NODE] = run_node_tests,
         [FBW_PHASE_SUSTAINED] = run_sustained,
     };
     struct fbw_node *node = pool->record;

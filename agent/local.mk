@@ -20,6 +20,8 @@ libagent_a_SOURCES = \
 	agent/node.c \
 	agent/node.h \
 	agent/pairs.c \
+	agent/peer_worker.c \
+	agent/peer_worker.h \
 	agent/protocol.c \
 	agent/protocol.h \
 	agent/selection.c \

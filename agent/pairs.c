@@ -1,26 +1,22 @@
-/* The peer worker, led through every ordered pair in rounds.
+/* Every ordered pair of GPUs, in rounds of pairs that cannot disturb each other.
  *
- * A failure spoils the whole process, so the worker is restarted after each. One pair's hang or
- * error can also take down the others of its round, so a pair is blamed only if it failed alone;
- * otherwise each is tried again by itself. Two limits bound what a broken node can cost. */
+ * One pair's hang or error can take down the others of its round, so a pair is blamed only if it
+ * failed alone; otherwise each is tried again by itself. A limit on each GPU's failed pairs, and
+ * one on the worker's restarts, bound what a broken node can cost. */
 #include <stdlib.h>
 
+#include "agent/peer_worker.h"
 #include "agent/stages.h"
 #include "common/memory.h"
 
-enum { STARTS_MAX = 10, FAILED_PAIRS_A_GPU_MAX = 3 };
+enum { FAILED_PAIRS_A_GPU_MAX = 3 };
 
 struct pair_schedule {
     struct fbw_worker_pool *pool;
-    int indices[FBW_GPUS_MAX];
-    size_t gpu_count;
+    struct fbw_peer_worker peers;
     int failed_pairs[FBW_GPUS_MAX]; /* By GPU index. */
-    struct fbw_worker *worker;
-    int starts;
-    size_t *rounds; /* Of each of the record's links. */
+    size_t *rounds;                 /* Of each of the record's links. */
     size_t round_count;
-    struct fbw_gpu
-        ending; /* Once it is not ok: the status and reason of the pairs that are left. */
 };
 
 static void set_status(struct fbw_link *link, enum fbw_status status, const char *reason)
@@ -38,53 +34,28 @@ static void take_reply(void *context, struct fbw_worker *worker, const struct fb
                        struct fbw_reply *reply)
 {
     (void)worker;
-    struct pair_schedule *schedule = context;
-    if (order->verb == FBW_DO_OPEN_PEERS) {
-        fbw_gpu_merge(&schedule->ending, &reply->gpu);
-        /* A worker that we had to abandon may still hold the GPUs. */
-        if (schedule->ending.status != FBW_STATUS_OK && schedule->starts > 1)
-            schedule->ending.status = FBW_STATUS_SKIPPED;
-        return;
-    }
-    struct fbw_link *link = fbw_node_link(schedule->pool->record, order->gpu, order->peer);
+    struct fbw_worker_pool *pool = context;
+    struct fbw_link *link = fbw_node_link(pool->record, order->gpu, order->peer);
     fbw_results_merge(&link->results, &reply->gpu.results);
     set_status(link, reply->gpu.status, reply->gpu.reason);
-    if (link->status == FBW_STATUS_OK) {
+    if (link->status == FBW_STATUS_OK && order->verb == FBW_DO_CONNECT)
         link->direct = reply->direct;
-        schedule->pool->progress.done +=
-            schedule->pool->progress.done < schedule->pool->progress.total;
-    }
+    else if (link->status == FBW_STATUS_OK)
+        pool->progress.done += pool->progress.done < pool->progress.total;
 }
 
-static void ensure_worker(struct pair_schedule *schedule)
+/* Why the pair is not to be tried, or NULL. */
+static const char *find_obstacle(struct pair_schedule *schedule, const struct fbw_link *link)
 {
-    if (fbw_worker_is_active(schedule->worker) || schedule->ending.status != FBW_STATUS_OK ||
-        schedule->pool->halted)
-        return;
-    if (++schedule->starts > STARTS_MAX) {
-        schedule->ending.status = FBW_STATUS_SKIPPED;
-        schedule->ending.reason = fbw_strdup("too many other pairs failed");
-        return;
-    }
-    fbw_worker_pool_await_exits(
-        schedule->pool); /* Exclusive-process mode allows a GPU one context. */
-    schedule->worker = fbw_worker_pool_spawn(schedule->pool, schedule->indices, schedule->gpu_count,
-                                             take_reply, schedule);
-    fbw_worker_order(schedule->worker, (struct fbw_order){.verb = FBW_DO_OPEN_PEERS});
-    fbw_worker_pool_wait(schedule->pool);
-}
-
-/* Rules out a pair that is not to be tried. */
-static bool admit(const struct pair_schedule *schedule, struct fbw_link *link)
-{
-    if (schedule->pool->halted)
-        set_status(link, FBW_STATUS_SKIPPED, schedule->pool->record->reason);
-    else if (schedule->ending.status != FBW_STATUS_OK)
-        set_status(link, schedule->ending.status, schedule->ending.reason);
-    else if (schedule->failed_pairs[link->from] >= FAILED_PAIRS_A_GPU_MAX ||
-             schedule->failed_pairs[link->to] >= FAILED_PAIRS_A_GPU_MAX)
-        set_status(link, FBW_STATUS_SKIPPED, "one of its GPUs had failed in several other pairs");
-    return link->status == FBW_STATUS_OK;
+    if (schedule->failed_pairs[link->from] >= FAILED_PAIRS_A_GPU_MAX ||
+        schedule->failed_pairs[link->to] >= FAILED_PAIRS_A_GPU_MAX)
+        return "one of its GPUs had failed in several other pairs";
+    if (!fbw_peer_worker_ensure(&schedule->peers))
+        return schedule->peers.refusal;
+    if (!fbw_peer_worker_has(&schedule->peers, link->from) ||
+        !fbw_peer_worker_has(&schedule->peers, link->to))
+        return "one of its GPUs could not be opened again after a pair had failed";
+    return NULL;
 }
 
 static size_t count_failed(struct fbw_link *const *links, size_t count)
@@ -95,7 +66,37 @@ static size_t count_failed(struct fbw_link *const *links, size_t count)
     return failed;
 }
 
-/* Runs the links side by side, a test at a time. False if a failure cut that short at `*test`. */
+static void skip_obstructed(struct pair_schedule *schedule, struct fbw_link *const *links,
+                            size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        const char *obstacle =
+            links[i]->status == FBW_STATUS_OK ? find_obstacle(schedule, links[i]) : NULL;
+        if (obstacle)
+            set_status(links[i], FBW_STATUS_SKIPPED, obstacle);
+    }
+}
+
+/* Gives one order for each link that is still ok. If any fails, it stops the worker and is false.
+ */
+static bool run_step(struct pair_schedule *schedule, struct fbw_link *const *links, size_t count,
+                     enum fbw_verb verb, enum fbw_test test)
+{
+    for (size_t i = 0; i < count; i++) {
+        struct fbw_order order = {
+            .verb = verb, .gpu = links[i]->from, .peer = links[i]->to, .test = test};
+        if (links[i]->status == FBW_STATUS_OK)
+            fbw_worker_order(schedule->peers.worker, order);
+    }
+    fbw_worker_pool_wait(schedule->pool);
+    if (count_failed(links, count) == 0)
+        return true;
+    fbw_worker_stop(schedule->peers.worker);
+    return false;
+}
+
+/* Runs the links side by side, a test at a time. False if a failure cut that short at `*test`. The
+ * worker may be new at any test, so each begins by connecting, which is quick the second time. */
 static bool run_tests(struct pair_schedule *schedule, struct fbw_link *const *links, size_t count,
                       enum fbw_test *test)
 {
@@ -103,19 +104,10 @@ static bool run_tests(struct pair_schedule *schedule, struct fbw_link *const *li
         if (fbw_tests[*test].phase != FBW_PHASE_PEER ||
             !fbw_plan_selects(schedule->pool->task->plan, *test))
             continue;
-        ensure_worker(schedule);
-        bool is_tried = !schedule->pool->halted && schedule->ending.status == FBW_STATUS_OK;
-        for (size_t i = 0; i < count; i++)
-            if (links[i]->status == FBW_STATUS_OK && admit(schedule, links[i]))
-                fbw_worker_order(schedule->worker, (struct fbw_order){.verb = FBW_DO_PAIR,
-                                                                      .gpu = links[i]->from,
-                                                                      .peer = links[i]->to,
-                                                                      .test = *test});
-        fbw_worker_pool_wait(schedule->pool);
-        if (is_tried && count_failed(links, count) > 0) {
-            fbw_worker_stop(schedule->worker);
+        skip_obstructed(schedule, links, count);
+        if (!run_step(schedule, links, count, FBW_DO_CONNECT, *test) ||
+            !run_step(schedule, links, count, FBW_DO_PAIR, *test))
             return false;
-        }
     }
     return true;
 }
@@ -133,7 +125,7 @@ static void run_alone(struct pair_schedule *schedule, struct fbw_link *link, enu
         blame(schedule, link);
 }
 
-static void run_round(struct pair_schedule *schedule, struct fbw_link **links, size_t count)
+static void run_side_by_side(struct pair_schedule *schedule, struct fbw_link **links, size_t count)
 {
     for (enum fbw_test test = 0; count > 0 && !run_tests(schedule, links, count, &test); test++) {
         bool failed_alone = count_failed(links, count) == 1;
@@ -150,15 +142,31 @@ static void run_round(struct pair_schedule *schedule, struct fbw_link **links, s
     }
 }
 
+/* Pairs without peer access all copy through host memory, so each of them runs by itself. So does
+ * one that fails to connect, which may have been another's doing. */
+static void run_round(struct pair_schedule *schedule, struct fbw_link **links, size_t count)
+{
+    size_t direct = 0;
+    skip_obstructed(schedule, links, count);
+    run_step(schedule, links, count, FBW_DO_CONNECT, 0);
+    for (size_t i = 0; i < count; i++) {
+        if (links[i]->status == FBW_STATUS_OK && links[i]->direct > 0)
+            links[direct++] = links[i];
+        else if (links[i]->status != FBW_STATUS_SKIPPED)
+            run_alone(schedule, links[i], 0);
+    }
+    run_side_by_side(schedule, links, direct);
+}
+
 static void add_links(struct pair_schedule *schedule)
 {
     struct fbw_node *node = schedule->pool->record;
-    for (size_t from = 0; from < schedule->gpu_count; from++)
-        for (size_t to = 0; to < schedule->gpu_count; to++)
+    const struct fbw_peer_worker *peers = &schedule->peers;
+    for (size_t from = 0; from < peers->gpu_count; from++)
+        for (size_t to = 0; to < peers->gpu_count; to++)
             if (from != to)
-                fbw_trace_link(
-                    fbw_node_add_link(node, schedule->indices[from], schedule->indices[to]), node,
-                    schedule->pool->locations);
+                fbw_trace_link(fbw_node_add_link(node, peers->indices[from], peers->indices[to]),
+                               node, schedule->pool->locations);
     schedule->rounds = fbw_alloc(node->link_count, sizeof *schedule->rounds);
     schedule->round_count =
         fbw_plan_rounds(node->links, node->link_count, schedule->pool->locations, schedule->rounds);
@@ -177,10 +185,12 @@ void fbw_measure_pairs(struct fbw_worker_pool *pool)
     struct fbw_node *node = pool->record;
     if (pool->halted || !selects_pairs(pool->task->plan))
         return;
-    struct pair_schedule schedule = {.pool = pool};
+    struct pair_schedule schedule = {.pool = pool, .peers = {pool, take_reply, .context = pool}};
     for (size_t i = 0; i < node->gpu_count; i++)
         if (fbw_may_load(pool->task->plan, &node->gpus[i]))
-            schedule.indices[schedule.gpu_count++] = node->gpus[i].index;
+            schedule.peers.indices[schedule.peers.gpu_count++] = node->gpus[i].index;
+    /* First, because a GPU that will not open has failed, and a failed GPU has no pairs. */
+    fbw_peer_worker_ensure(&schedule.peers);
     add_links(&schedule);
 
     for (size_t round = 0; round < schedule.round_count; round++) {
@@ -191,7 +201,6 @@ void fbw_measure_pairs(struct fbw_worker_pool *pool)
                 links[count++] = &node->links[i];
         run_round(&schedule, links, count);
     }
-    fbw_worker_stop(schedule.worker);
-    fbw_gpu_clear(&schedule.ending);
+    fbw_peer_worker_clear(&schedule.peers);
     free(schedule.rounds);
 }

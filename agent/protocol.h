@@ -15,7 +15,8 @@ struct fbw_assignment {
     int indices[FBW_GPUS_MAX];
 };
 
-/* Orders are carried out in turn, except that FBW_DO_PAIR orders run side by side. */
+/* Orders are carried out in turn, except that FBW_DO_OPEN_PEER and FBW_DO_PAIR orders for
+ * different GPUs run side by side. */
 enum fbw_verb {
     FBW_DO_SURVEY,   /* The node's facts that need no driver. */
     FBW_DO_LIST,     /* The counts of GPUs, and the driver's facts. */
@@ -23,13 +24,15 @@ enum fbw_verb {
     FBW_DO_ASK_CUDA, /* The UUIDs that CUDA shows. */
     FBW_DO_INSPECT,  /* The facts and the location of the worker's GPU, before any load. */
     FBW_DO_OPEN,
-    FBW_DO_PREPARE, /* For the phase of `test`. */
+    FBW_DO_PREPARE, /* All that `test` and its phase need before anything is timed. */
     FBW_DO_RUN,
-    FBW_DO_LOAD,    /* For `duration_s`: the facts under load, and the bandwidth. */
-    FBW_DO_SUSTAIN, /* The same, as one point of a series. */
-    FBW_DO_REVIEW,  /* The counters that our load may have moved. */
-    FBW_DO_OPEN_PEERS,
-    FBW_DO_PAIR, /* `test` from `gpu` to `peer`. */
+    FBW_DO_LOAD,      /* For `duration_s`: the facts under load, and the bandwidth. */
+    FBW_DO_SUSTAIN,   /* The same, as one point of a series. */
+    FBW_DO_REVIEW,    /* The counters that our load may have moved. */
+    FBW_DO_RUN_NODE,  /* A `test` of the node, which needs no GPU. */
+    FBW_DO_OPEN_PEER, /* `gpu`, which hangs from `numa_node`, as one end of pairs. */
+    FBW_DO_CONNECT,   /* Readies the way between `gpu` and `peer`, and says whether it is direct. */
+    FBW_DO_PAIR,      /* `test` from `gpu` to `peer`. */
     FBW_VERB_COUNT
 };
 
@@ -39,6 +42,9 @@ struct fbw_order {
     int gpu, peer; /* Indices. */
     enum fbw_test test;
     double duration_s;
+    int numa_node; /* -1 if unknown. */
+    double
+        start_s; /* When a load is to begin, by fbw_now_s, which all processes share; 0 for now. */
 };
 
 /* Three counts of GPUs, which differ under a cgroup and on a broken node. */

@@ -7,6 +7,7 @@
 #include <sys/wait.h>
 
 #include "agent/sysfs.h"
+#include "common/clock.h"
 #include "common/memory.h"
 
 /* Freeing a card's memory takes a moment. What outlasts a kill is stuck in the driver. */
@@ -179,10 +180,10 @@ static void reap(struct fbw_worker *worker)
 
 static double limit_s(const struct fbw_order *order, const struct fbw_step_limits *limits)
 {
-    if (order->verb == FBW_DO_LIST || order->verb == FBW_DO_ASK_CUDA ||
-        order->verb == FBW_DO_OPEN_PEERS)
+    if (order->verb == FBW_DO_LIST || order->verb == FBW_DO_ASK_CUDA)
         return limits->driver_s;
-    bool is_test = order->verb == FBW_DO_RUN || order->verb == FBW_DO_PAIR || order->duration_s > 0;
+    bool is_test = order->verb == FBW_DO_RUN || order->verb == FBW_DO_RUN_NODE ||
+                   order->verb == FBW_DO_PAIR || order->duration_s > 0;
     return is_test ? limits->test_s + order->duration_s : limits->start_s;
 }
 
@@ -220,7 +221,8 @@ void fbw_worker_poll(struct fbw_worker *worker, double elapsed_s,
                      const struct fbw_step_limits *limits)
 {
     if (worker->order_count > 0) {
-        worker->silent_s += elapsed_s;
+        if (fbw_now_s() >= worker->orders[0].start_s)
+            worker->silent_s += elapsed_s;
         poll_orders(worker, limits);
     } else if (fbw_worker_is_exiting(worker)) {
         worker->silent_s += elapsed_s;

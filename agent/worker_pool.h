@@ -9,6 +9,7 @@ struct fbw_worker_pool {
     const struct fbw_node_task *task;
     struct fbw_node *record;
     struct fbw_location locations[FBW_GPUS_MAX]; /* By GPU index. */
+    int opens[FBW_GPUS_MAX]; /* Likewise: how many of our processes were told to open the GPU. */
     struct fbw_node_progress progress;
     bool halted; /* Out of time or cancelled, as the record then says. No handler runs after it. */
 

@@ -18,7 +18,7 @@ extern const char *const fbw_suite_names[FBW_SUITE_COUNT];
 /* How a node with several GPUs schedules a test. Phases run in this order. */
 enum fbw_phase {
     FBW_PHASE_DEVICE,    /* All GPUs at once: they share nothing. */
-    FBW_PHASE_HOST,      /* One GPU at a time: they share links and host memory. */
+    FBW_PHASE_HOST,      /* One GPU of a socket at a time: they share links and host memory. */
     FBW_PHASE_TOGETHER,  /* All GPUs, started at the same moment. */
     FBW_PHASE_NODE,      /* Once a node, alone. The result belongs to the node. */
     FBW_PHASE_SUSTAINED, /* All GPUs at once, for minutes. */
@@ -55,6 +55,7 @@ struct fbw_test_info {
     int revision;          /* Rises when a change to the test moves its figure. */
     bool headline;         /* Kept in the report, the history and the metrics. */
     bool lower_is_better;
+    bool crosses_sockets; /* It uses another socket's memory, so no other GPU may copy meanwhile. */
 };
 
 extern const struct fbw_test_info fbw_tests[FBW_TEST_COUNT];

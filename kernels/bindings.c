@@ -5,6 +5,7 @@
 #define PINNED .uses_host = true, .host = FBW_PINNED
 #define PAGEABLE .uses_host = true, .host = FBW_PAGEABLE
 #define REMOTE .uses_host = true, .host = FBW_REMOTE
+#define ONE_WAY fbw_measure_one_way, .prepare = fbw_prepare_one_way
 #define ENGINE .launch = fbw_launch_memcpy
 #define KERNEL .launch = fbw_launch_resident_copy
 
@@ -31,15 +32,15 @@ static const struct fbw_binding bindings[] = {
     {FBW_MAP_SM,         fbw_measure_sm_map,     .launch = fbw_launch_sm_turns},
     {FBW_MAP_MEMORY,     fbw_measure_memory_map, .launch = fbw_launch_read, .tunings = {{256, 64}}},
 
-    {FBW_HOST_H2D,            fbw_measure_one_way, ENGINE, PINNED,   .direction = FBW_UP},
-    {FBW_HOST_D2H,            fbw_measure_one_way, ENGINE, PINNED,   .direction = FBW_DOWN},
-    {FBW_HOST_H2D_REMOTE,     fbw_measure_one_way, ENGINE, REMOTE,   .direction = FBW_UP},
-    {FBW_HOST_H2D_KERNEL,     fbw_measure_one_way, KERNEL, PINNED,   .direction = FBW_UP},
-    {FBW_HOST_D2H_KERNEL,     fbw_measure_one_way, KERNEL, PINNED,   .direction = FBW_DOWN},
-    {FBW_HOST_H2D_PAGEABLE,   fbw_measure_one_way, ENGINE, PAGEABLE, .direction = FBW_UP},
-    {FBW_HOST_D2H_PAGEABLE,   fbw_measure_one_way, ENGINE, PAGEABLE, .direction = FBW_DOWN},
-    {FBW_HOST_H2D_CONCURRENT, fbw_measure_one_way, ENGINE, PINNED,   .direction = FBW_UP},
-    {FBW_HOST_D2H_CONCURRENT, fbw_measure_one_way, ENGINE, PINNED,   .direction = FBW_DOWN},
+    {FBW_HOST_H2D,            ONE_WAY, ENGINE, PINNED,   .direction = FBW_UP},
+    {FBW_HOST_D2H,            ONE_WAY, ENGINE, PINNED,   .direction = FBW_DOWN},
+    {FBW_HOST_H2D_REMOTE,     ONE_WAY, ENGINE, REMOTE,   .direction = FBW_UP},
+    {FBW_HOST_H2D_KERNEL,     ONE_WAY, KERNEL, PINNED,   .direction = FBW_UP},
+    {FBW_HOST_D2H_KERNEL,     ONE_WAY, KERNEL, PINNED,   .direction = FBW_DOWN},
+    {FBW_HOST_H2D_PAGEABLE,   ONE_WAY, ENGINE, PAGEABLE, .direction = FBW_UP},
+    {FBW_HOST_D2H_PAGEABLE,   ONE_WAY, ENGINE, PAGEABLE, .direction = FBW_DOWN},
+    {FBW_HOST_H2D_CONCURRENT, ONE_WAY, ENGINE, PINNED,   .direction = FBW_UP},
+    {FBW_HOST_D2H_CONCURRENT, ONE_WAY, ENGINE, PINNED,   .direction = FBW_DOWN},
 
     {FBW_HOST_DUPLEX_H2D,          fbw_measure_duplex, ENGINE, PINNED,
      .with = {FBW_HOST_DUPLEX_D2H}},

@@ -116,6 +116,7 @@ static int create_context(struct fbw_device *device, struct fbw_device_error *er
         cudaStreamCreateWithFlags(&stream->handle, cudaStreamNonBlocking);
         for (size_t i = 0; i < FBW_COUNT(stream->events); i++)
             cudaEventCreate(&stream->events[i]);
+        cudaEventCreateWithFlags(&stream->handover, cudaEventDisableTiming);
     }
     cudaMalloc((void **)&device->counters, sizeof *device->counters);
     cudaHostAlloc((void **)&device->counters_read, sizeof *device->counters, cudaHostAllocDefault);
@@ -169,6 +170,8 @@ void fbw_device_close(struct fbw_device *device)
          stream++) {
         for (size_t i = 0; i < FBW_COUNT(stream->events) && stream->events[i]; i++)
             cudaEventDestroy(stream->events[i]);
+        if (stream->handover)
+            cudaEventDestroy(stream->handover);
         if (stream->handle)
             cudaStreamDestroy(stream->handle);
     }

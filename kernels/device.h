@@ -16,12 +16,7 @@ enum { FBW_STREAMS = 3 };
 struct fbw_stream {
     cudaStream_t handle;
     cudaEvent_t events[FBW_SAMPLES_MAX + 1];
-};
-
-/* How this package's own tests open a GPU otherwise than a worker does. */
-struct fbw_device_options {
-    size_t buffer_bytes; /* At most. */
-    bool injects_flips;  /* Flips one bit in every measurement, which verification must find. */
+    cudaEvent_t handover; /* For another stream to wait on. It keeps no time. */
 };
 
 struct fbw_device {

@@ -2,7 +2,12 @@
 
 #include <pthread.h>
 
-enum { FLIPPED_WORD = 64, FMA_ROUNDS = 4096 };
+#include "common/stats.h"
+
+enum { FLIPPED_WORD = 64, FMA_ROUNDS = 4096, TIMINGS_MAX = 3 };
+
+/* On an idle GPU the median launch is within 2% of the quickest. */
+static const double STEADY_RATIO = 1.05;
 
 static cudaStream_t main_stream(const struct fbw_device *device)
 {
@@ -68,16 +73,50 @@ static struct fbw_timing collect_samples(const struct fbw_stream *stream, int sa
 
 /* The gate holds the samples back until all are queued, so the host's pace is no part of them. The
  * warm-up comes before it, since loading a kernel on first use may wait for an idle GPU. */
-struct fbw_timing fbw_time(struct fbw_device *device, const struct fbw_work *work, int samples)
+static struct fbw_timing time_once(struct fbw_device *device, const struct fbw_work *work,
+                                   int samples)
 {
     volatile uint32_t *gate = device->gate;
     uint32_t ticket = *gate + 1;
-    fbw_clear_counters(device);
     work->launch(work, main_stream(device));
     fbw_launch_gate(gate, ticket, main_stream(device));
     queue_samples(&device->streams[0], work, samples);
     *gate = ticket;
     return collect_samples(&device->streams[0], samples);
+}
+
+struct fbw_timing fbw_time(struct fbw_device *device, const struct fbw_work *work, int samples)
+{
+    fbw_clear_counters(device);
+    return time_once(device, work, samples);
+}
+
+static struct fbw_spread spread_of(struct fbw_timing timing)
+{
+    return fbw_spread_of(timing.seconds, timing.count);
+}
+
+struct fbw_timing fbw_time_steady(struct fbw_device *device, const struct fbw_work *work,
+                                  int samples)
+{
+    struct fbw_timing best = fbw_time(device, work, samples);
+    double quickest_s = spread_of(best).min;
+    int launches = best.launches;
+    for (int i = 1; i < TIMINGS_MAX && spread_of(best).median > STEADY_RATIO * quickest_s; i++) {
+        struct fbw_timing again = time_once(device, work, samples);
+        launches += again.launches;
+        quickest_s = fmin(quickest_s, spread_of(again).min);
+        if (spread_of(again).median < spread_of(best).median)
+            best = again;
+    }
+    best.launches = launches;
+    return best;
+}
+
+void fbw_hand_over(const struct fbw_stream *from, const struct fbw_stream *to)
+{
+    cudaEventRecord(from->handover, from->handle);
+    cudaStreamWaitEvent(to->handle, from->handover, 0);
 }
 
 struct side {

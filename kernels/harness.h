@@ -20,9 +20,18 @@ void fbw_inject_flip(struct fbw_device *device, void *buffer);
 /* Clears the counters, warms up, and times `samples` launches by device events. */
 struct fbw_timing fbw_time(struct fbw_device *device, const struct fbw_work *work, int samples);
 
+/* The same for launches that are alike and stay within the GPU. Where the samples disagree, another
+ * process has probably had the GPU for a moment, so they are taken again and the best set counts.
+ */
+struct fbw_timing fbw_time_steady(struct fbw_device *device, const struct fbw_work *work,
+                                  int samples);
+
 /* Times two works at once, keeping of each the samples that the other outlasted. */
 void fbw_time_both(struct fbw_device *device, const struct fbw_work works[2], int samples,
                    struct fbw_timing timings[2]);
+
+/* Makes what is queued on `to` from now on wait for what is on `from`, even on another GPU. */
+void fbw_hand_over(const struct fbw_stream *from, const struct fbw_stream *to);
 
 double fbw_elapsed_s(cudaEvent_t start, cudaEvent_t end);
 

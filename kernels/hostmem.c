@@ -8,21 +8,26 @@ static const struct {
     [FBW_PINNED] = {FBW_LINK_BYTES_MAX, 2, true},
     [FBW_PAGEABLE] = {32 * FBW_MIB, 2, false},
     [FBW_REMOTE] = {FBW_LINK_BYTES_MAX, 1, true},
+    [FBW_STAGING] = {FBW_LINK_BYTES_MAX, 1, true},
 };
 
-int fbw_hostmem_load_topology(struct fbw_hostmem *host, struct fbw_device_error *err)
+void fbw_hostmem_init(struct fbw_hostmem *host, int numa_node)
 {
-    if (!host->topology && fbw_numa_load(&host->topology, &err->error) < 0)
+    *host = (struct fbw_hostmem){.numa_node = numa_node, .numa_local = NAN};
+}
+
+static int load_topology(struct fbw_hostmem *host, struct fbw_device_error *err)
+{
+    if (host->numa_node >= 0 && !host->topology && fbw_numa_load(&host->topology, &err->error) < 0)
         return fbw_device_our_limit(err);
     return 0;
 }
 
-int fbw_hostmem_open(struct fbw_hostmem *host, int numa_node, struct fbw_device_error *err)
+int fbw_hostmem_bind_process(struct fbw_hostmem *host, struct fbw_device_error *err)
 {
-    *host = (struct fbw_hostmem){.numa_node = numa_node, .numa_local = NAN};
-    if (numa_node >= 0 && fbw_hostmem_load_topology(host, err) < 0)
+    if (load_topology(host, err) < 0)
         return -1;
-    fbw_numa_bind(host->topology, numa_node);
+    fbw_numa_bind(host->topology, host->numa_node);
     return 0;
 }
 
@@ -30,7 +35,8 @@ int fbw_hostmem_open(struct fbw_hostmem *host, int numa_node, struct fbw_device_
 static int pin(struct fbw_numa_memory *memory, struct fbw_device_error *err)
 {
     void *seen = NULL;
-    cudaError_t code = cudaHostRegister(memory->start, memory->bytes, cudaHostRegisterMapped);
+    cudaError_t code = cudaHostRegister(memory->start, memory->bytes,
+                                        cudaHostRegisterMapped | cudaHostRegisterPortable);
     if (code == cudaSuccess) {
         cudaHostGetDevicePointer(&seen, memory->start, 0);
         if (seen == memory->start)
@@ -54,6 +60,8 @@ static int make(struct fbw_hostmem *host, const struct fbw_device *device,
 {
     struct fbw_numa_memory *memory = &host->memory[kind];
     int node = host->numa_node;
+    if (load_topology(host, err) < 0)
+        return -1;
     if (kind == FBW_REMOTE && (node = fbw_numa_remote(host->topology, node)) < 0)
         return 0;
     size_t bytes = fbw_smaller(kind_info[kind].bytes_max, device->buffer_bytes);
@@ -85,18 +93,13 @@ struct fbw_hostmem_buffers fbw_hostmem_buffers(const struct fbw_hostmem *host,
                                         .bytes = bytes};
 }
 
-void fbw_hostmem_release(struct fbw_hostmem *host)
+void fbw_hostmem_close(struct fbw_hostmem *host)
 {
     for (enum fbw_hostmem_kind kind = 0; kind < FBW_HOSTMEM_KINDS; kind++) {
         if (host->memory[kind].start && kind_info[kind].pinned)
             cudaHostUnregister(host->memory[kind].start);
         fbw_numa_unmap(&host->memory[kind]);
     }
-}
-
-void fbw_hostmem_close(struct fbw_hostmem *host)
-{
-    fbw_hostmem_release(host);
     if (host->topology)
         hwloc_topology_destroy(host->topology);
     host->topology = NULL;

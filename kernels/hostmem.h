@@ -9,6 +9,7 @@ enum fbw_hostmem_kind {
     FBW_PINNED,   /* On the GPU's NUMA node. */
     FBW_PAGEABLE, /* There too. */
     FBW_REMOTE,   /* Pinned, on the farthest node; absent if there is none. */
+    FBW_STAGING,  /* Pinned, on the GPU's node, for its copies to a GPU that it cannot reach. */
     FBW_HOSTMEM_KINDS
 };
 
@@ -25,9 +26,10 @@ struct fbw_hostmem_buffers {
     size_t bytes; /* Of each; 0 if absent. */
 };
 
-/* Binds the process to the node. */
-int fbw_hostmem_open(struct fbw_hostmem *host, int numa_node, struct fbw_device_error *err);
-int fbw_hostmem_load_topology(struct fbw_hostmem *host, struct fbw_device_error *err);
+void fbw_hostmem_init(struct fbw_hostmem *host, int numa_node);
+
+/* Moves the whole process to the processors of the GPU's NUMA node, if that is known. */
+int fbw_hostmem_bind_process(struct fbw_hostmem *host, struct fbw_device_error *err);
 
 /* Makes what is missing of `kinds`, a set of 1 << enum fbw_hostmem_kind. */
 int fbw_hostmem_provide(struct fbw_hostmem *host, const struct fbw_device *device, unsigned kinds,
@@ -35,8 +37,6 @@ int fbw_hostmem_provide(struct fbw_hostmem *host, const struct fbw_device *devic
 struct fbw_hostmem_buffers fbw_hostmem_buffers(const struct fbw_hostmem *host,
                                                enum fbw_hostmem_kind kind);
 
-/* Gives back the buffers, which can be made again. */
-void fbw_hostmem_release(struct fbw_hostmem *host);
 void fbw_hostmem_close(struct fbw_hostmem *host);
 
 #endif

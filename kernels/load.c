@@ -78,6 +78,7 @@ int fbw_tester_start_load(struct fbw_tester *tester, double duration_s,
     struct fbw_load *load = fbw_alloc(1, sizeof *load);
     load->device = &tester->device;
     load->duration_s = duration_s;
+    tester->prepared_for = NULL;
     lay_out(load, fbw_hostmem_buffers(&tester->host, FBW_PINNED));
     int status = fbw_device_check(load->device, "starting the load", err);
     if (status == 0 && pthread_create(&load->thread, NULL, keep_busy, load) != 0) {

@@ -5,6 +5,7 @@
 #include "kernels/harness.h"
 #include "kernels/hostmem.h"
 
+struct fbw_binding;
 struct fbw_load;
 
 struct fbw_tester {
@@ -13,14 +14,14 @@ struct fbw_tester {
     enum fbw_suite suite;
     int headline_samples;
     struct fbw_results ready; /* What the last measurement gave, until each result is asked for. */
-    struct fbw_load *load;    /* While one runs. */
+    const struct fbw_binding *prepared_for; /* The test that `prepared` is laid out for, or NULL. */
+    struct fbw_work prepared;
+    struct fbw_load *load; /* While one runs. */
 };
 
 enum fbw_direction { FBW_UP, FBW_DOWN };
 
 enum { FBW_TUNINGS_MAX = 3 };
-
-struct fbw_binding;
 
 /* Adds to `tester->ready` the result of the binding's test, and of those that it finds as well. */
 typedef void fbw_measurement(struct fbw_tester *tester, const struct fbw_binding *binding);
@@ -30,7 +31,8 @@ struct fbw_binding {
     enum fbw_test test;
     fbw_measurement *measure;
     fbw_launcher *launch;
-    enum fbw_test with[2]; /* Other tests that the same measurement answers. */
+    fbw_measurement *prepare; /* If set, lays out `tester->prepared` ahead of `measure`. */
+    enum fbw_test with[2];    /* Other tests that the same measurement answers. */
 
     int reads, writes;                          /* Whole device buffers that one launch moves. */
     enum fbw_form result;                       /* What it leaves in the one that it writes. */
@@ -46,12 +48,6 @@ struct fbw_binding {
  * answers has that one's binding. */
 const struct fbw_binding *fbw_binding_of(enum fbw_test test);
 
-/* As fbw_tester_open and fbw_peers_open, for this package's own tests. */
-int fbw_tester_open_with(const struct fbw_tester_setup *setup, struct fbw_device_options options,
-                         struct fbw_tester **tester, struct fbw_device_error *err);
-int fbw_peers_open_with(const struct fbw_strings *uuids, struct fbw_device_options options,
-                        struct fbw_peers **peers, struct fbw_device_error *err);
-
 /* Samples of a figure that is no headline, and of one point of a curve or map. */
 enum { FBW_SAMPLES = 5, FBW_POINT_SAMPLES = 3 };
 
@@ -65,7 +61,7 @@ fbw_measurement fbw_measure_l2, fbw_measure_latency, fbw_measure_fma;
 fbw_measurement fbw_measure_sm_map, fbw_measure_memory_map;
 
 /* measure_link.c */
-fbw_measurement fbw_measure_one_way, fbw_measure_duplex, fbw_measure_sizes;
+fbw_measurement fbw_prepare_one_way, fbw_measure_one_way, fbw_measure_duplex, fbw_measure_sizes;
 
 /* measure_overlap.c */
 fbw_measurement fbw_measure_serial, fbw_measure_pipeline, fbw_measure_efficiency,

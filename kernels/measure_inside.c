@@ -16,7 +16,7 @@ void fbw_measure_l2(struct fbw_tester *tester, const struct fbw_binding *binding
                             .tuning = binding->tunings[0],
                             .counters = device->counters};
     fbw_fill_input(device, device->buffers[0], bytes, image);
-    struct fbw_timing timing = fbw_time(device, &work, FBW_SAMPLES);
+    struct fbw_timing timing = fbw_time_steady(device, &work, FBW_SAMPLES);
     uint64_t passes = (uint64_t)timing.launches * work.repeats;
     struct fbw_checked checked = {
         bytes, fbw_count_wrong_sums(device, image.seed, fbw_all_words(bytes), passes)};
@@ -52,7 +52,7 @@ void fbw_measure_latency(struct fbw_tester *tester, const struct fbw_binding *bi
     /* Pushes the chain out of the cache. */
     fbw_fill(device, device->buffers[1], device->buffer_bytes,
              fbw_fresh_image(device, FBW_FORM_WORDS));
-    struct fbw_timing timing = fbw_time(device, &work, FBW_SAMPLES);
+    struct fbw_timing timing = fbw_time_steady(device, &work, FBW_SAMPLES);
     struct fbw_checked checked = {bytes, count_wrong_chases(device, bytes, timing.launches)};
     fbw_results_put(&tester->ready,
                     fbw_time_result(binding->test, &timing, 1e9 / FBW_CHASE_STEPS, checked));
@@ -64,7 +64,7 @@ void fbw_measure_fma(struct fbw_tester *tester, const struct fbw_binding *bindin
     struct fbw_image input = fbw_fresh_image(device, FBW_FORM_FLOATS);
     struct fbw_work work = fbw_fma_work(device, device->buffers[1], device->buffers[0]);
     fbw_fill_input(device, device->buffers[0], work.bytes, input);
-    struct fbw_timing timing = fbw_time(device, &work, tester->headline_samples);
+    struct fbw_timing timing = fbw_time_steady(device, &work, tester->headline_samples);
     struct fbw_checked checked = {work.bytes, fbw_count_wrong_words(device, work.to, work.bytes,
                                                                     fbw_fma_image(&work, input))};
     double operations = 2.0 * work.repeats * (double)work.bytes / sizeof(float);

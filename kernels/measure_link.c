@@ -42,7 +42,7 @@ static struct fbw_checked verify(struct fbw_device *device, const struct fbw_bin
                                 fbw_count_wrong_words(device, output, work->bytes, work->image)};
 }
 
-/* GPUs that start a few milliseconds apart must still overlap for most of their samples. */
+/* GPUs that copy at different rates must still overlap for most of their samples. */
 static int samples_of(const struct fbw_tester *tester, const struct fbw_binding *binding)
 {
     if (fbw_tests[binding->test].phase == FBW_PHASE_TOGETHER)
@@ -50,16 +50,22 @@ static int samples_of(const struct fbw_tester *tester, const struct fbw_binding 
     return fbw_tests[binding->test].headline ? tester->headline_samples : FBW_POINT_SAMPLES;
 }
 
-void fbw_measure_one_way(struct fbw_tester *tester, const struct fbw_binding *binding)
+void fbw_prepare_one_way(struct fbw_tester *tester, const struct fbw_binding *binding)
 {
     size_t bytes = fbw_hostmem_buffers(&tester->host, binding->host).bytes;
-    if (bytes == 0)
+    tester->prepared =
+        bytes ? lay_out(tester, binding, binding->direction, bytes) : (struct fbw_work){0};
+}
+
+void fbw_measure_one_way(struct fbw_tester *tester, const struct fbw_binding *binding)
+{
+    const struct fbw_work *work = &tester->prepared;
+    if (work->bytes == 0)
         return;
-    struct fbw_work work = lay_out(tester, binding, binding->direction, bytes);
-    struct fbw_timing timing = fbw_time(&tester->device, &work, samples_of(tester, binding));
-    struct fbw_checked checked = verify(&tester->device, binding, binding->direction, &work);
+    struct fbw_timing timing = fbw_time(&tester->device, work, samples_of(tester, binding));
+    struct fbw_checked checked = verify(&tester->device, binding, binding->direction, work);
     fbw_results_put(&tester->ready,
-                    fbw_rate_result(binding->test, &timing, (double)bytes, checked));
+                    fbw_rate_result(binding->test, &timing, (double)work->bytes, checked));
 }
 
 void fbw_measure_duplex(struct fbw_tester *tester, const struct fbw_binding *binding)

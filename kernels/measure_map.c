@@ -1,28 +1,91 @@
-/* A figure for each SM and for each GiB. Each is the median of its own samples: the slowest one is
- * judged, and among hundreds a single sample is sure to be disturbed. */
+/* A figure for each SM and for each GiB. The slowest one is judged, and among hundreds of samples
+ * some are sure to be disturbed. So each figure is the median of its own samples, and one that
+ * looks slow is sampled again before it is believed. A disturbance can only slow a sample, while a
+ * fault slows them all, so the best of those tries counts. */
 #include <stdlib.h>
 
 #include "common/memory.h"
 #include "common/stats.h"
 #include "kernels/measure.h"
 
-struct sm_rates {
-    double samples[FBW_POINT_SAMPLES];
+enum { RETRIES_MAX = 6 };
+static const double SUSPECT_SHARE =
+    0.96; /* Of the median. Healthy SMs and regions lie within 2%. */
+
+/* The rate under which one of these is sampled again. */
+static double suspect_below(const double *rates, size_t count)
+{
+    double *sorted = fbw_copy(rates, count, sizeof *rates);
+    double median = fbw_median(sorted, count);
+    free(sorted);
+    return SUSPECT_SHARE * median;
+}
+
+/* The SMs that took part, in the order of their numbers. */
+struct sm_map {
+    int numbers[FBW_SMS_MAX];
+    double rates[FBW_SMS_MAX];
     size_t count;
+    double mismatches;
 };
 
-/* Returns the wrong sums. */
-static double sample_sms(struct fbw_device *device, const struct fbw_work *work,
-                         struct sm_rates *sms)
+/* Runs the SMs that are not `excused`, and gives their rates by number; 0 for the others. The fill
+ * pushes what an earlier launch read out of the L2 cache. */
+static void sample_sms(struct fbw_device *device, const struct fbw_work *work,
+                       const uint32_t *excused, struct sm_map *map, double *rates)
 {
+    fbw_fill_input(device, device->buffers[0], device->buffer_bytes, work->image);
     fbw_clear_counters(device);
+    if (excused)
+        cudaMemcpyAsync(device->counters->sm_claimed, excused, sizeof device->counters->sm_claimed,
+                        cudaMemcpyHostToDevice, device->streams[0].handle);
     work->launch(work, device->streams[0].handle);
     const struct fbw_counters *counters = fbw_read_counters(device);
     for (int sm = 0; sm < FBW_SMS_MAX; sm++)
-        if (counters->sm_elapsed_ns[sm])
-            sms[sm].samples[sms[sm].count++] = (double)work->bytes / counters->sm_elapsed_ns[sm];
-    return fbw_count_wrong_sums(device, work->image.seed,
-                                fbw_all_words(counters->tickets * work->bytes), 1);
+        rates[sm] =
+            counters->sm_elapsed_ns[sm] ? (double)work->bytes / counters->sm_elapsed_ns[sm] : 0;
+    map->mismatches += fbw_count_wrong_sums(device, work->image.seed,
+                                            fbw_all_words(counters->tickets * work->bytes), 1);
+}
+
+static void sample_all_sms(struct fbw_device *device, const struct fbw_work *work,
+                           struct sm_map *map)
+{
+    double rates[FBW_POINT_SAMPLES][FBW_SMS_MAX];
+    for (int i = 0; i < FBW_POINT_SAMPLES; i++)
+        sample_sms(device, work, NULL, map, rates[i]);
+    for (int sm = 0; sm < FBW_SMS_MAX; sm++) {
+        double samples[FBW_POINT_SAMPLES];
+        size_t count = 0;
+        for (int i = 0; i < FBW_POINT_SAMPLES; i++)
+            if (rates[i][sm] > 0)
+                samples[count++] = rates[i][sm];
+        if (count > 0) {
+            map->numbers[map->count] = sm;
+            map->rates[map->count++] = fbw_median(samples, count);
+        }
+    }
+}
+
+/* A GPU that two processes share changes hands every few milliseconds, and so interrupts the same
+ * SMs in every full launch. The suspects alone take less than one such time slice. */
+static bool sample_suspect_sms(struct fbw_device *device, const struct fbw_work *work,
+                               struct sm_map *map)
+{
+    uint32_t excused[FBW_SMS_MAX] = {0};
+    double limit = suspect_below(map->rates, map->count), rates[FBW_SMS_MAX];
+    bool has_suspects = false;
+    for (size_t i = 0; i < map->count; i++) {
+        excused[map->numbers[i]] = map->rates[i] >= limit;
+        has_suspects |= map->rates[i] < limit;
+    }
+    if (!has_suspects)
+        return false;
+    sample_sms(device, work, excused, map, rates);
+    for (size_t i = 0; i < map->count; i++)
+        if (map->rates[i] < limit)
+            map->rates[i] = fmax(map->rates[i], rates[map->numbers[i]]);
+    return true;
 }
 
 void fbw_measure_sm_map(struct fbw_tester *tester, const struct fbw_binding *binding)
@@ -35,18 +98,13 @@ void fbw_measure_sm_map(struct fbw_tester *tester, const struct fbw_binding *bin
                             .image = fbw_fresh_image(device, FBW_FORM_WORDS),
                             .sm_count = device->sm_count,
                             .counters = device->counters};
-    struct fbw_checked checked = {.buffer_bytes = work.bytes};
-    struct sm_rates sms[FBW_SMS_MAX] = {0};
-    fbw_fill_input(device, device->buffers[0], device->buffer_bytes, work.image);
-    for (int i = 0; i < FBW_POINT_SAMPLES; i++)
-        checked.mismatches += sample_sms(device, &work, sms);
-
-    double rates[FBW_SMS_MAX];
-    size_t count = 0;
-    for (int sm = 0; sm < FBW_SMS_MAX; sm++)
-        if (sms[sm].count)
-            rates[count++] = fbw_median(sms[sm].samples, sms[sm].count);
-    fbw_results_put(&tester->ready, fbw_map_result(binding->test, rates, NULL, count, checked));
+    struct sm_map map = {0};
+    sample_all_sms(device, &work, &map);
+    for (int i = 0; i < RETRIES_MAX && sample_suspect_sms(device, &work, &map); i++)
+        continue;
+    struct fbw_checked checked = {work.bytes, map.mismatches};
+    fbw_results_put(&tester->ready,
+                    fbw_map_result(binding->test, map.rates, NULL, map.count, checked));
 }
 
 /* The driver scrubs freed memory with the copy engines, which halves uploads for some tenths of a
@@ -119,6 +177,15 @@ void fbw_measure_memory_map(struct fbw_tester *tester, const struct fbw_binding 
     double *rates = fbw_alloc(count, sizeof *rates);
     for (size_t i = 0; i < count; i++)
         rates[i] = time_region(device, binding, &regions[i], &checked);
+    /* A second sample finds the same wrong words again, so it counts only if the first had none. */
+    struct fbw_checked again = checked;
+    double limit = suspect_below(rates, count);
+    for (int retry = 0; retry < RETRIES_MAX; retry++)
+        for (size_t i = 0; i < count; i++)
+            if (rates[i] < limit)
+                rates[i] = fmax(rates[i], time_region(device, binding, &regions[i], &again));
+    if (checked.mismatches == 0)
+        checked.mismatches = again.mismatches;
     fbw_results_put(&tester->ready, fbw_map_result(binding->test, rates, NULL, count, checked));
     free(regions);
     free(rates);

@@ -60,7 +60,7 @@ void fbw_measure_stream(struct fbw_tester *tester, const struct fbw_binding *bin
     work.tuning = fastest_tuning(device, binding, work);
     lay_out_stream(device, binding, &work); /* The trials' output must not pass for this one's. */
 
-    struct fbw_timing timing = fbw_time(device, &work, tester->headline_samples);
+    struct fbw_timing timing = fbw_time_steady(device, &work, tester->headline_samples);
 
     struct fbw_image output = {.form = binding->result, .seed = work.image.seed};
     struct fbw_checked checked = {.buffer_bytes = work.bytes};
@@ -100,7 +100,7 @@ void fbw_measure_pattern(struct fbw_tester *tester, const struct fbw_binding *bi
     else
         fbw_fill_input(device, device->buffers[0], work.bytes, work.image);
 
-    struct fbw_timing timing = fbw_time(device, &work, FBW_SAMPLES);
+    struct fbw_timing timing = fbw_time_steady(device, &work, FBW_SAMPLES);
 
     struct fbw_checked checked = {work.bytes, verify_pattern(device, &work, grid, timing.launches)};
     struct fbw_result result =
@@ -115,7 +115,7 @@ static struct fbw_result copy_by_warps(struct fbw_device *device, const struct f
     struct fbw_work work = work_over(device, binding, FBW_GIB);
     work.warps = warps;
     fbw_fill_input(device, device->buffers[0], work.bytes, work.image);
-    struct fbw_timing timing = fbw_time(device, &work, FBW_POINT_SAMPLES);
+    struct fbw_timing timing = fbw_time_steady(device, &work, FBW_POINT_SAMPLES);
     struct fbw_checked checked = {work.bytes,
                                   fbw_count_wrong_words(device, work.to, work.bytes, work.image)};
     return fbw_rate_result(binding->test, &timing, 2.0 * (double)work.bytes, checked);

@@ -20,7 +20,6 @@ struct pipeline {
     struct fbw_work stages[STAGES]; /* Over the whole buffer. */
     struct fbw_image input;
     double duplex_s; /* Of the two copies alone, roughly. */
-    cudaEvent_t handover;
     int chunks, turns;
     cudaEvent_t *events; /* If set, records each stage's start and end, chunk by chunk. */
 };
@@ -33,15 +32,10 @@ static struct fbw_work chunk_of(struct fbw_work work, int chunk, int chunks)
     return work;
 }
 
-static void hand_over(const struct pipeline *pipeline, cudaStream_t from, cudaStream_t to)
-{
-    cudaEventRecord(pipeline->handover, from);
-    cudaStreamWaitEvent(to, pipeline->handover, 0);
-}
-
 /* One pass, which starts and ends on `stream`, the first stream. */
 static void launch_pass(const struct fbw_work *work, cudaStream_t stream)
 {
+    (void)stream;
     const struct pipeline *pipeline = work->context;
     const struct fbw_stream *streams = pipeline->device->streams;
     cudaEvent_t *event = pipeline->events;
@@ -49,7 +43,7 @@ static void launch_pass(const struct fbw_work *work, cudaStream_t stream)
         for (enum stage stage = UPLOAD; stage < STAGES; stage++) {
             struct fbw_work part = chunk_of(pipeline->stages[stage], chunk, pipeline->chunks);
             if (stage != UPLOAD)
-                hand_over(pipeline, streams[stage - 1].handle, streams[stage].handle);
+                fbw_hand_over(&streams[stage - 1], &streams[stage]);
             if (event)
                 cudaEventRecord(*event++, streams[stage].handle);
             part.launch(&part, streams[stage].handle);
@@ -57,7 +51,7 @@ static void launch_pass(const struct fbw_work *work, cudaStream_t stream)
                 cudaEventRecord(*event++, streams[stage].handle);
         }
     }
-    hand_over(pipeline, streams[DOWNLOAD].handle, stream);
+    fbw_hand_over(&streams[DOWNLOAD], &streams[UPLOAD]);
 }
 
 /* The pipeline's two copies alone, side by side. They start and end together, as they must in the
@@ -65,14 +59,14 @@ static void launch_pass(const struct fbw_work *work, cudaStream_t stream)
 static void launch_duplex(const struct fbw_work *work, cudaStream_t stream)
 {
     const struct pipeline *pipeline = work->context;
-    cudaStream_t beside = pipeline->device->streams[DOWNLOAD].handle;
+    const struct fbw_stream *streams = pipeline->device->streams;
     struct fbw_work upload = pipeline->stages[UPLOAD], download = pipeline->stages[DOWNLOAD];
     upload.bytes = download.bytes = work->bytes;
     download.from = pipeline->device->buffers[1];
-    hand_over(pipeline, stream, beside);
+    fbw_hand_over(&streams[UPLOAD], &streams[DOWNLOAD]);
     upload.launch(&upload, stream);
-    download.launch(&download, beside);
-    hand_over(pipeline, beside, stream);
+    download.launch(&download, streams[DOWNLOAD].handle);
+    fbw_hand_over(&streams[DOWNLOAD], &streams[UPLOAD]);
 }
 
 static double median_s(struct fbw_device *device, const struct fbw_work *work)
@@ -104,7 +98,6 @@ static struct pipeline open_pipeline(struct fbw_tester *tester)
                    {fbw_launch_fma, .to = buffer, .from = buffer, .bytes = host.bytes,
                     .repeats = PROBE_ROUNDS},
                    {fbw_launch_memcpy, .to = host.down, .from = buffer, .bytes = host.bytes}}};
-    cudaEventCreateWithFlags(&pipeline.handover, cudaEventDisableTiming);
     fbw_fill_input(device, host.up, host.bytes, pipeline.input);
     fbw_fill(device, device->buffers[1], host.bytes, fbw_fresh_image(device, FBW_FORM_WORDS));
     balance_stages(&pipeline);
@@ -135,7 +128,6 @@ void fbw_measure_serial(struct fbw_tester *tester, const struct fbw_binding *bin
 {
     struct pipeline pipeline = open_pipeline(tester);
     fbw_results_put(&tester->ready, run_pipeline(&pipeline, binding->test, 1, FBW_POINT_SAMPLES));
-    cudaEventDestroy(pipeline.handover);
 }
 
 void fbw_measure_pipeline(struct fbw_tester *tester, const struct fbw_binding *binding)
@@ -150,7 +142,6 @@ void fbw_measure_pipeline(struct fbw_tester *tester, const struct fbw_binding *b
     double chunk_kib = (double)bytes / FBW_KIB / curve.axis[fbw_curve_best(&curve)];
     fbw_results_put(&tester->ready, fbw_derived_result(binding->with[0], chunk_kib, &result));
     fbw_results_put(&tester->ready, result);
-    cudaEventDestroy(pipeline.handover);
 }
 
 static void launch_in_turn(const struct fbw_work *work, cudaStream_t stream)
@@ -179,7 +170,6 @@ void fbw_measure_efficiency(struct fbw_tester *tester, const struct fbw_binding 
         percents[i] = 100 * fmax(timing.seconds[2 * i], compute_s) / timing.seconds[2 * i + 1];
     fbw_results_put(&tester->ready,
                     fbw_figures_result(binding->test, percents, samples, verify(&pipeline)));
-    cudaEventDestroy(pipeline.handover);
 }
 
 void fbw_measure_timeline(struct fbw_tester *tester, const struct fbw_binding *binding)
@@ -199,5 +189,4 @@ void fbw_measure_timeline(struct fbw_tester *tester, const struct fbw_binding *b
         fbw_derived_result(binding->test, times_ms[TIMELINE_MARKS - 1], &pass);
     fbw_result_set_values(&result, times_ms, NULL, TIMELINE_MARKS);
     fbw_results_put(&tester->ready, result);
-    cudaEventDestroy(pipeline.handover);
 }

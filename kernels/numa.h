@@ -31,6 +31,9 @@ void fbw_numa_unmap(struct fbw_numa_memory *memory);
 /* 1 if all the touched pages are on the node, 0 if not, NAN if the system does not tell. */
 double fbw_numa_is_on(hwloc_topology_t topology, struct fbw_numa_memory memory, int node);
 
+/* How much of each node numa.read must read for its L3 caches to hold little of it. */
+size_t fbw_numa_read_bytes(hwloc_topology_t topology);
+
 /* numa.read over `bytes` of each node. `injects_flips` flips a bit, which verification must find.
  */
 int fbw_numa_read(hwloc_topology_t topology, size_t bytes, bool injects_flips,

@@ -7,9 +7,10 @@
 #include "common/text.h"
 #include "kernels/figures.h"
 #include "kernels/numa.h"
+#include "kernels/sizing.h"
 #include "kernels/threads.h"
 
-enum { READERS_MAX = 64 };
+enum { READERS_MAX = 64, CACHES_OUTRUN = 4 };
 static const double START_DELAY_S = 0.005, READING_S = 0.03;
 
 struct reader {
@@ -115,6 +116,22 @@ static int read_node(hwloc_topology_t topology, hwloc_obj_t node, bool injects_f
         status = time_readers(readers, count, rate, &checked->mismatches, err);
     fbw_numa_unmap(&memory);
     return status;
+}
+
+/* Nodes that share a cache each count all of it, since only one node is read at a time. */
+size_t fbw_numa_read_bytes(hwloc_topology_t topology)
+{
+    size_t most_bytes = 512 * FBW_MIB;
+    hwloc_obj_t node = NULL;
+    while ((node = hwloc_get_next_obj_by_type(topology, HWLOC_OBJ_NUMANODE, node))) {
+        size_t bytes = 0;
+        hwloc_obj_t cache = NULL;
+        while ((cache = hwloc_get_next_obj_by_type(topology, HWLOC_OBJ_L3CACHE, cache)))
+            if (hwloc_bitmap_intersects(cache->cpuset, node->cpuset))
+                bytes += CACHES_OUTRUN * cache->attr->cache.size;
+        most_bytes = bytes > most_bytes ? bytes : most_bytes;
+    }
+    return most_bytes;
 }
 
 int fbw_numa_read(hwloc_topology_t topology, size_t bytes, bool injects_flips,

@@ -1,23 +1,24 @@
 /* Copies between two GPUs. A pair touches only its own two ends, so pairs that share no GPU can run
  * side by side. */
-#include <pthread.h>
 #include <stdlib.h>
 
 #include "common/memory.h"
+#include "common/record.h"
 #include "kernels/measure.h"
 
-enum { COPYING_WARPS = 32, NO_PARTNER = -1 };
+enum { COPYING_WARPS = 32, STAGED_CHUNKS = 32 };
+enum { PARTNERS_MAX = 8 }; /* CUDA's limit for a GPU without an NVSwitch. */
 
 struct end {
     struct fbw_device device;
-    int partner; /* The ordinal whose memory it can reach. */
+    struct fbw_hostmem host;
+    bool shuns_peer_access;
+    bool partners[FBW_GPUS_MAX]; /* By position: peer access is on in both directions. */
 };
 
 struct fbw_peers {
     struct end *ends;
     size_t count;
-    /* Changing peer access holds up the whole process's calls, so none is timed meanwhile. */
-    pthread_rwlock_t access;
 };
 
 static const struct peer_test {
@@ -31,100 +32,167 @@ static const struct peer_test {
     {FBW_PEER_READ_KERNEL, false, fbw_launch_resident_copy},
 };
 
-int fbw_peers_open_with(const struct fbw_strings *uuids, struct fbw_device_options options,
-                        struct fbw_peers **peers, struct fbw_device_error *err)
+struct fbw_peers *fbw_peers_create(size_t count)
 {
-    struct fbw_peers *opened = fbw_alloc(1, sizeof *opened);
-    opened->ends = fbw_alloc(uuids->count, sizeof *opened->ends);
-    opened->count = uuids->count;
-    pthread_rwlock_init(&opened->access, NULL);
-    for (size_t i = 0; i < uuids->count; i++) {
-        opened->ends[i].partner = NO_PARTNER;
-        if (fbw_device_open(&opened->ends[i].device, uuids->items[i], options, err) < 0) {
-            fbw_peers_close(opened);
-            return fbw_fail_in(&err->error, "%s", uuids->items[i]);
-        }
-    }
-    *peers = opened;
-    return 0;
+    struct fbw_peers *peers = fbw_alloc(1, sizeof *peers);
+    peers->ends = fbw_alloc(count, sizeof *peers->ends);
+    peers->count = count;
+    return peers;
 }
 
-int fbw_peers_open(const struct fbw_strings *uuids, struct fbw_peers **peers,
-                   struct fbw_device_error *err)
-{
-    struct fbw_device_options options = {.buffer_bytes = FBW_LINK_BYTES_MAX};
-    return fbw_peers_open_with(uuids, options, peers, err);
-}
-
-void fbw_peers_close(struct fbw_peers *peers)
+void fbw_peers_destroy(struct fbw_peers *peers)
 {
     if (!peers)
         return;
-    for (size_t i = 0; i < peers->count; i++)
-        fbw_device_close(&peers->ends[i].device);
-    pthread_rwlock_destroy(&peers->access);
+    FBW_EACH (end, peers->ends, peers->count) {
+        fbw_hostmem_close(&end->host);
+        fbw_device_close(&end->device);
+    }
     free(peers->ends);
     free(peers);
 }
 
-static bool reaches(const struct end *end, const struct end *other)
+int fbw_peers_open(struct fbw_peers *peers, size_t at, const struct fbw_tester_setup *setup,
+                   struct fbw_device_error *err)
 {
-    return other->device.ordinal == end->device.ordinal || other->device.ordinal == end->partner;
+    struct end *end = &peers->ends[at];
+    struct fbw_device_options options = setup->options;
+    if (options.buffer_bytes == 0)
+        options.buffer_bytes = FBW_LINK_BYTES_MAX;
+    end->shuns_peer_access = options.shuns_peer_access;
+    fbw_hostmem_init(&end->host, setup->numa_node);
+    return fbw_device_open(&end->device, setup->uuid, options, err);
 }
 
-/* Lets one end reach the other's memory, if it can. It gives up its last partner, since without an
- * NVSwitch a GPU may have only eight. */
-static bool reach(struct end *end, const struct end *other)
+static struct fbw_device *make_current(struct end *end)
 {
-    int own = end->device.ordinal, wanted = other->device.ordinal, able = 0;
-    if (reaches(end, other))
-        return true;
-    cudaSetDevice(own);
-    if (end->partner != NO_PARTNER)
-        cudaDeviceDisablePeerAccess(end->partner);
-    cudaDeviceCanAccessPeer(&able, own, wanted);
-    bool enabled = able && cudaDeviceEnablePeerAccess(wanted, 0) == cudaSuccess;
-    end->partner = enabled ? wanted : NO_PARTNER;
-    return enabled;
+    cudaSetDevice(end->device.ordinal);
+    return &end->device;
 }
 
-static bool join(struct fbw_peers *peers, struct end *first, struct end *second)
+static bool is_direct(const struct fbw_peers *peers, size_t from, size_t to)
 {
-    if (reaches(first, second) && reaches(second, first))
-        return true;
-    pthread_rwlock_wrlock(&peers->access);
-    bool back = reach(second, first), forth = reach(first, second);
-    pthread_rwlock_unlock(&peers->access);
-    return back && forth;
+    const struct end *first = &peers->ends[from], *second = &peers->ends[to];
+    return !first->shuns_peer_access &&
+           (first->partners[to] || first->device.ordinal == second->device.ordinal);
 }
 
-static struct fbw_device *make_current(struct fbw_device *device)
+static bool can_reach(const struct end *end, const struct end *other)
 {
-    cudaSetDevice(device->ordinal);
-    return device;
+    int able = 0;
+    cudaDeviceCanAccessPeer(&able, end->device.ordinal, other->device.ordinal);
+    return able && !end->shuns_peer_access;
+}
+
+static void disable_access(struct end *end, const struct end *other)
+{
+    make_current(end);
+    cudaDeviceDisablePeerAccess(other->device.ordinal);
+}
+
+/* Enabling access maps every buffer, which is slow, so a GPU keeps its partners while it may. */
+static void make_room(struct fbw_peers *peers, size_t at)
+{
+    struct end *end = &peers->ends[at];
+    size_t partners = 0;
+    for (size_t i = 0; i < peers->count; i++)
+        partners += end->partners[i];
+    for (size_t i = 0; partners >= PARTNERS_MAX; i++) {
+        if (end->partners[i]) {
+            disable_access(end, &peers->ends[i]);
+            disable_access(&peers->ends[i], end);
+            end->partners[i] = peers->ends[i].partners[at] = false;
+            partners--;
+        }
+    }
+}
+
+static cudaError_t enable_access(struct end *end, const struct end *other)
+{
+    make_current(end);
+    return cudaDeviceEnablePeerAccess(other->device.ordinal, 0);
+}
+
+/* Leaves access on in both directions or in neither. A refusal for lack of support or of room means
+ * only that the pair is staged; any other error stays for fbw_device_check to find. */
+static void enable_both(struct fbw_peers *peers, size_t from, size_t to)
+{
+    struct end *first = &peers->ends[from], *second = &peers->ends[to];
+    make_room(peers, from);
+    make_room(peers, to);
+    cudaError_t code = enable_access(first, second);
+    if (code == cudaSuccess && (code = enable_access(second, first)) != cudaSuccess)
+        disable_access(first, second);
+    if (code == cudaErrorPeerAccessUnsupported || code == cudaErrorTooManyPeers)
+        cudaGetLastError();
+    first->partners[to] = second->partners[from] = code == cudaSuccess;
+}
+
+static int provide_staging(struct end *end, struct fbw_device_error *err)
+{
+    return fbw_hostmem_provide(&end->host, make_current(end), 1U << FBW_STAGING, err);
+}
+
+int fbw_peers_connect(struct fbw_peers *peers, size_t from, size_t to, bool *direct,
+                      struct fbw_device_error *err)
+{
+    struct end *first = &peers->ends[from], *second = &peers->ends[to];
+    if (!is_direct(peers, from, to) && can_reach(first, second) && can_reach(second, first))
+        enable_both(peers, from, to);
+    *direct = is_direct(peers, from, to);
+    if (fbw_device_check(make_current(first), "connecting the GPUs", err) < 0)
+        return -1;
+    return *direct || (provide_staging(first, err) == 0 && provide_staging(second, err) == 0) ? 0
+                                                                                              : -1;
+}
+
+struct route {
+    struct end *first, *source, *target;
+};
+
+/* The driver would stage this copy too, but in memory on whichever NUMA node it happened to pick.
+ * Here each chunk goes down to the source's own node while the one before it goes up. */
+static void launch_staged(const struct fbw_work *work, cudaStream_t stream)
+{
+    (void)stream;
+    const struct route *route = work->context;
+    const struct fbw_stream *timed = &route->first->device.streams[0];
+    const struct fbw_stream *down = &route->source->device.streams[1];
+    const struct fbw_stream *up = &route->target->device.streams[2];
+    char *staging = fbw_hostmem_buffers(&route->source->host, FBW_STAGING).up;
+    size_t chunk_bytes = work->bytes / STAGED_CHUNKS;
+    fbw_hand_over(timed, down);
+    for (size_t at = 0; at < work->bytes; at += chunk_bytes) {
+        cudaMemcpyAsync(staging + at, (const char *)work->from + at, chunk_bytes, cudaMemcpyDefault,
+                        down->handle);
+        fbw_hand_over(down, up);
+        cudaMemcpyAsync((char *)work->to + at, staging + at, chunk_bytes, cudaMemcpyDefault,
+                        up->handle);
+    }
+    fbw_hand_over(up, timed);
 }
 
 /* Each end fills and checks its own memory, so only the copy crosses the link. */
-static struct fbw_result copy_between(struct fbw_device *first, struct fbw_device *second,
-                                      const struct peer_test *row)
+static struct fbw_result copy_between(struct route route, enum fbw_test test, fbw_launcher *launch)
 {
-    struct fbw_device *source = row->writes ? first : second,
-                      *target = row->writes ? second : first;
-    struct fbw_work work = {.launch = row->launch,
+    struct fbw_device *source = &route.source->device, *target = &route.target->device;
+    struct fbw_work work = {.launch = launch,
                             .from = source->buffers[0],
                             .to = target->buffers[1],
-                            .bytes = fbw_smaller(first->buffer_bytes, second->buffer_bytes),
+                            .bytes = fbw_smaller(source->buffer_bytes, target->buffer_bytes),
                             .image = fbw_fresh_image(target, FBW_FORM_WORDS),
-                            .sm_count = first->sm_count,
-                            .warps = COPYING_WARPS};
-    fbw_fill_input(make_current(source), source->buffers[0], work.bytes, work.image);
-    struct fbw_timing timing = fbw_time(make_current(first), &work, FBW_SAMPLES);
+                            .sm_count = route.first->device.sm_count,
+                            .warps = COPYING_WARPS,
+                            .context = &route};
+    fbw_fill_input(make_current(route.source), source->buffers[0], work.bytes, work.image);
+    struct fbw_timing timing = fbw_time(make_current(route.first), &work, FBW_SAMPLES);
     struct fbw_checked checked = {
-        work.bytes, fbw_count_wrong_words(make_current(target), work.to, work.bytes, work.image)};
-    return fbw_rate_result(row->test, &timing, (double)work.bytes, checked);
+        work.bytes,
+        fbw_count_wrong_words(make_current(route.target), work.to, work.bytes, work.image)};
+    return fbw_rate_result(test, &timing, (double)work.bytes, checked);
 }
 
-int fbw_peers_run(struct fbw_peers *peers, size_t from, size_t to, enum fbw_test test, bool *direct,
+int fbw_peers_run(struct fbw_peers *peers, size_t from, size_t to, enum fbw_test test,
                   struct fbw_result *result, struct fbw_device_error *err)
 {
     const struct peer_test *row = peer_tests;
@@ -135,15 +203,13 @@ int fbw_peers_run(struct fbw_peers *peers, size_t from, size_t to, enum fbw_test
         fbw_error_set(&err->error, "%s is not a test of two GPUs", fbw_tests[test].name);
         return fbw_device_our_limit(err);
     }
+    bool direct = is_direct(peers, from, to);
+    if (!direct && row->launch != fbw_launch_memcpy)
+        return 0;
     struct end *first = &peers->ends[from], *second = &peers->ends[to];
-    *direct = join(peers, first, second);
-    /* Without peer access the driver stages an engine's copy through the host. */
-    struct fbw_result measured = *result;
-    pthread_rwlock_rdlock(&peers->access);
-    if (*direct || row->launch == fbw_launch_memcpy)
-        measured = copy_between(&first->device, &second->device, row);
-    pthread_rwlock_unlock(&peers->access);
-    if (fbw_device_check(make_current(&first->device), fbw_tests[test].name, err) < 0)
+    struct route route = {first, row->writes ? first : second, row->writes ? second : first};
+    struct fbw_result measured = copy_between(route, test, direct ? row->launch : launch_staged);
+    if (fbw_device_check(make_current(first), fbw_tests[test].name, err) < 0)
         return -1;
     *result = measured;
     fbw_round_result(result);

@@ -18,10 +18,18 @@ int fbw_device_list(struct fbw_strings *uuids, struct fbw_device_error *err);
 /* One GPU with its context and buffers. */
 struct fbw_tester;
 
+/* How the project's own tests open a GPU. A worker leaves it all zero. */
+struct fbw_device_options {
+    size_t buffer_bytes;    /* At most. */
+    bool injects_flips;     /* Flips one bit in every measurement, which verification must find. */
+    bool shuns_peer_access; /* Stages copies between GPUs through the host. */
+};
+
 struct fbw_tester_setup {
     const char *uuid;
-    int numa_node;        /* The process and its host buffers are bound here; -1 if unknown. */
+    int numa_node;        /* Its host buffers are bound here; -1 if unknown. */
     enum fbw_suite suite; /* FBW_QUICK trades samples for time. */
+    struct fbw_device_options options;
 };
 
 /* What is known only once the GPU is open; NAN if unknown. */
@@ -30,20 +38,25 @@ struct fbw_tester_info {
     double numa_local; /* 1 if the host buffers made so far are really on `numa_node`, else 0. */
 };
 
+/* It also binds the process to the GPU's NUMA node. */
 int fbw_tester_open(const struct fbw_tester_setup *setup, struct fbw_tester **tester,
                     struct fbw_device_error *err);
 struct fbw_tester_info fbw_tester_info(const struct fbw_tester *tester);
 void fbw_tester_close(struct fbw_tester *tester);
 
-/* Does the phase's slow set-up, such as pinning host memory, ahead of this GPU's turn. Optional. */
-int fbw_tester_prepare(struct fbw_tester *tester, enum fbw_phase phase,
-                       struct fbw_device_error *err);
+/* Does the slow set-up of the test's phase, such as pinning host memory, ahead of this GPU's turn.
+ * A test of the together phase that is run next starts to copy at once. Optional. */
+int fbw_tester_prepare(struct fbw_tester *tester, enum fbw_test test, struct fbw_device_error *err);
 
-/* Runs and verifies any one test of the device, host, together or node phase, in any order, though
+/* Runs and verifies any one test of the device, host or together phase, in any order, though
  * the table's is quickest. The result is the caller's; its median is NAN where the test does not
  * apply to this machine. After map.memory the GPU's memory stays taken until it is closed. */
 int fbw_tester_run(struct fbw_tester *tester, enum fbw_test test, struct fbw_result *result,
                    struct fbw_device_error *err);
+
+/* The same for a test of the node phase, which opens no GPU. */
+int fbw_tester_run_node(enum fbw_test test, struct fbw_device_options options,
+                        struct fbw_result *result, struct fbw_device_error *err);
 
 /* Starts about `duration_s` of memory, arithmetic and host-link load and returns at once, so that
  * the caller can read links and clocks under it. Finishing waits, verifies, and gives the copy
@@ -53,17 +66,26 @@ int fbw_tester_start_load(struct fbw_tester *tester, double duration_s,
 int fbw_tester_finish_load(struct fbw_tester *tester, struct fbw_result *result,
                            struct fbw_device_error *err);
 
-/* Several GPUs opened together. A UUID may repeat, which puts one card at both ends of a pair. */
+/* The GPUs between which copies are measured, by their positions from 0 to `count` - 1. */
 struct fbw_peers;
 
-int fbw_peers_open(const struct fbw_strings *uuids, struct fbw_peers **peers,
-                   struct fbw_device_error *err);
-void fbw_peers_close(struct fbw_peers *peers);
+struct fbw_peers *fbw_peers_create(size_t count);
+void fbw_peers_destroy(struct fbw_peers *peers);
 
-/* Runs a test of the peer phase between two places in that list, and says whether peer access was
- * on. Pairs that share no GPU may run on different threads. The median is NAN for a kernel-driven
- * test without peer access. */
-int fbw_peers_run(struct fbw_peers *peers, size_t from, size_t to, enum fbw_test test, bool *direct,
+/* Different positions may be opened on different threads. A UUID may repeat, which puts one card at
+ * both ends of a pair. */
+int fbw_peers_open(struct fbw_peers *peers, size_t at, const struct fbw_tester_setup *setup,
+                   struct fbw_device_error *err);
+
+/* Enables peer access between two open GPUs, or else makes buffers to stage their copies in. It
+ * holds up the whole process's CUDA calls, so nothing else may run meanwhile. */
+int fbw_peers_connect(struct fbw_peers *peers, size_t from, size_t to, bool *direct,
+                      struct fbw_device_error *err);
+
+/* Runs a test of the peer phase between two GPUs that were last connected to each other. Pairs that
+ * share no GPU may run on different threads. The median is NAN for a kernel-driven test without
+ * peer access. */
+int fbw_peers_run(struct fbw_peers *peers, size_t from, size_t to, enum fbw_test test,
                   struct fbw_result *result, struct fbw_device_error *err);
 
 #endif

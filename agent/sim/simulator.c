@@ -177,6 +177,12 @@ static void run_pair(void *state, const struct fbw_order *order, struct fbw_repl
         fbw_reply_fail(reply, FBW_STATUS_FAILED, "uncorrectable NVLink error detected");
     else
         measure(sim, order, reply);
+}
+
+static void connect_pair(void *state, const struct fbw_order *order, struct fbw_reply *reply)
+{
+    (void)state;
+    (void)order;
     reply->direct = true;
 }
 
@@ -194,6 +200,8 @@ const struct fbw_backend fbw_simulated_backend = {
             [FBW_DO_RUN] = run,
             [FBW_DO_LOAD] = load,
             [FBW_DO_SUSTAIN] = load,
+            [FBW_DO_RUN_NODE] = run,
+            [FBW_DO_CONNECT] = connect_pair,
             [FBW_DO_PAIR] = run_pair,
         },
 };

@@ -4,7 +4,7 @@
 
 #include "agent/protocol.h"
 
-/* Fills a zeroed reply. For FBW_DO_PAIR it runs on several threads at once. */
+/* Fills a zeroed reply. For FBW_DO_OPEN_PEER and FBW_DO_PAIR it runs on several threads at once. */
 typedef void fbw_step(void *state, const struct fbw_order *order, struct fbw_reply *reply);
 
 struct fbw_backend {

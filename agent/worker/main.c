@@ -14,7 +14,7 @@ struct service {
     FILE *channel;
 };
 
-/* A pair's order on a thread of its own. */
+/* An order of the peer worker, on a thread of its own. */
 struct pair_thread {
     const struct service *service;
     struct fbw_order order;
@@ -68,7 +68,7 @@ static int take_orders(const struct service *service, struct fbw_error *err)
     for (ssize_t size; status == 0 && (size = getline(&line, &room, stdin)) > 0;) {
         struct fbw_order order = {0};
         status = fbw_order_decode(line, (size_t)size, &order, err);
-        if (status == 0 && order.verb == FBW_DO_PAIR)
+        if (status == 0 && (order.verb == FBW_DO_OPEN_PEER || order.verb == FBW_DO_PAIR))
             start_pair(&pairs[order.gpu], service, &order);
         else if (status == 0)
             carry_out(service, &order);

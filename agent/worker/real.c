@@ -37,6 +37,7 @@ static void *create(const struct fbw_assignment *assignment, FILE *channel)
 
     struct real *real = fbw_alloc(1, sizeof *real);
     real->assignment = assignment;
+    real->peers = fbw_peers_create(assignment->uuids.count);
     return real;
 }
 
@@ -53,8 +54,7 @@ static void destroy(void *state)
     await_cuda(real);
     if (real->tester)
         fbw_tester_close(real->tester);
-    if (real->peers)
-        fbw_peers_close(real->peers);
+    fbw_peers_destroy(real->peers);
     fbw_nvml_stop(&real->nvml);
     fbw_pcie_clear_path(&real->path);
     free(real);
@@ -216,9 +216,9 @@ static void prepare(void *state, const struct fbw_order *order, struct fbw_reply
 {
     struct real *real = state;
     struct fbw_device_error err = {0};
-    if (is_open(real, reply))
-        conclude(real, fbw_tester_prepare(real->tester, fbw_tests[order->test].phase, &err), &err,
-                 reply);
+    if (is_open(real, reply) &&
+        conclude(real, fbw_tester_prepare(real->tester, order->test, &err), &err, reply))
+        read_tester(real, &reply->gpu.facts);
 }
 
 static void run(void *state, const struct fbw_order *order, struct fbw_reply *reply)
@@ -255,13 +255,15 @@ static void load(void *state, const struct fbw_order *order, struct fbw_reply *r
         duration_s *= 4;
 }
 
-static void open_peers(void *state, const struct fbw_order *order, struct fbw_reply *reply)
+static void run_node(void *state, const struct fbw_order *order, struct fbw_reply *reply)
 {
-    (void)order;
-    struct real *real = state;
+    (void)state;
     struct fbw_device_error err = {0};
-    if (fbw_peers_open(&real->assignment->uuids, &real->peers, &err) < 0)
+    struct fbw_result result;
+    if (fbw_tester_run_node(order->test, (struct fbw_device_options){0}, &result, &err) < 0)
         fail_in_cuda(&err, reply);
+    else
+        fbw_results_put(&reply->gpu.results, result);
 }
 
 static size_t position_of(const struct fbw_assignment *assignment, int index)
@@ -272,14 +274,33 @@ static size_t position_of(const struct fbw_assignment *assignment, int index)
     return at;
 }
 
+static void open_peer(void *state, const struct fbw_order *order, struct fbw_reply *reply)
+{
+    const struct real *real = state;
+    size_t at = position_of(real->assignment, order->gpu);
+    struct fbw_tester_setup setup = {.uuid = real->assignment->uuids.items[at],
+                                     .numa_node = order->numa_node};
+    struct fbw_device_error err = {0};
+    if (fbw_peers_open(real->peers, at, &setup, &err) < 0)
+        fail_in_cuda(&err, reply);
+}
+
+static void connect_pair(void *state, const struct fbw_order *order, struct fbw_reply *reply)
+{
+    const struct real *real = state;
+    struct fbw_device_error err = {0};
+    if (fbw_peers_connect(real->peers, position_of(real->assignment, order->gpu),
+                          position_of(real->assignment, order->peer), &reply->direct, &err) < 0)
+        fail_in_cuda(&err, reply);
+}
+
 static void run_pair(void *state, const struct fbw_order *order, struct fbw_reply *reply)
 {
     const struct real *real = state;
     struct fbw_device_error err = {0};
     struct fbw_result result;
     if (fbw_peers_run(real->peers, position_of(real->assignment, order->gpu),
-                      position_of(real->assignment, order->peer), order->test, &reply->direct,
-                      &result, &err) < 0)
+                      position_of(real->assignment, order->peer), order->test, &result, &err) < 0)
         fail_in_cuda(&err, reply);
     else
         fbw_results_put(&reply->gpu.results, result);
@@ -301,7 +322,9 @@ const struct fbw_backend fbw_real_backend = {
             [FBW_DO_LOAD] = load,
             [FBW_DO_SUSTAIN] = load,
             [FBW_DO_REVIEW] = review,
-            [FBW_DO_OPEN_PEERS] = open_peers,
+            [FBW_DO_RUN_NODE] = run_node,
+            [FBW_DO_OPEN_PEER] = open_peer,
+            [FBW_DO_CONNECT] = connect_pair,
             [FBW_DO_PAIR] = run_pair,
         },
 };

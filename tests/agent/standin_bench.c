@@ -18,7 +18,7 @@ struct fbw_tester {
 };
 
 struct fbw_peers {
-    const struct fbw_strings *uuids;
+    const char *uuids[16];
 };
 
 static json_t *setting(const char *key)
@@ -107,10 +107,9 @@ void fbw_tester_close(struct fbw_tester *tester)
     free(tester);
 }
 
-int fbw_tester_prepare(struct fbw_tester *tester, enum fbw_phase phase,
-                       struct fbw_device_error *err)
+int fbw_tester_prepare(struct fbw_tester *tester, enum fbw_test test, struct fbw_device_error *err)
 {
-    (void)phase;
+    (void)test;
     return attempt("prepare", tester->uuid, err);
 }
 
@@ -137,26 +136,44 @@ int fbw_tester_finish_load(struct fbw_tester *tester, struct fbw_result *result,
     return measure("load", tester->uuid, FBW_SUSTAINED_BANDWIDTH, result, err);
 }
 
-int fbw_peers_open(const struct fbw_strings *uuids, struct fbw_peers **peers,
-                   struct fbw_device_error *err)
+int fbw_tester_run_node(enum fbw_test test, struct fbw_device_options options,
+                        struct fbw_result *result, struct fbw_device_error *err)
 {
-    if (attempt("peers", "", err) < 0)
-        return -1;
-    *peers = fbw_copy(&(struct fbw_peers){uuids}, 1, sizeof **peers);
-    return 0;
+    (void)options;
+    return measure(fbw_tests[test].name, "", test, result, err);
 }
 
-void fbw_peers_close(struct fbw_peers *peers)
+struct fbw_peers *fbw_peers_create(size_t count)
+{
+    (void)count;
+    return fbw_alloc(1, sizeof(struct fbw_peers));
+}
+
+int fbw_peers_open(struct fbw_peers *peers, size_t at, const struct fbw_tester_setup *setup,
+                   struct fbw_device_error *err)
+{
+    peers->uuids[at] = setup->uuid;
+    return attempt("peers", setup->uuid, err);
+}
+
+void fbw_peers_destroy(struct fbw_peers *peers)
 {
     free(peers);
 }
 
-int fbw_peers_run(struct fbw_peers *peers, size_t from, size_t to, enum fbw_test test, bool *direct,
+int fbw_peers_connect(struct fbw_peers *peers, size_t from, size_t to, bool *direct,
+                      struct fbw_device_error *err)
+{
+    (void)to;
+    *direct = true;
+    return attempt("connect", peers->uuids[from], err);
+}
+
+int fbw_peers_run(struct fbw_peers *peers, size_t from, size_t to, enum fbw_test test,
                   struct fbw_result *result, struct fbw_device_error *err)
 {
-    char *pair = fbw_format("%s %s", peers->uuids->items[from], peers->uuids->items[to]);
+    char *pair = fbw_format("%s %s", peers->uuids[from], peers->uuids[to]);
     int status = measure(fbw_tests[test].name, pair, test, result, err);
     free(pair);
-    *direct = true;
     return status;
 }

@@ -27,6 +27,12 @@ static void print_step(const char *name, const char *phase, double *start_s)
     *start_s = now_s;
 }
 
+static void print_setup(const char *name, double *start_s)
+{
+    print_step(name, "setup", start_s);
+    putchar('\n');
+}
+
 static void print_result(struct fbw_result *result, double *start_s)
 {
     const struct fbw_test_info *test = &fbw_tests[result->test];
@@ -42,15 +48,21 @@ static void print_result(struct fbw_result *result, double *start_s)
 static int run_phase(struct fbw_tester *tester, enum fbw_phase phase, char **globs, double *start_s,
                      struct fbw_device_error *err)
 {
-    if (fbw_tester_prepare(tester, phase, err) < 0)
-        return -1;
-    print_step("prepare", "setup", start_s);
-    putchar('\n');
+    bool is_prepared = phase == FBW_PHASE_DEVICE || phase == FBW_PHASE_NODE;
     for (enum fbw_test test = 0; test < FBW_TEST_COUNT; test++) {
         struct fbw_result result;
         if (!is_chosen(test, phase, globs))
             continue;
-        if (fbw_tester_run(tester, test, &result, err) < 0)
+        if (!is_prepared) {
+            if (fbw_tester_prepare(tester, test, err) < 0)
+                return -1;
+            print_setup("prepare", start_s);
+            is_prepared = true;
+        }
+        int status = phase == FBW_PHASE_NODE
+                         ? fbw_tester_run_node(test, (struct fbw_device_options){0}, &result, err)
+                         : fbw_tester_run(tester, test, &result, err);
+        if (status < 0)
             return -1;
         print_result(&result, start_s);
     }
@@ -63,31 +75,31 @@ static int run_one_gpu(const char *uuid, char **globs, double *start_s,
     struct fbw_tester_setup setup = {.uuid = uuid, .numa_node = -1, .suite = FBW_STANDARD};
     struct fbw_tester *tester = NULL;
     int status = fbw_tester_open(&setup, &tester, err);
-    print_step("open", "setup", start_s);
-    putchar('\n');
+    print_setup("open", start_s);
     for (enum fbw_phase phase = 0; phase <= FBW_PHASE_NODE && status == 0; phase++)
         status = run_phase(tester, phase, globs, start_s, err);
     fbw_tester_close(tester);
-    print_step("close", "setup", start_s);
-    putchar('\n');
+    print_setup("close", start_s);
     return status;
 }
 
-static int run_pair(char *uuid, char **globs, double *start_s, struct fbw_device_error *err)
+static int run_pair(const char *uuid, char **globs, double *start_s, struct fbw_device_error *err)
 {
-    struct fbw_strings ends = {.items = (char *[]){uuid, uuid, NULL}, .count = 2};
-    struct fbw_peers *peers = NULL;
-    int status = fbw_peers_open(&ends, &peers, err);
+    struct fbw_tester_setup setup = {.uuid = uuid, .numa_node = -1};
+    struct fbw_peers *peers = fbw_peers_create(2);
+    bool direct;
+    bool ran = fbw_peers_open(peers, 0, &setup, err) == 0 &&
+               fbw_peers_open(peers, 1, &setup, err) == 0 &&
+               fbw_peers_connect(peers, 0, 1, &direct, err) == 0;
     *start_s = fbw_now_s();
-    for (enum fbw_test test = 0; test < FBW_TEST_COUNT && status == 0; test++) {
+    for (enum fbw_test test = 0; test < FBW_TEST_COUNT && ran; test++) {
         struct fbw_result result;
-        bool direct;
         if (is_chosen(test, FBW_PHASE_PEER, globs) &&
-            (status = fbw_peers_run(peers, 0, 1, test, &direct, &result, err)) == 0)
+            (ran = fbw_peers_run(peers, 0, 1, test, &result, err) == 0))
             print_result(&result, start_s);
     }
-    fbw_peers_close(peers);
-    return status;
+    fbw_peers_destroy(peers);
+    return ran ? 0 : -1;
 }
 
 int main(int argc, char **argv)
@@ -96,8 +108,10 @@ int main(int argc, char **argv)
     double start_s = fbw_now_s();
     struct fbw_strings uuids = {0};
     struct fbw_device_error err = {.error.text = "CUDA shows no GPU"};
-    bool ran = fbw_device_list(&uuids, &err) == 0 && uuids.count > 0 &&
-               run_one_gpu(uuids.items[0], argv + 1, &start_s, &err) == 0 &&
+    bool is_listed = fbw_device_list(&uuids, &err) == 0 && uuids.count > 0;
+    if (is_listed)
+        print_setup("start", &start_s);
+    bool ran = is_listed && run_one_gpu(uuids.items[0], argv + 1, &start_s, &err) == 0 &&
                run_pair(uuids.items[0], argv + 1, &start_s, &err) == 0;
     if (!ran)
         fprintf(stderr, "gpu_steps: %s\n", err.error.text);

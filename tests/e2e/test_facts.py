@@ -267,9 +267,12 @@ def test_a_gpu_that_fails_every_pair_is_given_up_on():
     assert all(0 in pair for pair in bad)
 
 
-@pytest.mark.parametrize("trouble, status", [("limit", "skipped"), (999, "failed")])
-def test_gpus_that_do_not_open_together(trouble, status):
+@pytest.mark.parametrize("trouble, status", [("limit", "skipped"), (999, "failed"),
+                                             ("hang", "timeout")])
+def test_a_gpu_that_does_not_open_for_pairs_costs_only_itself(trouble, status):
     machine = Machine()
-    machine.cards(2)
-    machine.cuda["trouble"] = {"peers": trouble}
-    assert links_not_ok(machine.measure(PAIRS)) == {(0, 1): status, (1, 0): status}
+    machine.cards(4)
+    machine.cuda["trouble"] = {"peers GPU-2": trouble}
+    record = machine.measure(PAIRS, env={"FLEETBW_STEP_TIMEOUT_S": "2"})
+    assert [gpu["status"] for gpu in record["gpus"]] == ["ok", "ok", status, "ok"]
+    assert len(record["links"]) == 6 and not links_not_ok(record)

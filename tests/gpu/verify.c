@@ -1,6 +1,7 @@
 /* Runs every test on a real GPU at small sizes: once as it is, where verification must pass, and
  * once with a bit flipped, where it must not. The pairs have one card at both ends, and then two
- * cards if there are two. It is small enough to run under compute-sanitizer.
+ * cards if there are two, both directly and staged through the host. It is small enough to run
+ * under compute-sanitizer.
  *
  * Usage: verify [clean|spoiled]. Exits with 77 where there is no GPU. */
 #include <stdlib.h>
@@ -44,11 +45,12 @@ static int refused(const struct fbw_device_error *err)
 
 static int check_one_gpu(const char *uuid, struct fbw_device_options options)
 {
-    struct fbw_tester_setup setup = {.uuid = uuid, .numa_node = 0, .suite = FBW_QUICK};
+    struct fbw_tester_setup setup = {
+        .uuid = uuid, .numa_node = 0, .suite = FBW_QUICK, .options = options};
     struct fbw_tester *tester;
     struct fbw_device_error err;
     struct fbw_result result = fbw_result_unknown(FBW_SUSTAINED_BANDWIDTH);
-    if (fbw_tester_open_with(&setup, options, &tester, &err) < 0)
+    if (fbw_tester_open(&setup, &tester, &err) < 0)
         return refused(&err);
     int status = fbw_tester_start_load(tester, 0.02, &err);
     if (status == 0)
@@ -57,7 +59,9 @@ static int check_one_gpu(const char *uuid, struct fbw_device_options options)
     for (enum fbw_test test = 0; test < FBW_TEST_COUNT; test++) {
         if (fbw_tests[test].phase > FBW_PHASE_NODE)
             continue;
-        status = fbw_tester_run(tester, test, &result, &err);
+        status = fbw_tests[test].phase == FBW_PHASE_NODE
+                     ? fbw_tester_run_node(test, options, &result, &err)
+                     : fbw_tester_run(tester, test, &result, &err);
         if (status == 0 && test == FBW_HOST_H2D_REMOTE && isnan(result.median))
             printf("skip %s: there is no other NUMA node\n", fbw_tests[test].name);
         else
@@ -76,7 +80,9 @@ static int check_pair(struct fbw_peers *peers, size_t from, size_t to, bool inje
         struct fbw_device_error err;
         struct fbw_result result;
         bool direct = false;
-        int status = fbw_peers_run(peers, from, to, test, &direct, &result, &err);
+        if (fbw_peers_connect(peers, from, to, &direct, &err) < 0)
+            return refused(&err);
+        int status = fbw_peers_run(peers, from, to, test, &result, &err);
         if (status == 0 && !direct && isnan(result.median))
             printf("skip %s: there is no peer access\n", fbw_tests[test].name);
         else
@@ -85,16 +91,20 @@ static int check_pair(struct fbw_peers *peers, size_t from, size_t to, bool inje
     return failures;
 }
 
-static int check_ends(char *first, char *second, struct fbw_device_options options)
+static int check_ends(const char *first, const char *second, struct fbw_device_options options)
 {
-    struct fbw_strings uuids = {.items = (char *[]){first, second, NULL}, .count = 2};
-    struct fbw_peers *peers;
+    struct fbw_tester_setup setups[] = {{.uuid = first, .options = options},
+                                        {.uuid = second, .options = options}};
+    struct fbw_peers *peers = fbw_peers_create(2);
     struct fbw_device_error err;
-    if (fbw_peers_open_with(&uuids, options, &peers, &err) < 0)
-        return refused(&err);
-    int failures = check_pair(peers, 0, 1, options.injects_flips);
-    failures += check_pair(peers, 1, 0, options.injects_flips);
-    fbw_peers_close(peers);
+    int failures;
+    if (fbw_peers_open(peers, 0, &setups[0], &err) < 0 ||
+        fbw_peers_open(peers, 1, &setups[1], &err) < 0)
+        failures = refused(&err);
+    else
+        failures = check_pair(peers, 0, 1, options.injects_flips) +
+                   check_pair(peers, 1, 0, options.injects_flips);
+    fbw_peers_destroy(peers);
     return failures;
 }
 
@@ -106,8 +116,8 @@ static int check_arithmetic_on_host(const char *uuid)
     struct fbw_device_error err;
     uint32_t words[WORDS] = {0};
     int wrong = 0;
-    int status = fbw_device_open(&device, uuid,
-                                 (struct fbw_device_options){FBW_BUFFER_BYTES_MIN, false}, &err);
+    int status = fbw_device_open(
+        &device, uuid, (struct fbw_device_options){.buffer_bytes = FBW_BUFFER_BYTES_MIN}, &err);
     if (status == 0) {
         struct fbw_image input = fbw_fresh_image(&device, FBW_FORM_FLOATS);
         struct fbw_work work = fbw_fma_work(&device, device.buffers[1], device.buffers[0]);
@@ -129,8 +139,12 @@ static int check_all(const struct fbw_strings *uuids, bool injects_flips)
     struct fbw_device_options options = {.buffer_bytes = FBW_BUFFER_BYTES_MIN,
                                          .injects_flips = injects_flips};
     int failures = check_one_gpu(uuids->items[0], options);
-    for (size_t other = 0; other < fbw_smaller(uuids->count, 2); other++)
+    for (size_t other = 0; other < fbw_smaller(uuids->count, 2); other++) {
+        struct fbw_device_options staged = options;
+        staged.shuns_peer_access = true;
         failures += check_ends(uuids->items[0], uuids->items[other], options);
+        failures += check_ends(uuids->items[0], uuids->items[other], staged);
+    }
     printf("%s: %d failures\n", injects_flips ? "spoiled" : "clean", failures);
     return failures;
 }

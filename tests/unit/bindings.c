@@ -46,12 +46,12 @@ static void our_limits_are_told_from_faults(void)
 static void a_gpu_that_is_not_there_cannot_be_opened(void)
 {
     struct fbw_tester_setup setup = {.uuid = "GPU-none", .numa_node = -1, .suite = FBW_QUICK};
-    struct fbw_strings uuids = {.items = (char *[]){"GPU-none", NULL}, .count = 1};
     struct fbw_tester *tester = NULL;
-    struct fbw_peers *peers = NULL;
+    struct fbw_peers *peers = fbw_peers_create(1);
     struct fbw_device_error err;
     CU_ASSERT(fbw_tester_open(&setup, &tester, &err) < 0 && !tester);
-    CU_ASSERT(fbw_peers_open(&uuids, &peers, &err) < 0 && !peers);
+    CU_ASSERT(fbw_peers_open(peers, 0, &setup, &err) < 0);
+    fbw_peers_destroy(peers);
     CHECK_CONTAINS(err.error.text, "GPU-none");
 }
 

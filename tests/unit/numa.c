@@ -74,10 +74,27 @@ static void every_node_is_read_and_verified(void)
     hwloc_topology_destroy(topology);
 }
 
+static size_t mib_read_on(const char *synthetic)
+{
+    hwloc_topology_t topology = load(synthetic);
+    size_t bytes = fbw_numa_read_bytes(topology);
+    hwloc_topology_destroy(topology);
+    return bytes / FBW_MIB;
+}
+
+static void the_buffer_outruns_the_caches_of_a_node(void)
+{
+    CU_ASSERT_EQUAL(mib_read_on("package:2 numa:1 core:4 pu:1"), 512);
+    CU_ASSERT_EQUAL(mib_read_on("package:2 numa:1 l3:1(size=110100480) core:4 pu:1"), 512);
+    /* An EPYC 9684X has twelve caches of 96 MiB, and can be set up as one node or as four. */
+    CU_ASSERT_EQUAL(mib_read_on("package:2 numa:1 l3:12(size=100663296) core:2 pu:1"), 4608);
+    CU_ASSERT_EQUAL(mib_read_on("package:2 numa:4 l3:3(size=100663296) core:2 pu:1"), 1152);
+    /* One cache of 320 MiB that two nodes share. */
+    CU_ASSERT_EQUAL(mib_read_on("package:2 l3:1(size=335544320) numa:2 core:2 pu:1"), 1280);
+}
+
 const CU_TestInfo unit_cases[] = {
-    CASE(the_remote_node_is_on_the_other_socket),
-    CASE(some_machines_have_no_remote_node),
-    CASE(placement_is_read_back_and_not_assumed),
-    CASE(every_node_is_read_and_verified),
-    CU_TEST_INFO_NULL,
+    CASE(the_remote_node_is_on_the_other_socket),  CASE(some_machines_have_no_remote_node),
+    CASE(placement_is_read_back_and_not_assumed),  CASE(every_node_is_read_and_verified),
+    CASE(the_buffer_outruns_the_caches_of_a_node), CU_TEST_INFO_NULL,
 };

@@ -50,8 +50,9 @@ static void a_cut_reply_is_refused(void)
 
 static void numbers_that_index_tables_are_checked(void)
 {
-    static const char *const orders[] = {"[1,99,0,0,0,0]",  "[1,0,128,0,0,0]", "[1,0,0,-1,0,0]",
-                                         "[1,0,0,0,999,0]", "[1,0,0,0,0]",     "{}"};
+    static const char *const orders[] = {"[1,99,0,0,0,0,0,0]", "[1,0,128,0,0,0,0,0]",
+                                         "[1,0,0,-1,0,0,0,0]", "[1,0,0,0,999,0,0,0]",
+                                         "[1,0,0,0,0,0,0]",    "{}"};
     struct fbw_error err;
     for (size_t i = 0; i < FBW_COUNT(orders); i++)
         CU_ASSERT_EQUAL(
