@@ -63,6 +63,7 @@ include cli/local.mk
 include slurm/local.mk
 include docs/local.mk
 include tests/fuzz/local.mk
+include tests/machines/local.mk
 include tests/local.mk
 
 moduledir = $(datadir)/modulefiles/fleetbw
