@@ -269,7 +269,15 @@ static size_t count_steps(const struct fbw_plan *plan, size_t gpus)
     return steps;
 }
 
-void fbw_measure_gpus(struct fbw_worker_pool *pool)
+/* A job that has begun on a GPU has more right to it, and would spoil its figures anyway. */
+static void leave_busy_gpus(struct gpu_run *runs, size_t count)
+{
+    FBW_EACH (run, runs, count)
+        if (!run->pool->task->plan->load_busy && fbw_gpu_was_busy(&run->gpu->facts))
+            fbw_worker_stop(run->worker);
+}
+
+void fbw_measure_gpus(struct fbw_worker_pool *pool, struct fbw_monitor *monitor)
 {
     static void (*const phases[FBW_PHASE_PEER])(struct fbw_worker_pool *, struct gpu_run *,
                                                 size_t) = {
@@ -288,11 +296,13 @@ void fbw_measure_gpus(struct fbw_worker_pool *pool)
     for (enum fbw_phase phase = 0; phase < FBW_PHASE_PEER && !pool->halted; phase++) {
         size_t done_before = pool->progress.done;
         phases[phase](pool, runs, count);
-        if (fbw_worker_pool_wait(pool) && pool->progress.done > done_before)
+        if (!fbw_worker_pool_wait(pool))
+            break;
+        fbw_monitor_collect(monitor);
+        leave_busy_gpus(runs, count);
+        if (pool->progress.done > done_before)
             fbw_worker_pool_end_phase(pool);
     }
-    order_all(runs, count, FBW_DO_REVIEW, 0, 0);
-    fbw_worker_pool_wait(pool);
     for (size_t i = 0; i < count; i++)
         fbw_worker_stop(runs[i].worker);
     free(runs);

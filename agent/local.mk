@@ -17,6 +17,8 @@ libagent_a_SOURCES = \
 	agent/worker_pool.h \
 	agent/gpus.c \
 	agent/listing.c \
+	agent/monitor.c \
+	agent/monitor.h \
 	agent/node.c \
 	agent/node.h \
 	agent/pairs.c \
@@ -39,6 +41,8 @@ libagent_a_SOURCES = \
 	agent/xid.h
 
 libworker_a_SOURCES = \
+	agent/facts/bus.c \
+	agent/facts/bus.h \
 	agent/facts/system.c \
 	agent/facts/system.h \
 	agent/sim/faults.c \
@@ -70,12 +74,22 @@ if HAVE_CUDA
 libworker_a_SOURCES += \
 	agent/facts/card.c \
 	agent/facts/card.h \
+	agent/facts/health.c \
+	agent/facts/health.h \
 	agent/facts/loaded.c \
 	agent/facts/loaded.h \
+	agent/facts/nvlink.c \
+	agent/facts/nvlink.h \
 	agent/facts/nvml.c \
 	agent/facts/nvml.h \
 	agent/facts/pcie.c \
 	agent/facts/pcie.h \
+	agent/facts/processes.c \
+	agent/facts/processes.h \
+	agent/facts/watch.c \
+	agent/facts/watch.h \
+	agent/worker/cuda_error.c \
+	agent/worker/cuda_error.h \
 	agent/worker/enumerate.c \
 	agent/worker/enumerate.h \
 	agent/worker/real.c

@@ -26,6 +26,7 @@ struct agent {
     long ranks, patience_s;
     struct fbw_plan plan;
     char *host;
+    int gpus_expected;
     struct fbw_relay *relay;
     double progress_due_s, partial_due_s;
     bool has_unsent_phase;
@@ -67,6 +68,22 @@ static int find_own_name(char *const *lists, char **host, struct fbw_error *err)
     return status;
 }
 
+static int own_gpu_count(const json_t *counts, const char *host)
+{
+    for (size_t i = 0; i < json_array_size(counts); i++) {
+        const json_t *entry = json_array_get(counts, i);
+        const char *list = json_string_value(json_array_get(entry, 1));
+        struct fbw_strings hosts = {0};
+        struct fbw_error ignored;
+        bool is_ours = !list || (fbw_hostlist_expand(list, &hosts, &ignored) == 0 &&
+                                 fbw_strings_contain(&hosts, host));
+        fbw_strings_clear(&hosts);
+        if (is_ours)
+            return (int)json_integer_value(json_array_get(entry, 0));
+    }
+    return 0;
+}
+
 static int read_arguments(char *const *argv, struct agent *agent, struct fbw_error *err)
 {
     json_t *plan;
@@ -75,8 +92,12 @@ static int read_arguments(char *const *argv, struct agent *agent, struct fbw_err
         fbw_json_parse(argv[2], strlen(argv[2]), &plan, err) < 0)
         return -1;
     int status = fbw_plan_from_json(plan, &agent->plan, err);
+    if (status == 0)
+        status = find_own_name(argv + 3, &agent->host, err);
+    if (status == 0)
+        agent->gpus_expected = own_gpu_count(json_object_get(plan, "gpus_expected"), agent->host);
     json_decref(plan);
-    return status < 0 ? -1 : find_own_name(argv + 3, &agent->host, err);
+    return status;
 }
 
 static void announce(const struct agent *agent, enum fbw_event event)
@@ -124,7 +145,7 @@ static char *measure(struct agent *agent)
 {
     struct fbw_node_task task = {.plan = &agent->plan,
                                  .host = agent->host,
-                                 .gpus_expected = -1,
+                                 .gpus_expected = agent->gpus_expected,
                                  .on_progress = report_progress,
                                  .context = agent};
     struct fbw_message message = {.event = FBW_EVENT_RECORD, .host = agent->host};

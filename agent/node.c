@@ -3,17 +3,29 @@
 #include "agent/stages.h"
 #include "agent/xid.h"
 
+static void load_gpus(struct fbw_worker_pool *pool, struct fbw_monitor *monitor)
+{
+    fbw_monitor_watch(monitor);
+    fbw_measure_gpus(pool, monitor);
+    fbw_measure_pairs(pool, monitor);
+    fbw_monitor_read_counters(monitor);
+}
+
+/* The agent reads the kernel log itself, and last: the codes that matter are those of a GPU that
+ * has just failed, and may have taken every worker with it. */
 static int measure(struct fbw_worker_pool *pool, struct fbw_error *err)
 {
-    if (fbw_list_gpus(pool, err) < 0)
-        return -1;
-    fbw_worker_pool_end_phase(pool);
-    fbw_measure_gpus(pool);
-    fbw_measure_pairs(pool);
-    /* Last, and not by a worker: the codes that matter are those of a GPU that has just failed. */
-    if (pool->record->source == FBW_MEASURED)
-        fbw_read_xids(pool->record);
-    return 0;
+    struct fbw_node *node = pool->record;
+    struct fbw_monitor monitor = {.pool = pool};
+    int status = fbw_list_gpus(&monitor, err);
+    if (status == 0) {
+        fbw_worker_pool_end_phase(pool);
+        int log_fd = node->source == FBW_MEASURED ? fbw_xid_follow_log() : -1;
+        load_gpus(pool, &monitor);
+        fbw_xid_conclude(node, log_fd, pool->opens);
+    }
+    fbw_monitor_clear(&monitor);
+    return status;
 }
 
 int fbw_measure_node(const struct fbw_node_task *task, struct fbw_node **record,

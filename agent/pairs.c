@@ -180,7 +180,7 @@ static bool selects_pairs(const struct fbw_plan *plan)
     return false;
 }
 
-void fbw_measure_pairs(struct fbw_worker_pool *pool)
+void fbw_measure_pairs(struct fbw_worker_pool *pool, struct fbw_monitor *monitor)
 {
     struct fbw_node *node = pool->record;
     if (pool->halted || !selects_pairs(pool->task->plan))
@@ -201,6 +201,7 @@ void fbw_measure_pairs(struct fbw_worker_pool *pool)
                 links[count++] = &node->links[i];
         run_round(&schedule, links, count);
     }
+    fbw_monitor_collect(monitor);
     fbw_peer_worker_clear(&schedule.peers);
     free(schedule.rounds);
 }

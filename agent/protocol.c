@@ -88,11 +88,13 @@ const char *fbw_order_name(const struct fbw_order *order)
         [FBW_DO_LIST] = "starting NVML",
         [FBW_DO_IDENTIFY] = "identifying the GPU",
         [FBW_DO_ASK_CUDA] = "starting CUDA",
+        [FBW_DO_WATCH] = "listing the GPU's processes",
+        [FBW_DO_COLLECT] = "collecting the GPU's Xids",
+        [FBW_DO_READ_COUNTERS] = "reading the error counters",
         [FBW_DO_INSPECT] = "reading the GPU's facts",
         [FBW_DO_OPEN] = "opening the GPU",
         [FBW_DO_PREPARE] = "preparing buffers",
         [FBW_DO_LOAD] = "reading the link and clocks under load",
-        [FBW_DO_REVIEW] = "reading the error counters",
         [FBW_DO_OPEN_PEER] = "opening the GPU for copies between GPUs",
         [FBW_DO_CONNECT] = "enabling peer access",
     };
@@ -120,7 +122,10 @@ char *fbw_reply_encode(const struct fbw_reply *reply)
     put_count(object, "listed", reply->counts.listed);
     put_count(object, "bound", reply->counts.bound);
     put_count(object, "granted", reply->counts.granted);
+    put_count(object, "foreign", reply->counts.foreign);
     put_strings(object, "uuids", &reply->uuids);
+    put_strings(object, "slots", &reply->slots);
+    put_count(object, "arrivals", reply->arrivals);
     fbw_json_put(object, "root_port", fbw_json_text(reply->location.root_port));
     put_count(object, "socket", reply->location.socket);
     put_count(object, "switch_nvlinks", reply->location.switch_nvlinks);
@@ -139,7 +144,10 @@ static int read_reply(const json_t *object, struct fbw_reply *reply, struct fbw_
         fbw_json_get_int(object, "listed", &reply->counts.listed, err) < 0 ||
         fbw_json_get_int(object, "bound", &reply->counts.bound, err) < 0 ||
         fbw_json_get_int(object, "granted", &reply->counts.granted, err) < 0 ||
+        fbw_json_get_int(object, "foreign", &reply->counts.foreign, err) < 0 ||
         fbw_json_get_strings(object, "uuids", &reply->uuids, err) < 0 ||
+        fbw_json_get_strings(object, "slots", &reply->slots, err) < 0 ||
+        fbw_json_get_int(object, "arrivals", &reply->arrivals, err) < 0 ||
         fbw_json_get_text(object, "root_port", &reply->location.root_port, err) < 0 ||
         fbw_json_get_int(object, "socket", &reply->location.socket, err) < 0 ||
         fbw_json_get_int(object, "switch_nvlinks", &reply->location.switch_nvlinks, err) < 0 ||
@@ -147,7 +155,7 @@ static int read_reply(const json_t *object, struct fbw_reply *reply, struct fbw_
         fbw_json_get_bool(object, "direct", &reply->direct, err) < 0)
         return -1;
     if (reply->counts.listed > FBW_GPUS_MAX || reply->counts.bound > FBW_GPUS_MAX ||
-        reply->uuids.count > FBW_GPUS_MAX)
+        reply->counts.foreign > FBW_GPUS_MAX || reply->uuids.count > FBW_GPUS_MAX)
         return fbw_fail(err, "it counts more than the limit of %d GPUs", FBW_GPUS_MAX);
     return 0;
 }
@@ -178,6 +186,7 @@ void fbw_reply_clear(struct fbw_reply *reply)
     fbw_gpu_clear(&reply->gpu);
     fbw_facts_clear(&reply->node_facts);
     fbw_strings_clear(&reply->uuids);
+    fbw_strings_clear(&reply->slots);
     fbw_location_clear(&reply->location);
     *reply = (struct fbw_reply){0};
 }

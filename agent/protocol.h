@@ -22,13 +22,15 @@ enum fbw_verb {
     FBW_DO_LIST,     /* The counts of GPUs, and the driver's facts. */
     FBW_DO_IDENTIFY, /* `gpu`: skipped if it is denied to us, without a UUID if there is none. */
     FBW_DO_ASK_CUDA, /* The UUIDs that CUDA shows. */
-    FBW_DO_INSPECT,  /* The facts and the location of the worker's GPU, before any load. */
+    FBW_DO_WATCH,    /* From now on, the Xids of `gpu` and the processes that begin to use it. */
+    FBW_DO_COLLECT,  /* What that watch has seen so far. */
+    FBW_DO_READ_COUNTERS, /* Whatever our load may have changed in `gpu`. */
+    FBW_DO_INSPECT,       /* The facts and the location of the worker's GPU, before any load. */
     FBW_DO_OPEN,
     FBW_DO_PREPARE, /* All that `test` and its phase need before anything is timed. */
     FBW_DO_RUN,
     FBW_DO_LOAD,      /* For `duration_s`: the facts under load, and the bandwidth. */
     FBW_DO_SUSTAIN,   /* The same, as one point of a series. */
-    FBW_DO_REVIEW,    /* The counters that our load may have moved. */
     FBW_DO_RUN_NODE,  /* A `test` of the node, which needs no GPU. */
     FBW_DO_OPEN_PEER, /* `gpu`, which hangs from `numa_node`, as one end of pairs. */
     FBW_DO_CONNECT,   /* Readies the way between `gpu` and `peer`, and says whether it is direct. */
@@ -42,16 +44,17 @@ struct fbw_order {
     int gpu, peer; /* Indices. */
     enum fbw_test test;
     double duration_s;
-    int numa_node; /* -1 if unknown. */
-    double
-        start_s; /* When a load is to begin, by fbw_now_s, which all processes share; 0 for now. */
+    int numa_node;  /* -1 if unknown. */
+    double start_s; /* When a load begins, by fbw_now_s, which all processes share; 0 for now. */
+    double limit_s; /* Shortens the wait for the reply, unless it is 0. The worker is not told. */
 };
 
-/* Three counts of GPUs, which differ under a cgroup and on a broken node. */
+/* Counts of GPUs, which differ under a cgroup and on a broken node. */
 struct fbw_gpu_counts {
     int listed;  /* By NVML. */
     int bound;   /* To NVIDIA's driver. */
     int granted; /* Device files that we may open. */
+    int foreign; /* On the bus, but not for NVIDIA's driver. */
 };
 
 /* Whatever an order found out. A zeroed reply says that it went well. */
@@ -61,6 +64,8 @@ struct fbw_reply {
     struct fbw_facts node_facts;
     struct fbw_gpu_counts counts;
     struct fbw_strings uuids;
+    struct fbw_strings slots; /* The bus IDs of the GPUs that the driver should list. */
+    int arrivals;             /* Processes that have begun to use a watched GPU, ours included. */
     struct fbw_location location;
     bool direct;
 };

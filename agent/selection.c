@@ -6,6 +6,8 @@
 #include <string.h>
 #include <strings.h>
 
+#include "common/memory.h"
+
 bool fbw_mask_needs_cuda(const char *mask, const char *device_order, const struct fbw_node *node)
 {
     if (!mask || !isdigit((unsigned char)mask[strspn(mask, " ")]) ||
@@ -58,9 +60,42 @@ static int apply_mask(const char *mask, const struct fbw_node *node, bool *shown
     return asked;
 }
 
+static const char device_file_prefix[] = "/dev/nvidia";
+
+static bool is_device_file_of(const char *entry, const struct fbw_gpu *gpu)
+{
+    return fbw_starts_with(entry, device_file_prefix) &&
+           strtod(entry + strlen(device_file_prefix), NULL) ==
+               fbw_fact(&gpu->facts, FBW_FACT_DEVICE_MINOR);
+}
+
+static int count_device_files(const struct fbw_strings *wanted)
+{
+    int count = 0;
+    for (size_t i = 0; i < wanted->count; i++)
+        count += fbw_starts_with(wanted->items[i], device_file_prefix);
+    return count;
+}
+
 static bool is_wanted(const struct fbw_gpu *gpu, const struct fbw_selection *selection)
 {
-    return selection->wanted->count == 0 || fbw_strings_contain(selection->wanted, gpu->uuid);
+    const struct fbw_strings *wanted = selection->wanted;
+    for (size_t i = 0; i < wanted->count; i++)
+        if (fbw_same_text(wanted->items[i], gpu->uuid) || is_device_file_of(wanted->items[i], gpu))
+            return true;
+    return wanted->count == 0;
+}
+
+/* If a device file belongs to no GPU that answered, it may belong to any that did not. */
+static bool may_be_wanted(const struct fbw_gpu *gpu, const struct fbw_node *node,
+                          const struct fbw_selection *selection)
+{
+    int found = 0;
+    FBW_EACH (other, node->gpus, node->gpu_count)
+        found += other->facts.known[FBW_FACT_DEVICE_MINOR] && is_wanted(other, selection);
+    return is_wanted(gpu, selection) ||
+           (gpu->status != FBW_STATUS_OK && !gpu->facts.known[FBW_FACT_DEVICE_MINOR] &&
+            found < count_device_files(selection->wanted));
 }
 
 /* Marks the GPUs to measure, and returns how many the run was meant to have by its mask. */
@@ -72,7 +107,7 @@ static int choose(const struct fbw_node *node, const struct fbw_selection *selec
         const struct fbw_gpu *gpu = &node->gpus[i];
         bool shown = selection->cuda_sees ? fbw_strings_contain(selection->cuda_sees, gpu->uuid)
                                           : chosen[i] || !selection->mask;
-        chosen[i] = shown && is_wanted(gpu, selection);
+        chosen[i] = shown && may_be_wanted(gpu, node, selection);
         count += chosen[i];
     }
     return count == 0 || count > asked ? count : asked;
@@ -127,12 +162,32 @@ static double count_expected(const struct fbw_node *node, int job_holds, int on_
     return listed < on_node || listed < reachable ? fmax(listed, reachable) : NAN;
 }
 
+/* Without a bus ID for each listed GPU, or with some hidden from us, we cannot tell the slots. */
+static json_t *unlisted_slots(const struct fbw_node *node, const struct fbw_strings *slots)
+{
+    struct fbw_strings listed = {0};
+    FBW_EACH (gpu, node->gpus, node->gpu_count)
+        if (gpu->pci_bus_id)
+            fbw_strings_add(&listed, gpu->pci_bus_id);
+    struct fbw_strings unlisted = {0};
+    for (size_t i = 0; listed.count == node->gpu_count && i < slots->count; i++)
+        if (!fbw_strings_contain(&listed, slots->items[i]))
+            fbw_strings_add(&unlisted, slots->items[i]);
+    json_t *json = unlisted.count > 0 ? fbw_json_strings(&unlisted) : NULL;
+    fbw_strings_clear(&listed);
+    fbw_strings_clear(&unlisted);
+    return json;
+}
+
 void fbw_select_gpus(struct fbw_node *node, const struct fbw_selection *selection)
 {
     int listed = (int)node->gpu_count;
     int granted = (int)fmax(selection->counts.granted, listed);
     int hidden = (int)fmax(selection->counts.bound - granted, 0);
     int job_holds = selection->wanted->count ? 0 : selection->job_holds;
+    if (hidden == 0)
+        fbw_set_fact_json(&node->facts, FBW_FACT_UNLISTED_SLOTS,
+                          unlisted_slots(node, &selection->slots));
 
     bool chosen[FBW_GPUS_MAX] = {0};
     int given = choose(node, selection, chosen);
@@ -149,8 +204,13 @@ void fbw_select_gpus(struct fbw_node *node, const struct fbw_selection *selectio
     /* A card that has the driver and a device file, and that NVML does not list, failed to start.
      */
     int reachable = is_narrowed ? 0 : (int)fmin(granted, selection->counts.bound);
-    int left_out = listed + hidden - (int)node->gpu_count;
+    double expected = count_expected(node, job_holds, listed + hidden, reachable);
+    int device_files = count_device_files(selection->wanted);
     fbw_set_fact(&node->facts, FBW_FACT_GPUS_EXPECTED,
-                 count_expected(node, job_holds, listed + hidden, reachable));
+                 device_files > (int)node->gpu_count ? device_files : expected);
+
+    int foreign = selection->counts.foreign;
+    int left_out = listed + hidden + foreign - (int)node->gpu_count;
+    fbw_set_fact(&node->facts, FBW_FACT_GPUS_FOREIGN, foreign > 0 ? (double)foreign : NAN);
     fbw_set_fact(&node->facts, FBW_FACT_GPUS_LEFT_OUT, left_out > 0 ? (double)left_out : NAN);
 }

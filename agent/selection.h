@@ -11,9 +11,10 @@
 struct fbw_selection {
     const char *mask;                    /* CUDA_VISIBLE_DEVICES, or NULL. */
     const struct fbw_strings *cuda_sees; /* If CUDA was asked: the UUIDs that the mask leaves. */
-    const struct fbw_strings *wanted;    /* The plan's UUIDs. */
-    int job_holds;                       /* By Slurm's account; 0 or less if unknown. */
+    const struct fbw_strings *wanted;    /* The plan's UUIDs and device files. */
+    int job_holds;                       /* By Slurm or --gpus-expected; 0 or less if unknown. */
     struct fbw_gpu_counts counts;
+    struct fbw_strings slots; /* The bus IDs of the GPUs that the driver should list. */
 };
 
 /* Whether only CUDA can read the mask: it numbers cards of several models by their speed.

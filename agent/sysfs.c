@@ -4,6 +4,7 @@
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "common/file.h"
 
@@ -22,6 +23,11 @@ struct fbw_path_text fbw_system_path(const char *format, ...)
 struct fbw_path_text fbw_pci_path(const char *address, const char *file)
 {
     return fbw_system_path("/sys/bus/pci/devices/%s/%s", address, file);
+}
+
+struct fbw_path_text fbw_net_path(const char *interface, const char *file)
+{
+    return fbw_system_path("/sys/class/net/%s/%s", interface, file);
 }
 
 char *fbw_read_line(const char *path)
@@ -50,17 +56,35 @@ double fbw_read_number(const char *path)
     return number;
 }
 
-double fbw_count_oom_kills(void)
+double fbw_read_keyed_number(const char *path, const char *key)
 {
-    static const char key[] = "\noom_kill ";
     char *text;
     struct fbw_error ignored;
-    if (fbw_read_file(fbw_system_path("/proc/vmstat").text, 64 << 10, &text, NULL, &ignored) < 0)
+    if (fbw_read_file(path, 64 << 10, &text, NULL, &ignored) < 0)
         return NAN;
-    const char *line = strstr(text, key);
-    double count = line ? strtod(line + strlen(key), NULL) : NAN;
+    struct fbw_strings lines = {0};
+    fbw_strings_split(&lines, text, "\n");
+    double number = NAN;
+    for (size_t i = 0; i < lines.count; i++)
+        if (fbw_starts_with(lines.items[i], key) && lines.items[i][strlen(key)] == ' ')
+            number = strtod(lines.items[i] + strlen(key), NULL);
+    fbw_strings_clear(&lines);
     free(text);
-    return count;
+    return number;
+}
+
+char *fbw_read_link_name(const char *path)
+{
+    char target[PATH_MAX] = "";
+    if (readlink(path, target, sizeof target - 1) < 0)
+        return NULL;
+    const char *slash = strrchr(target, '/');
+    return fbw_strdup(slash ? slash + 1 : target);
+}
+
+double fbw_count_oom_kills(void)
+{
+    return fbw_read_keyed_number(fbw_system_path("/proc/vmstat").text, "oom_kill");
 }
 
 static struct fbw_pci_text reformat(const char *text, bool for_nvml)

@@ -180,6 +180,8 @@ static void reap(struct fbw_worker *worker)
 
 static double limit_s(const struct fbw_order *order, const struct fbw_step_limits *limits)
 {
+    if (order->limit_s > 0 && order->limit_s < limits->start_s)
+        return order->limit_s;
     if (order->verb == FBW_DO_LIST || order->verb == FBW_DO_ASK_CUDA)
         return limits->driver_s;
     bool is_test = order->verb == FBW_DO_RUN || order->verb == FBW_DO_RUN_NODE ||

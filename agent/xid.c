@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -14,62 +15,152 @@ static const double recent_s = 24 * 3600;
 static const double read_limit_s = 0.25; /* A driver in distress can log as fast as we read. */
 enum { RECORD_BYTES_MAX = 8192, CODES_MAX = 32 };
 
-static void add_once(json_t *codes, long code)
+struct logged_xid {
+    struct fbw_gpu *gpu;
+    long code;
+    double age_s;
+};
+
+/* A fact's JSON may be shared with other records, so it is changed in a copy. */
+static json_t *copy_of(const struct fbw_facts *facts, enum fbw_fact fact, json_t *(*empty)(void))
 {
-    for (size_t i = 0; i < json_array_size(codes); i++)
-        if (json_integer_value(json_array_get(codes, i)) == code)
-            return;
-    if (json_array_size(codes) < CODES_MAX)
-        json_array_append_new(codes, json_integer(code));
+    json_t *shared = fbw_fact_to_json(facts, fact);
+    json_t *copy = json_is_null(shared) ? empty() : json_copy(shared);
+    json_decref(shared);
+    return copy;
 }
 
-/* "4,1502,86400123456,-;NVRM: Xid (PCI:0000:18:00): 79, pid=...", timed in microseconds. */
-static void take_record(const char *record, const struct fbw_node *node, json_t **codes)
+void fbw_xid_add(struct fbw_facts *facts, enum fbw_fact list, long code)
 {
-    const char *xid = strstr(record, "NVRM: Xid (");
-    const char *code = xid ? strstr(xid, "): ") : NULL;
+    json_t *codes = copy_of(facts, list, json_array);
+    size_t at = 0;
+    while (at < json_array_size(codes) && json_integer_value(json_array_get(codes, at)) != code)
+        at++;
+    if (at == json_array_size(codes) && at < CODES_MAX)
+        json_array_append_new(codes, json_integer(code));
+    fbw_set_fact_json(facts, list, codes);
+}
+
+void fbw_xid_add_recent(struct fbw_facts *facts, long code, time_t when)
+{
+    fbw_xid_add(facts, FBW_FACT_XID_CODES, code);
+    json_t *times = copy_of(facts, FBW_FACT_XID_TIMES, json_object);
+    char *key = fbw_format("%ld", code);
+    if (json_object_size(times) < CODES_MAX || json_object_get(times, key))
+        json_object_set_new(times, key, json_integer(when));
+    free(key);
+    fbw_set_fact_json(facts, FBW_FACT_XID_TIMES, times);
+}
+
+/* "4,1502,86400123456,-;NVRM: Xid (PCI:0000:18:00): 79, pid=...", timed in microseconds since the
+ * boot. False if it is no Xid of one of the node's GPUs. */
+static bool parse_record(const char *record, struct fbw_node *node, struct logged_xid *xid)
+{
+    const char *start = strstr(record, "NVRM: Xid (");
+    const char *code = start ? strstr(start, "): ") : NULL;
     const char *sequence = strchr(record, ',');
     const char *stamp = sequence ? strchr(sequence + 1, ',') : NULL;
-    if (!code || !stamp || fbw_now_s() - strtod(stamp + 1, NULL) / 1e6 > recent_s)
-        return;
-    for (size_t i = 0; i < node->gpu_count; i++) {
-        if (!codes[i])
-            continue;
-        struct fbw_pci_text slot = fbw_pci_address(node->gpus[i].pci_bus_id);
+    if (!code || !stamp)
+        return false;
+    FBW_EACH (gpu, node->gpus, node->gpu_count) {
+        struct fbw_pci_text slot = fbw_pci_address(gpu->pci_bus_id ? gpu->pci_bus_id : "");
         size_t length = strcspn(slot.text, ".");
-        if (length > 0 && memmem(xid, (size_t)(code - xid), slot.text, length))
-            add_once(codes[i], strtol(code + strlen("): "), NULL, 10));
+        if (length > 0 && memmem(start, (size_t)(code - start), slot.text, length)) {
+            *xid = (struct logged_xid){gpu, strtol(code + strlen("): "), NULL, 10),
+                                       fmax(fbw_now_s() - strtod(stamp + 1, NULL) / 1e6, 0)};
+            return true;
+        }
     }
+    return false;
 }
 
-static void read_log(FILE *log, const struct fbw_node *node, json_t **codes)
+static int open_log(void)
 {
-    char record[RECORD_BYTES_MAX];
-    for (double deadline_s = fbw_now_s() + read_limit_s; fbw_now_s() < deadline_s;) {
-        errno = 0;
-        if (fgets(record, sizeof record, log))
-            take_record(record, node, codes);
-        else if (errno == EPIPE) /* The ring has overtaken us. */
-            clearerr(log);
-        else
-            break;
-    }
+    return open(fbw_system_path("/dev/kmsg").text, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
 }
 
-void fbw_read_xids(struct fbw_node *node)
+/* Reads the rest of the log and closes it. Returns its Xids in order, for the caller to free. */
+static struct logged_xid *read_log(int fd, struct fbw_node *node, size_t *count)
 {
-    int fd = open(fbw_system_path("/dev/kmsg").text, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
-    if (fd < 0)
-        return;
     FILE *log = fbw_allocated(fdopen(fd, "r"));
     char buffer[RECORD_BYTES_MAX]; /* The kernel refuses a read that is smaller than the record. */
     setvbuf(log, buffer, _IOFBF, sizeof buffer);
 
-    json_t *codes[FBW_GPUS_MAX] = {0};
-    for (size_t i = 0; i < node->gpu_count; i++)
-        codes[i] = node->gpus[i].pci_bus_id ? json_array() : NULL;
-    read_log(log, node, codes);
+    struct logged_xid *xids = NULL;
+    struct logged_xid xid;
+    char record[RECORD_BYTES_MAX];
+    for (double deadline_s = fbw_now_s() + read_limit_s; fbw_now_s() < deadline_s;) {
+        errno = 0;
+        if (fgets(record, sizeof record, log)) {
+            if (parse_record(record, node, &xid))
+                *FBW_APPEND(xids, *count) = xid;
+        } else if (errno == EPIPE) { /* The ring has overtaken us. */
+            clearerr(log);
+        } else {
+            break;
+        }
+    }
     fclose(log);
-    for (size_t i = 0; i < node->gpu_count; i++)
-        fbw_set_fact_json(&node->gpus[i].facts, FBW_FACT_XID_CODES, codes[i]);
+    return xids;
+}
+
+int fbw_xid_follow_log(void)
+{
+    int fd = open_log();
+    if (fd >= 0)
+        lseek(fd, 0, SEEK_END);
+    return fd;
+}
+
+static void make_known(struct fbw_facts *facts, enum fbw_fact list)
+{
+    fbw_set_fact_json(facts, list, copy_of(facts, list, json_array));
+}
+
+static void read_new(int log_fd, struct fbw_node *node, const int *opens)
+{
+    FBW_EACH (gpu, node->gpus, node->gpu_count)
+        if (opens[gpu->index] > 0 && gpu->pci_bus_id)
+            make_known(&gpu->facts, FBW_FACT_XID_CODES_UNDER_LOAD);
+    size_t count = 0;
+    struct logged_xid *xids = read_log(log_fd, node, &count);
+    FBW_EACH (xid, xids, count)
+        if (opens[xid->gpu->index] > 0)
+            fbw_xid_add(&xid->gpu->facts, FBW_FACT_XID_CODES_UNDER_LOAD, xid->code);
+    free(xids);
+}
+
+static void read_recent(struct fbw_node *node)
+{
+    int fd = open_log();
+    if (fd < 0)
+        return;
+    FBW_EACH (gpu, node->gpus, node->gpu_count)
+        if (gpu->pci_bus_id)
+            make_known(&gpu->facts, FBW_FACT_XID_CODES);
+    size_t count = 0;
+    struct logged_xid *xids = read_log(fd, node, &count);
+    FBW_EACH (xid, xids, count)
+        if (xid->age_s <= recent_s)
+            fbw_xid_add_recent(&xid->gpu->facts, xid->code, time(NULL) - (time_t)xid->age_s);
+    free(xids);
+}
+
+/* NVML's events tell of our own load even where the log is closed to us. */
+static void include_own(struct fbw_facts *facts)
+{
+    json_t *codes = fbw_fact_to_json(facts, FBW_FACT_XID_CODES_UNDER_LOAD);
+    for (size_t i = 0; i < json_array_size(codes); i++)
+        fbw_xid_add_recent(facts, (long)json_integer_value(json_array_get(codes, i)), time(NULL));
+    json_decref(codes);
+}
+
+void fbw_xid_conclude(struct fbw_node *node, int log_fd, const int *opens)
+{
+    if (log_fd >= 0) {
+        read_new(log_fd, node, opens);
+        read_recent(node);
+    }
+    FBW_EACH (gpu, node->gpus, node->gpu_count)
+        include_own(&gpu->facts);
 }

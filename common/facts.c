@@ -194,6 +194,7 @@ int fbw_facts_from_json(const json_t *object, enum fbw_fact_owner owner, struct 
 bool fbw_gpu_was_busy(const struct fbw_facts *facts)
 {
     return fbw_fact(facts, FBW_FACT_BUSY_PROCESSES) > 0 ||
+           fbw_fact(facts, FBW_FACT_BUSY_DURING_LOAD) > 0 ||
            fbw_fact(facts, FBW_FACT_BUSY_UTIL_PERCENT) >= FBW_BUSY_UTIL_PERCENT ||
            fbw_fact(facts, FBW_FACT_BUSY_MEMORY_MIB) >= FBW_BUSY_MEMORY_MIB;
 }

@@ -94,7 +94,7 @@ json_t *fbw_facts_to_json(const struct fbw_facts *facts);
 int fbw_facts_from_json(const json_t *object, enum fbw_fact_owner owner, struct fbw_facts *facts,
                         struct fbw_error *err);
 
-/* Whether someone else was using the GPU before our load, by the default limits. */
+/* Whether someone else was using the GPU before or during our load, by the default limits. */
 enum { FBW_BUSY_UTIL_PERCENT = 10, FBW_BUSY_MEMORY_MIB = 1024 };
 bool fbw_gpu_was_busy(const struct fbw_facts *facts);
 

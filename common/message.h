@@ -6,7 +6,10 @@
  *
  * RANKS is the size of the MPI world, or 0 to work alone without MPI. An agent's name is the one at
  * its rank among the sorted HOSTS, or without them Slurm's. Messages come back as lines of JSON on
- * the launcher's standard output: the first three kinds directly, the rest by way of rank 0. */
+ * the launcher's standard output: the first three kinds directly, the rest by way of rank 0.
+ *
+ * PLAN is the plan's JSON, with the GPUs that each host should see: in "gpus_expected":
+ * [[4, "n[7-8]"], [8]] two hosts have four and the rest have eight. A count of 0 is unknown. */
 #ifndef FBW_MESSAGE_H
 #define FBW_MESSAGE_H
 

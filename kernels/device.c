@@ -9,7 +9,13 @@ static const struct {
     const char *remedy;
 } our_limits[] = {
     {cudaErrorMemoryAllocation, "stop what else runs on the GPU"},
-    {cudaErrorDevicesUnavailable, "another process holds the GPU in exclusive mode; stop it"},
+    {cudaErrorStubLibrary, "take the toolkit's stubs folder out of LD_LIBRARY_PATH"},
+    {cudaErrorCompatNotSupportedOnDevice, "take the cuda-compat folder out of LD_LIBRARY_PATH"},
+    {cudaErrorMpsConnectionFailed, "start the MPS daemon, or unset CUDA_MPS_PIPE_DIRECTORY"},
+    {cudaErrorMpsRpcFailure, "restart the MPS daemon, or unset CUDA_MPS_PIPE_DIRECTORY"},
+    {cudaErrorMpsServerNotReady, "restart the MPS daemon, or unset CUDA_MPS_PIPE_DIRECTORY"},
+    {cudaErrorMpsMaxClientsReached, "stop other clients of the MPS server"},
+    {cudaErrorMpsMaxConnectionsReached, "stop other clients of the MPS server"},
     {cudaErrorInsufficientDriver, "update the driver, or build with an older CUDA Toolkit"},
     {cudaErrorCallRequiresNewerDriver, "update the driver, or build with an older CUDA Toolkit"},
     {cudaErrorNoKernelImageForDevice, "build with this card among --with-cuda-archs"},

@@ -9,7 +9,7 @@
 struct fbw_device_error {
     struct fbw_error error;
     int cuda_code;     /* The cudaError_t behind it, or 0. */
-    bool is_our_limit; /* No kernel image, too old a driver, too little memory, held exclusively. */
+    bool is_our_limit; /* No kernel image, too little memory, or the job's environment. */
 };
 
 /* The UUIDs ("GPU-...") of the GPUs that CUDA shows this process, if any. Creates no context. */

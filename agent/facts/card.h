@@ -1,25 +1,24 @@
-/* What NVML says about the chosen GPU without any load of ours. A function that the driver lacks or
- * the card does not support leaves its fact unknown. */
+/* What the chosen GPU is, and how it is set. A function that the driver lacks or the card does not
+ * support leaves its fact unknown. */
 #ifndef FBW_AGENT_CARD_H
 #define FBW_AGENT_CARD_H
 
 #include "agent/facts/nvml.h"
-#include "agent/topology.h"
+#include "common/record.h"
 
-/* Its UUID, bus ID, model and MIG mode. Fails without a UUID. */
-int fbw_identify_card(struct fbw_nvml *nvml, struct fbw_gpu *gpu, struct fbw_error *err);
-
-/* Whether anyone else is using it. This can take two seconds just after someone has. */
-void fbw_read_busy(struct fbw_nvml *nvml, struct fbw_facts *facts);
+/* Its UUID, bus ID, device file, model and MIG mode. Fails without a UUID. */
+int fbw_card_identify(struct fbw_nvml *nvml, struct fbw_gpu *gpu, struct fbw_error *err);
 
 /* Its make, ceilings and settings. */
-void fbw_read_card(struct fbw_nvml *nvml, struct fbw_facts *facts);
+void fbw_card_read(struct fbw_nvml *nvml, struct fbw_facts *facts);
 
-/* Its error counters and remapped rows. */
-void fbw_read_health(struct fbw_nvml *nvml, struct fbw_facts *facts);
+/* Whether it reaches the host over NVLink-C2C, as in a Grace superchip, and not over PCIe. */
+bool fbw_card_is_c2c(struct fbw_nvml *nvml);
 
-/* Its NVLinks, where they end, and the state of the fabric. */
-void fbw_read_nvlinks(struct fbw_nvml *nvml, struct fbw_facts *facts,
-                      struct fbw_location *location);
+/* A value of the fact `compute_mode`, or NULL. */
+const char *fbw_card_compute_mode(struct fbw_nvml *nvml);
+
+/* Whether the node's GPUs are in confidential computing mode: 1, 0 or NAN. None need be chosen. */
+double fbw_card_is_confidential(struct fbw_nvml *nvml);
 
 #endif

@@ -6,7 +6,7 @@
 #include <nvml.h>
 #include <stdbool.h>
 
-#include "common/error.h"
+#include "common/facts.h"
 
 /* The library, and the one GPU that we ask it about. Start with it zeroed. */
 struct fbw_nvml {
@@ -14,6 +14,7 @@ struct fbw_nvml {
     nvmlDevice_t device; /* NULL before one is chosen: then no call about it is made. */
     nvmlReturn_t status; /* Of the last call. */
     bool is_lost;        /* A call has found the GPU gone from the bus. */
+    bool needs_reset;    /* A call has been refused until the GPU is reset. */
 };
 
 /* Does nothing the second time. A failure leaves its code in `status`. */
@@ -23,6 +24,9 @@ void fbw_nvml_stop(struct fbw_nvml *nvml);
 
 /* Puts the last call's failure into words, and is worth -1. */
 int fbw_nvml_fail(const struct fbw_nvml *nvml, struct fbw_error *err);
+
+/* Sets `recovery_action` if any call has been refused for want of a reset. */
+void fbw_nvml_note_reset(const struct fbw_nvml *nvml, struct fbw_facts *facts);
 
 /* For the macros. The first is NULL if this driver lacks the function. */
 void *fbw_nvml_find(const struct fbw_nvml *nvml, const char *name);
@@ -47,5 +51,26 @@ double fbw_nvml_number(struct fbw_nvml *nvml, const char *name);
 
 /* The same for one that fills a buffer: text for the caller, or NULL. */
 char *fbw_nvml_text(struct fbw_nvml *nvml, const char *name);
+
+/* NVML's NVML_FI_DEV_ numbers. They never change, but older headers lack most of these. */
+enum fbw_nvml_field {
+    FBW_FIELD_NVLINK_REPLAYS_TOTAL = 52,
+    FBW_FIELD_NVLINK_RECOVERIES_TOTAL = 59,
+    FBW_FIELD_NVLINK_REPLAYS = 161,
+    FBW_FIELD_NVLINK_RECOVERIES = 162,
+    FBW_FIELD_C2C_LINKS = 170,
+    FBW_FIELD_C2C_MB_PER_S = 172,
+    FBW_FIELD_PCIE_CORRECTABLE = 173,
+    FBW_FIELD_PCIE_NON_FATAL = 179,
+    FBW_FIELD_PCIE_FATAL = 180,
+    FBW_FIELD_NVLINK5_RECOVERIES = 215,
+    FBW_FIELD_RECOVERY_ACTION = 230,
+};
+
+/* A field of the chosen GPU, or NAN. */
+double fbw_nvml_field(struct fbw_nvml *nvml, enum fbw_nvml_field field);
+
+/* The sum of a field over those of the first `links` links that have it; NAN if none has. */
+double fbw_nvml_field_sum(struct fbw_nvml *nvml, enum fbw_nvml_field field, unsigned links);
 
 #endif

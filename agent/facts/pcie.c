@@ -43,7 +43,7 @@ void fbw_pcie_find_path(const char *bus_id, struct fbw_pcie_path *path)
     if (!*address.text)
         return;
     /* A hypervisor's bridges are made up, and so are their speeds. */
-    if (!fbw_is_virtual_machine())
+    if (!fbw_system_is_virtual())
         walk(address.text, path);
     if (path->devices.count == 0 || path->devices.count % 2) {
         fbw_pcie_clear_path(path);
@@ -193,4 +193,26 @@ void fbw_pcie_read_link(const struct fbw_pcie_path *path, struct fbw_pcie_link o
     fbw_set_fact(facts, FBW_FACT_PCIE_WIDTH, slowest.width);
     fbw_set_fact_text(facts, FBW_FACT_PCIE_BOTTLENECK,
                       address && !isnan(slowest.gen) ? fbw_pci_bus_id(address).text : NULL);
+}
+
+/* An error is counted by the end of the link that received the bad data. */
+static double link_errors(const struct fbw_strings *devices, const char *file, const char *total)
+{
+    double sum = NAN;
+    for (size_t i = devices->count > 2 ? devices->count - 2 : 0; i < devices->count; i++) {
+        double count = fbw_read_keyed_number(fbw_pci_path(devices->items[i], file).text, total);
+        sum = isnan(sum) ? count : sum + fmax(count, 0);
+    }
+    return sum;
+}
+
+bool fbw_pcie_read_errors(const struct fbw_pcie_path *path, struct fbw_facts *facts)
+{
+    const struct fbw_strings *devices = &path->devices;
+    fbw_set_fact(facts, FBW_FACT_PCIE_AER_CORRECTABLE,
+                 link_errors(devices, "aer_dev_correctable", "TOTAL_ERR_COR"));
+    fbw_set_fact(facts, FBW_FACT_PCIE_AER_UNCORRECTABLE,
+                 link_errors(devices, "aer_dev_nonfatal", "TOTAL_ERR_NONFATAL") +
+                     link_errors(devices, "aer_dev_fatal", "TOTAL_ERR_FATAL"));
+    return facts->known[FBW_FACT_PCIE_AER_CORRECTABLE];
 }

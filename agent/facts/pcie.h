@@ -25,4 +25,7 @@ void fbw_pcie_read_path(const struct fbw_pcie_path *path, struct fbw_facts *fact
 void fbw_pcie_read_link(const struct fbw_pcie_path *path, struct fbw_pcie_link own,
                         struct fbw_facts *facts);
 
+/* Sets the AER counts of both ends of the card's own link. False if the kernel keeps none. */
+bool fbw_pcie_read_errors(const struct fbw_pcie_path *path, struct fbw_facts *facts);
+
 #endif

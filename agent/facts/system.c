@@ -5,55 +5,10 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "agent/facts/bus.h"
 #include "agent/sysfs.h"
 #include "common/file.h"
 #include "common/memory.h"
-
-enum { VENDOR_NVIDIA = 0x10de, CLASS_DISPLAY = 0x03 };
-
-/* NVSwitches, bridges and a card's audio function have NVIDIA's vendor ID too. */
-static bool is_gpu(const char *address)
-{
-    return fbw_read_number(fbw_pci_path(address, "vendor").text) == VENDOR_NVIDIA &&
-           floor(fbw_read_number(fbw_pci_path(address, "class").text) / 0x10000) == CLASS_DISPLAY;
-}
-
-static int compare_addresses(const void *a, const void *b)
-{
-    return strcmp(*(char *const *)a, *(char *const *)b);
-}
-
-void fbw_gpus_on_bus(bool only_bound, struct fbw_strings *addresses)
-{
-    struct fbw_strings names = {0};
-    struct fbw_error ignored;
-    const char *folder = only_bound ? "drivers/nvidia" : "devices";
-    fbw_list_folder(fbw_system_path("/sys/bus/pci/%s", folder).text, &names, &ignored);
-    /* Natural order is wrong for hexadecimal. */
-    fbw_sort(names.items, names.count, sizeof(char *), compare_addresses);
-    for (size_t i = 0; i < names.count; i++)
-        if (is_gpu(names.items[i]))
-            fbw_strings_add(addresses, names.items[i]);
-    fbw_strings_clear(&names);
-}
-
-/* access() asks the device cgroup too, and unlike open() does not wake the GPU. */
-int fbw_count_device_files(void)
-{
-    struct fbw_strings names = {0};
-    struct fbw_error ignored;
-    fbw_list_folder(fbw_system_path("/dev").text, &names, &ignored);
-    int count = 0;
-    for (size_t i = 0; i < names.count; i++) {
-        long minor;
-        count +=
-            fbw_starts_with(names.items[i], "nvidia") &&
-            fbw_parse_integer(names.items[i] + strlen("nvidia"), 0, 253, &minor, &ignored) == 0 &&
-            access(fbw_system_path("/dev/%s", names.items[i]).text, R_OK | W_OK) == 0;
-    }
-    fbw_strings_clear(&names);
-    return count;
-}
 
 /* 1 or 0 on x86, else NAN. It stops at the first processor: each costs an interrupt. */
 static double hypervisor_flag(void)
@@ -80,7 +35,7 @@ static double virtualized(void)
     return is_qemu ? 1 : hypervisor_flag();
 }
 
-bool fbw_is_virtual_machine(void)
+bool fbw_system_is_virtual(void)
 {
     return virtualized() > 0;
 }
@@ -109,16 +64,76 @@ static json_t *cuda_variables(void)
     return variables;
 }
 
-void fbw_survey_system(struct fbw_facts *node_facts)
+/* Firmware fills a serial that nobody set with words such as "To Be Filled By O.E.M.". */
+static char *dmi_serial(const char *file)
 {
-    char *platform = fbw_read_line(fbw_system_path("/sys/class/dmi/id/product_name").text);
-    fbw_set_fact_text(node_facts, FBW_FACT_PLATFORM, platform);
-    free(platform);
+    char *serial = fbw_read_line(fbw_system_path("/sys/class/dmi/id/%s", file).text);
+    if (serial && (!strpbrk(serial, "123456789") || strstr(serial, "123456789")))
+        fbw_set_text(&serial, NULL);
+    return serial;
+}
+
+/* A bond gives its members one address, and keeps the factory's beside it. */
+static char *factory_address(const char *interface)
+{
+    enum { FROM_FACTORY = 0 };
+    char *address = fbw_read_line(fbw_net_path(interface, "bonding_slave/perm_hwaddr").text);
+    if (!address &&
+        fbw_read_number(fbw_net_path(interface, "addr_assign_type").text) == FROM_FACTORY)
+        address = fbw_read_line(fbw_net_path(interface, "address").text);
+    return address;
+}
+
+/* DMI's UUID needs root, and /etc/machine-id is the same in all clones of an image. Adapters are
+ * taken in the order of the bus, which does not change when they are renamed. The BMC's
+ * USB adapter has one address in all servers of a make. An InfiniBand
+ * interface's address ends in its port's GUID, and only that part stays the same. */
+static char *machine_id(void)
+{
+    const size_t guid_length = strlen("00:00:00:00:00:00:00:00");
+    struct fbw_strings interfaces = {0};
+    struct fbw_error ignored;
+    fbw_list_folder(fbw_system_path("/sys/class/net").text, &interfaces, &ignored);
+    char *id = NULL;
+    char *first_device = NULL;
+    for (size_t i = 0; i < interfaces.count; i++) {
+        char *device = realpath(fbw_net_path(interfaces.items[i], "device").text, NULL);
+        bool is_earlier = device && !strstr(device, "/usb") &&
+                          (!first_device || strcmp(device, first_device) < 0);
+        char *address = is_earlier ? factory_address(interfaces.items[i]) : NULL;
+        if (address) {
+            size_t length = strlen(address);
+            fbw_set_text(&id, address + (length > guid_length ? length - guid_length : 0));
+            fbw_set_text(&first_device, device);
+        }
+        free(address);
+        free(device);
+    }
+    free(first_device);
+    fbw_strings_clear(&interfaces);
+    return id;
+}
+
+static void take_text(struct fbw_facts *facts, enum fbw_fact fact, char *text)
+{
+    fbw_set_fact_text(facts, fact, text);
+    free(text);
+}
+
+void fbw_system_survey(struct fbw_facts *node_facts)
+{
+    char *serial = dmi_serial("chassis_serial");
+    take_text(node_facts, FBW_FACT_CHASSIS_SERIAL, serial ? serial : dmi_serial("product_serial"));
+    take_text(node_facts, FBW_FACT_PLATFORM,
+              fbw_read_line(fbw_system_path("/sys/class/dmi/id/product_name").text));
+    take_text(node_facts, FBW_FACT_MACHINE_ID, machine_id());
+    take_text(node_facts, FBW_FACT_BOOT_ID,
+              fbw_read_line(fbw_system_path("/proc/sys/kernel/random/boot_id").text));
     fbw_set_fact(node_facts, FBW_FACT_VIRTUALIZED, virtualized());
     fbw_set_fact_json(node_facts, FBW_FACT_ENVIRONMENT, cuda_variables());
 
     struct fbw_strings gpus = {0};
-    fbw_gpus_on_bus(false, &gpus);
+    fbw_bus_list_gpus(false, &gpus);
     if (fbw_is_folder(fbw_system_path("/sys/bus/pci/devices").text))
         fbw_set_fact(node_facts, FBW_FACT_GPUS_ON_BUS, (double)gpus.count);
     if (gpus.count > 0)

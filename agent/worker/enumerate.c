@@ -1,7 +1,7 @@
 #include "agent/worker/enumerate.h"
 
+#include "agent/facts/bus.h"
 #include "agent/facts/card.h"
-#include "agent/facts/system.h"
 #include "agent/sysfs.h"
 
 static bool is_denied(nvmlReturn_t status)
@@ -19,7 +19,7 @@ static void fail_in_nvml(const struct fbw_nvml *nvml, const struct fbw_error *er
         fbw_reply_fail(reply, nvml->is_lost ? FBW_STATUS_LOST : FBW_STATUS_FAILED, "%s", err->text);
 }
 
-void fbw_enumerate_count(struct fbw_nvml *nvml, struct fbw_reply *reply)
+static void count_in_nvml(struct fbw_nvml *nvml, struct fbw_reply *reply)
 {
     struct fbw_error err;
     unsigned count = 0;
@@ -30,15 +30,24 @@ void fbw_enumerate_count(struct fbw_nvml *nvml, struct fbw_reply *reply)
             fbw_set_fact(&reply->node_facts, FBW_FACT_NVML_ERROR, nvml->status);
         return;
     }
+    reply->counts.listed = (int)count;
     char version[NVML_SYSTEM_DRIVER_VERSION_BUFFER_SIZE] = "";
     if (FBW_NVML(nvml, nvmlSystemGetDriverVersion, version, sizeof version))
         fbw_set_fact_text(&reply->node_facts, FBW_FACT_DRIVER_VERSION, version);
+    fbw_set_fact(&reply->node_facts, FBW_FACT_CONFIDENTIAL_COMPUTING,
+                 fbw_card_is_confidential(nvml));
+}
 
-    /* Not before: it is NVML that makes missing device files. */
+/* NVML comes first, as it loads the kernel module and makes the device files if they are missing.
+ */
+void fbw_enumerate_count(struct fbw_nvml *nvml, struct fbw_reply *reply)
+{
+    count_in_nvml(nvml, reply);
     struct fbw_strings bound = {0};
-    fbw_gpus_on_bus(true, &bound);
-    reply->counts = (struct fbw_gpu_counts){
-        .listed = (int)count, .bound = (int)bound.count, .granted = fbw_count_device_files()};
+    fbw_bus_list_gpus(true, &bound);
+    reply->counts.bound = (int)bound.count;
+    reply->counts.granted = fbw_bus_count_device_files();
+    reply->counts.foreign = fbw_bus_list_own_slots(&reply->slots);
     fbw_strings_clear(&bound);
 }
 
@@ -47,7 +56,7 @@ static void infer_slot(struct fbw_nvml *nvml, int index, struct fbw_gpu *gpu)
 {
     struct fbw_strings bound = {0};
     unsigned count = 0;
-    fbw_gpus_on_bus(true, &bound);
+    fbw_bus_list_gpus(true, &bound);
     if (FBW_NVML(nvml, nvmlDeviceGetCount_v2, &count) && count == bound.count &&
         (size_t)index < bound.count)
         gpu->pci_bus_id = fbw_strdup(fbw_pci_bus_id(bound.items[index]).text);
@@ -57,8 +66,10 @@ static void infer_slot(struct fbw_nvml *nvml, int index, struct fbw_gpu *gpu)
 void fbw_enumerate_identify(struct fbw_nvml *nvml, int index, struct fbw_reply *reply)
 {
     struct fbw_error err;
-    if (fbw_nvml_start(nvml, &err) == 0 && fbw_nvml_choose(nvml, index, &err) == 0 &&
-        fbw_identify_card(nvml, &reply->gpu, &err) == 0)
+    bool is_found = fbw_nvml_start(nvml, &err) == 0 && fbw_nvml_choose(nvml, index, &err) == 0 &&
+                    fbw_card_identify(nvml, &reply->gpu, &err) == 0;
+    fbw_nvml_note_reset(nvml, &reply->gpu.facts);
+    if (is_found)
         return;
     fail_in_nvml(nvml, &err, reply);
     if (!reply->gpu.pci_bus_id)

@@ -6,9 +6,14 @@
 #include <string.h>
 
 #include "agent/facts/card.h"
+#include "agent/facts/health.h"
 #include "agent/facts/loaded.h"
+#include "agent/facts/nvlink.h"
+#include "agent/facts/processes.h"
 #include "agent/facts/system.h"
+#include "agent/facts/watch.h"
 #include "agent/worker/backend.h"
+#include "agent/worker/cuda_error.h"
 #include "agent/worker/enumerate.h"
 #include "common/memory.h"
 #include "kernels/tester.h"
@@ -20,8 +25,9 @@ struct real {
     const struct fbw_assignment *assignment;
     struct fbw_nvml nvml;
     struct fbw_pcie_path path;
-    double numa_node, replays_before;
-    pthread_t starter; /* Starts CUDA while the facts are read. */
+    double numa_node;
+    struct fbw_gpu_watch *watches[FBW_GPUS_MAX]; /* The monitor's, by GPU index. */
+    pthread_t starter;                           /* Starts CUDA while the facts are read. */
     bool is_starting;
     struct fbw_tester *tester;
     struct fbw_peers *peers;
@@ -55,19 +61,17 @@ static void destroy(void *state)
     if (real->tester)
         fbw_tester_close(real->tester);
     fbw_peers_destroy(real->peers);
+    for (size_t i = 0; i < FBW_COUNT(real->watches); i++)
+        fbw_watch_destroy(real->watches[i]);
     fbw_nvml_stop(&real->nvml);
     fbw_pcie_clear_path(&real->path);
     free(real);
 }
 
-static void fail_in_cuda(const struct fbw_device_error *err, struct fbw_reply *reply)
+/* Any of NVML's calls may have been refused with one of these two. */
+static void report_nvml_errors(const struct real *real, struct fbw_reply *reply)
 {
-    fbw_reply_fail(reply, err->is_our_limit ? FBW_STATUS_SKIPPED : FBW_STATUS_FAILED, "%s",
-                   err->error.text);
-}
-
-static void notice_loss(const struct real *real, struct fbw_reply *reply)
-{
+    fbw_nvml_note_reset(&real->nvml, &reply->gpu.facts);
     if (real->nvml.is_lost)
         fbw_reply_fail(reply, FBW_STATUS_LOST, "the GPU has fallen off the bus");
 }
@@ -76,7 +80,7 @@ static void survey(void *state, const struct fbw_order *order, struct fbw_reply 
 {
     (void)state;
     (void)order;
-    fbw_survey_system(&reply->node_facts);
+    fbw_system_survey(&reply->node_facts);
 }
 
 static void list(void *state, const struct fbw_order *order, struct fbw_reply *reply)
@@ -92,25 +96,60 @@ static void identify(void *state, const struct fbw_order *order, struct fbw_repl
     fbw_enumerate_identify(&real->nvml, order->gpu, reply);
 }
 
+static void watch(void *state, const struct fbw_order *order, struct fbw_reply *reply)
+{
+    (void)reply;
+    struct real *real = state;
+    struct fbw_error ignored;
+    if (!real->watches[order->gpu] && fbw_nvml_start(&real->nvml, &ignored) == 0 &&
+        fbw_nvml_choose(&real->nvml, order->gpu, &ignored) == 0)
+        real->watches[order->gpu] = fbw_watch_create(&real->nvml);
+}
+
+static void collect(void *state, const struct fbw_order *order, struct fbw_reply *reply)
+{
+    struct real *real = state;
+    if (real->watches[order->gpu])
+        reply->arrivals = fbw_watch_collect(real->watches[order->gpu], &reply->gpu.facts);
+}
+
+/* Of the GPU that the reply has just identified. */
+static void read_health(struct real *real, struct fbw_reply *reply)
+{
+    fbw_pcie_clear_path(&real->path);
+    fbw_pcie_find_path(reply->gpu.pci_bus_id, &real->path);
+    fbw_health_read_counters(&real->nvml, &real->path, &reply->gpu.facts);
+    fbw_nvlink_read(&real->nvml, &reply->gpu.facts, &reply->location);
+    report_nvml_errors(real, reply);
+}
+
+static void read_counters(void *state, const struct fbw_order *order, struct fbw_reply *reply)
+{
+    identify(state, order, reply);
+    if (reply->gpu.status == FBW_STATUS_OK)
+        read_health(state, reply);
+}
+
 static void ask_cuda(void *state, const struct fbw_order *order, struct fbw_reply *reply)
 {
-    (void)state;
+    const struct fbw_assignment *assignment = ((struct real *)state)->assignment;
     (void)order;
     struct fbw_device_error err = {0};
     if (fbw_device_list(&reply->uuids, &err) == 0)
         return;
-    fail_in_cuda(&err, reply);
-    if (!err.is_our_limit)
+    fbw_cuda_error_report(&err, assignment->uuids.count == 1 ? assignment->indices[0] : -1, reply);
+    if (reply->gpu.status == FBW_STATUS_FAILED)
         fbw_set_fact(&reply->node_facts, FBW_FACT_CUDA_ERROR, err.cuda_code);
 }
 
 /* The runtime remembers how its start went, so open_gpu asks again for the outcome. */
 static void *start_cuda(void *unused)
 {
-    struct fbw_reply reply = {0};
-    ask_cuda(unused, NULL, &reply);
-    fbw_reply_clear(&reply);
-    return NULL;
+    struct fbw_strings uuids = {0};
+    struct fbw_device_error ignored = {0};
+    fbw_device_list(&uuids, &ignored);
+    fbw_strings_clear(&uuids);
+    return unused;
 }
 
 static bool will_load(const struct fbw_plan *plan, const struct fbw_facts *facts)
@@ -125,7 +164,7 @@ static void inspect(void *state, const struct fbw_order *order, struct fbw_reply
     struct real *real = state;
     struct fbw_facts *facts = &reply->gpu.facts;
     struct fbw_error ignored;
-    real->numa_node = real->replays_before = NAN;
+    real->numa_node = NAN;
     if (fbw_nvml_start(&real->nvml, &ignored) < 0)
         return;
     identify(real, order, reply);
@@ -137,17 +176,14 @@ static void inspect(void *state, const struct fbw_order *order, struct fbw_reply
         return;
     }
 
-    fbw_read_busy(&real->nvml, facts);
+    fbw_processes_read_busy(&real->nvml, facts);
     if (will_load(&real->assignment->plan, facts))
         real->is_starting = pthread_create(&real->starter, NULL, start_cuda, NULL) == 0;
-    fbw_read_card(&real->nvml, facts);
-    fbw_read_health(&real->nvml, facts);
-    fbw_read_nvlinks(&real->nvml, facts, &reply->location);
-    fbw_pcie_find_path(reply->gpu.pci_bus_id, &real->path);
+    fbw_card_read(&real->nvml, facts);
+    fbw_health_check_inforom(&real->nvml, facts);
+    read_health(real, reply);
     fbw_pcie_read_path(&real->path, facts, &reply->location);
     real->numa_node = fbw_fact(facts, FBW_FACT_NUMA_NODE);
-    real->replays_before = fbw_fact(facts, FBW_FACT_PCIE_REPLAYS_TOTAL);
-    notice_loss(real, reply);
 }
 
 static void read_tester(const struct real *real, struct fbw_facts *facts)
@@ -176,32 +212,17 @@ static void open_gpu(void *state, const struct fbw_order *order, struct fbw_repl
                                          isnan(real->numa_node) ? -1 : (int)real->numa_node,
                                      .suite = real->assignment->plan.suite};
     if (fbw_tester_open(&setup, &real->tester, &err) < 0)
-        fail_in_cuda(&err, reply);
+        fbw_cuda_error_report(&err, order->gpu, reply);
     else
         read_tester(real, &reply->gpu.facts);
 }
 
-static void review(void *state, const struct fbw_order *order, struct fbw_reply *reply)
-{
-    (void)order;
-    struct real *real = state;
-    struct fbw_facts *facts = &reply->gpu.facts;
-    fbw_read_health(&real->nvml, facts);
-    double replays = fbw_fact(facts, FBW_FACT_PCIE_REPLAYS_TOTAL) - real->replays_before;
-    fbw_set_fact(facts, FBW_FACT_PCIE_REPLAYS_UNDER_LOAD, replays >= 0 ? replays : NAN);
-    if (real->tester)
-        read_tester(real, facts);
-    notice_loss(real, reply);
-}
-
-/* False if the step failed. The counters then often say why, as for an ECC error. */
-static bool conclude(struct real *real, int status, const struct fbw_device_error *err,
+/* False if the step failed. */
+static bool conclude(const struct real *real, int status, const struct fbw_device_error *err,
                      struct fbw_reply *reply)
 {
-    if (status < 0) {
-        fail_in_cuda(err, reply);
-        review(real, NULL, reply);
-    }
+    if (status < 0)
+        fbw_cuda_error_report(err, real->assignment->indices[0], reply);
     return status == 0;
 }
 
@@ -242,7 +263,7 @@ static bool load_once(struct real *real, double duration_s, struct fbw_reply *re
     if (!conclude(real, fbw_tester_finish_load(real->tester, &result, &err), &err, reply))
         return true;
     fbw_results_put(&reply->gpu.results, result);
-    notice_loss(real, reply);
+    report_nvml_errors(real, reply);
     return was_read || result.mismatches > 0;
 }
 
@@ -261,7 +282,7 @@ static void run_node(void *state, const struct fbw_order *order, struct fbw_repl
     struct fbw_device_error err = {0};
     struct fbw_result result;
     if (fbw_tester_run_node(order->test, (struct fbw_device_options){0}, &result, &err) < 0)
-        fail_in_cuda(&err, reply);
+        fbw_cuda_error_report(&err, -1, reply);
     else
         fbw_results_put(&reply->gpu.results, result);
 }
@@ -282,7 +303,7 @@ static void open_peer(void *state, const struct fbw_order *order, struct fbw_rep
                                      .numa_node = order->numa_node};
     struct fbw_device_error err = {0};
     if (fbw_peers_open(real->peers, at, &setup, &err) < 0)
-        fail_in_cuda(&err, reply);
+        fbw_cuda_error_report(&err, order->gpu, reply);
 }
 
 static void connect_pair(void *state, const struct fbw_order *order, struct fbw_reply *reply)
@@ -291,7 +312,7 @@ static void connect_pair(void *state, const struct fbw_order *order, struct fbw_
     struct fbw_device_error err = {0};
     if (fbw_peers_connect(real->peers, position_of(real->assignment, order->gpu),
                           position_of(real->assignment, order->peer), &reply->direct, &err) < 0)
-        fail_in_cuda(&err, reply);
+        fbw_cuda_error_report(&err, order->gpu, reply);
 }
 
 static void run_pair(void *state, const struct fbw_order *order, struct fbw_reply *reply)
@@ -301,7 +322,7 @@ static void run_pair(void *state, const struct fbw_order *order, struct fbw_repl
     struct fbw_result result;
     if (fbw_peers_run(real->peers, position_of(real->assignment, order->gpu),
                       position_of(real->assignment, order->peer), order->test, &result, &err) < 0)
-        fail_in_cuda(&err, reply);
+        fbw_cuda_error_report(&err, order->gpu, reply);
     else
         fbw_results_put(&reply->gpu.results, result);
 }
@@ -315,13 +336,15 @@ const struct fbw_backend fbw_real_backend = {
             [FBW_DO_LIST] = list,
             [FBW_DO_IDENTIFY] = identify,
             [FBW_DO_ASK_CUDA] = ask_cuda,
+            [FBW_DO_WATCH] = watch,
+            [FBW_DO_COLLECT] = collect,
+            [FBW_DO_READ_COUNTERS] = read_counters,
             [FBW_DO_INSPECT] = inspect,
             [FBW_DO_OPEN] = open_gpu,
             [FBW_DO_PREPARE] = prepare,
             [FBW_DO_RUN] = run,
             [FBW_DO_LOAD] = load,
             [FBW_DO_SUSTAIN] = load,
-            [FBW_DO_REVIEW] = review,
             [FBW_DO_RUN_NODE] = run_node,
             [FBW_DO_OPEN_PEER] = open_peer,
             [FBW_DO_CONNECT] = connect_pair,

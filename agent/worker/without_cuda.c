@@ -19,7 +19,7 @@ static void answer(void *state, const struct fbw_order *order, struct fbw_reply 
 {
     (void)state;
     if (order->verb == FBW_DO_SURVEY)
-        fbw_survey_system(&reply->node_facts);
+        fbw_system_survey(&reply->node_facts);
     else
         fbw_reply_fail(reply, FBW_STATUS_SKIPPED,
                        "this fleetbw was built without CUDA and cannot measure real GPUs; rebuild "

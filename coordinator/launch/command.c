@@ -9,6 +9,7 @@
 
 #include "common/hostlist.h"
 #include "common/memory.h"
+#include "common/record.h"
 #include "coordinator/launch/slurm.h"
 
 /* Linux takes 128 KiB in one argument, which this many names of any length stay within. */
@@ -172,12 +173,38 @@ static int add_mpirun(const struct fbw_launch_spec *spec, struct fbw_command_lin
     return add_hostfile(spec, command, err);
 }
 
+/* Gives the agents each host's count of GPUs, in the form that common/message.h describes. */
+static json_t *expected_gpus(const struct fbw_launch_spec *spec)
+{
+    struct fbw_strings hosts[FBW_GPUS_MAX + 1] = {0}; /* By count, with 0 for unknown. */
+    size_t usual = 0;
+    for (size_t i = 0; i < spec->host_count; i++) {
+        int gpus = spec->hosts[i]->gpus;
+        size_t count = gpus > 0 && gpus <= FBW_GPUS_MAX ? (size_t)gpus : 0;
+        fbw_strings_add(&hosts[count], spec->hosts[i]->name);
+        usual = hosts[count].count > hosts[usual].count ? count : usual;
+    }
+    json_t *counts = json_array();
+    for (size_t count = 0; count < FBW_COUNT(hosts); count++) {
+        if (count != usual && hosts[count].count > 0) {
+            char *list = fbw_hostlist_fold(&hosts[count]);
+            json_array_append_new(counts, json_pack("[is]", (int)count, list));
+            free(list);
+        }
+        fbw_strings_clear(&hosts[count]);
+    }
+    json_array_append_new(counts, json_pack("[i]", (int)usual));
+    return counts;
+}
+
 static void add_agent(const struct fbw_launch_spec *spec, struct fbw_strings *argv)
 {
     ADD(argv, spec->site->agent, spec->probe ? "answer" : "measure");
     fbw_strings_take(argv, fbw_format("%zu", spec->apart ? 0 : spec->host_count));
     fbw_strings_take(argv, fbw_format("%d", spec->patience_s));
-    fbw_strings_take(argv, fbw_json_dump(fbw_plan_to_json(spec->plan)));
+    json_t *plan = fbw_plan_to_json(spec->plan);
+    fbw_json_put(plan, "gpus_expected", expected_gpus(spec));
+    fbw_strings_take(argv, fbw_json_dump(plan));
     if (spec->site->reach == FBW_REACH_SLURM)
         return;
     for (size_t first = 0; first < spec->host_count; first += HOSTS_PER_ARGUMENT) {

@@ -47,15 +47,15 @@ static void check(const struct situation *situations, size_t count)
 static void a_mask_is_read_as_cuda_reads_it(void)
 {
     static const struct situation situations[] = {
-        {NULL, NULL, -1, {3, 3, 3}, "0 1 2 of nan, less 0"},
-        {"0,1,2,3,4,5,6,7", NULL, -1, {3, 3, 3}, "0 1 2 of nan, less 0"},
-        {"2, 0", NULL, -1, {3, 3, 3}, "0 2 of 2, less 1"},
-        {"0,-1,2", NULL, -1, {3, 3, 3}, "0 of 1, less 2"},
-        {"1,9,2", NULL, -1, {3, 3, 3}, "1 of 1, less 2"},
-        {"GPU-a2-f,GPU-A1", NULL, -1, {3, 3, 3}, "1 2 of 2, less 1"},
-        {"GPU-a", NULL, -1, {2, 2, 2}, "0s 1s of nan, less 0"},
-        {"", NULL, -1, {2, 2, 2}, "0s 1s of nan, less 0"},
-        {"NoDevFiles", NULL, -1, {2, 2, 2}, "0s 1s of nan, less 0"},
+        {NULL, NULL, -1, {3, 3, 3, 0}, "0 1 2 of nan, less 0"},
+        {"0,1,2,3,4,5,6,7", NULL, -1, {3, 3, 3, 0}, "0 1 2 of nan, less 0"},
+        {"2, 0", NULL, -1, {3, 3, 3, 0}, "0 2 of 2, less 1"},
+        {"0,-1,2", NULL, -1, {3, 3, 3, 0}, "0 of 1, less 2"},
+        {"1,9,2", NULL, -1, {3, 3, 3, 0}, "1 of 1, less 2"},
+        {"GPU-a2-f,GPU-A1", NULL, -1, {3, 3, 3, 0}, "1 2 of 2, less 1"},
+        {"GPU-a", NULL, -1, {2, 2, 2, 0}, "0s 1s of nan, less 0"},
+        {"", NULL, -1, {2, 2, 2, 0}, "0s 1s of nan, less 0"},
+        {"NoDevFiles", NULL, -1, {2, 2, 2, 0}, "0s 1s of nan, less 0"},
     };
     check(situations, FBW_COUNT(situations));
 }
@@ -63,13 +63,13 @@ static void a_mask_is_read_as_cuda_reads_it(void)
 static void a_job_answers_for_what_it_holds(void)
 {
     static const struct situation situations[] = {
-        {"2", NULL, 1, {4, 4, 4}, "2 of 1, less 3"},
-        {"0", NULL, 1, {1, 4, 1}, "0 of 1, less 3"},
-        {NULL, NULL, -1, {1, 4, 1}, "0 of 1, less 3"},
+        {"2", NULL, 1, {4, 4, 4, 0}, "2 of 1, less 3"},
+        {"0", NULL, 1, {1, 4, 1, 0}, "0 of 1, less 3"},
+        {NULL, NULL, -1, {1, 4, 1, 0}, "0 of 1, less 3"},
         /* The step was given less than the job holds. */
-        {"0", NULL, 3, {3, 3, 3}, "0 1s 2s of 3, less 0"},
-        {"0", NULL, 3, {1, 4, 1}, "0 1s 2s of 3, less 1"},
-        {NULL, NULL, -1, {0, 2, 0}, "0s 1s of nan, less 0"},
+        {"0", NULL, 3, {3, 3, 3, 0}, "0 1s 2s of 3, less 0"},
+        {"0", NULL, 3, {1, 4, 1, 0}, "0 1s 2s of 3, less 1"},
+        {NULL, NULL, -1, {0, 2, 0, 0}, "0s 1s of nan, less 0"},
     };
     check(situations, FBW_COUNT(situations));
 }
@@ -77,10 +77,13 @@ static void a_job_answers_for_what_it_holds(void)
 static void a_missing_card_is_not_excused(void)
 {
     static const struct situation situations[] = {
-        {"0,1,2", NULL, 3, {2, 2, 3}, "0 1 of 3, less 0"},
-        {"2,3", NULL, 2, {3, 3, 4}, "2 of 2, less 2"},
-        {"0,1", NULL, 2, {1, 3, 2}, "0 of 2, less 1"},
-        {NULL, NULL, -1, {2, 3, 3}, "0 1 of 3, less 0"},
+        {"0,1,2", NULL, 3, {2, 2, 3, 0}, "0 1 of 3, less 0"},
+        {"2,3", NULL, 2, {3, 3, 4, 0}, "2 of 2, less 2"},
+        {"0,1", NULL, 2, {1, 3, 2, 0}, "0 of 2, less 1"},
+        {NULL, NULL, -1, {2, 3, 3, 0}, "0 1 of 3, less 0"},
+        /* A card that belongs to another driver is left out, and stands in for no missing one. */
+        {NULL, NULL, -1, {2, 2, 2, 1}, "0 1 of nan, less 1"},
+        {NULL, NULL, 3, {2, 2, 2, 1}, "0 1 of 3, less 1"},
     };
     check(situations, FBW_COUNT(situations));
 }
@@ -88,9 +91,9 @@ static void a_missing_card_is_not_excused(void)
 static void a_retest_answers_for_the_cards_it_names(void)
 {
     static const struct situation situations[] = {
-        {NULL, "GPU-a1-f,GPU-elsewhere", 3, {3, 3, 3}, "1 of 1, less 2"},
-        {"0,1", "GPU-a1-f,GPU-a2-f", 2, {3, 3, 3}, "1 of 1, less 2"},
-        {NULL, "GPU-elsewhere", 2, {2, 2, 2}, "0s 1s of nan, less 0"},
+        {NULL, "GPU-a1-f,GPU-elsewhere", 3, {3, 3, 3, 0}, "1 of 1, less 2"},
+        {"0,1", "GPU-a1-f,GPU-a2-f", 2, {3, 3, 3, 0}, "1 of 1, less 2"},
+        {NULL, "GPU-elsewhere", 2, {2, 2, 2, 0}, "0s 1s of nan, less 0"},
     };
     check(situations, FBW_COUNT(situations));
 }
