@@ -5,7 +5,7 @@
 #define FBW_PRINTF(format_at) __attribute__((format(printf, (format_at), (format_at) + 1)))
 
 struct fbw_error {
-    char text[640]; /* One line naming the object, the value and the remedy. */
+    char text[1536]; /* One line naming the object, the value and the remedy. */
 };
 
 void fbw_error_set(struct fbw_error *err, const char *format, ...) FBW_PRINTF(2);

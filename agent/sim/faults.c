@@ -7,13 +7,17 @@
 
 #include "common/memory.h"
 
-static const struct fact_change {
+struct fact_change {
     enum fbw_fault_kind fault;
     enum fbw_fact fact;
     double number;
-    const char *text;
-} fact_changes[] = {
+    const char *text; /* For a list, its JSON. */
+};
+
+static const struct fact_change fact_changes[] = {
     {FBW_FAULT_FABRIC_NOT_READY, FBW_FACT_FABRIC, 0, "not_ready"},
+    {FBW_FAULT_RESET_REQUIRED, FBW_FACT_RECOVERY_ACTION, 0, "reset"},
+    {FBW_FAULT_RESET_REQUIRED, FBW_FACT_XID_CODES, 0, "[119, 154]"},
     {FBW_FAULT_GPU_BUSY, FBW_FACT_BUSY_PROCESSES, 1, NULL},
     {FBW_FAULT_GPU_BUSY, FBW_FACT_BUSY_UTIL_PERCENT, 97, NULL},
     {FBW_FAULT_GPU_BUSY, FBW_FACT_BUSY_MEMORY_MIB, 40960, NULL},
@@ -25,8 +29,8 @@ static const struct fact_change {
     {FBW_FAULT_LINK_LIMITED, FBW_FACT_PCIE_GEN, 4, NULL},
     {FBW_FAULT_LINK_LIMITED, FBW_FACT_PCIE_GEN_IDLE, 4, NULL},
     {FBW_FAULT_LINK_LIMITED, FBW_FACT_PCIE_PATH_GEN_MAX, 4, NULL},
-    {FBW_FAULT_PCIE_REPLAYS, FBW_FACT_PCIE_REPLAYS_UNDER_LOAD, 2140, NULL},
-    {FBW_FAULT_PCIE_REPLAYS, FBW_FACT_PCIE_REPLAYS_TOTAL, 918260, NULL},
+    {FBW_FAULT_PCIE_REPLAYS, FBW_FACT_PCIE_REPLAYS_TOTAL, 916120, NULL},
+    {FBW_FAULT_PCIE_REPLAYS, FBW_FACT_PCIE_AER_CORRECTABLE, 20344, NULL},
     {FBW_FAULT_NUMA_MISPLACED, FBW_FACT_NUMA_LOCAL, 0, NULL},
     {FBW_FAULT_POWER_BRAKE, FBW_FACT_THROTTLE_REASONS, FBW_HW_SLOWDOWN | FBW_HW_POWER_BRAKE, NULL},
     {FBW_FAULT_POWER_BRAKE, FBW_FACT_SM_CLOCK_MHZ, 495, NULL},
@@ -34,6 +38,7 @@ static const struct fact_change {
     {FBW_FAULT_THERMAL_THROTTLE, FBW_FACT_SM_CLOCK_MHZ, 1410, NULL},
     {FBW_FAULT_THERMAL_THROTTLE, FBW_FACT_TEMPERATURE_C, 88, NULL},
     {FBW_FAULT_POWER_LIMIT_LOW, FBW_FACT_POWER_LIMIT_W, 400, NULL},
+    {FBW_FAULT_POWER_LIMIT_LOW, FBW_FACT_POWER_LIMIT_REQUESTED_W, 400, NULL},
     {FBW_FAULT_POWER_LIMIT_LOW, FBW_FACT_THROTTLE_REASONS, FBW_SW_POWER_CAP, NULL},
     {FBW_FAULT_POWER_LIMIT_LOW, FBW_FACT_SM_CLOCK_MHZ, 1530, NULL},
     {FBW_FAULT_CLOCK_LOW, FBW_FACT_MEMORY_CLOCK_MHZ, 1593, NULL},
@@ -45,12 +50,27 @@ static const struct fact_change {
     {FBW_FAULT_ROW_REMAP_FAILED, FBW_FACT_ROWS_REMAPPED, 9, NULL},
     {FBW_FAULT_ROW_REMAP_PENDING, FBW_FACT_ROW_REMAP_PENDING, 1, NULL},
     {FBW_FAULT_ROW_REMAP_PENDING, FBW_FACT_ROWS_REMAPPED, 1, NULL},
+    {FBW_FAULT_MEMORY_WORN, FBW_FACT_ECC_CORRECTED_VOLATILE, 9.6e9, NULL},
+    {FBW_FAULT_MEMORY_WORN, FBW_FACT_ROWS_REMAPPED, 8, NULL},
+    {FBW_FAULT_INFOROM_CORRUPT, FBW_FACT_INFOROM_VALID, 0, NULL},
     {FBW_FAULT_NVLINK_DOWN, FBW_FACT_NVLINKS_ACTIVE, 12, NULL},
+    {FBW_FAULT_NVLINK_ERRORS, FBW_FACT_NVLINK_RECOVERIES, 505, NULL},
+    {FBW_FAULT_NVLINK_ERRORS, FBW_FACT_NVLINK_REPLAYS, 18300, NULL},
+    {FBW_FAULT_XID_ERROR, FBW_FACT_XID_CODES, 0, "[119]"},
     /* ACS hurts only pairs that go over PCIe. */
     {FBW_FAULT_ACS_REDIRECT, FBW_FACT_PLATFORM, 0, "Simulated server without NVLink"},
     {FBW_FAULT_ACS_REDIRECT, FBW_FACT_NVLINKS_ACTIVE, 0, NULL},
     {FBW_FAULT_ACS_REDIRECT, FBW_FACT_PCIE_ACS_REDIRECT, 1, NULL},
     {FBW_FAULT_CONFIG_DRIFT, FBW_FACT_DRIVER_VERSION, 0, "570.172.08"},
+};
+
+/* What the monitor finds changed once the GPU has been loaded. */
+static const struct fact_change changes_by_load[] = {
+    {FBW_FAULT_BUSY_DURING_LOAD, FBW_FACT_BUSY_DURING_LOAD, 1, NULL},
+    {FBW_FAULT_XID_UNDER_LOAD, FBW_FACT_XID_CODES_UNDER_LOAD, 0, "[120]"},
+    {FBW_FAULT_PCIE_REPLAYS, FBW_FACT_PCIE_REPLAYS_TOTAL, 918260, NULL},
+    {FBW_FAULT_PCIE_REPLAYS, FBW_FACT_PCIE_AER_CORRECTABLE, 20401, NULL},
+    {FBW_FAULT_NVLINK_ERRORS, FBW_FACT_NVLINK_REPLAYS, 18512, NULL},
 };
 
 static const struct rate_change {
@@ -61,6 +81,7 @@ static const struct rate_change {
 #define ON_DEVICE "@(memory|pattern|map|sustained).*"
 #define OVER_LINK "@(host.*|overlap.serial|overlap.pipeline)"
     {FBW_FAULT_GPU_BUSY, "*", 0.68},
+    {FBW_FAULT_BUSY_DURING_LOAD, "@(pattern|map|overlap|compute).*", 0.52},
     {FBW_FAULT_IMPLAUSIBLE_RESULT, "memory.*", 1.4},
     {FBW_FAULT_PCIE_WIDTH, OVER_LINK, 0.505},
     {FBW_FAULT_PCIE_GEN, OVER_LINK, 0.245},
@@ -68,6 +89,7 @@ static const struct rate_change {
     {FBW_FAULT_PCIE_REPLAYS, OVER_LINK, 0.8},
     {FBW_FAULT_NUMA_MISPLACED, "host.!(h2d_remote)", 0.7},
     {FBW_FAULT_NUMA_MISPLACED, "host.h2d_remote", 1.2},
+    {FBW_FAULT_HOST_MEMORY_SLOW, "@(numa.read|host.*_concurrent)", 0.5},
     {FBW_FAULT_HOST_LINK_SLOW, OVER_LINK, 0.55},
     {FBW_FAULT_OVERLAP_LOST, "overlap.@(pipeline|efficiency)", 0.49},
     {FBW_FAULT_POWER_BRAKE, ON_DEVICE, 0.45},
@@ -80,10 +102,17 @@ static const struct rate_change {
     {FBW_FAULT_MEMORY_SLOW, ON_DEVICE, 0.82},
     {FBW_FAULT_PATTERN_SLOW, "pattern.@(stride.*|gather)", 0.8},
     {FBW_FAULT_COMPUTE_SLOW, "compute.*", 0.78},
+    {FBW_FAULT_SUSTAINED_SLOW, "sustained.*", 0.8},
+    {FBW_FAULT_NVLINK_ERRORS, "peer.*", 0.7},
     {FBW_FAULT_PEER_SLOW, "peer.*", 0.45},
     {FBW_FAULT_REGRESSION, ON_DEVICE, 0.95},
     {FBW_FAULT_RECOVERED, "memory.*", 0.82},
 };
+
+static bool is_of_whole_host(enum fbw_fault_kind kind)
+{
+    return kind == FBW_FAULT_ACS_REDIRECT || kind == FBW_FAULT_HOST_MEMORY_SLOW;
+}
 
 bool fbw_is_planted(const struct fbw_plan *plan, enum fbw_fault_kind kind, int index)
 {
@@ -95,25 +124,37 @@ bool fbw_is_planted(const struct fbw_plan *plan, enum fbw_fault_kind kind, int i
         if (gpu < 0 && kind == FBW_FAULT_GPU_MISSING)
             gpu = plan->simulated_gpus - 1;
         if (plan->faults[i].kind == kind &&
-            (gpu < 0 || index == FBW_ANY_GPU || gpu == index || kind == FBW_FAULT_ACS_REDIRECT))
+            (gpu < 0 || index == FBW_ANY_GPU || gpu == index || is_of_whole_host(kind)))
             return true;
     }
     return false;
 }
 
-void fbw_plant_facts(const struct fbw_plan *plan, int index, struct fbw_facts *facts)
+static void apply(const struct fact_change *changes, size_t count, const struct fbw_plan *plan,
+                  int index, struct fbw_facts *facts)
 {
     enum fbw_fact_owner owner = index == FBW_ANY_GPU ? FBW_OF_NODE : FBW_OF_GPU;
-    for (size_t i = 0; i < FBW_COUNT(fact_changes); i++) {
-        const struct fact_change *change = &fact_changes[i];
+    FBW_EACH (change, changes, count) {
         if (fbw_fact_table[change->fact].owner != owner ||
             !fbw_is_planted(plan, change->fault, index))
             continue;
-        if (change->text)
+        if (fbw_fact_table[change->fact].type == FBW_TYPE_LIST)
+            fbw_set_fact_json(facts, change->fact, json_loads(change->text, 0, NULL));
+        else if (change->text)
             fbw_set_fact_text(facts, change->fact, change->text);
         else
             fbw_set_fact(facts, change->fact, change->number);
     }
+}
+
+void fbw_plant_facts(const struct fbw_plan *plan, int index, struct fbw_facts *facts)
+{
+    apply(fact_changes, FBW_COUNT(fact_changes), plan, index, facts);
+}
+
+void fbw_plant_changes_by_load(const struct fbw_plan *plan, int index, struct fbw_facts *facts)
+{
+    apply(changes_by_load, FBW_COUNT(changes_by_load), plan, index, facts);
 }
 
 double fbw_planted_share(const struct fbw_plan *plan, int index, enum fbw_test test)

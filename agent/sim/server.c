@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "agent/sim/faults.h"
+#include "agent/xid.h"
 #include "common/asset.h"
 #include "common/file.h"
 #include "common/record_json.h"
@@ -14,7 +15,7 @@
 extern const struct fbw_asset fbw_simulator_records[];
 enum { RECORDED, ASSUMED };
 
-enum { GPUS_A_SWITCH = 2, GPUS_A_SOCKET = 4 };
+enum { GPUS_A_SWITCH = 2, GPUS_A_SOCKET = 4, XID_AGE_S = 3600 };
 
 /* How far healthy cards stray from the record, at most. Runs stray by a third of that again. */
 static const double card_spreads[FBW_PHASE_COUNT] = {
@@ -62,6 +63,7 @@ void fbw_server_build(struct fbw_server *server, const struct fbw_assignment *as
     struct fbw_gpu *gpu = &recorded->gpus[0];
     fbw_facts_merge(&recorded->facts, &assumed->facts);
     fbw_facts_merge(&gpu->facts, &assumed->gpus[0].facts);
+    fbw_set_fact(&gpu->facts, FBW_FACT_PCIE_REPLAYS_UNDER_LOAD, NAN); /* The monitor's to say. */
     fbw_results_merge(&gpu->results, &recorded->results);
     fbw_results_merge(&gpu->results, &assumed->gpus[0].results);
     fbw_node_destroy(assumed);
@@ -85,6 +87,14 @@ void fbw_server_node_facts(const struct fbw_server *server, struct fbw_facts *fa
     fbw_facts_merge(facts, &server->model->facts);
     fbw_set_fact(facts, FBW_FACT_GPUS_EXPECTED, NAN);
     fbw_set_fact(facts, FBW_FACT_GPUS_ON_BUS, server->plan->simulated_gpus);
+    uint64_t seed = hash(0, server->host, UINT64_MAX);
+    char *address = fbw_format("02:00:%02x:%02x:%02x:%02x", (uint8_t)seed, (uint8_t)(seed >> 8),
+                               (uint8_t)(seed >> 16), (uint8_t)(seed >> 24));
+    char *serial = fbw_format("SIM%07" PRIu64, seed % 10000000u);
+    fbw_set_fact_text(facts, FBW_FACT_MACHINE_ID, address);
+    fbw_set_fact_text(facts, FBW_FACT_CHASSIS_SERIAL, serial);
+    free(address);
+    free(serial);
     fbw_plant_facts(server->plan, FBW_ANY_GPU, facts);
 }
 
@@ -94,18 +104,33 @@ static uint64_t card_seed(const struct fbw_server *server, int index)
                 (uint64_t)index);
 }
 
+char *fbw_server_bus_id(int index)
+{
+    return fbw_format("%08X:%02X:00.0", index / 8, 0x18 + index % 8 * 0x1c);
+}
+
 static void identify(struct fbw_gpu *gpu, int index, uint64_t seed)
 {
     uint64_t more = hash(seed, "uuid", 0);
     gpu->uuid = fbw_format("GPU-%08x-%04x-%04x-%04x-%012" PRIx64, (unsigned)(seed >> 32),
                            (unsigned)(seed >> 16) & 0xffff, (unsigned)seed & 0xffff,
                            (unsigned)(more >> 48), more & 0xffffffffffffu);
-    gpu->pci_bus_id = fbw_format("%08X:%02X:00.0", index / 8, 0x18 + index % 8 * 0x1c);
+    gpu->pci_bus_id = fbw_server_bus_id(index);
     char *serial = fbw_format("SIM%010" PRIu64, more % 10000000000u);
     fbw_set_fact_text(&gpu->facts, FBW_FACT_SERIAL, serial);
     free(serial);
 }
 
+static void date_xids(struct fbw_facts *facts)
+{
+    json_t *codes = fbw_fact_to_json(facts, FBW_FACT_XID_CODES);
+    for (size_t i = 0; i < json_array_size(codes); i++)
+        fbw_xid_add_recent(facts, (long)json_integer_value(json_array_get(codes, i)),
+                           time(NULL) - XID_AGE_S);
+    json_decref(codes);
+}
+
+/* As on HGX boards, the device files are not in the order of the bus. */
 void fbw_server_gpu(const struct fbw_server *server, int index, struct fbw_gpu *gpu)
 {
     const struct fbw_gpu *model = &server->model->gpus[0];
@@ -119,10 +144,12 @@ void fbw_server_gpu(const struct fbw_server *server, int index, struct fbw_gpu *
     fbw_set_fact(&gpu->facts, FBW_FACT_NUMA_NODE, socket);
     fbw_set_fact(&gpu->facts, FBW_FACT_MODULE_ID, index + 1);
     fbw_set_fact_text(&gpu->facts, FBW_FACT_PCIE_BOTTLENECK, gpu->pci_bus_id);
-    fbw_set_fact_json(&gpu->facts, FBW_FACT_XID_CODES, NULL);
+    fbw_set_fact(&gpu->facts, FBW_FACT_DEVICE_MINOR,
+                 (index ^ 2) < server->plan->simulated_gpus ? index ^ 2 : index);
     fbw_set_fact(&gpu->facts, FBW_FACT_TEMPERATURE_C,
                  fbw_fact(&model->facts, FBW_FACT_TEMPERATURE_C) + warmth_c);
     fbw_plant_facts(server->plan, index, &gpu->facts);
+    date_xids(&gpu->facts);
 }
 
 static double count_nvlinks(const struct fbw_server *server, int index)

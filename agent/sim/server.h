@@ -19,6 +19,9 @@ void fbw_server_clear(struct fbw_server *server);
 
 void fbw_server_node_facts(const struct fbw_server *server, struct fbw_facts *facts);
 
+/* The slot of the GPU with that index, for the caller. */
+char *fbw_server_bus_id(int index);
+
 /* A GPU's identity, which depends only on its host and index, and all of its facts. */
 void fbw_server_gpu(const struct fbw_server *server, int index, struct fbw_gpu *gpu);
 void fbw_server_place(const struct fbw_server *server, int index, struct fbw_location *location);

@@ -19,10 +19,9 @@ static const double warming_s = 45;
 static const double warming_c = 16;
 
 static const enum fbw_fact read_under_load[] = {
-    FBW_FACT_PCIE_GEN,          FBW_FACT_PCIE_WIDTH,       FBW_FACT_PCIE_BOTTLENECK,
-    FBW_FACT_SM_CLOCK_MHZ,      FBW_FACT_MEMORY_CLOCK_MHZ, FBW_FACT_TEMPERATURE_C,
-    FBW_FACT_THROTTLE_REASONS,  FBW_FACT_NUMA_LOCAL,       FBW_FACT_PCIE_REPLAYS_UNDER_LOAD,
-    FBW_FACT_PERFORMANCE_STATE,
+    FBW_FACT_PCIE_GEN,         FBW_FACT_PCIE_WIDTH,       FBW_FACT_PCIE_BOTTLENECK,
+    FBW_FACT_SM_CLOCK_MHZ,     FBW_FACT_MEMORY_CLOCK_MHZ, FBW_FACT_TEMPERATURE_C,
+    FBW_FACT_THROTTLE_REASONS, FBW_FACT_NUMA_LOCAL,       FBW_FACT_PERFORMANCE_STATE,
 };
 
 struct simulator {
@@ -77,8 +76,12 @@ static void list(void *state, const struct fbw_order *order, struct fbw_reply *r
 {
     const struct simulator *sim = state;
     int count = sim->server.plan->simulated_gpus;
+    if (has(sim, FBW_FAULT_DRIVER_HANG, FBW_ANY_GPU))
+        hang();
     if (!has(sim, FBW_FAULT_DRIVER_ERROR, FBW_ANY_GPU)) {
         reply->counts = (struct fbw_gpu_counts){.listed = count, .bound = count, .granted = count};
+        for (int index = 0; index < count; index++)
+            fbw_strings_take(&reply->slots, fbw_server_bus_id(index));
         return;
     }
     if (order->verb == FBW_DO_LIST)
@@ -100,8 +103,31 @@ static void inspect(void *state, const struct fbw_order *order, struct fbw_reply
         fbw_set_fact_text(&reply->gpu.facts, read_under_load[i], NULL);
 }
 
+static void collect(void *state, const struct fbw_order *order, struct fbw_reply *reply)
+{
+    const struct simulator *sim = state;
+    struct fbw_facts seen = {0};
+    fbw_set_fact(&seen, FBW_FACT_BUSY_DURING_LOAD, false);
+    fbw_set_fact_json(&seen, FBW_FACT_XID_CODES_UNDER_LOAD, json_array());
+    fbw_plant_changes_by_load(sim->server.plan, order->gpu, &seen);
+    struct fbw_facts *facts = &reply->gpu.facts;
+    fbw_set_fact(facts, FBW_FACT_BUSY_DURING_LOAD, fbw_fact(&seen, FBW_FACT_BUSY_DURING_LOAD));
+    fbw_set_fact_json(facts, FBW_FACT_XID_CODES_UNDER_LOAD,
+                      fbw_fact_to_json(&seen, FBW_FACT_XID_CODES_UNDER_LOAD));
+    fbw_facts_clear(&seen);
+}
+
+static void read_counters(void *state, const struct fbw_order *order, struct fbw_reply *reply)
+{
+    const struct simulator *sim = state;
+    inspect(state, order, reply);
+    fbw_plant_changes_by_load(sim->server.plan, order->gpu, &reply->gpu.facts);
+}
+
 static void open_gpu(void *state, const struct fbw_order *order, struct fbw_reply *reply)
 {
+    if (has(state, FBW_FAULT_OPEN_HANG, order->gpu))
+        hang();
     if (has(state, FBW_FAULT_FABRIC_NOT_READY, order->gpu)) {
         fbw_set_fact(&reply->node_facts, FBW_FACT_CUDA_ERROR, CUDA_NOT_READY);
         fbw_reply_fail(reply, FBW_STATUS_FAILED, "system not yet initialized");
@@ -195,6 +221,8 @@ const struct fbw_backend fbw_simulated_backend = {
             [FBW_DO_LIST] = list,
             [FBW_DO_ASK_CUDA] = list,
             [FBW_DO_IDENTIFY] = inspect,
+            [FBW_DO_COLLECT] = collect,
+            [FBW_DO_READ_COUNTERS] = read_counters,
             [FBW_DO_INSPECT] = inspect,
             [FBW_DO_OPEN] = open_gpu,
             [FBW_DO_RUN] = run,

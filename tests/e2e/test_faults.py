@@ -12,11 +12,12 @@ require((BUILD / "fleetbw-agent").exists() and shutil.which("mpirun"), "the agen
 FAULTS = re.findall(r'^FAULT\(\w+, "(\w+)"', (SOURCE / "common/faults.def").read_text(), re.M)
 GPUS, VICTIM = 4, 1
 CODES = {"crash": "gpu_failed", "hang": "gpu_failed", "garbage": "gpu_failed",
-         "pair_hang": "peer_failed"}
+         "pair_hang": "peer_failed", "busy_during_load": "gpu_busy", "xid_under_load": "xid_error"}
 NAMED_GPUS = {"node_silent": (), "driver_error": (), "gpu_missing": (), "config_drift": (),
-              "peer_failed": (1, 2), "acs_redirect": (0, 1, 2, 3)}
+              "host_memory_slow": (), "peer_failed": (1, 2), "acs_redirect": (0, 1, 2, 3)}
 NEED_A_PAST = ("regression", "card_swapped")
-RUN_APART = ("node_silent", *NEED_A_PAST)
+SLOW_TO_SHOW = {"driver_hang": ("driver_error", ()), "open_hang": ("gpu_failed", (VICTIM,))}
+RUN_APART = ("node_silent", "sustained_slow", *SLOW_TO_SHOW, *NEED_A_PAST)
 TOGETHER = [fault for fault in FAULTS if fault not in RUN_APART]
 
 
@@ -52,6 +53,27 @@ def test_the_healthy_host_among_them_has_no_finding(one_fault_a_host):
 def test_a_vanished_agent():
     report = run("2x2", {"sim2": "node_silent"}, "--suite", "quick", "--patience", "3")
     assert findings(report) == {("sim2", (), "node_silent")}
+
+
+def test_hangs_before_the_first_test(monkeypatch):
+    monkeypatch.setenv("FLEETBW_STEP_TIMEOUT_S", "2")
+    hosts = {f"sim{number}": fault for number, fault in enumerate(SLOW_TO_SHOW, 1)}
+    report = run("2x2", hosts, "--suite", "quick", "--no-retest")
+    assert [found_on(report, host) for host in hosts] == [[it] for it in SLOW_TO_SHOW.values()]
+
+
+def test_a_fault_that_needs_the_deep_suite():
+    assert findings(run("2x4", {"sim2": "sustained_slow"}, "--suite", "deep")) == {
+        ("sim2", (VICTIM,), "sustained_slow")}
+
+
+def test_masked_gpus_are_not_missing(monkeypatch):
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "2")
+    check = ("check", "--simulate", "4", "--gpus-expected")
+    assert {code for _, _, code in findings(fleetbw_json(*check, "4", status=None))} == {
+        "not_measured"}
+    assert ("gpu_missing" in
+            {code for _, _, code in findings(fleetbw_json(*check, "5", status=None))})
 
 
 def test_faults_that_need_a_past():
