@@ -22,6 +22,12 @@ static const char *const throttle_names[] = {
     "sw_thermal",   "hw_power_brake", "applications_clocks",
 };
 
+bool fbw_fact_is_of(enum fbw_fact fact, enum fbw_fact_owner owner)
+{
+    return fbw_fact_table[fact].owner == owner ||
+           (owner == FBW_OF_PORT && fbw_fact_table[fact].of_ports_too);
+}
+
 static bool is_text(enum fbw_fact fact)
 {
     return fbw_fact_table[fact].type == FBW_TYPE_TEXT;
@@ -183,7 +189,7 @@ int fbw_facts_from_json(const json_t *object, enum fbw_fact_owner owner, struct 
     int status = 0;
     for (enum fbw_fact fact = 0; fact < FBW_FACT_COUNT; fact++) {
         struct fbw_error cause;
-        if (fbw_fact_table[fact].owner != owner || fact_from_json(object, fact, facts, &cause) == 0)
+        if (!fbw_fact_is_of(fact, owner) || fact_from_json(object, fact, facts, &cause) == 0)
             continue;
         struct fbw_error before = status < 0 ? *err : (struct fbw_error){""};
         status = fbw_fail(err, "%s%s%s", before.text, status < 0 ? "; " : "", cause.text);

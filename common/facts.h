@@ -12,7 +12,7 @@ enum fbw_fact {
     FBW_FACT_COUNT
 };
 
-enum fbw_fact_owner { FBW_OF_NODE, FBW_OF_GPU };
+enum fbw_fact_owner { FBW_OF_NODE, FBW_OF_GPU, FBW_OF_PORT };
 
 enum fbw_fact_type {
     FBW_TYPE_NUMBER,
@@ -57,10 +57,13 @@ struct fbw_fact_info {
     enum fbw_worse worse;
     const char *healthy; /* Of a text: any other value is worse than this one. */
     bool of_slot;        /* It stays behind when the card moves. */
+    bool of_ports_too;   /* A GPU's fact that a network adapter has as well. */
     bool varies;         /* It differs from run to run on a healthy machine. */
 };
 
 extern const struct fbw_fact_info fbw_fact_table[FBW_FACT_COUNT];
+
+bool fbw_fact_is_of(enum fbw_fact fact, enum fbw_fact_owner owner);
 
 struct fbw_facts {
     bool known[FBW_FACT_COUNT];

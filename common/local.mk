@@ -22,6 +22,10 @@ libcommon_a_SOURCES += \
 	common/memory.h \
 	common/plan.c \
 	common/plan.h \
+	common/port.c \
+	common/port.h \
+	common/port_json.c \
+	common/port_json.h \
 	common/process.c \
 	common/process.h \
 	common/record.c \

@@ -20,6 +20,8 @@ static bool matches(const char *glob, enum fbw_test test)
 
 bool fbw_plan_selects(const struct fbw_plan *plan, enum fbw_test test)
 {
+    if (plan->no_network && fbw_tests[test].phase == FBW_PHASE_NETWORK)
+        return false;
     for (size_t i = 0; i < plan->tests.count; i++)
         if (matches(plan->tests.items[i], test))
             return true;
@@ -28,7 +30,15 @@ bool fbw_plan_selects(const struct fbw_plan *plan, enum fbw_test test)
 
 bool fbw_plan_selects_any(const struct fbw_plan *plan)
 {
-    return plan->tests.count > 0 || plan->suite != FBW_PASSIVE;
+    for (enum fbw_test test = 0; test < FBW_TEST_COUNT; test++)
+        if (fbw_tests[test].phase < FBW_PHASE_COLLECTIVE && fbw_plan_selects(plan, test))
+            return true;
+    return false;
+}
+
+bool fbw_plan_simulates_network(const struct fbw_plan *plan)
+{
+    return plan->simulated_gpus > 0 && plan->ports.count == 0;
 }
 
 double fbw_plan_timeout_s(const struct fbw_plan *plan)
@@ -94,6 +104,8 @@ json_t *fbw_plan_to_json(const struct fbw_plan *plan)
     fbw_json_put(object, "suite", json_string(fbw_suite_names[plan->suite]));
     fbw_json_put(object, "tests", fbw_json_strings(&plan->tests));
     fbw_json_put(object, "gpus", fbw_json_strings(&plan->gpus));
+    fbw_json_put(object, "ports", fbw_json_strings(&plan->ports));
+    fbw_json_put(object, "no_network", json_boolean(plan->no_network));
     fbw_json_put(object, "load_busy", json_boolean(plan->load_busy));
     fbw_json_put(object, "timeout_s", fbw_json_number(plan->timeout_s));
     fbw_json_put(object, "simulated_gpus", json_integer(plan->simulated_gpus));
@@ -108,6 +120,8 @@ int fbw_plan_from_json(const json_t *object, struct fbw_plan *plan, struct fbw_e
     if (fbw_json_get_choice(object, "suite", fbw_suite_names, FBW_SUITE_COUNT, &suite, err) < 0 ||
         fbw_json_get_strings(object, "tests", &plan->tests, err) < 0 ||
         fbw_json_get_strings(object, "gpus", &plan->gpus, err) < 0 ||
+        fbw_json_get_strings(object, "ports", &plan->ports, err) < 0 ||
+        fbw_json_get_bool(object, "no_network", &plan->no_network, err) < 0 ||
         fbw_json_get_bool(object, "load_busy", &plan->load_busy, err) < 0 ||
         fbw_json_get_number(object, "timeout_s", &plan->timeout_s, err) < 0 ||
         fbw_json_get_int(object, "simulated_gpus", &plan->simulated_gpus, err) < 0)
@@ -129,5 +143,6 @@ void fbw_plan_clear(struct fbw_plan *plan)
     free(plan->faults);
     fbw_strings_clear(&plan->tests);
     fbw_strings_clear(&plan->gpus);
+    fbw_strings_clear(&plan->ports);
     *plan = (struct fbw_plan){0};
 }

@@ -17,7 +17,7 @@ extern const char *const fbw_fault_names[FBW_FAULT_COUNT];
 /* A fault for the simulator to plant. */
 struct fbw_fault {
     char *host;
-    int gpu; /* Its index, or -1 for all of the host's. */
+    int gpu; /* Its index, or that of the port beside it; or -1 for all of the host's. */
     enum fbw_fault_kind kind;
     const char *name; /* That of its kind. */
 };
@@ -26,6 +26,8 @@ struct fbw_plan {
     enum fbw_suite suite;
     struct fbw_strings tests; /* Globs; if any, they choose the tests in place of the suite. */
     struct fbw_strings gpus;  /* UUIDs; if any, the node's other GPUs are left out. */
+    struct fbw_strings ports; /* Globs; if any, they name the ports in place of the usual ones. */
+    bool no_network;          /* Leave out the tests that cross nodes. */
     bool load_busy;           /* Load a GPU even though something else is using it. */
     double timeout_s;         /* For one node, all told; 0 for fbw_plan_timeout_s's default. */
     int simulated_gpus;       /* GPUs a node; 0 measures real ones. */
@@ -34,7 +36,12 @@ struct fbw_plan {
 };
 
 bool fbw_plan_selects(const struct fbw_plan *plan, enum fbw_test test);
-bool fbw_plan_selects_any(const struct fbw_plan *plan); /* If not, no GPU is opened. */
+
+/* Whether an agent has any test to run. If not, it opens no GPU. */
+bool fbw_plan_selects_any(const struct fbw_plan *plan);
+
+/* Whether the ports and their traffic are the simulator's. Named ports are always real. */
+bool fbw_plan_simulates_network(const struct fbw_plan *plan);
 
 /* How long a node may take. An agent has its record ready by then, whatever its GPUs do. */
 double fbw_plan_timeout_s(const struct fbw_plan *plan);

@@ -8,8 +8,6 @@
 const char *const fbw_source_names[FBW_SOURCE_COUNT] = {"measured", "simulated", "imported"};
 const char *const fbw_node_status_names[FBW_NODE_STATUS_COUNT] = {"ok", "partial", "silent",
                                                                   "unreached"};
-const char *const fbw_status_names[FBW_STATUS_COUNT] = {"ok", "failed", "timeout", "lost",
-                                                        "skipped"};
 const char *const fbw_path_names[FBW_PATH_COUNT] = {"unknown", "nvlink", "switch", "host_bridge",
                                                     "cross_socket"};
 
@@ -37,6 +35,7 @@ struct fbw_node *fbw_node_copy(const struct fbw_node *node)
         const struct fbw_link *link = &node->links[i];
         fbw_link_merge(fbw_node_add_link(copy, link->from, link->to), link);
     }
+    fbw_node_merge_network(copy, node);
     return copy;
 }
 
@@ -48,10 +47,16 @@ void fbw_node_destroy(struct fbw_node *node)
         fbw_gpu_clear(&node->gpus[i]);
     for (size_t i = 0; i < node->link_count; i++)
         fbw_link_clear(&node->links[i]);
+    FBW_EACH (port, node->ports, node->port_count)
+        fbw_port_clear(port);
+    FBW_EACH (collective, node->collectives, node->collective_count)
+        fbw_collective_clear(collective);
     fbw_facts_clear(&node->facts);
     fbw_results_clear(&node->results);
     free(node->gpus);
     free(node->links);
+    free(node->ports);
+    free(node->collectives);
     free(node->reason);
     free(node->host);
     free(node);
@@ -69,6 +74,20 @@ struct fbw_link *fbw_node_add_link(struct fbw_node *node, int from, int to)
     struct fbw_link *link = FBW_APPEND(node->links, node->link_count);
     *link = (struct fbw_link){.from = from, .to = to, .nvlinks = NAN, .direct = NAN};
     return link;
+}
+
+struct fbw_port *fbw_node_add_port(struct fbw_node *node, const char *name)
+{
+    struct fbw_port *port = FBW_APPEND(node->ports, node->port_count);
+    port->name = fbw_strdup(name);
+    return port;
+}
+
+struct fbw_collective *fbw_node_add_collective(struct fbw_node *node)
+{
+    struct fbw_collective *collective = FBW_APPEND(node->collectives, node->collective_count);
+    *collective = fbw_no_collective;
+    return collective;
 }
 
 struct fbw_gpu *fbw_node_gpu(const struct fbw_node *node, int index)
@@ -92,6 +111,14 @@ struct fbw_link *fbw_node_link(const struct fbw_node *node, int from, int to)
     for (size_t i = 0; i < node->link_count; i++)
         if (node->links[i].from == from && node->links[i].to == to)
             return &node->links[i];
+    return NULL;
+}
+
+struct fbw_port *fbw_node_port(const struct fbw_node *node, const char *name)
+{
+    FBW_EACH (port, node->ports, node->port_count)
+        if (fbw_same_text(port->name, name))
+            return port;
     return NULL;
 }
 
@@ -123,6 +150,16 @@ void fbw_link_merge(struct fbw_link *into, const struct fbw_link *from)
     into->status = from->status;
     fbw_set_text(&into->reason, from->reason);
     fbw_results_merge(&into->results, &from->results);
+}
+
+void fbw_node_merge_network(struct fbw_node *into, const struct fbw_node *from)
+{
+    FBW_EACH (port, from->ports, from->port_count) {
+        struct fbw_port *same = fbw_node_port(into, port->name);
+        fbw_port_merge(same ? same : fbw_node_add_port(into, port->name), port);
+    }
+    FBW_EACH (collective, from->collectives, from->collective_count)
+        *fbw_node_add_collective(into) = fbw_collective_copy(collective);
 }
 
 void fbw_gpu_clear(struct fbw_gpu *gpu)

@@ -4,6 +4,7 @@
 #define FBW_RECORD_H
 
 #include "common/facts.h"
+#include "common/port.h"
 #include "common/result.h"
 
 enum { FBW_GPUS_MAX = 128 }; /* In one node. */
@@ -18,16 +19,6 @@ enum fbw_node_status {
     FBW_NODE_STATUS_COUNT
 };
 
-/* Of a GPU or a link. Our own limits are FBW_STATUS_SKIPPED, with the remedy as the reason. */
-enum fbw_status {
-    FBW_STATUS_OK,
-    FBW_STATUS_FAILED,
-    FBW_STATUS_TIMEOUT,
-    FBW_STATUS_LOST,
-    FBW_STATUS_SKIPPED,
-    FBW_STATUS_COUNT
-};
-
 /* From near to far. */
 enum fbw_path {
     FBW_PATH_UNKNOWN,
@@ -40,7 +31,6 @@ enum fbw_path {
 
 extern const char *const fbw_source_names[FBW_SOURCE_COUNT];
 extern const char *const fbw_node_status_names[FBW_NODE_STATUS_COUNT];
-extern const char *const fbw_status_names[FBW_STATUS_COUNT];
 extern const char *const fbw_path_names[FBW_PATH_COUNT];
 
 struct fbw_gpu {
@@ -75,6 +65,10 @@ struct fbw_node {
     size_t gpu_count;
     struct fbw_link *links;
     size_t link_count;
+    struct fbw_port *ports;
+    size_t port_count;
+    struct fbw_collective *collectives;
+    size_t collective_count;
 };
 
 /* A measured, standard, ok record that knows only its host. */
@@ -82,18 +76,24 @@ struct fbw_node *fbw_node_create(const char *host);
 struct fbw_node *fbw_node_copy(const struct fbw_node *node);
 void fbw_node_destroy(struct fbw_node *node);
 
-/* Adding may move the node's other GPUs or links. */
+/* Adding may move the node's others of that kind. */
 struct fbw_gpu *fbw_node_add_gpu(struct fbw_node *node, int index);
 struct fbw_link *fbw_node_add_link(struct fbw_node *node, int from, int to);
+struct fbw_port *fbw_node_add_port(struct fbw_node *node, const char *name);
+struct fbw_collective *fbw_node_add_collective(struct fbw_node *node);
 
 /* Look-ups; NULL if there is none. As with strchr, the result is as constant as the node. */
 struct fbw_gpu *fbw_node_gpu(const struct fbw_node *node, int index);
 struct fbw_gpu *fbw_node_gpu_by_uuid(const struct fbw_node *node, const char *uuid);
 struct fbw_link *fbw_node_link(const struct fbw_node *node, int from, int to);
+struct fbw_port *fbw_node_port(const struct fbw_node *node, const char *name);
 
 /* Copy over `into` the status and whatever else `from` knows, but not its index or ends. */
 void fbw_gpu_merge(struct fbw_gpu *into, const struct fbw_gpu *from);
 void fbw_link_merge(struct fbw_link *into, const struct fbw_link *from);
+
+/* Merges ports of the same name, and adds the transfers and collectives to those already there. */
+void fbw_node_merge_network(struct fbw_node *into, const struct fbw_node *from);
 
 void fbw_gpu_clear(struct fbw_gpu *gpu);
 void fbw_link_clear(struct fbw_link *link);

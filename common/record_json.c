@@ -7,6 +7,8 @@
 #include "common/file.h"
 #include "common/hostlist.h"
 #include "common/json_block.h"
+#include "common/memory.h"
+#include "common/port_json.h"
 #include "common/result_json.h"
 
 json_t *fbw_gpu_to_json(const struct fbw_gpu *gpu)
@@ -37,6 +39,18 @@ json_t *fbw_link_to_json(const struct fbw_link *link)
     return object;
 }
 
+static void put_network(json_t *object, const struct fbw_node *node)
+{
+    json_t *ports = node->port_count ? json_array() : json_null();
+    FBW_EACH (port, node->ports, node->port_count)
+        json_array_append_new(ports, fbw_port_to_json(port));
+    json_t *collectives = node->collective_count ? json_array() : json_null();
+    FBW_EACH (collective, node->collectives, node->collective_count)
+        json_array_append_new(collectives, fbw_collective_to_json(collective));
+    fbw_json_put(object, "ports", ports);
+    fbw_json_put(object, "collectives", collectives);
+}
+
 json_t *fbw_node_to_json(const struct fbw_node *node)
 {
     json_t *gpus = json_array();
@@ -58,6 +72,7 @@ json_t *fbw_node_to_json(const struct fbw_node *node)
         fbw_json_put(object, "results", fbw_results_to_json(&node->results));
     fbw_json_put(object, "gpus", gpus);
     fbw_json_put(object, "links", links);
+    put_network(object, node);
     return object;
 }
 
@@ -166,6 +181,23 @@ static int add_link(struct fbw_node *node, const json_t *object, struct fbw_erro
     return 0;
 }
 
+static int add_port(struct fbw_node *node, const json_t *object, struct fbw_error *err)
+{
+    struct fbw_port *port = fbw_node_add_port(node, NULL);
+    if (fbw_port_from_json(object, port, err) < 0)
+        return -1;
+    char subject[80];
+    snprintf(subject, sizeof subject, "port %.60s", port->name);
+    take_facts(node, subject, object, FBW_OF_PORT, &port->facts);
+    return fbw_node_port(node, port->name) == port ? 0
+                                                   : fbw_fail(err, "%s is listed twice", subject);
+}
+
+static int add_collective(struct fbw_node *node, const json_t *object, struct fbw_error *err)
+{
+    return fbw_collective_from_json(object, fbw_node_add_collective(node), err);
+}
+
 static int add_each(const json_t *object, const char *key, size_t limit,
                     int (*add)(struct fbw_node *, const json_t *, struct fbw_error *),
                     struct fbw_node *node, struct fbw_error *err)
@@ -201,7 +233,9 @@ static int read_node(const json_t *object, struct fbw_node *node, struct fbw_err
         fbw_json_get_time(object, "measured_at", &node->measured_at, err) < 0 ||
         get_results(object, &node->results, err) < 0 ||
         add_each(object, "gpus", FBW_GPUS_MAX, add_gpu, node, err) < 0 ||
-        add_each(object, "links", FBW_GPUS_MAX * FBW_GPUS_MAX, add_link, node, err) < 0)
+        add_each(object, "links", FBW_GPUS_MAX * FBW_GPUS_MAX, add_link, node, err) < 0 ||
+        add_each(object, "ports", FBW_PORTS_MAX, add_port, node, err) < 0 ||
+        add_each(object, "collectives", FBW_COLLECTIVES_MAX, add_collective, node, err) < 0)
         return -1;
     node->source = source;
     node->suite = suite;

@@ -7,6 +7,9 @@
 #include "common/memory.h"
 #include "common/stats.h"
 
+const char *const fbw_status_names[FBW_STATUS_COUNT] = {"ok", "failed", "timeout", "lost",
+                                                        "skipped"};
+
 struct fbw_result fbw_result_unknown(enum fbw_test test)
 {
     return (struct fbw_result){.test = test,

@@ -7,6 +7,18 @@
 
 #include "common/tests.h"
 
+/* Of a GPU, a link or a transfer. Our own limits are FBW_STATUS_SKIPPED, with the remedy as the
+ * reason. */
+enum fbw_status {
+    FBW_STATUS_OK,
+    FBW_STATUS_FAILED,
+    FBW_STATUS_TIMEOUT,
+    FBW_STATUS_LOST,
+    FBW_STATUS_SKIPPED,
+    FBW_STATUS_COUNT
+};
+extern const char *const fbw_status_names[FBW_STATUS_COUNT];
+
 /* What held a card back while a figure was taken. The fold notes it; no record stores it. */
 struct fbw_conditions {
     unsigned short link_rate;   /* Of the PCIe link, in tenths of a GB/s; 0 if unknown. */

@@ -4,6 +4,14 @@
 
 #include "common/memory.h"
 
+int fbw_json_get_figure(const json_t *object, const char *key, double *figure,
+                        struct fbw_error *err)
+{
+    if (fbw_json_get_number(object, key, figure, err) < 0)
+        return -1;
+    return *figure < 0 ? fbw_fail(err, "\"%s\" is %g, below zero", key, *figure) : 0;
+}
+
 static json_t *count_to_json(int count)
 {
     return count ? json_integer(count) : json_null();
@@ -41,13 +49,6 @@ json_t *fbw_results_to_json(const struct fbw_results *results)
     return object;
 }
 
-static int get_figure(const json_t *object, const char *key, double *figure, struct fbw_error *err)
-{
-    if (fbw_json_get_number(object, key, figure, err) < 0)
-        return -1;
-    return *figure < 0 ? fbw_fail(err, "\"%s\" is %g, below zero", key, *figure) : 0;
-}
-
 static int get_numbers(const json_t *object, const char *key, double **numbers, size_t *count,
                        struct fbw_error *err)
 {
@@ -69,18 +70,18 @@ static int get_numbers(const json_t *object, const char *key, double **numbers, 
 static int get_first(const json_t *object, double *first, struct fbw_error *err)
 {
     const json_t *whole = json_object_get(object, "first");
-    return json_is_object(whole) ? get_figure(whole, "median", first, err)
-                                 : get_figure(object, "first", first, err);
+    return json_is_object(whole) ? fbw_json_get_figure(whole, "median", first, err)
+                                 : fbw_json_get_figure(object, "first", first, err);
 }
 
 static int result_from_json(const json_t *object, struct fbw_result *result, struct fbw_error *err)
 {
     size_t axis_count;
-    if (get_figure(object, "median", &result->median, err) < 0 ||
-        get_figure(object, "min", &result->min, err) < 0 ||
-        get_figure(object, "max", &result->max, err) < 0 ||
-        get_figure(object, "mismatches", &result->mismatches, err) < 0 ||
-        get_figure(object, "predicted_percent", &result->predicted_percent, err) < 0 ||
+    if (fbw_json_get_figure(object, "median", &result->median, err) < 0 ||
+        fbw_json_get_figure(object, "min", &result->min, err) < 0 ||
+        fbw_json_get_figure(object, "max", &result->max, err) < 0 ||
+        fbw_json_get_figure(object, "mismatches", &result->mismatches, err) < 0 ||
+        fbw_json_get_figure(object, "predicted_percent", &result->predicted_percent, err) < 0 ||
         get_first(object, &result->first, err) < 0 ||
         fbw_json_get_int(object, "samples", &result->samples, err) < 0 ||
         fbw_json_get_int(object, "buffer_mib", &result->buffer_mib, err) < 0 ||
@@ -111,7 +112,7 @@ static double other_mismatches(const json_t *object)
 
 int fbw_results_from_json(const json_t *object, struct fbw_results *results, struct fbw_error *err)
 {
-    /* Links are the most numerous owners and their tests end the table, so go backwards. */
+    /* Links and ports are the most numerous owners and their tests end the table: go backwards. */
     const json_t *found[FBW_TEST_COUNT];
     int test = FBW_TEST_COUNT;
     size_t left = json_object_size(object);

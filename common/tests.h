@@ -23,6 +23,9 @@ enum fbw_phase {
     FBW_PHASE_NODE,      /* Once a node, alone. The result belongs to the node. */
     FBW_PHASE_SUSTAINED, /* All GPUs at once, for minutes. */
     FBW_PHASE_PEER,      /* Every ordered pair. The result belongs to a link. */
+    /* The coordinator runs the last two, after the agents have finished. */
+    FBW_PHASE_COLLECTIVE, /* A node's GPUs together. The result belongs to the node. */
+    FBW_PHASE_NETWORK,    /* Between nodes. The family says whose the result is. */
     FBW_PHASE_COUNT
 };
 
@@ -38,6 +41,8 @@ enum fbw_family {
     FBW_FAMILY_OVERLAP, /* Judged against a floor. */
     FBW_FAMILY_HOST_MEMORY,
     FBW_FAMILY_PEER,
+    FBW_FAMILY_PORT,       /* The result belongs to a port. */
+    FBW_FAMILY_COLLECTIVE, /* The result belongs to the node. */
 };
 
 struct fbw_test_info {

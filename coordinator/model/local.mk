@@ -1,6 +1,8 @@
 libcoordinator_a_SOURCES += \
 	coordinator/model/fleet.c \
 	coordinator/model/fleet.h \
+	coordinator/model/rails.c \
+	coordinator/model/rails.h \
 	coordinator/model/report.c \
 	coordinator/model/report.h \
 	coordinator/model/run.c \

@@ -40,7 +40,7 @@ def test_prediction_and_measurement_are_the_records():
 @pytest.mark.parametrize("card", ["h100", "h200"])
 def test_a_real_record_is_fresh_and_verified(card):
     results = results_of(card)
-    absent = ("peer.", "numa.", "host.h2d_remote")  # One GPU, one NUMA node.
+    absent = ("peer.", "numa.", "host.h2d_remote", "net.", "nccl.")  # One GPU, one NUMA node.
     due = {test["name"]: test["revision"] for test in fleetbw_json("tests", "--suite", "standard")
            if not test["name"].startswith(absent)}
     assert {name: result["revision"] for name, result in results.items()} == due
