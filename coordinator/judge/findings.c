@@ -98,6 +98,18 @@ static void name_gpus(struct fbw_finding *finding, struct batch batch,
     json_decref(by_gpu);
 }
 
+static void name_subjects(struct fbw_finding *finding)
+{
+    const struct fbw_node *node = finding->node;
+    FBW_EACH (index, finding->gpus, finding->gpu_count) {
+        const struct fbw_gpu unlisted = {.index = *index}, *gpu = fbw_node_gpu(node, *index);
+        *FBW_APPEND(finding->subjects, finding->subject_count) =
+            fbw_subject_of_gpu(node->host, gpu ? gpu : &unlisted);
+    }
+    if (finding->gpu_count == 0)
+        *FBW_APPEND(finding->subjects, finding->subject_count) = fbw_subject_of_node(node->host);
+}
+
 static json_t *gpus_of(const struct fbw_candidate *candidate)
 {
     json_t *gpus = json_array();
@@ -146,6 +158,7 @@ static void add_candidate(struct fbw_finding *finding, const struct fbw_candidat
                             gpus_of(candidate), "summary", fbw_json_text(candidate->summary)));
     else if (candidate->gpu_count == 2)
         append_to(finding->evidence, "pairs", gpus_of(candidate));
+    finding->loss_percent = fmax(finding->loss_percent, 100 * (1 - candidate->share));
     if (!candidate->cause && candidate->measured_at > finding->measured_at)
         finding->measured_at = candidate->measured_at;
     for (enum fbw_test test = 0; fbw_rules[finding->code].on_rates && test < FBW_TEST_COUNT; test++)
@@ -199,6 +212,7 @@ void fbw_add_findings(struct fbw_node_context *context, struct fbw_report *repor
         struct batch batch = {standing + first, end - first};
         struct fbw_finding finding = finding_of(context, batch);
         name_gpus(&finding, batch, report, from);
+        name_subjects(&finding);
         fbw_date_finding(context, &finding);
         if (finding.gpu_count > 0 || standing[first]->gpu_count == 0)
             *FBW_APPEND(report->findings, report->finding_count) = finding;

@@ -45,6 +45,7 @@ static struct fbw_gpu_report report_gpu(const struct fbw_node_context *context,
     struct fbw_gpu_report reported = {
         .gpu = card->gpu,
         .verdict = went_unmeasured(context, card->gpu->index) ? FBW_UNKNOWN : FBW_OK,
+        .usable = !card->busy && !card->implausible,
         .cohort = cohort_number ? &report->cohorts[cohort_number - 1] : NULL,
     };
     for (size_t i = 0; i < card->gpu->results.count; i++) {
@@ -59,6 +60,51 @@ static struct fbw_gpu_report report_gpu(const struct fbw_node_context *context,
     return reported;
 }
 
+static double like_median(const struct fbw_node_context *context,
+                          const struct fbw_like_group *group, const struct fbw_result *result)
+{
+    const struct fbw_spread *like =
+        &fbw_result_series(&context->cohorts->groups, group, result)->spread;
+    return (double)like->count >= context->thresholds->outlier_min_figures ? like->median : NAN;
+}
+
+/* What a finding held the pair against; else the like pairs' median; else what its links carry. */
+static float healthy_pair_figure(const struct fbw_node_context *context,
+                                 const struct fbw_judged_link *way, enum fbw_test test)
+{
+    const struct fbw_result *result = fbw_results_find(&way->link->results, test);
+    if (!result)
+        return NAN;
+    double by_finding = 0;
+    FBW_EACH (candidate, context->candidates, context->candidate_count)
+        if (fbw_candidate_involves(candidate, way->link->from) &&
+            fbw_candidate_involves(candidate, way->link->to))
+            by_finding = fmax(by_finding, candidate->expected.of[test]);
+    double expected = by_finding > 0 ? by_finding : like_median(context, way->like, result);
+    return (float)(expected > 0 ? expected
+                                : fbw_nvlink_ceiling(context, way->link).target.expected);
+}
+
+static void report_own_figures(const struct fbw_node_context *context,
+                               struct fbw_node_report *reported)
+{
+    const struct fbw_node *node = context->node;
+    reported->links = fbw_alloc(node->link_count, sizeof *reported->links);
+    FBW_EACH (pair, context->judged->pairs, context->judged->pair_count)
+        FBW_EACH (way, pair->ways, pair->way_count)
+            reported->links[way->link - node->links] = (struct fbw_link_report){
+                .usable = !pair->implausible && !(pair->cards[0] && pair->cards[0]->busy) &&
+                          !(pair->cards[1] && pair->cards[1]->busy),
+                .expected_write = healthy_pair_figure(context, way, FBW_PEER_WRITE),
+                .expected_read = healthy_pair_figure(context, way, FBW_PEER_READ)};
+    FBW_EACH (result, node->results.items, node->results.count) {
+        struct fbw_result expected = fbw_result_unknown(result->test);
+        expected.median = like_median(context, context->judged->like, result);
+        if (expected.median > 0)
+            fbw_results_put(&reported->expected, expected);
+    }
+}
+
 /* The node's findings are the last of the report, from `from` on. */
 static void report_node(const struct fbw_node_context *context, size_t from,
                         struct fbw_report *report)
@@ -68,6 +114,7 @@ static void report_node(const struct fbw_node_context *context, size_t from,
     reported->member = context->judged->member;
     reported->verdict = node->gpu_count ? FBW_OK : FBW_UNKNOWN;
     reported->gpus = fbw_alloc(node->gpu_count, sizeof *reported->gpus);
+    report_own_figures(context, reported);
     for (size_t f = from; f < report->finding_count; f++) {
         worsen(&reported->verdict, weight_of(&report->findings[f]));
         worsen(&report->verdict, weight_of(&report->findings[f]));
@@ -160,6 +207,8 @@ void fbw_judge(const struct fbw_fleet *fleet, const struct fbw_policy *policy,
     struct fbw_cohorts cohorts;
     struct fbw_limits limits = {0};
     fbw_cohorts_build(&cohorts, fleet, policy);
+    report->policy_path = cohorts.policy->path;
+    report->policy_checksum = cohorts.policy->checksum;
     fbw_report_cohorts(&cohorts, report);
     for (size_t i = 0; i < cohorts.node_count; i++)
         if (!cohorts.nodes[i].member->peer_only)

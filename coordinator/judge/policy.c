@@ -39,6 +39,7 @@ void fbw_policy_destroy(struct fbw_policy *policy)
     free(policy->expectations);
     free(policy->references);
     free(policy->waivers);
+    free(policy->path);
     json_decref(policy->document);
     free(policy);
 }

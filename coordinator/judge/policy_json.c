@@ -7,6 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
+#include <zlib.h>
 
 #include "common/clock.h"
 #include "common/file.h"
@@ -275,6 +276,10 @@ int fbw_policy_load(const char *path, struct fbw_policy **policy, struct fbw_err
     if (fbw_read_file(path, FBW_POLICY_BYTES_MAX, &bytes, &size, err) < 0)
         return fbw_fail_in(err, "policy");
     int status = fbw_policy_decode(bytes, size, policy, err);
+    if (status == 0) {
+        (*policy)->path = fbw_strdup(path);
+        (*policy)->checksum = (unsigned)crc32_z(0, (unsigned char *)bytes, size);
+    }
     free(bytes);
     return status < 0 ? fbw_fail_in(err, "policy %s", path) : 0;
 }

@@ -41,6 +41,8 @@ struct fbw_override {
 };
 
 struct fbw_policy {
+    char *path;        /* Of its file; NULL for the defaults. */
+    unsigned checksum; /* The CRC-32 of that file. */
     json_t *document; /* Owns the policy's text. Its keys are spelled as the manual has them. */
     struct fbw_thresholds thresholds;
     struct fbw_override severities[FBW_CODE_COUNT];

@@ -47,12 +47,25 @@ json_t *fbw_finding_to_json(const struct fbw_finding *finding)
     for (size_t i = 0; i < finding->gpu_count; i++)
         json_array_append_new(gpus, json_integer(finding->gpus[i]));
 
+    json_t *serials = json_object();
+    FBW_EACH (index, finding->gpus, finding->gpu_count) {
+        const struct fbw_gpu *gpu = fbw_node_gpu(finding->node, *index);
+        char key[16];
+        snprintf(key, sizeof key, "%d", *index);
+        fbw_json_put(serials, key, gpu ? fbw_fact_to_json(&gpu->facts, FBW_FACT_SERIAL) : NULL);
+    }
+
     json_t *object = json_object();
     fbw_json_put(object, "code", json_string(fbw_code_names[finding->code]));
     fbw_json_put(object, "kind", json_string(fbw_kind_names[finding->kind]));
     fbw_json_put(object, "severity", json_string(fbw_severity_names[finding->severity]));
     fbw_json_put(object, "host", fbw_json_text(finding->node->host));
     fbw_json_put(object, "gpus", gpus);
+    if (json_object_size(serials) > 0)
+        json_object_set(object, "serials", serials);
+    json_decref(serials);
+    if (finding->loss_percent > 0)
+        fbw_json_put(object, "loss_percent", fbw_json_number(finding->loss_percent));
     fbw_json_put(object, "summary", fbw_json_text(finding->summary));
     fbw_json_put(object, "evidence", json_incref(finding->evidence));
     fbw_json_put(object, "action", fbw_json_text(finding->action));
@@ -69,6 +82,9 @@ json_t *fbw_finding_to_json(const struct fbw_finding *finding)
 
 void fbw_finding_clear(struct fbw_finding *finding)
 {
+    FBW_EACH (subject, finding->subjects, finding->subject_count)
+        fbw_subject_clear(subject);
+    free(finding->subjects);
     free(finding->gpus);
     free(finding->summary);
     free(finding->action);
@@ -91,7 +107,9 @@ void fbw_report_clear(struct fbw_report *report)
         struct fbw_node_report *node = &report->nodes[n];
         for (size_t g = 0; node->gpus && g < node->member->node->gpu_count; g++)
             fbw_results_clear(&node->gpus[g].expected);
+        fbw_results_clear(&node->expected);
         free(node->gpus);
+        free(node->links);
         free(node->findings);
     }
     for (size_t i = 0; i < report->cohort_count; i++)

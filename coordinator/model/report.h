@@ -24,6 +24,9 @@ struct fbw_finding {
     const struct fbw_node *node;
     int *gpus; /* Indices, rising. None for a finding about the node itself. */
     size_t gpu_count;
+    struct fbw_subject *subjects; /* The same by stable ID: its GPUs, or else its node. */
+    size_t subject_count;
+    double loss_percent; /* Its worst shortfall, or that of a symptom; 0 if it has none. */
     char *summary, *action;
     json_t *evidence; /* An object. */
     enum fbw_state state;
@@ -45,20 +48,31 @@ struct fbw_cohort {
 struct fbw_gpu_report {
     const struct fbw_gpu *gpu;
     enum fbw_verdict verdict;
+    bool usable;                     /* Its figures are its own: undisturbed and possible. */
     const struct fbw_cohort *cohort; /* NULL if it has none. */
     struct fbw_results expected;     /* For headline tests: a healthy card's figure, as `median`. */
+};
+
+/* One direction of a pair. A large fleet has seven for each GPU, so it is kept small. */
+struct fbw_link_report {
+    bool usable;
+    float expected_write, expected_read; /* What a healthy pair gives, or NAN. */
 };
 
 struct fbw_node_report {
     const struct fbw_member *member;
     enum fbw_verdict verdict;            /* The worst of its own findings and its GPUs'. */
     struct fbw_gpu_report *gpus;         /* As many as its record has, in that order. */
+    struct fbw_link_report *links;       /* The same. */
+    struct fbw_results expected;         /* For the node's own headline tests. */
     const struct fbw_finding **findings; /* Its own and its GPUs', worst first. */
     size_t finding_count;
 };
 
 struct fbw_report {
     const struct fbw_fleet *fleet;
+    const char *policy_path;  /* Borrowed from the policy that judged it; NULL for the defaults. */
+    unsigned policy_checksum; /* The CRC-32 of that file. */
     enum fbw_verdict verdict;
     size_t gpu_count, gpus_by_verdict[FBW_VERDICT_COUNT];
     bool simulated;                /* Any reported record is. */
