@@ -5,6 +5,8 @@ libcommon_a_SOURCES += \
 	common/codes.c \
 	common/codes.def \
 	common/codes.h \
+	common/date.c \
+	common/date.h \
 	common/error.c \
 	common/error.h \
 	common/facts.c \
@@ -12,12 +14,16 @@ libcommon_a_SOURCES += \
 	common/facts.h \
 	common/file.c \
 	common/file.h \
+	common/host_map.c \
+	common/host_map.h \
 	common/hostlist.c \
 	common/hostlist.h \
 	common/json.c \
 	common/json.h \
 	common/json_block.c \
 	common/json_block.h \
+	common/json_token.c \
+	common/json_token.h \
 	common/memory.c \
 	common/memory.h \
 	common/plan.c \

@@ -8,7 +8,7 @@
 
 #include "common/memory.h"
 
-enum { WORD_MAX = 60 };
+enum { WORD_MAX = 60, LISTED_NAMES_MAX = 14 };
 static const char blanks[] = " \t\r\n";
 
 static char *trimmed(const char *text)
@@ -38,30 +38,46 @@ static double distance(const char *word, const char *name)
     return row[length];
 }
 
-static int nearest_name(const char *word, const char *const *names, size_t count)
+/* People seldom get the first letter wrong, so a word that starts otherwise must be closer. */
+const char *fbw_near_name(const char *word, const char *const *names, size_t count)
 {
-    for (size_t i = 0; i < count; i++)
-        if (strcasecmp(word, names[i]) == 0)
-            return (int)i;
-    size_t nearest = 0;
-    for (size_t i = 1; i < count; i++)
-        if (distance(word, names[i]) < distance(word, names[nearest]))
-            nearest = i;
-    return (int)nearest;
+    const char *nearest = NULL;
+    double least = INFINITY;
+    double length = (double)strnlen(word, WORD_MAX);
+    for (size_t i = 0; i < count; i++) {
+        double edits = distance(word, names[i]);
+        double allowed = strncasecmp(word, names[i], 1) == 0 ? (length + 2) / 3 : length / 5;
+        if (edits <= allowed && edits < least) {
+            nearest = names[i];
+            least = edits;
+        }
+    }
+    return nearest;
+}
+
+static int refuse_word(const char *what, const char *word, const char *const *names, size_t count,
+                       struct fbw_error *err)
+{
+    const char *near = fbw_near_name(word, names, count);
+    char *all = fbw_strings_join(&(struct fbw_strings){(char **)names, count}, ", ");
+    char *hint = near                        ? fbw_format("the nearest valid one is \"%s\"", near)
+                 : count <= LISTED_NAMES_MAX ? fbw_format("the valid ones here are %s", all)
+                                             : fbw_strdup("the manual lists the valid ones");
+    fbw_error_set(err, "unknown %s \"%.*s\"; %s", what, WORD_MAX, word, hint);
+    free(hint);
+    free(all);
+    return -1;
 }
 
 int fbw_find_word(const char *what, const char *word, const char *const *names, size_t count,
                   int *found, struct fbw_error *err)
 {
     char *bare = trimmed(word);
-    int nearest = nearest_name(bare, names, count);
-    bool known = strcasecmp(bare, names[nearest]) == 0;
+    int status = fbw_choose(what, bare, names, count, found, err);
+    if (status < 0)
+        refuse_word(what, bare, names, count, err);
     free(bare);
-    if (!known)
-        return fbw_fail(err, "unknown %s \"%.*s\"; the nearest valid one is \"%s\"", what, WORD_MAX,
-                        word, names[nearest]);
-    *found = nearest;
-    return 0;
+    return status;
 }
 
 static int respell(json_t *object, const char *const *keys, size_t count, struct fbw_error *err)
@@ -88,6 +104,10 @@ static int read_field(json_t *object, const struct fbw_field *field, void *into,
     json_t *value = json_object_get(object, field->key);
     if (!value || json_is_null(value))
         return field->required ? fbw_fail(err, "it needs \"%s\"", field->key) : 0;
+    if (field->digits_are_text && json_is_integer(value)) {
+        value = json_sprintf("%" JSON_INTEGER_FORMAT, json_integer_value(value));
+        json_object_set_new(object, field->key, value);
+    }
     if (!field->read || field->read(field, value, (char *)into + field->offset, err) == 0)
         return 0;
     /* An error about an entry of a list starts with its index, which follows the key directly. */
@@ -110,11 +130,44 @@ int fbw_read_form(json_t *object, const struct fbw_field *fields, size_t count, 
     return status;
 }
 
+static bool is_unit_of(const char *key, const char *unit)
+{
+    static const char *const units[][2] = {
+        {"_percent", "%"}, {"_w", "W"},       {"_mib", "MiB"},       {"_mhz", "MHz"},
+        {"_c", "C"},       {"_bits", "bits"}, {"_gb_per_s", "GB/s"},
+    };
+    for (size_t i = 0; i < FBW_COUNT(units); i++) {
+        size_t length = strlen(units[i][0]);
+        if (strlen(key) > length && strcmp(key + strlen(key) - length, units[i][0]) == 0)
+            return strcasecmp(unit, units[i][1]) == 0;
+    }
+    return false;
+}
+
+static int parse_number(const char *key, const char *text, double *number, struct fbw_error *err)
+{
+    char *end;
+    *number = strtod(text, &end);
+    bool is_decimal = end > text && end <= text + strspn(text, "0123456789+-.eE");
+    if (is_decimal && *end == ',')
+        return fbw_fail(err,
+                        "the comma in '%.60s' could mark decimals or thousands; write a "
+                        "number like 1250.5",
+                        text);
+    if (!is_decimal || (*end && !is_unit_of(key, end + strspn(end, blanks))))
+        return fbw_fail(err, "'%.60s' is not a plain number", text);
+    return 0;
+}
+
 FBW_READER(fbw_read_number)
 {
-    if (!json_is_number(value))
-        return fbw_fail(err, "it must be a number, without quotes or a unit");
     double number = json_number_value(value);
+    const char *text = NULL;
+    if (!json_is_number(value) && !json_is_string(value))
+        return fbw_fail(err, "it must be a number");
+    if (json_is_string(value) && (fbw_read_text(field, value, &text, err) < 0 ||
+                                  parse_number(field->key, text, &number, err) < 0))
+        return -1;
     if (number < field->least || number > field->most)
         return fbw_fail(err, "%.10g is not from %.10g to %.10g", number, field->least, field->most);
     *(double *)place = number;
@@ -123,22 +176,29 @@ FBW_READER(fbw_read_number)
 
 FBW_READER(fbw_read_whole)
 {
-    double number = json_number_value(value);
-    if (number != floor(number))
-        return fbw_fail(err, "%.10g is not a whole number", number);
-    return fbw_read_number(field, value, place, err);
+    const double *number = place;
+    if (fbw_read_number(field, value, place, err) < 0)
+        return -1;
+    return *number == floor(*number) ? 0 : fbw_fail(err, "%.10g is not a whole number", *number);
 }
 
 FBW_READER(fbw_read_flag)
 {
-    if (!json_is_boolean(value))
-        return fbw_fail(err, "it must be true or false, without quotes");
-    *(double *)place = json_is_true(value);
+    static const char *const words[] = {"false", "true", "no", "yes"};
+    const char *text = NULL;
+    int choice = json_is_true(value);
+    if (!json_is_boolean(value) &&
+        (fbw_read_text(field, value, &text, err) < 0 ||
+         fbw_choose("it", text, words, FBW_COUNT(words), &choice, err) < 0))
+        return fbw_fail(err, "it must be true or false");
+    *(double *)place = choice % 2;
     return 0;
 }
 
 FBW_READER(fbw_read_text)
 {
+    if (json_is_array(value))
+        return fbw_fail(err, "it takes one value, and not a list");
     if (!json_is_string(value))
         return fbw_fail(err, "it must be text, in quotes");
     char *bare = trimmed(json_string_value(value));
@@ -146,4 +206,23 @@ FBW_READER(fbw_read_text)
     free(bare);
     *(const char **)place = json_string_value(value);
     return json_string_length(value) ? 0 : fbw_fail(err, "it is empty");
+}
+
+int fbw_read_texts(json_t *value, char **joined, struct fbw_error *err)
+{
+    bool is_list = json_is_array(value);
+    size_t count = is_list ? json_array_size(value) : 1;
+    struct fbw_strings texts = {0};
+    int status = count ? 0 : fbw_fail(err, "the list is empty");
+    for (size_t i = 0; i < count && status == 0; i++) {
+        const char *text = NULL;
+        status = fbw_read_text(NULL, is_list ? json_array_get(value, i) : value, &text, err);
+        if (status == 0)
+            fbw_strings_add(&texts, text);
+        else if (is_list)
+            fbw_error_prefix(err, "[%zu]", i);
+    }
+    *joined = status == 0 ? fbw_strings_join(&texts, ",") : NULL;
+    fbw_strings_clear(&texts);
+    return status;
 }

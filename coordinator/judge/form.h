@@ -12,10 +12,14 @@ struct fbw_field {
     size_t offset;      /* Of `place` in the struct. */
     double least, most; /* For numbers. */
     bool required;
+    bool digits_are_text; /* A whole number is read as if it stood in quotes. */
 };
 
+/* As fbw_json_parse, but it names the usual slips, such as a comment or a trailing comma. */
+int fbw_parse_form(const char *bytes, size_t size, json_t **object, struct fbw_error *err);
+
 /* Keys match in any letter case, and are respelled in `object` as the table has them. The error
- * names the place, and for an unknown key the nearest known one. */
+ * names the place, and for an unknown key a known one that is near. */
 int fbw_read_form(json_t *object, const struct fbw_field *fields, size_t count, void *into,
                   struct fbw_error *err);
 
@@ -23,7 +27,14 @@ int fbw_read_form(json_t *object, const struct fbw_field *fields, size_t count, 
 int fbw_find_word(const char *what, const char *word, const char *const *names, size_t count,
                   int *found, struct fbw_error *err);
 
-/* Readers, and what they store. */
+/* The name that a word is probably a slip for, or NULL if none is near. */
+const char *fbw_near_name(const char *word, const char *const *names, size_t count);
+
+/* A text, or a list of texts joined by commas, for the caller. */
+int fbw_read_texts(json_t *value, char **joined, struct fbw_error *err);
+
+/* Readers, and what they store. A number or a flag may stand in quotes, and a number then with the
+ * unit that ends its key. */
 #define FBW_READER(name)                                                                           \
     int name(__attribute__((unused)) const struct fbw_field *field, json_t *value, void *place,    \
              struct fbw_error *err)

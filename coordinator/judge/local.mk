@@ -16,6 +16,7 @@ libcoordinator_a_SOURCES += \
 	coordinator/judge/findings.h \
 	coordinator/judge/form.c \
 	coordinator/judge/form.h \
+	coordinator/judge/form_syntax.c \
 	coordinator/judge/groups.c \
 	coordinator/judge/groups.h \
 	coordinator/judge/health.c \

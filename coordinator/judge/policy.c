@@ -1,13 +1,11 @@
 /* The default policy, and the questions that the rules put to one. */
 #include "coordinator/judge/settings.h"
 
-#include <ctype.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 
-#include "common/hostlist.h"
 #include "common/memory.h"
 #include "coordinator/judge/margin.h"
 
@@ -26,16 +24,22 @@ const struct fbw_policy *fbw_policy_or_defaults(const struct fbw_policy *policy)
     return policy ? policy : &defaults;
 }
 
+static void clear_hosts(struct fbw_host_selector *hosts)
+{
+    fbw_strings_clear(&hosts->names);
+    fbw_host_map_destroy(hosts->map);
+}
+
 void fbw_policy_destroy(struct fbw_policy *policy)
 {
     if (!policy)
         return;
     for (size_t i = 0; i < policy->expectation_count; i++)
-        json_decref(policy->expectations[i].hosts);
+        clear_hosts(&policy->expectations[i].hosts);
     for (size_t i = 0; i < policy->reference_count; i++)
         fbw_results_clear(&policy->references[i].results);
     for (size_t i = 0; i < policy->waiver_count; i++)
-        json_decref(policy->waivers[i].hosts);
+        clear_hosts(&policy->waivers[i].hosts);
     free(policy->expectations);
     free(policy->references);
     free(policy->waivers);
@@ -104,14 +108,9 @@ static bool number_fits(double wanted, double number)
     return isnan(wanted) || wanted == number;
 }
 
-static bool host_fits(const json_t *wanted, const char *host)
+static bool host_fits(const struct fbw_host_selector *wanted, const char *host)
 {
-    if (!wanted)
-        return true;
-    char name[FBW_HOST_NAME_MAX + 1] = "";
-    for (size_t i = 0; i < FBW_HOST_NAME_MAX && host[i]; i++)
-        name[i] = (char)tolower((unsigned char)host[i]);
-    return json_object_get(wanted, name) != NULL;
+    return !wanted->map || fbw_host_map_find(wanted->map, host) != FBW_NO_HOST;
 }
 
 static const char *past_prefix(const char *text, const char *prefix)
@@ -135,15 +134,21 @@ static double stated_or(double stated, double otherwise)
     return isnan(stated) ? otherwise : stated;
 }
 
+bool fbw_expectation_fits(const struct fbw_expectation *entry, const struct fbw_node *node,
+                          const char *pci_device_id)
+{
+    return device_fits(entry->pci_device_id, pci_device_id) &&
+           text_fits(entry->platform, fbw_fact_text(&node->facts, FBW_FACT_PLATFORM)) &&
+           host_fits(&entry->hosts, node->host);
+}
+
 struct fbw_expectation fbw_policy_expects(const struct fbw_policy *policy,
                                           const struct fbw_node *node, const char *pci_device_id)
 {
     struct fbw_expectation all = {.gpus = NAN, .nvlinks = NAN, .power_limit_w = NAN};
     for (size_t i = 0; i < policy->expectation_count; i++) {
         const struct fbw_expectation *entry = &policy->expectations[i];
-        if (!device_fits(entry->pci_device_id, pci_device_id) ||
-            !text_fits(entry->platform, fbw_fact_text(&node->facts, FBW_FACT_PLATFORM)) ||
-            !host_fits(entry->hosts, node->host))
+        if (!fbw_expectation_fits(entry, node, pci_device_id))
             continue;
         all.gpus = stated_or(entry->gpus, all.gpus);
         all.nvlinks = stated_or(entry->nvlinks, all.nvlinks);
@@ -154,8 +159,8 @@ struct fbw_expectation fbw_policy_expects(const struct fbw_policy *policy,
     return all;
 }
 
-static bool reference_fits(const struct fbw_reference *reference, const struct fbw_node *node,
-                           const struct fbw_facts *facts)
+bool fbw_reference_fits(const struct fbw_reference *reference, const struct fbw_node *node,
+                        const struct fbw_facts *facts)
 {
     return (reference->simulated != 1 || node->source == FBW_SIMULATED) &&
            number_fits(reference->memory_total_mib, fbw_fact(facts, FBW_FACT_MEMORY_TOTAL_MIB)) &&
@@ -169,7 +174,7 @@ double fbw_policy_reference(const struct fbw_policy *policy, const struct fbw_no
                             const struct fbw_gpu *gpu, const struct fbw_result *result)
 {
     for (size_t i = policy->reference_count; i-- > 0;) {
-        if (!reference_fits(&policy->references[i], node, &gpu->facts))
+        if (!fbw_reference_fits(&policy->references[i], node, &gpu->facts))
             continue;
         const struct fbw_result *known =
             fbw_results_find(&policy->references[i].results, result->test);
@@ -180,16 +185,20 @@ double fbw_policy_reference(const struct fbw_policy *policy, const struct fbw_no
     return NAN;
 }
 
+bool fbw_waiver_fits(const struct fbw_waiver *waiver, const char *host, const char *uuid)
+{
+    return text_fits(past_prefix(waiver->uuid, "GPU-"), past_prefix(uuid, "GPU-")) &&
+           host_fits(&waiver->hosts, host);
+}
+
 const struct fbw_waiver *fbw_policy_waiver(const struct fbw_policy *policy, const char *host,
                                            const char *uuid, enum fbw_code code)
 {
     const struct fbw_waiver *longest = NULL;
     for (size_t i = 0; i < policy->waiver_count; i++) {
         const struct fbw_waiver *waiver = &policy->waivers[i];
-        if ((waiver->code < 0 || waiver->code == (int)code) &&
-            (!longest || waiver->expires > longest->expires) &&
-            text_fits(past_prefix(waiver->uuid, "GPU-"), past_prefix(uuid, "GPU-")) &&
-            host_fits(waiver->hosts, host))
+        if ((!waiver->code.names_any || waiver->code.has[code]) &&
+            (!longest || waiver->expires > longest->expires) && fbw_waiver_fits(waiver, host, uuid))
             longest = waiver;
     }
     return longest;

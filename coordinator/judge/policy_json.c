@@ -1,7 +1,6 @@
 /* The policy file: one table of keys for each kind of object in it. */
 #include "coordinator/judge/settings.h"
 
-#include <ctype.h>
 #include <limits.h>
 #include <math.h>
 #include <stdlib.h>
@@ -10,6 +9,7 @@
 #include <zlib.h>
 
 #include "common/clock.h"
+#include "common/date.h"
 #include "common/file.h"
 #include "common/hostlist.h"
 #include "common/memory.h"
@@ -45,7 +45,7 @@ static FBW_READER(read_age)
 static FBW_READER(read_expiry)
 {
     const char *text = NULL;
-    if (fbw_read_text(field, value, &text, err) < 0 || fbw_parse_time(text, place, err) < 0)
+    if (fbw_read_text(field, value, &text, err) < 0 || fbw_parse_written_time(text, place, err) < 0)
         return -1;
     if (!strchr(text, ':'))
         *(time_t *)place += DAY_S - 1;
@@ -54,27 +54,35 @@ static FBW_READER(read_expiry)
 
 static FBW_READER(read_hosts)
 {
-    const char *text = NULL;
-    struct fbw_strings hosts = {0};
-    int status = fbw_read_text(field, value, &text, err);
+    struct fbw_host_selector *hosts = place;
+    char *list;
+    int status = fbw_read_texts(value, &list, err);
     if (status == 0)
-        status = fbw_hostlist_expand(text, &hosts, err);
-    json_t *set = *(json_t **)place = json_object();
-    for (size_t i = 0; i < hosts.count; i++) {
-        for (char *c = hosts.items[i]; *c; c++)
-            *c = (char)tolower((unsigned char)*c);
-        json_object_set_new(set, hosts.items[i], json_true());
-    }
-    fbw_strings_clear(&hosts);
+        status = fbw_hostlist_expand(list, &hosts->names, err);
+    hosts->map = fbw_host_map_create();
+    for (size_t i = 0; i < hosts->names.count; i++)
+        fbw_host_map_put(hosts->map, hosts->names.items[i], i);
+    free(list);
     return status;
 }
 
-static FBW_READER(read_code)
+static FBW_READER(read_codes)
 {
-    const char *text = NULL;
-    if (fbw_read_text(field, value, &text, err) < 0)
+    struct fbw_code_selector *codes = place;
+    char *list;
+    if (fbw_read_texts(value, &list, err) < 0)
         return -1;
-    return fbw_find_word("code", text, fbw_code_names, FBW_CODE_COUNT, place, err);
+    struct fbw_strings words = {0};
+    fbw_strings_split(&words, list, ",");
+    int status = words.count ? 0 : fbw_fail(err, "it names no code");
+    for (size_t i = 0; i < words.count && status == 0; i++) {
+        int code = 0;
+        status = fbw_find_word("code", words.items[i], fbw_code_names, FBW_CODE_COUNT, &code, err);
+        codes->names_any = codes->has[code] = true;
+    }
+    fbw_strings_clear(&words);
+    free(list);
+    return status;
 }
 
 static FBW_READER(read_device_id)
@@ -160,7 +168,7 @@ static long add_expectation(json_t *object, struct fbw_policy *policy, struct fb
     static const struct fbw_field fields[] = {
         {FIELD(fbw_expectation, hosts, read_hosts)},
         {FIELD(fbw_expectation, platform, fbw_read_text)},
-        {FIELD(fbw_expectation, pci_device_id, read_device_id)},
+        {FIELD(fbw_expectation, pci_device_id, read_device_id), .digits_are_text = true},
         {FIELD(fbw_expectation, gpus, fbw_read_whole), .most = FBW_GPUS_MAX},
         {FIELD(fbw_expectation, nvlinks, fbw_read_whole), .most = 1000},
         {FIELD(fbw_expectation, driver_version, fbw_read_text)},
@@ -169,13 +177,14 @@ static long add_expectation(json_t *object, struct fbw_policy *policy, struct fb
     };
     struct fbw_expectation *entry = FBW_APPEND(policy->expectations, policy->expectation_count);
     entry->gpus = entry->nvlinks = entry->power_limit_w = NAN;
-    return READ_FORM(object, fields, entry, err) < 0 ? -1 : (long)json_object_size(entry->hosts);
+    return READ_FORM(object, fields, entry, err) < 0 ? -1 : (long)entry->hosts.names.count;
 }
 
 static long add_reference(json_t *object, struct fbw_policy *policy, struct fbw_error *err)
 {
     static const struct fbw_field fields[] = {
-        {FIELD(fbw_reference, pci_device_id, read_device_id), .required = true},
+        {FIELD(fbw_reference, pci_device_id, read_device_id), .required = true,
+         .digits_are_text = true},
         {FIELD(fbw_reference, memory_total_mib, fbw_read_number), .most = 1e9},
         {FIELD(fbw_reference, memory_clock_max_mhz, fbw_read_number), .most = 1e9},
         {FIELD(fbw_reference, ecc_enabled, fbw_read_flag)},
@@ -193,18 +202,17 @@ static long add_waiver(json_t *object, struct fbw_policy *policy, struct fbw_err
     static const struct fbw_field fields[] = {
         {FIELD(fbw_waiver, hosts, read_hosts)},
         {FIELD(fbw_waiver, uuid, fbw_read_text)},
-        {FIELD(fbw_waiver, code, read_code)},
-        {FIELD(fbw_waiver, reason, fbw_read_text), .required = true},
-        {FIELD(fbw_waiver, expires, read_expiry), .required = true},
+        {FIELD(fbw_waiver, code, read_codes)},
+        {FIELD(fbw_waiver, reason, fbw_read_text), .required = true, .digits_are_text = true},
+        {FIELD(fbw_waiver, expires, read_expiry), .required = true, .digits_are_text = true},
         {.key = "comment"},
     };
     struct fbw_waiver *entry = FBW_APPEND(policy->waivers, policy->waiver_count);
-    entry->code = -1;
     if (READ_FORM(object, fields, entry, err) < 0)
         return -1;
-    if (!entry->hosts && !entry->uuid && entry->code < 0)
+    if (!entry->hosts.map && !entry->uuid && !entry->code.names_any)
         return fbw_fail(err, "it would waive everything; give \"hosts\", \"uuid\" or \"code\"");
-    return (long)json_object_size(entry->hosts);
+    return (long)entry->hosts.names.count;
 }
 
 /* A lone entry needs no brackets. */
@@ -258,7 +266,7 @@ int fbw_policy_decode(const char *bytes, size_t size, struct fbw_policy **policy
                       struct fbw_error *err)
 {
     *policy = fbw_copy(fbw_policy_or_defaults(NULL), 1, sizeof **policy);
-    if (fbw_json_parse(bytes, size, &(*policy)->document, err) == 0 &&
+    if (fbw_parse_form(bytes, size, &(*policy)->document, err) == 0 &&
         READ_FORM((*policy)->document, policy_fields, *policy, err) == 0)
         return 0;
     fbw_policy_destroy(*policy);

@@ -2,6 +2,7 @@
 #ifndef FBW_SETTINGS_H
 #define FBW_SETTINGS_H
 
+#include "common/host_map.h"
 #include "coordinator/judge/policy.h"
 #include "coordinator/model/report.h"
 
@@ -11,9 +12,21 @@ struct fbw_thresholds {
 #undef THRESHOLD
 };
 
+/* An entry without names selects every host. */
+struct fbw_host_selector {
+    struct fbw_strings names;
+    struct fbw_host_map *map;
+};
+
+/* An entry that names none selects every code. */
+struct fbw_code_selector {
+    bool names_any;
+    bool has[FBW_CODE_COUNT];
+};
+
 /* What the site says that some of its nodes or GPUs have. */
 struct fbw_expectation {
-    json_t *hosts; /* An object keyed by names in lower case; NULL for all. */
+    struct fbw_host_selector hosts;
     const char *platform, *pci_device_id;
     double gpus, nvlinks, power_limit_w;
     const char *driver_version; /* A glob. */
@@ -29,9 +42,9 @@ struct fbw_reference {
 };
 
 struct fbw_waiver {
-    json_t *hosts;
+    struct fbw_host_selector hosts;
     const char *uuid, *reason;
-    int code; /* -1 for all. */
+    struct fbw_code_selector code;
     time_t expires;
 };
 
@@ -65,6 +78,13 @@ bool fbw_test_takes_reference(enum fbw_test test);
 
 /* Four hexadecimal digits, perhaps after "0x". False for NULL. */
 bool fbw_is_device_id(const char *text);
+
+/* Whether all of an entry's selectors fit. A waiver's codes are left to the caller. */
+bool fbw_expectation_fits(const struct fbw_expectation *entry, const struct fbw_node *node,
+                          const char *pci_device_id);
+bool fbw_reference_fits(const struct fbw_reference *reference, const struct fbw_node *node,
+                        const struct fbw_facts *facts);
+bool fbw_waiver_fits(const struct fbw_waiver *waiver, const char *host, const char *uuid);
 
 /* The entries for that node and device folded into one, later ones winning. */
 struct fbw_expectation fbw_policy_expects(const struct fbw_policy *policy,
