@@ -13,7 +13,8 @@ AC_SUBST([ARFLAGS], [cr])
 m4_ifndef([PKG_PROG_PKG_CONFIG], [m4_fatal([install pkg-config, then run autogen.sh again])])
 PKG_PROG_PKG_CONFIG
 
-FBW_REQUIRE([JANSSON], [jansson >= 2.11], [libjansson-dev], [jansson-devel])
+dnl json_object_update_new came with Jansson 2.13, and enum MHD_Result with libmicrohttpd 0.9.71.
+FBW_REQUIRE([JANSSON], [jansson >= 2.13], [libjansson-dev], [jansson-devel])
 FBW_REQUIRE([MICROHTTPD], [libmicrohttpd >= 0.9.71], [libmicrohttpd-dev], [libmicrohttpd-devel])
 FBW_REQUIRE([ZLIB], [zlib], [zlib1g-dev], [zlib-devel])
 

@@ -8,8 +8,8 @@ build_needs=(
     'program gcc|gcc libc6-dev|gcc'
     'program make|make|make'
     'program pkg-config|pkg-config|pkgconf-pkg-config'
-    'library jansson|libjansson-dev|jansson-devel'
-    'library libmicrohttpd|libmicrohttpd-dev|libmicrohttpd-devel'
+    'library jansson >= 2.13|libjansson-dev|jansson-devel'
+    'library libmicrohttpd >= 0.9.71|libmicrohttpd-dev|libmicrohttpd-devel'
     'library zlib|zlib1g-dev|zlib-devel'
 )
 clone_needs=(
@@ -40,11 +40,22 @@ test_needs=(
 # Debian starts a service when it installs it. The tests start their own, in private.
 service_packages='slurmctld slurmd munge prometheus'
 
+# The interpreter that configure chooses for the tests. A module of any other is of no use to them.
+test_python() {
+    if [[ -n ${PYTHON:-} ]]; then
+        echo "$PYTHON"
+    elif /usr/bin/python3 -c 'import pytest' || ! python3 -c 'import pytest'; then
+        echo /usr/bin/python3
+    else
+        echo python3
+    fi
+}
+
 probe() {
     case $1 in
     program) PATH=$PATH:/usr/sbin:/sbin command -v "$2" ;;
     library) pkg-config --exists "$2" ;;
-    python) /usr/bin/python3 -c "import $2" || python3 -c "import $2" ;;
+    python) "$(test_python)" -c "import $2" ;;
     mpi) test -f "$(PATH=$PATH:/usr/lib64/openmpi/bin "$2" --showme:incdirs | cut -d' ' -f1)/mpi.h" ;;
     file) compgen -G "$2" ;;
     esac >/dev/null 2>&1

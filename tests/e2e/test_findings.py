@@ -7,11 +7,15 @@ import re
 import time
 from pathlib import Path
 
-import jsonschema
 import pytest
 
 import records
-from programs import FIXTURES, SOURCE, findings, fleetbw, fleetbw_json, refusal
+from programs import FIXTURES, SOURCE, findings, fleetbw, fleetbw_json, refusal, require
+
+try:
+    import jsonschema
+except ImportError:
+    require(False, "Python's jsonschema")
 
 SCHEMA = json.loads((SOURCE / "web/schemas/policy.schema.json").read_text())
 CODES = re.findall(r'^CODE\(\w+, "(\w+)"', (SOURCE / "common/codes.def").read_text(), re.M)
