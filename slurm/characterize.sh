@@ -72,16 +72,41 @@ serve_minutes() {
     echo $((BASH_REMATCH[1] * ${unit[${BASH_REMATCH[2]}]}))
 }
 
-# $0 is Slurm's copy of this script, so ask the job where the original is.
+# $0 is Slurm's copy of this script, so ask the job for the folder of the original. Slurm joins its
+# path and its arguments with spaces, and any of them may hold spaces too: try each beginning. It
+# also puts a relative path under the job's folder, though sbatch read it from the submitter's.
+original_folder() {
+    local rest folder path='' candidate
+    rest="$(squeue --noheader --jobs="$SLURM_JOB_ID" --format=%o) "
+    folder=$(squeue --noheader --jobs="$SLURM_JOB_ID" --format=%Z)
+    while [[ -n $rest ]]; do
+        path+=${rest%% *}
+        for candidate in "$path" "$SLURM_SUBMIT_DIR/${path#"$folder"/}"; do
+            [[ -f $candidate ]] || continue
+            candidate=$(dirname -- "$(realpath -- "$candidate")")
+            [[ -f $candidate/serve-job.sh ]] && echo "$candidate" && return
+        done
+        path+=' '
+        rest=${rest#* }
+    done
+}
+
 locate_programs() {
-    if [[ -z $scriptdir ]]; then
-        scriptdir=$(squeue --noheader --jobs="$SLURM_JOB_ID" --format=%o)
-        [[ $scriptdir == /* ]] || scriptdir=$SLURM_SUBMIT_DIR/$scriptdir
-        scriptdir=$(dirname "$scriptdir")
+    local folder
+    [[ -n $scriptdir ]] || scriptdir=$(original_folder)
+    [[ -n $bindir || -z $scriptdir ]] || bindir=$scriptdir/../build
+    if [[ -n ${FLEETBW:-} ]]; then
+        fleetbw=$(type -P "$FLEETBW") || refuse 69 "FLEETBW is '$FLEETBW', which is not a program"
+    else
+        fleetbw=$(type -P "${bindir:+$bindir/}fleetbw" || type -P fleetbw) ||
+            refuse 69 "fleetbw is not built; run ./quickstart.sh build, or set FLEETBW to its path"
     fi
-    fleetbw=$(command -v "${FLEETBW:-${bindir:-$scriptdir/../build}/fleetbw}" || command -v fleetbw) ||
-        refuse 69 "fleetbw is not built; run ./quickstart.sh build, or set FLEETBW to its path"
-    fleetbw=$(realpath "$fleetbw")
+    fleetbw=$(realpath -- "$fleetbw")
+    # A copy of this script that stands alone uses the scripts of the program's tree or prefix.
+    for folder in "$scriptdir" "${fleetbw%/*}"/../{slurm,share/fleetbw/slurm}; do
+        scriptdir=$folder
+        [[ ! -f $folder/serve-job.sh ]] || break
+    done
 }
 
 prepare_store() {
@@ -98,21 +123,28 @@ prepare_store() {
 # A job would inherit our SLURM_* and SBATCH_* variables, and the GPUs that they ask for. It starts
 # `after` this one has started: `afterany` would wait for good if this host lost power.
 submit_server() {
-    local minutes=$1 variable kept=()
+    local minutes=$1 variable kept=() memory answer
     for variable in PATH HOME LD_LIBRARY_PATH SLURM_CONF SLURM_CONF_SERVER; do
         [[ -z ${!variable:-} ]] || kept+=("$variable=${!variable}")
     done
-    env -i "${kept[@]}" sbatch --parsable --dependency="after:$SLURM_JOB_ID" --chdir="$store" \
-        --time=$((minutes + 2)) --time-min=1 --deadline="now+$((minutes + 1440))minutes" \
-        ${SLURM_JOB_ACCOUNT:+"--account=$SLURM_JOB_ACCOUNT"} "${serve_options[@]}" \
-        "$scriptdir/serve-job.sh" "$fleetbw" --for "${minutes}m" "${common_options[@]}" "${access[@]}"
+    # Slurm refuses more memory than a node has. With none asked for, the site's default applies.
+    for memory in --mem=2G --mem=512M ''; do
+        answer=$(env -i "${kept[@]}" sbatch --parsable --dependency="after:$SLURM_JOB_ID" \
+            --chdir="$store" --time=$((minutes + 2)) --time-min=1 ${memory:+"$memory"} \
+            --deadline="now+$((minutes + 1440))minutes" \
+            ${SLURM_JOB_ACCOUNT:+"--account=$SLURM_JOB_ACCOUNT"} "${serve_options[@]}" \
+            "$scriptdir/serve-job.sh" "$fleetbw" --for "${minutes}m" "${common_options[@]}" \
+            "${access[@]}" 2>&1) && echo "${answer##*$'\n'}" && return
+    done
+    echo "$answer" >&2
+    return 1
 }
 
 # The store's earlier server gives way to ours.
 cancel_other_servers() {
     local job folder
-    squeue --noheader --user="$UID" --name=fleetbw-serve --format='%i %Z' |
-        while read -r job folder; do
+    squeue --noheader --user="$UID" --name=fleetbw-serve --format='%i|%Z' |
+        while IFS='|' read -r job folder; do
             [[ $folder != "$store" || $job == "$server_job" ]] || scancel "$job"
         done
 }
@@ -132,6 +164,8 @@ say_where_the_report_is() {
 main() {
     [[ -n ${SLURM_JOB_ID:-} && -n ${SLURMD_NODENAME:-} ]] ||
         refuse 64 "submit this script: sbatch -N NODES $0"
+    # A user's defaults would filter what these commands list and cancel.
+    unset "${!SQUEUE_@}" "${!SINFO_@}" "${!SCANCEL_@}" SLURM_CLUSTERS
     parse_options "$@"
     local minutes='' address status=0
     [[ -z $serve_for ]] || minutes=$(serve_minutes)

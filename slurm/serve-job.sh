@@ -8,7 +8,6 @@
 #SBATCH --nodes=1
 #SBATCH --ntasks=1
 #SBATCH --cpus-per-task=1
-#SBATCH --mem=2G
 #SBATCH --no-requeue
 set -uo pipefail
 fleetbw=$1
@@ -20,7 +19,7 @@ a_run_waits_for_this_node() {
     local partitions name reason nodes command
     partitions=$(sinfo --noheader --nodes="$SLURMD_NODENAME" --format=%R | paste -sd,)
     while IFS='|' read -r name reason nodes command; do
-        [[ $name == fleetbw || $name == fleetbw-sweep || $command == *characterize.sh ]] || continue
+        [[ $name == fleetbw || $name == fleetbw-sweep || $command == *characterize.sh* ]] || continue
         [[ $reason != Dependency* && $reason != BeginTime && $reason != JobHeld* ]] || continue
         [[ -n $nodes ]] || return 0
         grep -qxF "$SLURMD_NODENAME" < <(scontrol show hostnames "$nodes") && return 0
@@ -28,7 +27,7 @@ a_run_waits_for_this_node() {
     return 1
 }
 
-# A new file, so that the last words of an earlier server go to the old one.
+# A new file, so that an earlier server that is still stopping writes to the old one.
 rm -f server.txt
 exec >server.txt 2>&1
 if [[ -n ${SLURM_JOB_GPUS:-} ]]; then
@@ -38,12 +37,12 @@ if [[ -n ${SLURM_JOB_GPUS:-} ]]; then
 fi
 
 address=$(sinfo --noheader --nodes="$SLURMD_NODENAME" --format=%o | head -n 1)
-exec {said}< <("$fleetbw" serve --listen "${address:-$HOSTNAME}:0" "$@" 2>&1)
+exec {server_output}< <("$fleetbw" serve --listen "${address:-$HOSTNAME}:0" "$@" 2>&1)
 server=$!
 trap 'kill "$server" 2>/dev/null; echo "Job $SLURM_JOB_ID has stopped serving."' EXIT
 
 # `read` gives 1 when the server has ended, and more than 128 when the time is up.
-while IFS= read -r -t "$poll_s" -u "$said" line; (($? != 1)); do
+while IFS= read -r -t "$poll_s" -u "$server_output" line; (($? != 1)); do
     if [[ -n $line ]]; then
         echo "$line"
         [[ ! $line =~ ^Serving\ at\ (http[^ ]*) ]] ||

@@ -23,6 +23,7 @@ INIT = """
 set -e
 hostname "$1"
 mount --bind "$2/hosts" /etc/hosts
+mount --all --fstab "$2/fstab"
 mount -t tmpfs tmpfs /dev/shm
 ip link set lo up
 echo ready
@@ -67,10 +68,11 @@ def can_start():
 class Cluster:
     """`gpus` maps node names to GPU counts; `settings` are further lines for slurm.conf.
 
-    With `wait`, entering returns once every node is idle.
+    With `wait`, entering returns once every node is idle. `mounts` maps folders that exist, such as
+    /opt, to those that every host sees in their place; "{state}" is the folder of slurm.conf.
     """
 
-    def __init__(self, gpus=GPUS, settings="", wait=True):
+    def __init__(self, gpus=GPUS, settings="", wait=True, mounts=None, memory_mb=8000):
         require(can_start(), "root, and Slurm's daemons, munge and iproute2")
         self.gpus = dict(gpus)
         self.state = Path(tempfile.mkdtemp(prefix="fleetbw-slurm-"))
@@ -80,6 +82,8 @@ class Cluster:
         self._hosts = {}
         self._settings = settings
         self._wait = wait
+        self._memory_mb = memory_mb
+        self._mounts = mounts or {}
 
     def __enter__(self):
         try:
@@ -135,6 +139,15 @@ class Cluster:
         listing = self.run("sinfo", "--noheader", "--Node", "--format=%N %t", status=None).stdout
         return dict(line.split() for line in listing.splitlines())
 
+    def reasons(self):
+        """{node: why it is drained or down}"""
+        listing = self.run("sinfo", "--noheader", "--Node", "--format=%N %E", status=None).stdout
+        pairs = (line.split(" ", 1) for line in listing.splitlines())
+        return {node: reason for node, reason in pairs if reason != "none"}
+
+    def drain(self, node, reason):
+        self.run("scontrol", "update", f"nodename={node}", "state=drain", f"reason={reason}")
+
     def wait_until_idle(self):
         wait_for(lambda: self.node_states() == dict.fromkeys(self.gpus, "idle"), interval=0.2)
 
@@ -183,14 +196,16 @@ class Cluster:
         resources = []
         for node, count in self.gpus.items():
             gres = f"Gres=gpu:{count}" if count else ""
-            lines.insert(0, f"NodeName={node} CPUs=8 RealMemory=8000 {gres}")
+            lines.insert(0, f"NodeName={node} CPUs=8 RealMemory={self._memory_mb} {gres}")
             resources += [f"NodeName={node} Name=gpu File={self.state}/nvidia{i}"
                           for i in range(count)]
             (self.state / f"tmp-{node}").mkdir()
         for i in range(max(self.gpus.values())):
             os.mknod(self.state / f"nvidia{i}", 0o20666, os.stat("/dev/null").st_rdev)
         names = [f"{address} {host}" for host, address in self.addresses.items()]
-        for name, text in (("slurm.conf", lines), ("gres.conf", resources),
+        mounts = [str(source).format(state=self.state).replace(" ", r"\040") + f" {target} none bind"
+                  for target, source in self._mounts.items()]
+        for name, text in (("slurm.conf", lines), ("gres.conf", resources), ("fstab", mounts),
                            ("hosts", ["127.0.0.1 localhost", *names])):
             (self.state / name).write_text("\n".join(text) + "\n")
         (self.state / "munge.key").touch(0o600)

@@ -2,9 +2,11 @@
 
 import json
 import re
+import shutil
 from pathlib import Path
 
 import pytest
+from cluster import PATH, Cluster
 from programs import BUILD, FLEETBW, SOURCE, findings, require, wait_for
 
 require((BUILD / "fleetbw-agent").exists(), "the agent")
@@ -107,11 +109,37 @@ def test_a_mistake_is_one_line_and_leaves_no_server(cluster, options, status, ca
     assert servers(cluster) == []
 
 
-def test_the_script_finds_the_build_beside_its_source(cluster):
-    Path("tree").mkdir()
-    Path("tree/build").symlink_to(BUILD)
-    cluster.run("cp", "-r", SCRIPT.parent, "tree/")
-    job = cluster.submit("-w", "n1", "tree/slurm/characterize.sh", *QUICK, "--fail-on", "critical",
-                         "--fault", "n1:0=ecc_errors")
+def test_fail_on_gives_the_job_the_verdict(cluster):
+    job = submit(cluster, "--fail-on", "critical", "--fault", "n1:0=ecc_errors", sbatch=("-w", "n1"))
     assert cluster.wait_for_job(job)["ExitCode"] == "2:0"
     assert len(servers(cluster)) == 1
+
+
+@pytest.mark.parametrize("layout", ["built tree", "other folder", "on PATH", "lone copy"])
+def test_the_script_finds_its_parts_whatever_its_path_and_arguments(cluster, layout):
+    tree = Path("a b/c  d").resolve()
+    shutil.copytree(SCRIPT.parent, tree / "slurm")
+    Path("a").touch()
+    path, options, env = "a b/c  d/slurm/characterize.sh", [], {"SQUEUE_STATES": "FAILED"}
+    programs = tree / ("elsewhere" if layout == "on PATH" else "build")
+    programs.mkdir()
+    for program in ("fleetbw", "fleetbw-agent", "fleetbw-worker"):
+        shutil.copy(BUILD / program, programs)
+    if layout in ("on PATH", "lone copy"):
+        env["PATH"] = f"{programs}:{PATH}"
+    if layout == "lone copy":
+        path = shutil.copy(SCRIPT, "my job.sh")
+    if layout == "other folder":
+        options = [f"--chdir={tree}"]
+    store = Path("any /path/ with\nmore ").resolve()
+    job = cluster.submit("-w", "n1", "--output", Path("out").resolve(), *options, path, *QUICK,
+                         "--store", store, env=env)
+    assert cluster.wait_for_job(job)["JobState"] == "COMPLETED", Path("out").read_text()
+    assert served_url(cluster) in (store / "server.txt").read_text()
+
+
+@pytest.mark.parametrize("memory_mb", [1000, 300])
+def test_the_server_fits_on_small_nodes(memory_mb):
+    with Cluster({"n1": 4}, memory_mb=memory_mb) as cluster:
+        assert "refused" not in characterize(cluster, sbatch=("-w", "n1"))
+        served_url(cluster)
