@@ -2,7 +2,7 @@ libcommon_a_SOURCES += common/faults.def
 
 # The record that the simulator replays, and what it adds to make a server of several GPUs.
 SIMULATOR_RECORDS = $(srcdir)/tests/fixtures/h100.json $(srcdir)/agent/sim/assumed.json
-EXTRA_DIST += tests/fixtures/h100.json agent/sim/assumed.json tests/agent/standin_nvml.c
+EXTRA_DIST += tests/fixtures/h100.json agent/sim/assumed.json
 
 dist_doc_DATA += docs/facts.md docs/simulator.md
 E2E_TESTS += tests/e2e/test_facts.py tests/e2e/test_faults.py tests/e2e/test_node.py
@@ -61,10 +61,6 @@ pkglibexec_PROGRAMS += fleetbw-worker
 fleetbw_worker_SOURCES = agent/worker/main.c
 fleetbw_worker_LDADD = libworker.a $(KERNELS_LIBS) $(AGENT_LIBS)
 
-check_PROGRAMS += measure-node
-measure_node_SOURCES = tests/agent/measure.c
-measure_node_LDADD = $(AGENT_LIBS)
-
 UNIT_TESTS += tests/unit/protocol tests/unit/selection tests/unit/topology
 tests_unit_protocol_LDADD = libunit.a $(AGENT_LIBS) $(CUNIT_LIBS)
 tests_unit_selection_LDADD = $(tests_unit_protocol_LDADD)
@@ -93,20 +89,6 @@ libworker_a_SOURCES += \
 	agent/worker/enumerate.c \
 	agent/worker/enumerate.h \
 	agent/worker/real.c
-
-# The real worker with stand-ins for the kernels and for two generations of NVML.
-check_PROGRAMS += tests/agent/fleetbw-worker
-tests_agent_fleetbw_worker_SOURCES = agent/worker/main.c tests/agent/standin_bench.c
-tests_agent_fleetbw_worker_LDADD = libworker.a $(AGENT_LIBS) -ldl
-
-STANDIN_NVML = tests/agent/new/libnvidia-ml.so.1 tests/agent/old/libnvidia-ml.so.1
-check_DATA += $(STANDIN_NVML)
-CLEANFILES += $(STANDIN_NVML)
-tests/agent/old/libnvidia-ml.so.1: STANDIN_FLAGS = -DOLD_DRIVER
-$(STANDIN_NVML): tests/agent/standin_nvml.c
-	$(AM_V_at)$(MKDIR_P) $(@D)
-	$(AM_V_GEN)$(COMPILE) $(STANDIN_FLAGS) -shared -fPIC $(LDFLAGS) -o $@ \
-	    $(srcdir)/tests/agent/standin_nvml.c $(JANSSON_LIBS)
 else
 libworker_a_SOURCES += agent/worker/without_cuda.c
 endif

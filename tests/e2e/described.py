@@ -5,16 +5,15 @@ tests/machines/ answer from. docs/machines.md says how to describe one and how t
 """
 
 import json
-import os
 import shutil
 import struct
-import subprocess
 import time
 import uuid
 from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 
+import nodes
 from programs import BUILD, FIXTURES
 
 WORKER = BUILD / "tests" / "machines" / "fleetbw-worker"
@@ -29,6 +28,7 @@ SECONDS = {"start_nvml": 0.01, "start": 0.02, "start_each_gpu": 0, "create_conte
            "unpin_gib": 0.01, "touch_gib": 0.02, "load_topology": 0.005, "numa_read_gib": 0.2,
            "peer_access": 0.002}
 
+LOST, RESET_REQUIRED = {"error": 15}, {"error": 16}  # NVML's.
 HANG = {"hang": True}
 FLIP = {"flip": True}
 
@@ -57,8 +57,12 @@ def after(step, then, before=None, count=1):
 
 
 def process(name="python", memory_mib=2600, utilization=100, kind="compute", pid=7001):
-    """Somebody else's process. Its kind is compute, graphics or mps_client."""
+    """Somebody else's process. Its kind is compute, graphics, mps_client or unlisted."""
     return {"name": name, "pid": pid, "memory_mib": memory_mib, "utilization": utilization, kind: 1}
+
+
+def xid_line(gpu, code, text="pid=7001, name=python"):
+    return f"NVRM: Xid (PCI:{gpu.address[:10]}): {code}, {text}"
 
 
 def link_gb_per_s(generation, width):
@@ -126,11 +130,11 @@ class Gpu(Device):
         super().__init__(address, above, vendor="0x10de", device=f"0x{model.device_id:04x}",
                          **{"class": "0x030000" if model.is_geforce else "0x030200"}, **options)
         self.number, self.model = number, model
-        self.minor = number
+        self.minor, self.module_id = number, number + 1
         self.uuid = f"GPU-{uuid.uuid5(uuid.NAMESPACE_DNS, f'{number}.{host}')}"
         self.memory_mhz, self.sm_mhz = model.memory_mhz, model.sm_mhz  # Under load.
         self.nvlinks = ["down"] * model.nvlinks  # Or "switch", or the Gpu at the other end.
-        self.is_listed = self.is_granted = True
+        self.is_listed = self.is_granted = self.has_peer_access = True
         self.used_mib = 0
         self.others = []
         self.nvml, self.cuda = {}, {}
@@ -190,7 +194,7 @@ class Gpu(Device):
 
     def data_centre_answers(self):
         answers = {"Serial": str(int(self.uuid[4:12], 16)).rjust(13, "1"), "ValidateInforom": 0,
-                   "BoardPartNumber": "692-2G520-0200-000", "ModuleId": self.number + 1,
+                   "BoardPartNumber": "692-2G520-0200-000", "ModuleId": self.module_id,
                    "EccMode": [1, 1], "DefaultEccMode": 1, "VolatileUncorrected": 0,
                    "AggregateUncorrected": 0, "VolatileCorrected": 0, "AggregateCorrected": 0}
         if self.model.capability < (8, 0):
@@ -234,6 +238,12 @@ class Machine:
         self.devices.append(self.gpus[-1])
         return self.gpus[-1]
 
+    def remove(self, gpu):
+        self.devices.remove(gpu)
+        self.gpus.remove(gpu)
+        for number, other in enumerate(self.gpus):
+            other.number = other.minor = number
+
     def root_port(self, bus, domain=0, **options):
         return self.device(f"{domain:04x}:{bus:02x}:01.0", vendor="0x8086", **options)
 
@@ -250,7 +260,7 @@ class Machine:
                                                     second.nvlinks.count("switch"))
         if nvlinks:
             return nvlinks * first.model.nvlink_gb_per_s * 0.85
-        if first is second or not self.has_peer_access:
+        if first is second or not all(it.has_peer_access for it in (self, first, second)):
             return 0
         if first.path[0] is not second.path[0]:
             share = 0.72 if first.socket == second.socket else 0.58
@@ -287,7 +297,8 @@ class Machine:
             "peer_gb_per_s": [self.peer_gb_per_s(gpu, other) for other in self.gpus]}
 
     def describe(self):
-        shape = (f"package:{self.sockets} [numa] l3:1(size={self.memory['l3_mib'] << 20}) "
+        sockets = 1 if self.hides_tree else self.sockets
+        shape = (f"package:{sockets} [numa] l3:1(size={self.memory['l3_mib'] << 20}) "
                  f"core:{self.cores} pu:1")
         return {"paced": self.is_paced, "seconds": self.seconds, "pid_offset": self.pid_offset,
                 "host": {"hwloc": shape, **self.memory}, "nvml": self.nvml, "cuda": self.cuda,
@@ -350,22 +361,21 @@ class Machine:
     def start(self, *args, env=None):
         """Boots the machine, and starts fleetbw on it."""
         self.write()
-        ours = {name: value for name, value in os.environ.items() if not name.startswith("CUDA_")}
-        return subprocess.Popen(
-            [self.root / "bin/fleetbw", *map(str, args)], text=True, stdin=subprocess.DEVNULL,
-            stdout=subprocess.PIPE, stderr=subprocess.PIPE,
-            env={**ours, "FLEETBW_SYSROOT": str(self.root), "SLURMD_NODENAME": self.host,
-                 **self.environment, **(env or {})})
+        return nodes.start(*args, program=self.root / "bin/fleetbw",
+                           env={"FLEETBW_SYSROOT": str(self.root), "SLURMD_NODENAME": self.host,
+                                **self.environment, **(env or {})})
 
     def report(self, *args, env=None):
         """Runs a command of fleetbw's that judges, and returns its report."""
-        started = self.start(*args, "--format", "json", env=env)
-        output, errors = started.communicate(timeout=120)
-        assert started.returncode in range(4) and "Sanitizer" not in errors, errors
-        return json.loads(output)
+        return nodes.finish(self.start(*args, "--format", "json", env=env))
 
     def check(self, *args, env=None):
         return self.report("check", *args, env=env)
+
+    def measure(self, *args, env=None):
+        """Runs `fleetbw check` with an empty store, and returns its report and the record."""
+        store = nodes.new_store()
+        return self.check(*args, "--store", store, env=env), nodes.record_in(store)
 
     def steps(self):
         """How often the last run took each step of CUDA's, by (GPU, step). The node is GPU -1."""

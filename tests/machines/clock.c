@@ -38,7 +38,7 @@ void standin_wait_until(double when_s)
 void standin_sleep_s(double seconds)
 {
     if (!standin_is_paced())
-        real_sleep_s(fmin(seconds, 0.002));
+        real_sleep_s(fmin(seconds / 10, 0.01));
     standin_wait_until(standin_now_s() + seconds);
 }
 

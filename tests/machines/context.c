@@ -143,6 +143,7 @@ static int create_context(int gpu)
         standin_set_allocated(&contexts[gpu], 0);
     }
     close(driver);
+    standin_await_poll(gpu);
     return error;
 }
 

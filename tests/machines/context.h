@@ -5,8 +5,8 @@
 #include "tests/machines/streams.h"
 
 struct standin_context {
-    int gpu;
     cudaStream_t default_stream; /* NULL until the context exists. */
+    int gpu;
     int numa_node;               /* Of the thread that made it, and so of its staging buffers. */
     bool reaches[STANDIN_GPUS_MAX];
     size_t allocated_bytes;

@@ -2,8 +2,8 @@
 # so their launchers take the place of the .cu files, and no CUDA library is linked.
 
 dist_doc_DATA += docs/machines.md
-EXTRA_DIST += tests/e2e/described.py tests/e2e/servers.py
-E2E_TESTS += tests/e2e/test_machines_healthy.py
+EXTRA_DIST += tests/e2e/breakages.py tests/e2e/described.py tests/e2e/servers.py
+E2E_TESTS += tests/e2e/test_machines_broken.py tests/e2e/test_machines_healthy.py
 
 if HAVE_CUDA
 check_PROGRAMS += tests/machines/fleetbw-worker
@@ -24,7 +24,7 @@ tests_machines_fleetbw_worker_SOURCES = \
 	tests/machines/work.c tests/machines/work.h
 tests_machines_fleetbw_worker_LDADD = libworker.a libkernels.a $(AGENT_LIBS) $(HWLOC_LIBS) -ldl
 tests_machines_fleetbw_worker_LDFLAGS = -rdynamic \
-	-Wl,--wrap=dlopen,--wrap=dlsym,--wrap=fbw_now_s,--wrap=fbw_sleep_s \
+	-Wl,--wrap=dlopen,--wrap=dlsym,--wrap=fbw_now_s,--wrap=fbw_sleep_s,--wrap=sem_timedwait \
 	-Wl,--wrap=fbw_numa_touch,--wrap=fbw_numa_read,--wrap=hwloc_topology_load \
 	-Wl,--wrap=hwloc_set_cpubind,--wrap=hwloc_set_area_membind,--wrap=hwloc_get_area_memlocation
 endif

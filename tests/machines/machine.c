@@ -26,6 +26,7 @@ struct shared_gpu {
         _Atomic size_t bytes;
     } workers[STANDIN_PROCESSES_MAX];
     _Atomic unsigned xids[XIDS_MAX], xid_count;
+    _Atomic unsigned polls;
     _Atomic double copying_until_s[STANDIN_DIRECTIONS];
 };
 
@@ -157,9 +158,27 @@ struct standin_effect standin_apply(int gpu, const json_t *answer)
                                    .flips = json_object_get(answer, "flip")};
 }
 
+void standin_count_poll(int gpu)
+{
+    shared->gpus[gpu].polls++;
+}
+
+void standin_await_poll(int gpu)
+{
+    enum { TRIES_MAX = 3000 };
+    unsigned seen = shared->gpus[gpu].polls;
+    if (seen == 0 || standin_number(STANDIN_NODE, NULL, "paced") > 0)
+        return;
+    for (int tries = 0; shared->gpus[gpu].polls < seen + 2 && tries < TRIES_MAX; tries++)
+        usleep(1000);
+}
+
 struct standin_effect standin_step(int gpu, const char *step)
 {
+    const json_t *others = standin_answer(gpu, NULL, "others");
     ++*count_of(gpu, step);
+    if (standin_answer(gpu, NULL, "others") != others)
+        standin_await_poll(gpu);
     return standin_apply(gpu, standin_answer(gpu, "cuda", step));
 }
 

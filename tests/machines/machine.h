@@ -49,6 +49,11 @@ void standin_leave(int gpu);
 void standin_hold_bytes(int gpu, size_t bytes);
 size_t standin_workers(int gpu, struct standin_process workers[STANDIN_PROCESSES_MAX]);
 
+/* A real process takes tenths of a second to come, and a modelled one no time at all. So a thread
+ * that polls the GPU's processes is given one whole look at each newcomer, unless it has died. */
+void standin_count_poll(int gpu);
+void standin_await_poll(int gpu);
+
 /* The sum of a member over the GPU's other processes, and over our workers too for memory. */
 double standin_others_total(int gpu, const char *key);
 size_t standin_used_bytes(int gpu);

@@ -1,10 +1,13 @@
 /* What NVML says of processes, memory and Xid events, which follows from the workers' own doings.
  */
 #include <math.h>
+#include <semaphore.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "common/memory.h"
+#include "kernels/sizing.h"
 #include "tests/machines/clock.h"
 #include "tests/machines/nvml.h"
 
@@ -12,6 +15,20 @@ struct nvmlEventSet_st {
     nvmlDevice_t devices[STANDIN_GPUS_MAX];
     size_t delivered[STANDIN_GPUS_MAX];
 };
+
+STANDIN_ORIGINAL(sem_timedwait, real_sem_timedwait);
+STANDIN_REPLACES(sem_timedwait, standin_sem_timedwait);
+
+static _Thread_local bool is_poller;
+
+/* Workers wait for the thread that polls the processes, so it must keep up with modelled time. */
+int standin_sem_timedwait(sem_t *semaphore, const struct timespec *until)
+{
+    if (!is_poller || standin_is_paced())
+        return real_sem_timedwait(semaphore, until);
+    usleep(4000);
+    return sem_trywait(semaphore);
+}
 
 static nvmlReturn_t reach(nvmlDevice_t device)
 {
@@ -68,6 +85,9 @@ static const char *name_on(int gpu, unsigned pid)
 nvmlReturn_t nvmlDeviceGetComputeRunningProcesses_v3(nvmlDevice_t device, unsigned *count,
                                                      nvmlProcessInfo_t *infos)
 {
+    is_poller = gettid() != getpid();
+    if (is_poller)
+        standin_count_poll(device->gpu);
     return list_processes(device, "compute", true, count, infos);
 }
 
@@ -109,7 +129,7 @@ nvmlReturn_t nvmlDeviceGetMemoryInfo_v2(nvmlDevice_t device, nvmlMemory_v2_t *me
         return NVML_ERROR_INVALID_ARGUMENT;
     memory->total = (size_t)standin_number(device->gpu, "memory", "total_mib") << 20;
     memory->reserved = (size_t)standin_number(device->gpu, "memory", "reserved_mib") << 20;
-    memory->used = standin_used_bytes(device->gpu);
+    memory->used = fbw_smaller(standin_used_bytes(device->gpu), memory->total - memory->reserved);
     memory->free = memory->total - memory->reserved - memory->used;
     return reach(device);
 }
