@@ -1,5 +1,6 @@
 #include "cli/request.h"
 
+#include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -29,7 +30,7 @@ const struct fbw_option fbw_option_tests = {
 const struct fbw_option fbw_option_gpus = {
     .name = "gpus",
     .value = "UUIDS",
-    .help = "Measure only these GPUs",
+    .help = "Measure only these GPUs, named by UUID or by device file",
 };
 
 const struct fbw_option fbw_option_load_busy = {
@@ -115,6 +116,15 @@ static int add_tests(struct fbw_run_request *request, const char *globs, struct 
     return fbw_plan_add_tests(&request->plan, globs, err);
 }
 
+static bool is_device_file(const char *name)
+{
+    static const char prefix[] = "/dev/nvidia";
+    long minor;
+    struct fbw_error ignored;
+    return fbw_starts_with(name, prefix) &&
+           fbw_parse_integer(name + strlen(prefix), 0, UINT8_MAX, &minor, &ignored) == 0;
+}
+
 static int add_gpus(struct fbw_run_request *request, const char *list, struct fbw_error *err)
 {
     struct fbw_strings *gpus = &request->plan.gpus;
@@ -123,8 +133,11 @@ static int add_gpus(struct fbw_run_request *request, const char *list, struct fb
     if (gpus->count == first)
         return fbw_fail(err, "no GPU is named");
     for (size_t i = first; i < gpus->count; i++)
-        if (strncasecmp(gpus->items[i], "GPU-", strlen("GPU-")) != 0)
-            return fbw_fail(err, "'%.60s' is not a GPU's UUID; `nvidia-smi -L` lists them",
+        if (strncasecmp(gpus->items[i], "GPU-", strlen("GPU-")) != 0 &&
+            !is_device_file(gpus->items[i]))
+            return fbw_fail(err,
+                            "'%.60s' is neither a GPU's UUID nor a device file such as "
+                            "/dev/nvidia0; `nvidia-smi -L` lists the UUIDs",
                             gpus->items[i]);
     return 0;
 }

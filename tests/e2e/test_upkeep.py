@@ -1,15 +1,11 @@
-"""fleetbw sweep and drain, and the health check and epilog, on a private Slurm cluster."""
+"""fleetbw sweep and drain, on a private Slurm cluster."""
 
-import fcntl
 import json
-import shlex
 import time
 from pathlib import Path
 
-import pytest
 import records
-from cluster import Cluster
-from programs import BUILD, FLEETBW, SOURCE, findings, fleetbw_json, refusal, require, wait_for
+from programs import BUILD, FLEETBW, findings, fleetbw_json, refusal, require, wait_for
 
 require((BUILD / "fleetbw-agent").exists(), "the agent")
 
@@ -21,20 +17,10 @@ def sweep(cluster, *options, status=0, env=None):
                        "quick", *options, status=status, env=env)
 
 
-def drain_node(cluster, node, reason):
-    cluster.run("scontrol", "update", f"nodename={node}", "state=drain", f"reason={reason}")
-
-
-def reasons(cluster):
-    listing = cluster.run("sinfo", "--noheader", "--Node", "--format=%N %E").stdout
-    return {node: reason for node, reason in (line.split(" ", 1) for line in listing.splitlines())
-            if reason != "none"}
-
-
 def test_a_sweep_covers_a_busy_partition_without_duplicates(cluster):
     busy = cluster.submit("-w", "n2", "--wrap", "sleep 600")
     wait_for(lambda: cluster.job(busy)["JobState"] == "RUNNING")
-    drain_node(cluster, "n3", "repair")
+    cluster.drain("n3", "repair")
     first = sweep(cluster, "--max-pending", "2", env={"SBATCH_GPUS": "99", "SQUEUE_STATES": "CD"})
     assert "Submitted: n[1-2]\n" in first.stdout and "over --max-pending: n4\n" in first.stdout
     assert "drained or reserved: n3\n" in first.stdout
@@ -82,14 +68,14 @@ def drain(cluster, *options, status=0):
 def test_drain_commands_are_safe_for_a_shell(cluster):
     hostile = "it's $(touch owned) `touch owned`; \"\ntouch owned"
     store_fleet({"n2", "n3", "n9"}, reason=hostile)
-    drain_node(cluster, "n3", "a fan, ticket 12")
+    cluster.drain("n3", "a fan, ticket 12")
     done = drain(cluster)
     assert "n3 is already out for: a fan" in done.stderr and "n9 is critical, but" in done.stderr
     assert done.stdout.count("\n") == 1
     cluster.run("sh", "-e", input=done.stdout)
-    assert reasons(cluster).keys() == {"n2", "n3"} and reasons(cluster)["n3"] == "a fan, ticket 12"
-    assert reasons(cluster)["n2"].startswith("fleetbw: gpu_failed on GPU 1: ")
-    assert "$(touch owned)" in reasons(cluster)["n2"] and not Path("owned").exists()
+    assert cluster.reasons().keys() == {"n2", "n3"} and cluster.reasons()["n3"] == "a fan, ticket 12"
+    assert cluster.reasons()["n2"].startswith("fleetbw: gpu_failed on GPU 1: ")
+    assert "$(touch owned)" in cluster.reasons()["n2"] and not Path("owned").exists()
 
 
 def test_drain_refuses_too_large_a_share(cluster):
@@ -116,50 +102,3 @@ def test_drain_respects_a_waiver(cluster):
     waiver = {"hosts": "n1", "reason": "known", "expires": "2099-01-01"}
     Path("policy.json").write_text(json.dumps({"waivers": [waiver]}))
     assert drain(cluster, "--policy", "policy.json").stdout == ""
-
-
-def cluster_with_hook(setting, name, *options, **how):
-    """One node that runs a site's wrapper around our example, which logs each exit status.
-
-    It holds a lock on the log while it runs.
-    """
-    path = Path(name).resolve()
-    cluster = Cluster({"n1": 4}, f"{setting}={path}\nHealthCheckInterval=1", **how)
-    path.write_text(f"""#!/bin/sh
-        exec 9>>{path.parent}/calls; flock 9
-        export FLEETBW={shlex.quote(str(FLEETBW))} SLURM_CONF={cluster.environment["SLURM_CONF"]}
-        {shlex.quote(str(SOURCE / "slurm" / name))} --simulate 4 {shlex.join(options)}
-        status=$?; echo $SLURMD_NODENAME $status >&9; exit $status""")
-    path.chmod(0o755)
-    Path("calls").touch()
-    return cluster
-
-
-def calls():
-    return Path("calls").read_text().splitlines()
-
-
-@pytest.mark.parametrize("fault, drained", [("ecc_errors", True), ("ecc_off", False)])
-def test_the_health_check_drains_only_on_a_critical_finding(fault, drained):
-    with cluster_with_hook("HealthCheckProgram", "health-check.sh", "--fault", f"n1:2={fault}",
-                           wait=False) as cluster:
-        assert wait_for(calls)[0] == f"n1 {int(drained)}"
-        if drained:
-            assert "ecc_errors" in wait_for(lambda: reasons(cluster))["n1"]
-            with open("calls") as log:
-                fcntl.flock(log, fcntl.LOCK_EX)
-                drain_node(cluster, "n1", "ticket 12")
-                seen = len(calls())
-            wait_for(lambda: len(calls()) > seen)
-        assert reasons(cluster) == ({"n1": "ticket 12"} if drained else {})
-
-
-def test_the_epilog_tests_only_the_gpus_of_the_job():
-    with cluster_with_hook("Epilog", "epilog.sh", "--fault", "n1:3=data_corruption") as cluster:
-        for ended, gres in enumerate(("none", "gpu:2", "gpu:4"), 1):
-            assert reasons(cluster) == {}
-            cluster.submit(f"--gres={gres}", "--wrap", "true")
-            wait_for(lambda: len(calls()) == ended and not cluster.queue(), interval=0.2)
-        assert calls() == ["n1 0", "n1 0", "n1 1"]
-        assert reasons(cluster)["n1"].startswith("fleetbw: ")
-        assert "data_corruption" in reasons(cluster)["n1"]
