@@ -9,6 +9,7 @@ import tempfile
 from pathlib import Path
 
 import pytest
+import slurm_manual
 from cluster import Cluster
 from programs import BUILD, SOURCE, findings, wait_for
 
@@ -65,12 +66,28 @@ def test_an_installation_does_the_main_job(home, origin, compiler):
 
     with Cluster({"n1": 2, "n2": 2}) as cluster:
         job = cluster.submit("-N2", "prefix/share/fleetbw/slurm/characterize.sh", "--simulate", "2",
-                             "--fault", "n2:1=pcie_width", user="nobody", env={"HOME": str(home)})
+                             "--fault", "n2:1=pcie_width", "--store", "my store", user="nobody",
+                             env={"HOME": str(home)})
         state = cluster.wait_for_job(job)["JobState"]
         assert state == "COMPLETED", Path(f"fleetbw-{job}.out").read_text()
-        report = json.loads(Path("fleetbw-store/latest/report.json").read_text())
+        report = json.loads(Path("my store/latest/report.json").read_text())
         assert findings(report) == {("n2", (1,), "pcie_width")}
         wait_for(lambda: "http" in "".join(cluster.queue("%k")), interval=0.2)
+
+
+def test_the_manual_is_true_of_an_installation(home):
+    shell(f"""cd source; ./configure --prefix=/opt/fleetbw --without-cuda
+              {MAKE} install DESTDIR=$HOME; cd; rm -rf source""")
+    Path("slurm").symlink_to("/opt/fleetbw/share/fleetbw/slurm")
+    slurm_manual.give_gpus("opt/fleetbw/libexec/fleetbw/fleetbw-worker")
+    slurm_manual.follow_the_pages("opt")
+    slurm_manual.configure_the_hooks("opt")
+
+
+def test_configure_refuses_a_jansson_that_is_too_old(home):
+    shell("""sed 's/^Version:.*/Version: 2.12/' $(pkg-config --variable=pcfiledir jansson)/jansson.pc \\
+             >jansson.pc""")
+    assert "jansson >= 2.13" in shell("cd source; ./configure PKG_CONFIG_PATH=$HOME", status=1).stderr
 
 
 def test_libraries_in_a_private_prefix_and_an_empty_environment(home):

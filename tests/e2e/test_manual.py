@@ -1,0 +1,52 @@
+"""The README and the Slurm page, from a source tree whose path has spaces in it."""
+
+import shutil
+from contextlib import nullcontext
+from pathlib import Path
+
+import pytest
+import slurm_manual
+from launching import require_agent
+from manual import Reader
+from programs import BUILD, SOURCE
+
+require_agent()
+
+
+@pytest.fixture
+def opt(monkeypatch):
+    """Enters a built tree. Where the pages name the installed files, links lead into that tree."""
+    opt, tree = Path("opt").resolve(), Path("my fleetbw tree").resolve()
+    shutil.copytree(SOURCE / "slurm", tree / "slurm")
+    (tree / "build").mkdir()
+    for program in ("fleetbw", "fleetbw-agent", "fleetbw-worker"):
+        shutil.copy(BUILD / program, tree / "build")
+    (opt / "fleetbw/share/fleetbw").mkdir(parents=True)
+    (opt / "fleetbw/bin").symlink_to(tree / "build")
+    (opt / "fleetbw/share/fleetbw/slurm").symlink_to(tree / "slurm")
+    monkeypatch.chdir(tree)
+    slurm_manual.give_gpus("build/fleetbw-worker")
+    return opt
+
+
+def test_every_command_runs_as_written(opt):
+    slurm_manual.follow_the_pages(opt)
+
+
+def test_the_lines_for_slurm_conf_work_as_written(opt):
+    slurm_manual.configure_the_hooks(opt)
+
+
+@pytest.mark.parametrize("block, is_true", [
+    ("$ echo n2 has  3214 GB/s  # A remark\nn2 has 3190 GB/s", True),
+    ("$ seq 5 \\\n  | tac\n4\n...\n1\n$ echo a b c\na ...", True),
+    ("$ echo n23\nn24", False),
+    ("$ echo GPU 3\nGPU 2", False),
+    ("$ seq 2\n2\n1", False),
+    ("$ fleetbw reprot | cat", False),
+    ("echo no prompt", False),
+])
+def test_a_reader_notices_what_is_untrue(block, is_true):
+    Path("page.md").write_text(f"```console\n{block}\n```\n")
+    with nullcontext() if is_true else pytest.raises(AssertionError):
+        Reader().follow(Path("page.md"))
