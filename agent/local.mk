@@ -24,6 +24,7 @@ libagent_a_SOURCES = \
 	agent/pairs.c \
 	agent/peer_worker.c \
 	agent/peer_worker.h \
+	agent/port_listing.c \
 	agent/protocol.c \
 	agent/protocol.h \
 	agent/selection.c \
@@ -41,8 +42,20 @@ libagent_a_SOURCES = \
 	agent/xid.h
 
 libworker_a_SOURCES = \
+	agent/facts/adapters.c \
+	agent/facts/adapters.h \
 	agent/facts/bus.c \
 	agent/facts/bus.h \
+	agent/facts/interface.c \
+	agent/facts/interface.h \
+	agent/facts/pcie.c \
+	agent/facts/pcie.h \
+	agent/facts/port_errors.c \
+	agent/facts/port_errors.h \
+	agent/facts/ports.c \
+	agent/facts/ports.h \
+	agent/facts/rdma.c \
+	agent/facts/rdma.h \
 	agent/facts/system.c \
 	agent/facts/system.h \
 	agent/sim/faults.c \
@@ -78,10 +91,10 @@ libworker_a_SOURCES += \
 	agent/facts/nvlink.h \
 	agent/facts/nvml.c \
 	agent/facts/nvml.h \
-	agent/facts/pcie.c \
-	agent/facts/pcie.h \
 	agent/facts/processes.c \
 	agent/facts/processes.h \
+	agent/facts/sensors.c \
+	agent/facts/sensors.h \
 	agent/facts/watch.c \
 	agent/facts/watch.h \
 	agent/worker/cuda_error.c \

@@ -6,6 +6,7 @@
 static void load_gpus(struct fbw_worker_pool *pool, struct fbw_monitor *monitor)
 {
     fbw_monitor_watch(monitor);
+    fbw_start_listing_ports(pool);
     fbw_measure_gpus(pool, monitor);
     fbw_measure_pairs(pool, monitor);
     fbw_monitor_read_counters(monitor);

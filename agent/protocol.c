@@ -88,6 +88,7 @@ const char *fbw_order_name(const struct fbw_order *order)
         [FBW_DO_LIST] = "starting NVML",
         [FBW_DO_IDENTIFY] = "identifying the GPU",
         [FBW_DO_ASK_CUDA] = "starting CUDA",
+        [FBW_DO_LIST_PORTS] = "reading the network ports",
         [FBW_DO_WATCH] = "listing the GPU's processes",
         [FBW_DO_COLLECT] = "collecting the GPU's Xids",
         [FBW_DO_READ_COUNTERS] = "reading the error counters",
@@ -130,6 +131,7 @@ char *fbw_reply_encode(const struct fbw_reply *reply)
     put_count(object, "socket", reply->location.socket);
     put_count(object, "switch_nvlinks", reply->location.switch_nvlinks);
     put_strings(object, "nvlink_peers", &reply->location.nvlink_peers);
+    fbw_json_put(object, "network", reply->network ? fbw_node_to_json(reply->network) : NULL);
     fbw_json_put(object, "direct", reply->direct ? json_true() : NULL);
     return fbw_json_dump(object);
 }
@@ -137,6 +139,7 @@ char *fbw_reply_encode(const struct fbw_reply *reply)
 static int read_reply(const json_t *object, struct fbw_reply *reply, struct fbw_error *err)
 {
     json_t *node = NULL;
+    json_t *network = json_object_get(object, "network");
     if (fbw_json_get_int(object, "id", &reply->id, err) < 0 ||
         fbw_gpu_from_json(object, &reply->gpu, err) < 0 ||
         fbw_json_get(object, "node", JSON_OBJECT, &node, err) < 0 ||
@@ -152,6 +155,7 @@ static int read_reply(const json_t *object, struct fbw_reply *reply, struct fbw_
         fbw_json_get_int(object, "socket", &reply->location.socket, err) < 0 ||
         fbw_json_get_int(object, "switch_nvlinks", &reply->location.switch_nvlinks, err) < 0 ||
         fbw_json_get_strings(object, "nvlink_peers", &reply->location.nvlink_peers, err) < 0 ||
+        (network && fbw_node_from_json(network, &reply->network, err) < 0) ||
         fbw_json_get_bool(object, "direct", &reply->direct, err) < 0)
         return -1;
     if (reply->counts.listed > FBW_GPUS_MAX || reply->counts.bound > FBW_GPUS_MAX ||
@@ -188,5 +192,6 @@ void fbw_reply_clear(struct fbw_reply *reply)
     fbw_strings_clear(&reply->uuids);
     fbw_strings_clear(&reply->slots);
     fbw_location_clear(&reply->location);
+    fbw_node_destroy(reply->network);
     *reply = (struct fbw_reply){0};
 }

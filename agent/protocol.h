@@ -18,12 +18,13 @@ struct fbw_assignment {
 /* Orders are carried out in turn, except that FBW_DO_OPEN_PEER and FBW_DO_PAIR orders for
  * different GPUs run side by side. */
 enum fbw_verb {
-    FBW_DO_SURVEY,   /* The node's facts that need no driver. */
-    FBW_DO_LIST,     /* The counts of GPUs, and the driver's facts. */
-    FBW_DO_IDENTIFY, /* `gpu`: skipped if it is denied to us, without a UUID if there is none. */
-    FBW_DO_ASK_CUDA, /* The UUIDs that CUDA shows. */
-    FBW_DO_WATCH,    /* From now on, the Xids of `gpu` and the processes that begin to use it. */
-    FBW_DO_COLLECT,  /* What that watch has seen so far. */
+    FBW_DO_SURVEY,     /* The node's facts that need no driver. */
+    FBW_DO_LIST,       /* The counts of GPUs, and the driver's facts. */
+    FBW_DO_IDENTIFY,   /* `gpu`: skipped if it is denied to us, without a UUID if there is none. */
+    FBW_DO_ASK_CUDA,   /* The UUIDs that CUDA shows. */
+    FBW_DO_LIST_PORTS, /* The network ports and their facts. */
+    FBW_DO_WATCH,      /* From now on, the Xids of `gpu` and the processes that begin to use it. */
+    FBW_DO_COLLECT,    /* What that watch has seen so far. */
     FBW_DO_READ_COUNTERS, /* Whatever our load may have changed in `gpu`. */
     FBW_DO_INSPECT,       /* The facts and the location of the worker's GPU, before any load. */
     FBW_DO_OPEN,
@@ -67,6 +68,7 @@ struct fbw_reply {
     struct fbw_strings slots; /* The bus IDs of the GPUs that the driver should list. */
     int arrivals;             /* Processes that have begun to use a watched GPU, ours included. */
     struct fbw_location location;
+    struct fbw_node *network; /* Or NULL. It has only ports, and the node's facts about them. */
     bool direct;
 };
 

@@ -7,6 +7,9 @@
 /* The node's facts and the GPUs that the run is about. Fails only if no worker can be started. */
 int fbw_list_gpus(struct fbw_monitor *monitor, struct fbw_error *err);
 
+/* The node's ports and their facts. They arrive while the pool waits for the next stage. */
+void fbw_start_listing_ports(struct fbw_worker_pool *pool);
+
 /* Each GPU's facts and its own tests, by one worker a GPU. */
 void fbw_measure_gpus(struct fbw_worker_pool *pool, struct fbw_monitor *monitor);
 

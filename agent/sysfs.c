@@ -113,3 +113,13 @@ struct fbw_pci_text fbw_pci_bus_id(const char *either)
 {
     return reformat(either, true);
 }
+
+struct fbw_pci_text fbw_pci_address_at(const char *link)
+{
+    char folder[PATH_MAX];
+    if (!realpath(link, folder))
+        return (struct fbw_pci_text){""};
+    if (fbw_starts_with(basename(folder), "virtio"))
+        *strrchr(folder, '/') = '\0';
+    return fbw_pci_address(basename(folder));
+}

@@ -42,4 +42,8 @@ struct fbw_pci_text {
 struct fbw_pci_text fbw_pci_address(const char *either);
 struct fbw_pci_text fbw_pci_bus_id(const char *either);
 
+/* The address of the PCI device that a link in sysfs leads to, or of the one that a virtio device
+ * stands on. It is empty for any other, such as a USB device. */
+struct fbw_pci_text fbw_pci_address_at(const char *link);
+
 #endif

@@ -3,6 +3,7 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "agent/facts/sensors.h"
 #include "agent/sysfs.h"
 #include "common/memory.h"
 
@@ -117,6 +118,7 @@ void fbw_card_read(struct fbw_nvml *nvml, struct fbw_facts *facts)
     if (FBW_NVML_GPU(nvml, nvmlDeviceGetEccMode, &ecc, &pending))
         fbw_set_fact(facts, FBW_FACT_ECC_ENABLED, ecc == NVML_FEATURE_ENABLED);
 
+    fbw_sensors_read_limits(nvml, facts);
     fbw_set_fact(facts, FBW_FACT_MEMORY_TOTAL_MIB, memory_total_mib(nvml));
     fbw_set_fact_text(facts, FBW_FACT_COMPUTE_MODE, fbw_card_compute_mode(nvml));
     bool is_c2c = fbw_card_is_c2c(nvml);

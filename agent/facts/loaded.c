@@ -2,48 +2,14 @@
 
 #include <math.h>
 
+#include "agent/facts/sensors.h"
 #include "common/clock.h"
-#include "common/memory.h"
 #include "common/stats.h"
-
-/* CUDA 13 deprecates the getters of temperature and throttle reasons that every driver has. */
-#pragma GCC diagnostic ignored "-Wdeprecated-declarations"
 
 enum { SAMPLES_MAX = 7, SAMPLES_MIN = 3 };
 /* Links and clocks take a moment to rise, and the load's length is only an estimate. */
 static const double first_share = 0.25;
 static const double last_share = 0.8;
-
-static const struct {
-    unsigned long long theirs;
-    enum fbw_throttle ours;
-} reasons[] = {
-    {nvmlClocksThrottleReasonSwPowerCap, FBW_SW_POWER_CAP},
-    {nvmlClocksThrottleReasonHwSlowdown, FBW_HW_SLOWDOWN},
-    {nvmlClocksThrottleReasonHwThermalSlowdown, FBW_HW_THERMAL},
-    {nvmlClocksThrottleReasonSwThermalSlowdown, FBW_SW_THERMAL},
-    {nvmlClocksThrottleReasonHwPowerBrakeSlowdown, FBW_HW_POWER_BRAKE},
-    {nvmlClocksThrottleReasonApplicationsClocksSetting, FBW_APPLICATIONS_CLOCKS},
-};
-
-static double clock_mhz(struct fbw_nvml *nvml, nvmlClockType_t clock)
-{
-    unsigned mhz = 0;
-    return FBW_NVML_GPU(nvml, nvmlDeviceGetClockInfo, clock, &mhz) ? (double)mhz : NAN;
-}
-
-static double throttle_reasons(struct fbw_nvml *nvml)
-{
-    unsigned long long theirs = 0;
-    if (!FBW_NVML_GPU_LIKE(nvml, nvmlDeviceGetCurrentClocksThrottleReasons,
-                           "nvmlDeviceGetCurrentClocksEventReasons", &theirs) &&
-        !FBW_NVML_GPU(nvml, nvmlDeviceGetCurrentClocksThrottleReasons, &theirs))
-        return NAN;
-    unsigned ours = 0;
-    for (size_t i = 0; i < FBW_COUNT(reasons); i++)
-        ours |= theirs & reasons[i].theirs ? reasons[i].ours : 0;
-    return ours;
-}
 
 static void take_sample(struct fbw_nvml *nvml, const struct fbw_pcie_path *path,
                         struct fbw_facts *sample)
@@ -51,9 +17,10 @@ static void take_sample(struct fbw_nvml *nvml, const struct fbw_pcie_path *path,
     struct fbw_pcie_link own = {fbw_nvml_number(nvml, "nvmlDeviceGetCurrPcieLinkGeneration"),
                                 fbw_nvml_number(nvml, "nvmlDeviceGetCurrPcieLinkWidth")};
     fbw_pcie_read_link(path, own, sample);
-    fbw_set_fact(sample, FBW_FACT_SM_CLOCK_MHZ, clock_mhz(nvml, NVML_CLOCK_SM));
-    fbw_set_fact(sample, FBW_FACT_MEMORY_CLOCK_MHZ, clock_mhz(nvml, NVML_CLOCK_MEM));
-    fbw_set_fact(sample, FBW_FACT_THROTTLE_REASONS, throttle_reasons(nvml));
+    struct fbw_sensors clocks = fbw_sensors_read_clocks(nvml);
+    fbw_set_fact(sample, FBW_FACT_SM_CLOCK_MHZ, clocks.sm_clock_mhz);
+    fbw_set_fact(sample, FBW_FACT_MEMORY_CLOCK_MHZ, clocks.memory_clock_mhz);
+    fbw_set_fact(sample, FBW_FACT_THROTTLE_REASONS, clocks.throttle_reasons);
 }
 
 static struct fbw_spread spread_of(const struct fbw_facts *samples, size_t count,
@@ -72,11 +39,11 @@ static double lasting_reasons(const struct fbw_facts *samples, size_t count)
 {
     size_t known = spread_of(samples, count, FBW_FACT_THROTTLE_REASONS).count;
     unsigned lasting = 0;
-    for (size_t r = 0; r < FBW_COUNT(reasons); r++) {
+    for (unsigned reason = 1; reason != 0; reason <<= 1) {
         size_t seen = 0;
         for (size_t i = 0; i < count; i++)
-            seen += fbw_throttled(&samples[i], reasons[r].ours);
-        lasting |= 2 * seen > known ? reasons[r].ours : 0;
+            seen += fbw_throttled(&samples[i], reason);
+        lasting |= 2 * seen > known ? reason : 0;
     }
     return known ? (double)lasting : NAN;
 }
@@ -104,9 +71,9 @@ static void sum_up(const struct fbw_facts *samples, size_t count, struct fbw_fac
 
 static void read_at_end(struct fbw_nvml *nvml, struct fbw_facts *facts)
 {
-    unsigned celsius = 0;
-    if (FBW_NVML_GPU(nvml, nvmlDeviceGetTemperature, NVML_TEMPERATURE_GPU, &celsius))
-        fbw_set_fact(facts, FBW_FACT_TEMPERATURE_C, celsius);
+    struct fbw_sensors sensors = fbw_sensors_read(nvml);
+    fbw_set_fact(facts, FBW_FACT_TEMPERATURE_C, sensors.temperature_c);
+    fbw_set_fact(facts, FBW_FACT_MEMORY_TEMPERATURE_C, sensors.memory_temperature_c);
     double state = fbw_nvml_number(nvml, "nvmlDeviceGetPerformanceState");
     fbw_set_fact(facts, FBW_FACT_PERFORMANCE_STATE, state <= NVML_PSTATE_15 ? state : NAN);
 }

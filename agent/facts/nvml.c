@@ -90,7 +90,7 @@ char *fbw_nvml_text(struct fbw_nvml *nvml, const char *name)
 /* Types that are newer than the header are no wider than an unsigned int. */
 static double value_of(const nvmlFieldValue_t *field)
 {
-    enum { UNSIGNED_SHORT = 6 };
+    enum { SIGNED_INT = 5, UNSIGNED_SHORT = 6 };
     switch ((int)field->valueType) {
     case NVML_VALUE_TYPE_DOUBLE:
         return field->value.dVal;
@@ -100,6 +100,8 @@ static double value_of(const nvmlFieldValue_t *field)
         return (double)field->value.ullVal;
     case NVML_VALUE_TYPE_SIGNED_LONG_LONG:
         return (double)field->value.sllVal;
+    case SIGNED_INT:
+        return (int)field->value.uiVal;
     case UNSIGNED_SHORT:
         return (unsigned short)field->value.uiVal;
     default:

@@ -3,6 +3,7 @@
 #include "agent/sim/faults.h"
 
 #include <fnmatch.h>
+#include <math.h>
 #include <string.h>
 
 #include "common/memory.h"
@@ -61,6 +62,13 @@ static const struct fact_change fact_changes[] = {
     {FBW_FAULT_ACS_REDIRECT, FBW_FACT_PLATFORM, 0, "Simulated server without NVLink"},
     {FBW_FAULT_ACS_REDIRECT, FBW_FACT_NVLINKS_ACTIVE, 0, NULL},
     {FBW_FAULT_ACS_REDIRECT, FBW_FACT_PCIE_ACS_REDIRECT, 1, NULL},
+    {FBW_FAULT_PORT_DOWN, FBW_FACT_PORT_STATE, 0, "down"},
+    {FBW_FAULT_PORT_DOWN, FBW_FACT_PORT_PHYSICAL_STATE, 0, "polling"},
+    {FBW_FAULT_PORT_DOWN, FBW_FACT_RATE_GBIT_PER_S, NAN, NULL},
+    {FBW_FAULT_PORT_DOWN, FBW_FACT_LANES, NAN, NULL},
+    {FBW_FAULT_PORT_DOWN, FBW_FACT_LINK_DOWNS, 1, NULL},
+    {FBW_FAULT_PORT_DEGRADED, FBW_FACT_RATE_GBIT_PER_S, 200, NULL},
+    {FBW_FAULT_PORT_DEGRADED, FBW_FACT_LANES, 2, NULL},
     {FBW_FAULT_CONFIG_DRIFT, FBW_FACT_DRIVER_VERSION, 0, "570.172.08"},
 };
 
@@ -131,9 +139,8 @@ bool fbw_is_planted(const struct fbw_plan *plan, enum fbw_fault_kind kind, int i
 }
 
 static void apply(const struct fact_change *changes, size_t count, const struct fbw_plan *plan,
-                  int index, struct fbw_facts *facts)
+                  enum fbw_fact_owner owner, int index, struct fbw_facts *facts)
 {
-    enum fbw_fact_owner owner = index == FBW_ANY_GPU ? FBW_OF_NODE : FBW_OF_GPU;
     FBW_EACH (change, changes, count) {
         if (fbw_fact_table[change->fact].owner != owner ||
             !fbw_is_planted(plan, change->fault, index))
@@ -149,12 +156,18 @@ static void apply(const struct fact_change *changes, size_t count, const struct 
 
 void fbw_plant_facts(const struct fbw_plan *plan, int index, struct fbw_facts *facts)
 {
-    apply(fact_changes, FBW_COUNT(fact_changes), plan, index, facts);
+    apply(fact_changes, FBW_COUNT(fact_changes), plan,
+          index == FBW_ANY_GPU ? FBW_OF_NODE : FBW_OF_GPU, index, facts);
+}
+
+void fbw_plant_port_facts(const struct fbw_plan *plan, int index, struct fbw_facts *facts)
+{
+    apply(fact_changes, FBW_COUNT(fact_changes), plan, FBW_OF_PORT, index, facts);
 }
 
 void fbw_plant_changes_by_load(const struct fbw_plan *plan, int index, struct fbw_facts *facts)
 {
-    apply(changes_by_load, FBW_COUNT(changes_by_load), plan, index, facts);
+    apply(changes_by_load, FBW_COUNT(changes_by_load), plan, FBW_OF_GPU, index, facts);
 }
 
 double fbw_planted_share(const struct fbw_plan *plan, int index, enum fbw_test test)

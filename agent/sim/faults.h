@@ -13,6 +13,9 @@ bool fbw_is_planted(const struct fbw_plan *plan, enum fbw_fault_kind kind, int i
 /* Changes a GPU's facts, or with FBW_ANY_GPU the node's. */
 void fbw_plant_facts(const struct fbw_plan *plan, int index, struct fbw_facts *facts);
 
+/* Changes the facts of the port beside that GPU. */
+void fbw_plant_port_facts(const struct fbw_plan *plan, int index, struct fbw_facts *facts);
+
 /* Changes those of a GPU's facts that our load moves, such as error counters. */
 void fbw_plant_changes_by_load(const struct fbw_plan *plan, int index, struct fbw_facts *facts);
 

@@ -16,6 +16,7 @@ extern const struct fbw_asset fbw_simulator_records[];
 enum { RECORDED, ASSUMED };
 
 enum { GPUS_A_SWITCH = 2, GPUS_A_SOCKET = 4, XID_AGE_S = 3600 };
+enum slot { GPU_SLOT, ADAPTER_SLOT };
 
 /* How far healthy cards stray from the record, at most. Runs stray by a third of that again. */
 static const double card_spreads[FBW_PHASE_COUNT] = {
@@ -66,6 +67,7 @@ void fbw_server_build(struct fbw_server *server, const struct fbw_assignment *as
     fbw_set_fact(&gpu->facts, FBW_FACT_PCIE_REPLAYS_UNDER_LOAD, NAN); /* The monitor's to say. */
     fbw_results_merge(&gpu->results, &recorded->results);
     fbw_results_merge(&gpu->results, &assumed->gpus[0].results);
+    fbw_node_merge_network(recorded, assumed);
     fbw_node_destroy(assumed);
 
     char fresh[17];
@@ -104,9 +106,14 @@ static uint64_t card_seed(const struct fbw_server *server, int index)
                 (uint64_t)index);
 }
 
+static char *bus_id(int index, enum slot slot)
+{
+    return fbw_format("%08X:%02X:00.0", index / 8, 0x18 + index % 8 * 0x1c + (int)slot);
+}
+
 char *fbw_server_bus_id(int index)
 {
-    return fbw_format("%08X:%02X:00.0", index / 8, 0x18 + index % 8 * 0x1c);
+    return bus_id(index, GPU_SLOT);
 }
 
 static void identify(struct fbw_gpu *gpu, int index, uint64_t seed)
@@ -115,7 +122,7 @@ static void identify(struct fbw_gpu *gpu, int index, uint64_t seed)
     gpu->uuid = fbw_format("GPU-%08x-%04x-%04x-%04x-%012" PRIx64, (unsigned)(seed >> 32),
                            (unsigned)(seed >> 16) & 0xffff, (unsigned)seed & 0xffff,
                            (unsigned)(more >> 48), more & 0xffffffffffffu);
-    gpu->pci_bus_id = fbw_server_bus_id(index);
+    gpu->pci_bus_id = bus_id(index, GPU_SLOT);
     char *serial = fbw_format("SIM%010" PRIu64, more % 10000000000u);
     fbw_set_fact_text(&gpu->facts, FBW_FACT_SERIAL, serial);
     free(serial);
@@ -150,6 +157,26 @@ void fbw_server_gpu(const struct fbw_server *server, int index, struct fbw_gpu *
                  fbw_fact(&model->facts, FBW_FACT_TEMPERATURE_C) + warmth_c);
     fbw_plant_facts(server->plan, index, &gpu->facts);
     date_xids(&gpu->facts);
+}
+
+void fbw_server_add_ports(const struct fbw_server *server, struct fbw_node *node)
+{
+    for (int index = 0; index < server->plan->simulated_gpus && index < FBW_PORTS_MAX; index++) {
+        char *name = fbw_format("mlx5_%d:1", index);
+        char *interface = fbw_format("ib%d", index);
+        char *gpu = bus_id(index, GPU_SLOT);
+        int socket = index / GPUS_A_SOCKET;
+        struct fbw_port *port = fbw_node_add_port(node, name);
+        port->pci_bus_id = bus_id(index, ADAPTER_SLOT);
+        fbw_facts_merge(&port->facts, &server->model->ports[0].facts);
+        fbw_set_fact_text(&port->facts, FBW_FACT_INTERFACE, interface);
+        fbw_set_fact_text(&port->facts, FBW_FACT_NEAREST_GPU, gpu);
+        fbw_set_fact(&port->facts, FBW_FACT_NUMA_NODE, socket);
+        fbw_plant_port_facts(server->plan, index, &port->facts);
+        free(name);
+        free(interface);
+        free(gpu);
+    }
 }
 
 static double count_nvlinks(const struct fbw_server *server, int index)

@@ -19,6 +19,9 @@ void fbw_server_clear(struct fbw_server *server);
 
 void fbw_server_node_facts(const struct fbw_server *server, struct fbw_facts *facts);
 
+/* One InfiniBand port beside each GPU. */
+void fbw_server_add_ports(const struct fbw_server *server, struct fbw_node *node);
+
 /* The slot of the GPU with that index, for the caller. */
 char *fbw_server_bus_id(int index);
 

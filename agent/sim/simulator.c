@@ -19,9 +19,11 @@ static const double warming_s = 45;
 static const double warming_c = 16;
 
 static const enum fbw_fact read_under_load[] = {
-    FBW_FACT_PCIE_GEN,         FBW_FACT_PCIE_WIDTH,       FBW_FACT_PCIE_BOTTLENECK,
-    FBW_FACT_SM_CLOCK_MHZ,     FBW_FACT_MEMORY_CLOCK_MHZ, FBW_FACT_TEMPERATURE_C,
-    FBW_FACT_THROTTLE_REASONS, FBW_FACT_NUMA_LOCAL,       FBW_FACT_PERFORMANCE_STATE,
+    FBW_FACT_PCIE_GEN,          FBW_FACT_PCIE_WIDTH,
+    FBW_FACT_PCIE_BOTTLENECK,   FBW_FACT_SM_CLOCK_MHZ,
+    FBW_FACT_MEMORY_CLOCK_MHZ,  FBW_FACT_TEMPERATURE_C,
+    FBW_FACT_THROTTLE_REASONS,  FBW_FACT_NUMA_LOCAL,
+    FBW_FACT_PERFORMANCE_STATE, FBW_FACT_MEMORY_TEMPERATURE_C,
 };
 
 struct simulator {
@@ -89,6 +91,14 @@ static void list(void *state, const struct fbw_order *order, struct fbw_reply *r
     else
         fbw_set_fact(&reply->node_facts, FBW_FACT_CUDA_ERROR, CUDA_DRIVER_MISMATCH);
     fbw_reply_fail(reply, FBW_STATUS_FAILED, "Driver/library version mismatch");
+}
+
+static void list_ports(void *state, const struct fbw_order *order, struct fbw_reply *reply)
+{
+    (void)order;
+    const struct simulator *sim = state;
+    reply->network = fbw_node_create(sim->server.host);
+    fbw_server_add_ports(&sim->server, reply->network);
 }
 
 static void inspect(void *state, const struct fbw_order *order, struct fbw_reply *reply)
@@ -220,6 +230,7 @@ const struct fbw_backend fbw_simulated_backend = {
             [FBW_DO_SURVEY] = survey,
             [FBW_DO_LIST] = list,
             [FBW_DO_ASK_CUDA] = list,
+            [FBW_DO_LIST_PORTS] = list_ports,
             [FBW_DO_IDENTIFY] = inspect,
             [FBW_DO_COLLECT] = collect,
             [FBW_DO_READ_COUNTERS] = read_counters,

@@ -5,10 +5,12 @@
 #include <sysexits.h>
 #include <unistd.h>
 
+#include "agent/facts/ports.h"
 #include "agent/worker/backend.h"
 #include "common/memory.h"
 
 struct service {
+    const struct fbw_assignment *assignment;
     const struct fbw_backend *backend;
     void *state;
     FILE *channel;
@@ -22,11 +24,20 @@ struct pair_thread {
     bool is_running;
 };
 
+/* Real ports need no GPU, and may be asked for beside simulated ones. */
+static void list_real_ports(const struct fbw_assignment *assignment, struct fbw_reply *reply)
+{
+    reply->network = fbw_node_create(assignment->host);
+    fbw_ports_read(&assignment->plan.ports, reply->network);
+}
+
 static void carry_out(const struct service *service, const struct fbw_order *order)
 {
     struct fbw_reply reply = {.id = order->id};
     fbw_step *step = service->backend->steps[order->verb];
-    if (step)
+    if (order->verb == FBW_DO_LIST_PORTS && !fbw_plan_simulates_network(&service->assignment->plan))
+        list_real_ports(service->assignment, &reply);
+    else if (step)
         step(service->state, order, &reply);
     char *line = fbw_reply_encode(&reply);
     fprintf(service->channel, "%s\n", line);
@@ -83,6 +94,7 @@ static int serve(const struct fbw_assignment *assignment, struct fbw_error *err)
 {
     /* Libraries print on standard output, so the replies move to a descriptor of their own. */
     struct service service = {
+        .assignment = assignment,
         .backend = assignment->plan.simulated_gpus ? &fbw_simulated_backend : &fbw_real_backend,
         .channel = fdopen(fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, STDERR_FILENO + 1), "w"),
     };
