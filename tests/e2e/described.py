@@ -386,3 +386,17 @@ class Machine:
             if count:
                 counts[int(gpu), step] = count
         return counts
+
+
+def install(*machines):
+    """Returns a fleetbw for a Slurm job, whose agent on each node finds the machine of that name."""
+    folder = Path("bin").resolve()
+    folder.mkdir()
+    for machine in machines:
+        machine.write()
+        (folder / machine.host).symlink_to(machine.root)
+    (folder / "fleetbw-agent").write_text(
+        '#!/bin/sh\nexport FLEETBW_SYSROOT="${0%/*}/$SLURMD_NODENAME"\n'
+        'exec "$FLEETBW_SYSROOT/bin/fleetbw-agent" "$@"\n')
+    (folder / "fleetbw-agent").chmod(0o755)
+    return shutil.copy(BUILD / "fleetbw", folder)

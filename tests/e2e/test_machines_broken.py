@@ -1,13 +1,14 @@
 """Machines that are broken at the driver's level, from its answers to the one right finding."""
 
 import errno
+import json
 import re
 
 import pytest
 
 import servers
 from breakages import BREAKAGES, HOST, PAIRS
-from described import HANG, WORKER, after, error, process, series, speed
+from described import HANG, WORKER, after, error, install, process, series, speed
 from nodes import IMPATIENT, finish, links_not_ok, statuses
 from programs import SOURCE, findings, fleetbw_json, require
 
@@ -150,3 +151,14 @@ def test_a_fault_stands_in_the_store_until_a_run_shows_it_mended():
     assert run((5, 8), "run", "--suite", "quick") == {("n1", (1,), "pcie_width")}
     assert run(None, "check", "--passive") == {("n1", (1,), "pcie_width")}
     assert run(None, "run", "--suite", "quick") == set()
+
+
+def test_a_slurm_job_over_mpi_names_each_nodes_fault(cluster):
+    """Slurm knows of 4, 4, 2 and 4 GPUs. Only that tells that the last node has lost one."""
+    machines = [servers.l40s("n1", 4), servers.l40s("n2", 4), servers.hgx_h100("n3", 2),
+                servers.a100_pcie("n4", 3)]
+    machines[1].gpus[2].now = (4, 8)
+    done = cluster.run("salloc", "--quiet", "--nodes=4", "--exclusive", "--gres=gpu:1",
+                       install(*machines), "run", *PAIRS, "--format", "json", status=2)
+    assert findings(json.loads(done.stdout)) == {("n2", (2,), "pcie_width"),
+                                                 ("n4", (), "gpu_missing")}

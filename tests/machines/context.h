@@ -7,7 +7,7 @@
 struct standin_context {
     cudaStream_t default_stream; /* NULL until the context exists. */
     int gpu;
-    int numa_node;               /* Of the thread that made it, and so of its staging buffers. */
+    int numa_node; /* Of the thread that made it, and so of its staging buffers. */
     bool reaches[STANDIN_GPUS_MAX];
     size_t allocated_bytes;
     double slice_used_s;
