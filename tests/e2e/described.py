@@ -178,6 +178,7 @@ class Gpu(Device):
             "GpuMaxPcieLinkGeneration": self.top[0], "PcieReplayCounter": 0,
             "CurrPcieLinkGeneration": under_load(1, generation), "CurrPcieLinkWidth": width,
             "PowerUsage": under_load(model.power_w * 100, model.power_w * 750), "Field 230": 0,
+            "Threshold 0": 92, "Threshold 1": 89,
             **dict.fromkeys(("EnforcedPowerLimit", "PowerManagementLimit",
                              "PowerManagementDefaultLimit"), model.power_w * 1000)}
         if model.nvlinks:
@@ -199,6 +200,7 @@ class Gpu(Device):
                    "AggregateUncorrected": 0, "VolatileCorrected": 0, "AggregateCorrected": 0}
         if self.model.capability < (8, 0):
             return {**answers, "RetiredPages": [0, 0], "RetiredPagesPendingStatus": 0}
+        answers.update({"Field 82": under_load(36, 58), "Threshold 2": 95})
         answers.update(RemappedRows=[0, 0, 0, 0], SramThresholdExceeded=0)
         if self.model.capability[1] == 0:
             answers["MigMode"] = [0, 0]
@@ -224,7 +226,7 @@ class Machine:
         self.seconds = dict(SECONDS)
         self.pid_offset = 0
         self.log = []  # (age in seconds, text), or None if this user may not read it.
-        self.files = {}
+        self.files, self.links = {}, {}  # A symbolic link's path, and its target.
         self.environment = {}
         self.root = Path(f"{host}-root").resolve()
 
@@ -353,6 +355,9 @@ class Machine:
                                           for n, (age, text) in enumerate(self.log))
         for path, text in {**files, **self.files}.items():
             self.put(path, text)
+        for path, target in self.links.items():
+            (self.root / path).parent.mkdir(parents=True, exist_ok=True)
+            (self.root / path).symlink_to(self.root / target)
         (self.root / "bin").mkdir()
         for program in ("fleetbw", "fleetbw-agent"):
             shutil.copy(BUILD / program, self.root / "bin")

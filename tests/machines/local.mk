@@ -2,8 +2,9 @@
 # so their launchers take the place of the .cu files, and no CUDA library is linked.
 
 dist_doc_DATA += docs/machines.md
-EXTRA_DIST += tests/e2e/breakages.py tests/e2e/described.py tests/e2e/servers.py
+EXTRA_DIST += tests/e2e/adapters.py tests/e2e/breakages.py tests/e2e/described.py tests/e2e/servers.py
 E2E_TESTS += tests/e2e/test_machines_broken.py tests/e2e/test_machines_healthy.py
+E2E_TESTS += tests/e2e/test_machines_driver.py tests/e2e/test_machines_ports.py
 
 if HAVE_CUDA
 check_PROGRAMS += tests/machines/fleetbw-worker

@@ -223,6 +223,20 @@ nvmlReturn_t nvmlDeviceGetTemperature(nvmlDevice_t device, nvmlTemperatureSensor
     return STANDIN_NUMBERS(device, sensor == NVML_TEMPERATURE_GPU ? "Temperature" : "", celsius);
 }
 
+nvmlReturn_t nvmlDeviceGetTemperatureThreshold(nvmlDevice_t device,
+                                               nvmlTemperatureThresholds_t threshold,
+                                               unsigned *celsius)
+{
+    char key[32];
+    snprintf(key, sizeof key, "Threshold %d", (int)threshold);
+    return STANDIN_NUMBERS(device, key, celsius);
+}
+
+NEWER_FUNCTION(nvmlDeviceGetMarginTemperature, nvmlDevice_t device, unsigned version_and_margin[2])
+{
+    return STANDIN_NUMBERS(device, "MarginTemperature", &version_and_margin[1]);
+}
+
 nvmlReturn_t nvmlDeviceGetClockInfo(nvmlDevice_t device, nvmlClockType_t type, unsigned *mhz)
 {
     return STANDIN_NUMBERS(device, type == NVML_CLOCK_MEM ? "MemoryClock" : "SmClock", mhz);
@@ -259,6 +273,7 @@ nvmlReturn_t nvmlDeviceGetCurrentClocksEventReasons(nvmlDevice_t device,
  */
 nvmlReturn_t nvmlDeviceGetFieldValues(nvmlDevice_t device, int count, nvmlFieldValue_t *fields)
 {
+    const nvmlValueType_t signed_int = (nvmlValueType_t)5;
     const json_t *answer;
     nvmlReturn_t status = standin_nvml_ask(device, "Handle", &answer);
     for (nvmlFieldValue_t *field = fields; !status && field < fields + count; field++) {
@@ -267,8 +282,9 @@ nvmlReturn_t nvmlDeviceGetFieldValues(nvmlDevice_t device, int count, nvmlFieldV
         field->nvmlReturn = standin_nvml_ask(device, key, &answer);
         if (json_is_array(answer) && !(answer = json_array_get(answer, field->scopeId)))
             field->nvmlReturn = NVML_ERROR_NOT_SUPPORTED;
-        field->valueType = NVML_VALUE_TYPE_UNSIGNED_LONG_LONG;
-        field->value.ullVal = json_integer_value(answer);
+        field->value.sllVal = json_integer_value(answer);
+        field->valueType =
+            field->value.sllVal < 0 ? signed_int : NVML_VALUE_TYPE_UNSIGNED_LONG_LONG;
     }
     return status;
 }
