@@ -2,10 +2,12 @@
 
 #include <math.h>
 
+#include "common/clock.h"
 #include "common/memory.h"
 
 /* Once something has hung, the driver may answer no more, and the verdict should not wait long. */
 static const double limit_after_hang_s = 3;
+static const double collect_every_s = 1, collect_limit_s = 10;
 
 /* Each fact on the left is how far the sum of the two on the right has grown. */
 static const enum fbw_fact growths[][3] = {
@@ -14,14 +16,40 @@ static const enum fbw_fact growths[][3] = {
     {FBW_FACT_NVLINK_ERRORS_UNDER_LOAD, FBW_FACT_NVLINK_REPLAYS, FBW_FACT_NVLINK_RECOVERIES},
 };
 
-static void keep_reply(void *context, struct fbw_worker *worker, const struct fbw_order *order,
+/* A request for a reset stands even if a later reading does not repeat it. */
+static void take_facts(struct fbw_gpu *gpu, struct fbw_facts *read)
+{
+    const char *action = fbw_fact_text(&gpu->facts, FBW_FACT_RECOVERY_ACTION);
+    if (action && !fbw_same_text(action, "none") &&
+        fbw_same_text(fbw_fact_text(read, FBW_FACT_RECOVERY_ACTION), "none"))
+        fbw_set_fact_text(read, FBW_FACT_RECOVERY_ACTION, action);
+    fbw_facts_merge(&gpu->facts, read);
+}
+
+/* Each of our workers that opens a GPU is one new process on it, so any more are someone else's.
+ * If not even ours were listed, it stays unknown whether there were others. */
+static void take_collection(struct fbw_worker_pool *pool, int index, struct fbw_reply *reply)
+{
+    struct fbw_gpu *gpu = fbw_node_gpu(pool->record, index);
+    take_facts(gpu, &reply->gpu.facts);
+    if (reply->arrivals > 0 && !(fbw_fact(&gpu->facts, FBW_FACT_BUSY_DURING_LOAD) > 0))
+        fbw_set_fact(&gpu->facts, FBW_FACT_BUSY_DURING_LOAD, reply->arrivals > pool->opens[index]);
+}
+
+static void take_reply(void *context, struct fbw_worker *worker, const struct fbw_order *order,
                        struct fbw_reply *reply)
 {
-    (void)order;
     struct fbw_monitor *monitor = context;
-    monitor->lost_workers += !fbw_worker_is_active(worker);
-    monitor->reply = *reply;
-    *reply = (struct fbw_reply){0};
+    if (!fbw_worker_is_active(worker) && monitor->worker) {
+        monitor->worker = NULL;
+        monitor->lost_workers++;
+    }
+    if (order->verb == FBW_DO_COLLECT) {
+        take_collection(monitor->pool, order->gpu, reply);
+    } else {
+        monitor->reply = *reply;
+        *reply = (struct fbw_reply){0};
+    }
 }
 
 bool fbw_monitor_ask(struct fbw_monitor *monitor, struct fbw_order order)
@@ -30,7 +58,7 @@ bool fbw_monitor_ask(struct fbw_monitor *monitor, struct fbw_order order)
     if (monitor->pool->halted)
         return false;
     if (!fbw_worker_is_active(monitor->worker))
-        monitor->worker = fbw_worker_pool_spawn(monitor->pool, NULL, 0, keep_reply, monitor);
+        monitor->worker = fbw_worker_pool_spawn(monitor->pool, NULL, 0, take_reply, monitor);
     fbw_worker_order(monitor->worker, order);
     return fbw_worker_pool_wait(monitor->pool);
 }
@@ -52,12 +80,28 @@ static bool has_hung(const struct fbw_node *node)
     return false;
 }
 
-static bool ask_about(struct fbw_monitor *monitor, enum fbw_verb verb, const struct fbw_gpu *gpu)
+static void order_collection(struct fbw_monitor *monitor)
 {
-    double limit_s = has_hung(monitor->pool->record) ? limit_after_hang_s : 0;
-    return has_nvml(monitor) &&
-           fbw_monitor_ask(monitor,
-                           (struct fbw_order){.verb = verb, .gpu = gpu->index, .limit_s = limit_s});
+    struct fbw_worker_pool *pool = monitor->pool;
+    struct fbw_order order = {.verb = FBW_DO_COLLECT,
+                              .limit_s =
+                                  has_hung(pool->record) ? limit_after_hang_s : collect_limit_s};
+    monitor->collected_at_s = fbw_now_s();
+    FBW_EACH (gpu, pool->record->gpus, pool->record->gpu_count) {
+        order.gpu = gpu->index;
+        if (pool->opens[gpu->index] > 0 && has_nvml(monitor))
+            fbw_worker_order(monitor->worker, order);
+    }
+}
+
+/* A phase can last minutes, and a run that is cut short in it keeps only what was collected. */
+static void collect_when_due(void *context)
+{
+    struct fbw_monitor *monitor = context;
+    if (!fbw_worker_is_active(monitor->worker) || monitor->worker->order_count > 0)
+        monitor->collected_at_s = fbw_now_s();
+    else if (fbw_now_s() >= monitor->collected_at_s + collect_every_s)
+        order_collection(monitor);
 }
 
 /* A GPU that hangs the monitor here would hang its own worker in the same way. The watches of the
@@ -77,32 +121,15 @@ void fbw_monitor_watch(struct fbw_monitor *monitor)
             i = 0;
         }
     }
+    monitor->collected_at_s = fbw_now_s();
+    monitor->pool->on_tick = collect_when_due;
+    monitor->pool->tick_context = monitor;
 }
 
-/* A request for a reset stands even if a later reading does not repeat it. */
-static void take_facts(struct fbw_gpu *gpu, struct fbw_facts *read)
-{
-    const char *action = fbw_fact_text(&gpu->facts, FBW_FACT_RECOVERY_ACTION);
-    if (action && !fbw_same_text(action, "none") &&
-        fbw_same_text(fbw_fact_text(read, FBW_FACT_RECOVERY_ACTION), "none"))
-        fbw_set_fact_text(read, FBW_FACT_RECOVERY_ACTION, action);
-    fbw_facts_merge(&gpu->facts, read);
-}
-
-/* Each of our workers that opens a GPU is one new process on it, so any more are someone else's.
- * If not even ours were listed, it stays unknown whether there were others. */
 void fbw_monitor_collect(struct fbw_monitor *monitor)
 {
-    struct fbw_worker_pool *pool = monitor->pool;
-    FBW_EACH (gpu, pool->record->gpus, pool->record->gpu_count) {
-        int ours = pool->opens[gpu->index];
-        if (ours == 0 || !fbw_worker_is_active(monitor->worker) ||
-            !ask_about(monitor, FBW_DO_COLLECT, gpu))
-            continue;
-        take_facts(gpu, &monitor->reply.gpu.facts);
-        if (monitor->reply.arrivals > 0 && !(fbw_fact(&gpu->facts, FBW_FACT_BUSY_DURING_LOAD) > 0))
-            fbw_set_fact(&gpu->facts, FBW_FACT_BUSY_DURING_LOAD, monitor->reply.arrivals > ours);
-    }
+    order_collection(monitor);
+    fbw_worker_pool_wait(monitor->pool);
 }
 
 /* A counter that has fallen was reset, and then says nothing. */
@@ -124,8 +151,11 @@ static void note_growth(const struct fbw_facts *before, struct fbw_facts *after)
 static void read_counters(struct fbw_monitor *monitor, struct fbw_gpu *gpu)
 {
     bool is_after_hang = has_hung(monitor->pool->record);
+    struct fbw_order order = {.verb = FBW_DO_READ_COUNTERS,
+                              .gpu = gpu->index,
+                              .limit_s = is_after_hang ? limit_after_hang_s : 0};
     struct fbw_gpu *read = &monitor->reply.gpu;
-    if (!ask_about(monitor, FBW_DO_READ_COUNTERS, gpu) ||
+    if (!has_nvml(monitor) || !fbw_monitor_ask(monitor, order) ||
         (read->uuid && !fbw_same_text(read->uuid, gpu->uuid)))
         return;
     note_growth(&gpu->facts, &read->facts);
@@ -145,6 +175,7 @@ static void read_counters(struct fbw_monitor *monitor, struct fbw_gpu *gpu)
 void fbw_monitor_read_counters(struct fbw_monitor *monitor)
 {
     struct fbw_worker_pool *pool = monitor->pool;
+    pool->on_tick = NULL;
     struct fbw_gpu *hung[FBW_GPUS_MAX];
     size_t hung_count = 0;
     FBW_EACH (gpu, pool->record->gpus, pool->record->gpu_count) {

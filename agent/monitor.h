@@ -15,6 +15,7 @@ struct fbw_monitor {
     struct fbw_worker_pool *pool;
     struct fbw_worker *worker;
     int lost_workers;
+    double collected_at_s;
     struct fbw_reply reply; /* To the last order. */
 };
 
@@ -22,7 +23,7 @@ struct fbw_monitor {
  * halted. */
 bool fbw_monitor_ask(struct fbw_monitor *monitor, struct fbw_order order);
 
-/* Begins to watch each GPU that the plan may load. */
+/* Begins to watch each GPU that the plan may load, and to collect once a second. */
 void fbw_monitor_watch(struct fbw_monitor *monitor);
 
 /* Records the Xids and the other processes that it has seen so far on the GPUs that were opened.

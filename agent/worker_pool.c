@@ -147,6 +147,8 @@ bool fbw_worker_pool_wait(struct fbw_worker_pool *pool)
             halt(pool, fbw_format("the %g s allowed ran out at %s; raise --timeout", timeout_s,
                                   pool->progress.doing));
         } else {
+            if (pool->on_tick)
+                pool->on_tick(pool->tick_context);
             tick(pool);
             report_or_halt(pool, false);
         }

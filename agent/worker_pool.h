@@ -12,6 +12,8 @@ struct fbw_worker_pool {
     int opens[FBW_GPUS_MAX]; /* Likewise: how many of our processes were told to open the GPU. */
     struct fbw_node_progress progress;
     bool halted; /* Out of time or cancelled, as the record then says. No handler runs after it. */
+    void (*on_tick)(void *context); /* Or NULL. It runs throughout a wait, and may give orders. */
+    void *tick_context;
 
     char *program;
     struct fbw_step_limits limits;

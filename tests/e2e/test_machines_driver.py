@@ -69,6 +69,16 @@ def test_an_xid_during_the_pairs_is_caught_by_either_way(closed):
     assert found == {((1,), "xid_error")} and report["findings"][0]["severity"] == "critical"
 
 
+def test_a_run_that_is_cut_short_keeps_what_the_monitor_saw():
+    machine = hgx_h100(gpus=1)
+    machine.log = None
+    machine.gpus[0].others = after("read", [process()], before=[])
+    machine.gpus[0].cuda["fma"] = {"xid": 109, **HANG}
+    record = check(machine, "--timeout", 6)[2]
+    assert record["status"] == "unreached"
+    assert fact(record, "busy_during_load") == [True] and fact(record, "xid_codes") == [[109]]
+
+
 def test_a_logged_xid_has_its_time_and_is_not_of_our_load():
     machine = hgx_h100(gpus=1)
     machine.log = [(age, "NVRM: Xid (PCI:0000:18:00): 119, pid=1") for age in (50, 20)]
