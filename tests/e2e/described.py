@@ -394,7 +394,7 @@ class Machine:
 
 
 def install(*machines):
-    """Returns a fleetbw for a Slurm job, whose agent on each node finds the machine of that name."""
+    """A fleetbw for a Slurm job, whose agent on each node finds the machine of that name."""
     folder = Path("bin").resolve()
     folder.mkdir()
     for machine in machines:

@@ -66,7 +66,10 @@ def workers_of(check):
     """The workers of the check's agent, by the GPUs that they may see."""
     found = {}
     for pid in [worker for agent in children_of(check.pid) for worker in children_of(agent)]:
-        environment = Path(f"/proc/{pid}/environ").read_bytes()
+        try:
+            environment = Path(f"/proc/{pid}/environ").read_bytes()
+        except OSError:  # It has just exited.
+            continue
         mask = re.search(rb"CUDA_VISIBLE_DEVICES=([^\0]*)", environment)
         found[mask and mask[1].decode()] = pid
     return found
