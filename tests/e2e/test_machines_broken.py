@@ -7,7 +7,7 @@ import re
 import pytest
 
 import servers
-from breakages import BREAKAGES, HOST, PAIRS
+from breakages import BREAKAGES, HOST, MAPS, PAIRS
 from described import HANG, WORKER, after, error, install, process, series, speed
 from nodes import IMPATIENT, finish, links_not_ok, statuses
 from programs import SOURCE, findings, fleetbw_json, require
@@ -83,11 +83,18 @@ def test_a_process_that_comes_and_goes_blames_no_card(comes, goes, is_contained)
 
 
 @pytest.mark.parametrize("part", ["sm 77", "gib 41"])
-def test_one_slow_sample_of_a_map_is_not_believed(part):
+def test_a_part_that_is_slow_in_all_its_first_samples_is_sampled_again(part):
     machine = servers.hgx_h100(gpus=1)
-    machine.gpus[0].cuda[part] = series(None, None, speed(0.05), None) if "gib" in part \
-        else series(speed(0.05), None)
-    assert machine.check("--tests", "memory.read,map.*", "--no-retest")["findings"] == []
+    machine.gpus[0].cuda[part] = series(*[speed(0.05)] * 5, None)
+    assert machine.check(*MAPS, "--no-retest")["findings"] == []
+    assert machine.steps()[0, f"asked {part}"] > 5
+
+
+def test_time_slices_of_a_process_that_nvml_cannot_list_condemn_no_sm():
+    machine = servers.hgx_h100(gpus=1)
+    machine.gpus[0].others = after("sm_turns", [process(memory_mib=500, kind="unlisted")], [])
+    assert machine.check("--tests", "memory.*,map.sm", "--no-retest")["findings"] == []
+    assert machine.steps()[0, "sm_turns"] > 3
 
 
 @pytest.mark.parametrize("fault", [error(errno.ENOMEM), {"signal": 10}, HANG],
