@@ -1,11 +1,9 @@
 /* fleetbw baseline */
 #include <stdlib.h>
-#include <string.h>
-#include <sys/stat.h>
 
 #include "cli/commands.h"
 #include "cli/options.h"
-#include "common/file.h"
+#include "common/edit.h"
 #include "common/memory.h"
 #include "coordinator/history/view.h"
 #include "coordinator/judge/baseline.h"
@@ -28,25 +26,14 @@ static int check_output(const char *output, const char *policy, struct fbw_error
                       : 0;
 }
 
-/* An existing file keeps its permissions, and a symbolic link to it stays one. */
-static int replace_file(const char *path, const char *text, struct fbw_error *err)
-{
-    struct stat old;
-    char *target = realpath(path, NULL);
-    unsigned mode = stat(path, &old) == 0 ? old.st_mode & 0777 : 0666;
-    int status = fbw_write_file(target ? target : path, text, strlen(text), mode, err);
-    free(target);
-    return status;
-}
-
-static int write_policy(json_t *document, const char *output, struct fbw_error *err)
+static int write_policy(json_t *document, struct fbw_edit *output, struct fbw_error *err)
 {
     char *json = fbw_allocated(json_dumps(document, JSON_INDENT(2) | JSON_REAL_PRECISION(7)));
     char *text = fbw_format("%s\n", json);
     int status = 0;
     if (!output)
         fputs(text, stdout);
-    else if (replace_file(output, text, err) < 0)
+    else if (fbw_edit_save(output, text, err) < 0)
         status = FBW_EXIT_OUTPUT;
     free(text);
     free(json);
@@ -55,7 +42,7 @@ static int write_policy(json_t *document, const char *output, struct fbw_error *
 }
 
 static int derive(const struct fbw_args *args, const struct fbw_policy *policy,
-                  struct fbw_error *err)
+                  struct fbw_edit *output, struct fbw_error *err)
 {
     struct fbw_view *view = NULL;
     json_t *document = NULL;
@@ -63,7 +50,7 @@ static int derive(const struct fbw_args *args, const struct fbw_policy *policy,
     if (fbw_view_named(fbw_arg(args, &fbw_option_store), &args->operands, policy, time(NULL), &view,
                        err) == 0 &&
         fbw_baseline(&view->report, policy, &document, err) == 0)
-        status = write_policy(document, fbw_arg(args, &option_output), err);
+        status = write_policy(document, output, err);
     if (status == 0 && view->report.simulated)
         fputs("fleetbw: references from simulated GPUs are marked, and fit no real GPU\n", stderr);
     fbw_view_destroy(view);
@@ -77,11 +64,19 @@ static int run(const struct fbw_args *args, struct fbw_error *err)
     if (args->operands.count == 0)
         return fbw_exit_with(FBW_EXIT_USAGE, err,
                              "name a run: its ID, 'latest', or the path of a run or of records");
-    if (check_output(fbw_arg(args, &option_output), policy_path, err) < 0)
+    const char *output = fbw_arg(args, &option_output);
+    if (check_output(output, policy_path, err) < 0)
         return FBW_EXIT_USAGE;
-    if (fbw_policy_load(policy_path, &policy, err) < 0)
-        return FBW_EXIT_INPUT;
-    int status = derive(args, policy, err);
+    /* The lock comes before the reading, or a waiver that is added meanwhile would be lost. */
+    struct fbw_edit edit = {.fd = -1};
+    int status;
+    if (output && fbw_edit_begin(output, &edit, err) < 0)
+        status = FBW_EXIT_OUTPUT;
+    else if (fbw_policy_load(policy_path, &policy, err) < 0)
+        status = FBW_EXIT_INPUT;
+    else
+        status = derive(args, policy, output ? &edit : NULL, err);
+    fbw_edit_end(&edit);
     fbw_policy_destroy(policy);
     return status;
 }

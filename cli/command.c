@@ -41,6 +41,18 @@ static int take_option(const struct fbw_command *command, char *const **argv, st
     return 0;
 }
 
+static int take_operand_as_option(const struct fbw_option *option, struct fbw_args *args,
+                                  struct fbw_error *err)
+{
+    if (!option || args->operands.count == 0)
+        return 0;
+    if (args->operands.count + fbw_arg_given(args, option) > 1 || !*args->operands.items[0])
+        return fbw_fail(err, "name one %s, as a path or with --%s", option->name, option->name);
+    *FBW_APPEND(args->given, args->given_count) =
+        (struct fbw_given){option, args->operands.items[0]};
+    return 0;
+}
+
 int fbw_args_parse(const struct fbw_command *command, char *const *argv, struct fbw_args *args,
                    struct fbw_error *err)
 {
@@ -59,11 +71,13 @@ int fbw_args_parse(const struct fbw_command *command, char *const *argv, struct 
             return -1;
         }
     }
-    return 0;
+    fbw_site_file_load(&args->site_file);
+    return take_operand_as_option(command->operand_option, args, err);
 }
 
 void fbw_args_clear(struct fbw_args *args)
 {
+    fbw_site_file_clear(&args->site_file);
     free(args->given);
     fbw_strings_clear(&args->operands);
 }
@@ -76,13 +90,29 @@ static const char *typed_value(const struct fbw_args *args, const struct fbw_opt
     return NULL;
 }
 
-const char *fbw_arg(const struct fbw_args *args, const struct fbw_option *option)
+static const char *users_value(const struct fbw_args *args, const struct fbw_option *option)
 {
     const char *typed = typed_value(args, option);
     if (typed)
         return typed;
     const char *inherited = option->variable ? getenv(option->variable) : NULL;
-    return inherited && *inherited ? inherited : option->fallback;
+    return inherited && *inherited ? inherited : NULL;
+}
+
+int fbw_arg_check_source(const struct fbw_args *args, const struct fbw_option *option,
+                         struct fbw_error *err)
+{
+    if (option->in_site_file && args->site_file.error && !users_value(args, option))
+        return fbw_fail(err, "%s", args->site_file.error);
+    return 0;
+}
+
+const char *fbw_arg(const struct fbw_args *args, const struct fbw_option *option)
+{
+    const char *value = users_value(args, option);
+    if (!value && option->in_site_file)
+        value = fbw_site_file_value(&args->site_file, option->name);
+    return value ? value : option->fallback;
 }
 
 bool fbw_arg_given(const struct fbw_args *args, const struct fbw_option *option)

@@ -2,6 +2,7 @@
 #ifndef FBW_COMMAND_H
 #define FBW_COMMAND_H
 
+#include "cli/site_file.h"
 #include "common/text.h"
 
 /* Verdicts give 0 to 3. The rest follow sysexits.h. */
@@ -17,6 +18,7 @@ struct fbw_option {
     const char *value; /* NULL for a switch. "a|b" lists choices; DIR and FILE complete as paths. */
     const char *help;
     const char *variable; /* The environment variable that stands in for it. */
+    bool in_site_file;    /* fleetbw.conf stands in for that in turn. */
     const char *fallback;
 };
 
@@ -24,7 +26,8 @@ struct fbw_args;
 
 struct fbw_command {
     const char *name;
-    const char *operands; /* Such as "PATH..."; NULL if it takes none. */
+    const char *operands;                    /* Such as "PATH..."; NULL if it takes none. */
+    const struct fbw_option *operand_option; /* If set, its one operand is a value for this. */
     const char *summary;
     const char *description;                 /* Paragraphs, separated by newlines. */
     const struct fbw_option *const *options; /* Ended by NULL. */
@@ -41,6 +44,7 @@ struct fbw_args {
     struct fbw_given *given; /* In the order typed; an option may repeat. */
     size_t given_count;
     struct fbw_strings operands;
+    struct fbw_site_file site_file;
     bool wants_help;
 };
 
@@ -49,7 +53,12 @@ int fbw_args_parse(const struct fbw_command *command, char *const *argv, struct 
                    struct fbw_error *err);
 void fbw_args_clear(struct fbw_args *args);
 
-/* The last value typed, else the variable's, else the fallback, which may be NULL. */
+/* Fails if the site's file cannot be used and the option's value would have come from it. */
+int fbw_arg_check_source(const struct fbw_args *args, const struct fbw_option *option,
+                         struct fbw_error *err);
+
+/* The last value typed, else the variable's, else the site's, else the fallback, which may be NULL.
+ */
 const char *fbw_arg(const struct fbw_args *args, const struct fbw_option *option);
 bool fbw_arg_given(const struct fbw_args *args, const struct fbw_option *option);
 

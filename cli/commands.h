@@ -4,8 +4,12 @@
 
 #include "cli/command.h"
 
-#define FBW_COMMANDS(X)                                                                            \
-    X(run) X(check) X(report) X(serve) X(sweep) X(diff) X(baseline) X(drain) X(prune) X(tests)
+/* clang-format off */
+#define FBW_COMMANDS(X) \
+    X(run) X(check) X(report) X(serve) X(sweep) X(diff) X(baseline) \
+    X(drain) \
+    X(waive) X(policy) X(config) X(prune) X(tests)
+/* clang-format on */
 
 #define DECLARE(name) extern const struct fbw_command fbw_command_##name;
 FBW_COMMANDS(DECLARE)

@@ -15,6 +15,7 @@ _fleetbw() {
             value=$(sed -n "s/^  $previous \([^ ]\{1,\}\).*/\1/p" <<<"$help")
         case $previous:${value:-}:$word in
         --tests:*) words=$("$program" tests | sed '1d; s/ .*//') ;;
+        policy::[!-]* | policy::) words=check ;;
         *:[a-z]*\|*:*) words=${value//|/ } ;;
         *::-*) words="$(sed -n 's/^  \(--[a-z-]*\).*/\1/p' <<<"$help") --help" ;;
         esac

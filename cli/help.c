@@ -37,14 +37,19 @@ void fbw_write_overview(FILE *out, const struct fbw_command *const *commands)
 
 char *fbw_option_help(const struct fbw_option *option)
 {
-    if (option->variable && option->fallback)
-        return fbw_format("%s (default: $%s, else %s)", option->help, option->variable,
-                          option->fallback);
+    struct fbw_strings sources = {0};
     if (option->variable)
-        return fbw_format("%s (default: $%s)", option->help, option->variable);
+        fbw_strings_take(&sources, fbw_format("$%s", option->variable));
+    if (option->in_site_file)
+        fbw_strings_add(&sources, "as in fleetbw.conf");
     if (option->fallback)
-        return fbw_format("%s (default: %s)", option->help, option->fallback);
-    return fbw_strdup(option->help);
+        fbw_strings_add(&sources, option->fallback);
+    char *defaults = fbw_strings_join(&sources, ", else ");
+    char *text = sources.count ? fbw_format("%s (default: %s)", option->help, defaults)
+                               : fbw_strdup(option->help);
+    free(defaults);
+    fbw_strings_clear(&sources);
+    return text;
 }
 
 static void write_option(FILE *out, const struct fbw_option *option)

@@ -3,12 +3,15 @@ libcli_a_SOURCES += \
 	cli/command.h \
 	cli/commands.c \
 	cli/commands.h \
+	cli/config.c \
 	cli/help.c \
 	cli/help.h \
 	cli/options.c \
 	cli/options.h \
 	cli/print.c \
 	cli/print.h \
+	cli/site_file.c \
+	cli/site_file.h \
 	cli/tests.c
 
 bin_PROGRAMS += fleetbw

@@ -4,8 +4,20 @@
 
 #include "cli/commands.h"
 #include "cli/help.h"
+#include "cli/request.h"
 #include "common/json_block.h"
 #include "config.h"
+
+/* A check that fails safe goes on, as it does with a bad policy. */
+static int check_sources(const struct fbw_command *command, const struct fbw_args *args,
+                         struct fbw_error *err)
+{
+    for (const struct fbw_option *const *option = command->options; *option; option++)
+        if (!fbw_arg_given(args, &fbw_option_fail_safe) &&
+            fbw_arg_check_source(args, *option, err) < 0)
+            return -1;
+    return 0;
+}
 
 static int run_command(const char *name, char *const *argv, struct fbw_error *err)
 {
@@ -22,7 +34,7 @@ static int run_command(const char *name, char *const *argv, struct fbw_error *er
     if (status == 0 && args.wants_help)
         fbw_write_command_help(stdout, command);
     else if (status == 0)
-        status = command->run(&args, err);
+        status = check_sources(command, &args, err) < 0 ? FBW_EXIT_INPUT : command->run(&args, err);
     fbw_args_clear(&args);
     return status;
 }

@@ -6,4 +6,7 @@
 
 extern const struct fbw_option fbw_option_store, fbw_option_policy;
 
+/* For a command that can do without: NULL if no store is named and the default is absent. */
+const char *fbw_store_if_any(const struct fbw_args *args);
+
 #endif

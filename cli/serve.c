@@ -66,6 +66,8 @@ static int run(const struct fbw_args *args, struct fbw_error *err)
 
 const struct fbw_command fbw_command_serve = {
     .name = "serve",
+    .operands = "[STORE]",
+    .operand_option = &fbw_option_store,
     .summary = "Serve a store as a page, an API and Prometheus metrics",
     .description =
         "Serves the store, read-only, and notices new runs. It ends on SIGINT or SIGTERM.\n"

@@ -26,7 +26,6 @@ struct fbw_json_token fbw_json_next_token(struct fbw_json_token token)
 
 struct fbw_json_token fbw_json_first_token(const char *text)
 {
-    static const char mark[] = "\xef\xbb\xbf";
-    const char *start = fbw_starts_with(text, mark) ? text + strlen(mark) : text;
+    const char *start = text + fbw_byte_order_mark_length(text);
     return fbw_json_next_token((struct fbw_json_token){start, start});
 }

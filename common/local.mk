@@ -7,6 +7,8 @@ libcommon_a_SOURCES += \
 	common/codes.h \
 	common/date.c \
 	common/date.h \
+	common/edit.c \
+	common/edit.h \
 	common/error.c \
 	common/error.h \
 	common/facts.c \
@@ -24,6 +26,8 @@ libcommon_a_SOURCES += \
 	common/json_block.h \
 	common/json_token.c \
 	common/json_token.h \
+	common/lines.c \
+	common/lines.h \
 	common/memory.c \
 	common/memory.h \
 	common/plan.c \

@@ -45,6 +45,20 @@ bool fbw_starts_with(const char *text, const char *prefix)
     return strncmp(text, prefix, strlen(prefix)) == 0;
 }
 
+char *fbw_trim(char *text)
+{
+    static const char blanks[] = " \t\r\n";
+    text += strspn(text, blanks);
+    for (size_t length = strlen(text); length > 0 && strchr(blanks, text[length - 1]); length--)
+        text[length - 1] = '\0';
+    return text;
+}
+
+size_t fbw_byte_order_mark_length(const char *text)
+{
+    return fbw_starts_with(text, "\xef\xbb\xbf") ? 3 : 0;
+}
+
 void fbw_blank_controls(char *text)
 {
     for (unsigned char *c = (unsigned char *)text; *c; c++) {

@@ -20,6 +20,12 @@ int fbw_compare_text(const char *a, const char *b);
 
 bool fbw_starts_with(const char *text, const char *prefix);
 
+/* Cuts the blanks off the text's end, and returns where it starts without those in front. */
+char *fbw_trim(char *text);
+
+/* 3 if the text starts with UTF-8's byte-order mark, else 0. */
+size_t fbw_byte_order_mark_length(const char *text);
+
 /* Turns control characters into spaces, so that the text stays one inert line on a terminal. */
 void fbw_blank_controls(char *text);
 

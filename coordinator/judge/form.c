@@ -9,16 +9,6 @@
 #include "common/memory.h"
 
 enum { WORD_MAX = 60, LISTED_NAMES_MAX = 14 };
-static const char blanks[] = " \t\r\n";
-
-static char *trimmed(const char *text)
-{
-    text += strspn(text, blanks);
-    size_t length = strlen(text);
-    while (length > 0 && strchr(blanks, text[length - 1]))
-        length--;
-    return fbw_allocated(strndup(text, length));
-}
 
 /* Levenshtein's distance. Letters left off the end cost little: units are what people forget. */
 static double distance(const char *word, const char *name)
@@ -72,11 +62,12 @@ static int refuse_word(const char *what, const char *word, const char *const *na
 int fbw_find_word(const char *what, const char *word, const char *const *names, size_t count,
                   int *found, struct fbw_error *err)
 {
-    char *bare = trimmed(word);
+    char *copy = fbw_strdup(word);
+    const char *bare = fbw_trim(copy);
     int status = fbw_choose(what, bare, names, count, found, err);
     if (status < 0)
         refuse_word(what, bare, names, count, err);
-    free(bare);
+    free(copy);
     return status;
 }
 
@@ -154,7 +145,7 @@ static int parse_number(const char *key, const char *text, double *number, struc
                         "the comma in '%.60s' could mark decimals or thousands; write a "
                         "number like 1250.5",
                         text);
-    if (!is_decimal || (*end && !is_unit_of(key, end + strspn(end, blanks))))
+    if (!is_decimal || (*end && !is_unit_of(key, end + strspn(end, " "))))
         return fbw_fail(err, "'%.60s' is not a plain number", text);
     return 0;
 }
@@ -201,9 +192,9 @@ FBW_READER(fbw_read_text)
         return fbw_fail(err, "it takes one value, and not a list");
     if (!json_is_string(value))
         return fbw_fail(err, "it must be text, in quotes");
-    char *bare = trimmed(json_string_value(value));
-    json_string_set(value, bare);
-    free(bare);
+    char *copy = fbw_strdup(json_string_value(value));
+    json_string_set(value, fbw_trim(copy));
+    free(copy);
     *(const char **)place = json_string_value(value);
     return json_string_length(value) ? 0 : fbw_fail(err, "it is empty");
 }

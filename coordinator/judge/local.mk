@@ -30,7 +30,11 @@ libcoordinator_a_SOURCES += \
 	coordinator/judge/past.c \
 	coordinator/judge/policy.c \
 	coordinator/judge/policy.h \
+	coordinator/judge/policy_edit.c \
+	coordinator/judge/policy_edit.h \
 	coordinator/judge/policy_json.c \
+	coordinator/judge/policy_review.c \
+	coordinator/judge/policy_review.h \
 	coordinator/judge/presence.c \
 	coordinator/judge/rates.c \
 	coordinator/judge/rates.h \
@@ -40,7 +44,7 @@ libcoordinator_a_SOURCES += \
 	coordinator/judge/states.c \
 	coordinator/judge/thresholds.def
 
-libcli_a_SOURCES += cli/baseline.c
+libcli_a_SOURCES += cli/baseline.c cli/policy.c cli/waive.c
 
 FLEETS = tests/unit/fleets.c tests/unit/fleets.h
 UNIT_TESTS += tests/unit/policy
@@ -60,5 +64,5 @@ BENCHMARKS += tests/bench/judge.py
 EXTRA_PROGRAMS += tests/bench/judge_only
 tests_bench_judge_only_LDADD = $(COORDINATOR_LIBS)
 
-E2E_TESTS += tests/e2e/test_findings.py
+E2E_TESTS += tests/e2e/test_findings.py tests/e2e/test_policy.py
 dist_doc_DATA += docs/findings.md docs/policy.md

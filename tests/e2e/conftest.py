@@ -37,6 +37,7 @@ def pytest_configure():
     for name in list(os.environ):
         if name in ("FLEETBW_STORE", "FLEETBW_POLICY") or name.startswith(("SLURM_", "SBATCH_")):
             del os.environ[name]
+    os.environ["FLEETBW_CONFIG"] = os.devnull
 
 
 def pytest_sessionfinish(session, exitstatus):

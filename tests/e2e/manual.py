@@ -1,7 +1,7 @@
 """Types a page's commands as they are written, and compares their output with what it shows.
 
 In a `console` block, a line that starts with "$ " is a command, and the lines after it are its
-output. Every line of an `sh` block is a command. Each must succeed; fleetbw's verdicts count as that.
+output. Every line of an `sh` block is a command. Each must succeed, or give a verdict.
 
     Reader().follow(SOURCE / "docs" / "guide.md")
 

@@ -1,7 +1,7 @@
 """Follows the README and the Slurm page on a private cluster.
 
-The caller gives a folder to work in, which has slurm/ in it, and the folder that the hosts are to see
-as /opt. STAND_INS supplies what the cluster lacks.
+The caller gives a folder to work in, which has slurm/ in it, and the folder that the hosts are to
+see as /opt. STAND_INS supplies what the cluster lacks.
 """
 
 import json

@@ -73,7 +73,8 @@ def test_drain_commands_are_safe_for_a_shell(cluster):
     assert "n3 is already out for: a fan" in done.stderr and "n9 is critical, but" in done.stderr
     assert done.stdout.count("\n") == 1
     cluster.run("sh", "-e", input=done.stdout)
-    assert cluster.reasons().keys() == {"n2", "n3"} and cluster.reasons()["n3"] == "a fan, ticket 12"
+    assert cluster.reasons().keys() == {"n2", "n3"}
+    assert cluster.reasons()["n3"] == "a fan, ticket 12"
     assert cluster.reasons()["n2"].startswith("fleetbw: gpu_failed on GPU 1: ")
     assert "$(touch owned)" in cluster.reasons()["n2"] and not Path("owned").exists()
 

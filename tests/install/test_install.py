@@ -85,9 +85,10 @@ def test_the_manual_is_true_of_an_installation(home):
 
 
 def test_configure_refuses_a_jansson_that_is_too_old(home):
-    shell("""sed 's/^Version:.*/Version: 2.12/' $(pkg-config --variable=pcfiledir jansson)/jansson.pc \\
-             >jansson.pc""")
-    assert "jansson >= 2.13" in shell("cd source; ./configure PKG_CONFIG_PATH=$HOME", status=1).stderr
+    shell("""folder=$(pkg-config --variable=pcfiledir jansson)
+             sed 's/^Version:.*/Version: 2.12/' $folder/jansson.pc >jansson.pc""")
+    done = shell("cd source; ./configure PKG_CONFIG_PATH=$HOME", status=1)
+    assert "jansson >= 2.13" in done.stderr
 
 
 def test_libraries_in_a_private_prefix_and_an_empty_environment(home):

@@ -1,0 +1,225 @@
+/* fleetbw waive */
+#include <pwd.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+#include <unistd.h>
+
+#include "cli/commands.h"
+#include "cli/options.h"
+#include "common/clock.h"
+#include "common/date.h"
+#include "common/edit.h"
+#include "common/file.h"
+#include "common/memory.h"
+#include "coordinator/history/view.h"
+#include "coordinator/judge/policy_edit.h"
+#include "coordinator/judge/policy_review.h"
+
+static const struct fbw_option option_hosts = {
+    .name = "hosts",
+    .value = "LIST",
+    .help = "Waive findings of these hosts; may be repeated",
+};
+
+static const struct fbw_option option_gpu = {
+    .name = "gpu",
+    .value = "UUID",
+    .help = "Waive findings of this card, wherever it is",
+};
+
+static const struct fbw_option option_code = {
+    .name = "code",
+    .value = "CODE",
+    .help = "Waive findings with this code; may be repeated",
+};
+
+static const struct fbw_option option_reason = {
+    .name = "reason",
+    .value = "TEXT",
+    .help = "Why; reports show it beside the finding",
+};
+
+static const struct fbw_option option_expires = {
+    .name = "expires",
+    .value = "WHEN",
+    .help = "The waiver's last day, such as 2027-01-31, or how long it lasts, such as 14d",
+};
+
+static const struct fbw_option option_force = {
+    .name = "force",
+    .help = "Add it even if the store has no such host or card",
+};
+
+/* One value, a list of several, or NULL. */
+static json_t *values_of(const struct fbw_args *args, const struct fbw_option *option)
+{
+    json_t *list = json_array();
+    FBW_EACH (given, args->given, args->given_count)
+        if (given->option == option)
+            json_array_append_new(list, fbw_json_text(given->value));
+    json_t *values = json_incref(json_array_size(list) > 1 ? list : json_array_get(list, 0));
+    json_decref(list);
+    return values;
+}
+
+static int put_expiry(json_t *waiver, const char *typed, struct fbw_error *err)
+{
+    double length_s;
+    time_t when;
+    bool is_length = fbw_parse_age(typed, &length_s, err) == 0;
+    if (is_length)
+        when = time(NULL) + (time_t)length_s;
+    else if (fbw_parse_written_time(typed, &when, err) < 0)
+        return fbw_fail_in(err, "--expires");
+    struct fbw_time_text stamp = fbw_format_time(when);
+    if (!is_length && !strchr(typed, ':'))
+        stamp.text[strcspn(stamp.text, "T")] = '\0';
+    return json_object_set_new(waiver, "expires", json_string(stamp.text));
+}
+
+static void put_author(json_t *waiver)
+{
+    const struct passwd *user = getpwuid(getuid());
+    const char *name = getenv("SUDO_USER");
+    char *comment = fbw_format("Added by %s on %.10s",
+                               name   ? name
+                               : user ? user->pw_name
+                                      : "someone",
+                               fbw_format_time(time(NULL)).text);
+    fbw_json_put(waiver, "comment", fbw_json_text(comment));
+    free(comment);
+}
+
+static int compose(const struct fbw_args *args, json_t *waiver, struct fbw_error *err)
+{
+    const char *uuid = fbw_arg(args, &option_gpu);
+    fbw_json_put(waiver, "hosts", values_of(args, &option_hosts));
+    fbw_json_put(waiver, "uuid", values_of(args, &option_gpu));
+    fbw_json_put(waiver, "code", values_of(args, &option_code));
+    if (json_object_size(waiver) == 0)
+        return fbw_fail(err, "say what to waive with --hosts, --gpu or --code");
+    if (uuid && strncasecmp(uuid, "GPU-", strlen("GPU-")) != 0)
+        return fbw_fail(err,
+                        "--gpu: '%.60s' is not a UUID such as GPU-1a2b...; `fleetbw report "
+                        "--format csv` lists them",
+                        uuid);
+    if (!fbw_arg(args, &option_reason) || !fbw_arg(args, &option_expires))
+        return fbw_fail(err, "a waiver needs --reason and --expires");
+    fbw_json_put(waiver, "reason", fbw_json_text(fbw_arg(args, &option_reason)));
+    if (put_expiry(waiver, fbw_arg(args, &option_expires), err) < 0)
+        return -1;
+    put_author(waiver);
+    return 0;
+}
+
+/* A policy of this waiver and nothing else. */
+static int decode_alone(json_t *waiver, struct fbw_policy **policy, struct fbw_error *err)
+{
+    char *text = fbw_json_dump(json_pack("{sO}", "waivers", waiver));
+    int status = fbw_policy_decode(text, strlen(text), policy, err);
+    free(text);
+    return status;
+}
+
+static int refuse_if_idle(const struct fbw_policy *alone, const struct fbw_report *fleet,
+                          struct fbw_error *err)
+{
+    struct fbw_strings warnings = {0};
+    fbw_policy_review(alone, fleet, time(NULL), &warnings);
+    int status = warnings.count
+                     ? fbw_fail(err, "nothing was added, since%s%s", strchr(warnings.items[0], ' '),
+                                fleet ? " (--force adds it all the same)" : "")
+                     : 0;
+    fbw_strings_clear(&warnings);
+    return status;
+}
+
+/* Tries the waiver before the file is touched. Returns an exit status. */
+static int try_out(const struct fbw_args *args, json_t *waiver, struct fbw_error *err)
+{
+    struct fbw_policy *alone = NULL;
+    struct fbw_view *view = NULL;
+    const char *store = fbw_arg_given(args, &option_force) ? NULL : fbw_store_if_any(args);
+    int status = 0;
+    if (decode_alone(waiver, &alone, err) < 0 || refuse_if_idle(alone, NULL, err) < 0)
+        status = FBW_EXIT_USAGE;
+    else if (store && (fbw_view_fleet(store, alone, time(NULL), &view, err) < 0 ||
+                       refuse_if_idle(alone, &view->report, err) < 0))
+        status = FBW_EXIT_INPUT;
+    fbw_view_destroy(view);
+    fbw_policy_destroy(alone);
+    return status;
+}
+
+static int add_to_file(const char *path, json_t *waiver, struct fbw_error *err)
+{
+    struct fbw_edit edit;
+    char *text = NULL;
+    char *edited = NULL;
+    size_t size;
+    int status = fbw_edit_begin(path, &edit, err) < 0 ? FBW_EXIT_OUTPUT : 0;
+    if (status == 0 && (fbw_read_file(path, FBW_POLICY_BYTES_MAX, &text, &size, err) < 0 ||
+                        fbw_policy_add_waiver(text, size, waiver, &edited, err) < 0)) {
+        fbw_error_prefix(err, "nothing was added to policy %s", path);
+        status = FBW_EXIT_INPUT;
+    }
+    if (edited && fbw_edit_save(&edit, edited, err) < 0)
+        status = FBW_EXIT_OUTPUT;
+    if (status == 0)
+        printf("%s %s %s.\n", edited ? "Added the waiver to" : "The waiver is already in",
+               edit.is_new ? "the new policy" : "the policy", path);
+    fbw_edit_end(&edit);
+    free(edited);
+    free(text);
+    return status;
+}
+
+/* As the whole policy now judges the fleet. */
+static void print_effect(const char *store, const char *path, const char *reason)
+{
+    struct fbw_policy *policy = NULL;
+    struct fbw_view *view = NULL;
+    struct fbw_error ignored;
+    if (fbw_policy_load(path, &policy, &ignored) == 0 &&
+        fbw_view_fleet(store, policy, time(NULL), &view, &ignored) == 0) {
+        size_t count = 0;
+        FBW_EACH (finding, view->report.findings, view->report.finding_count)
+            count += fbw_same_text(finding->waiver, reason);
+        printf("%zu finding%s now waived for this reason.\n", count, count == 1 ? " is" : "s are");
+    }
+    fbw_view_destroy(view);
+    fbw_policy_destroy(policy);
+}
+
+static int run(const struct fbw_args *args, struct fbw_error *err)
+{
+    const char *path = fbw_arg(args, &fbw_option_policy);
+    if (!path)
+        return fbw_exit_with(FBW_EXIT_USAGE, err,
+                             "name the file to add to with --policy, or in fleetbw.conf");
+    json_t *waiver = json_object();
+    int status = compose(args, waiver, err) < 0 ? FBW_EXIT_USAGE : try_out(args, waiver, err);
+    if (status == 0)
+        status = add_to_file(path, waiver, err);
+    char *reason = fbw_strdup(fbw_arg(args, &option_reason));
+    if (status == 0 && fbw_store_if_any(args))
+        print_effect(fbw_store_if_any(args), path, fbw_trim(reason));
+    free(reason);
+    json_decref(waiver);
+    return status;
+}
+
+const struct fbw_command fbw_command_waive = {
+    .name = "waive",
+    .summary = "Add a waiver to the policy",
+    .description =
+        "A waived finding stays in every report, with its reason, and changes no verdict until "
+        "the waiver expires. A finding must fit all of --hosts, --gpu and --code that are given.\n"
+        "The waiver is checked first, against the store too. The policy file is then replaced in "
+        "one step, under a lock, with its text, mode and owner kept. A missing file is made.",
+    .options = (const struct fbw_option *const[]){&option_hosts, &option_gpu, &option_code,
+                                                  &option_reason, &option_expires, &option_force,
+                                                  &fbw_option_policy, &fbw_option_store, NULL},
+    .run = run,
+};

@@ -1,0 +1,161 @@
+#include "coordinator/judge/policy_review.h"
+
+#include <fnmatch.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "common/clock.h"
+#include "common/hostlist.h"
+#include "common/memory.h"
+#include "coordinator/judge/form.h"
+#include "coordinator/judge/settings.h"
+
+struct review {
+    const struct fbw_report *fleet;
+    const char **hosts; /* The fleet's. */
+    struct fbw_host_map *host_map;
+    char place[40];
+    struct fbw_strings *warnings;
+};
+
+/* `gpu` is NULL for the node itself. */
+typedef bool entry_test(const void *entry, const struct fbw_node *node, const struct fbw_gpu *gpu);
+
+static bool expectation_fits(const void *entry, const struct fbw_node *node,
+                             const struct fbw_gpu *gpu)
+{
+    return fbw_expectation_fits(entry, node,
+                                gpu ? fbw_fact_text(&gpu->facts, FBW_FACT_PCI_DEVICE_ID) : NULL);
+}
+
+static bool has_expected_driver(const void *entry, const struct fbw_node *node,
+                                const struct fbw_gpu *gpu)
+{
+    const struct fbw_expectation *expectation = entry;
+    const char *version = fbw_fact_text(&node->facts, FBW_FACT_DRIVER_VERSION);
+    return version && expectation_fits(entry, node, gpu) &&
+           fnmatch(expectation->driver_version, version, 0) == 0;
+}
+
+static bool reference_fits(const void *entry, const struct fbw_node *node,
+                           const struct fbw_gpu *gpu)
+{
+    return gpu && fbw_reference_fits(entry, node, &gpu->facts);
+}
+
+static bool waiver_fits(const void *entry, const struct fbw_node *node, const struct fbw_gpu *gpu)
+{
+    return fbw_waiver_fits(entry, node->host, gpu ? gpu->uuid : NULL);
+}
+
+static bool holds_anywhere(const struct review *review, entry_test *test, const void *entry)
+{
+    FBW_EACH (judged, review->fleet->nodes, review->fleet->node_count) {
+        const struct fbw_node *node = judged->member->node;
+        if (test(entry, node, NULL))
+            return true;
+        FBW_EACH (gpu, node->gpus, node->gpu_count)
+            if (test(entry, node, gpu))
+                return true;
+    }
+    return false;
+}
+
+/* Takes the text. */
+static void warn(const struct review *review, char *text)
+{
+    fbw_blank_controls(text);
+    fbw_strings_take(review->warnings, fbw_format("%s: %s", review->place, text));
+    free(text);
+}
+
+static void review_hosts(const struct review *review, const struct fbw_host_selector *hosts)
+{
+    struct fbw_strings absent = {0};
+    for (size_t i = 0; i < hosts->names.count; i++)
+        if (fbw_host_map_find(review->host_map, hosts->names.items[i]) == FBW_NO_HOST)
+            fbw_strings_add(&absent, hosts->names.items[i]);
+    char *list = fbw_hostlist_fold(&absent);
+    const char *near =
+        absent.count == 1 ? fbw_near_name(list, review->hosts, review->fleet->node_count) : NULL;
+    if (absent.count)
+        warn(review, fbw_format("the store has no host %.200s%s%s", list,
+                                near ? "; the nearest is " : "", near ? near : ""));
+    free(list);
+    fbw_strings_clear(&absent);
+}
+
+static void review_expectation(const struct review *review, const struct fbw_expectation *entry)
+{
+    const struct fbw_expectation platform = {.platform = entry->platform};
+    const struct fbw_expectation model = {.pci_device_id = entry->pci_device_id};
+    size_t before = review->warnings->count;
+    review_hosts(review, &entry->hosts);
+    if (!holds_anywhere(review, expectation_fits, &platform))
+        warn(review, fbw_format("no node has the platform \"%.100s\"", entry->platform));
+    if (!holds_anywhere(review, expectation_fits, &model))
+        warn(review, fbw_format("no GPU has the pci_device_id %s", entry->pci_device_id));
+    if (review->warnings->count > before)
+        return;
+    if (!holds_anywhere(review, expectation_fits, entry))
+        warn(review, fbw_strdup("no node fits all of its selectors at once"));
+    else if (entry->driver_version && !holds_anywhere(review, has_expected_driver, entry))
+        warn(review, fbw_format("none of its nodes has the driver \"%.60s\"; a part of a version "
+                                "takes a star, as in \"580.*\"",
+                                entry->driver_version));
+}
+
+static void review_waiver(const struct review *review, const struct fbw_waiver *waiver, time_t now)
+{
+    if (waiver->expires < now) {
+        warn(review, fbw_format("it expired on %.10s; remove it, or give it a later date",
+                                fbw_format_time(waiver->expires).text));
+    } else if (review->fleet) {
+        review_hosts(review, &waiver->hosts);
+        if (waiver->uuid && !holds_anywhere(review, waiver_fits, waiver))
+            warn(review, fbw_format("no GPU%s has the UUID %.60s",
+                                    waiver->hosts.map ? " of its hosts" : "", waiver->uuid));
+    }
+}
+
+static void review_threshold(const struct review *review, const char *key, double value,
+                             double usual)
+{
+    if (strstr(key, "_percent") && value > 0 && value < 1 && usual >= 1)
+        warn(review, fbw_format("%s is %g%%, and %g%% by default; for %g%%, write %g", key, value,
+                                usual, 100 * value, 100 * value));
+}
+
+static const struct review *at(struct review *review, const char *list, size_t index)
+{
+    snprintf(review->place, sizeof review->place, "%s[%zu]", list, index);
+    return review;
+}
+
+void fbw_policy_review(const struct fbw_policy *policy, const struct fbw_report *fleet, time_t now,
+                       struct fbw_strings *warnings)
+{
+    size_t host_count = fleet ? fleet->node_count : 0;
+    struct review review = {.fleet = host_count ? fleet : NULL,
+                            .hosts = fbw_alloc(host_count, sizeof(char *)),
+                            .host_map = fbw_host_map_create(),
+                            .place = "thresholds",
+                            .warnings = warnings};
+    for (size_t i = 0; i < host_count; i++) {
+        review.hosts[i] = fleet->nodes[i].member->node->host;
+        fbw_host_map_put(review.host_map, review.hosts[i], i);
+    }
+    const struct fbw_thresholds *usual = &fbw_policy_or_defaults(NULL)->thresholds;
+#define THRESHOLD(key, ...) review_threshold(&review, #key, policy->thresholds.key, usual->key);
+#include "coordinator/judge/thresholds.def"
+#undef THRESHOLD
+    for (size_t i = 0; review.fleet && i < policy->expectation_count; i++)
+        review_expectation(at(&review, "expect", i), &policy->expectations[i]);
+    for (size_t i = 0; review.fleet && i < policy->reference_count; i++)
+        if (!holds_anywhere(&review, reference_fits, &policy->references[i]))
+            warn(at(&review, "references", i), fbw_strdup("no GPU fits all of its selectors"));
+    for (size_t i = 0; i < policy->waiver_count; i++)
+        review_waiver(at(&review, "waivers", i), &policy->waivers[i], now);
+    fbw_host_map_destroy(review.host_map);
+    free(review.hosts);
+}

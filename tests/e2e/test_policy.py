@@ -1,0 +1,194 @@
+"""`fleetbw policy check`, `fleetbw waive`, and the file in which a site names both."""
+
+import json
+import os
+import shutil
+import subprocess
+import time
+from pathlib import Path
+
+import pytest
+import records
+from programs import FLEETBW, fleetbw, fleetbw_json, refusal, require
+
+POLICY = Path("policy.json")
+WAIVE = ("waive", "--policy", POLICY, "--reason", "Riser ordered", "--expires", "2099-01-31")
+LATER = {"reason": "x", "expires": "2099-01-31"}
+
+
+@pytest.fixture
+def fleet():
+    """The default store, in which sim2 is critical."""
+    nodes = records.fleet(3, "sim", gpus=2, suite="quick")
+    nodes[1]["gpus"][1]["facts"]["pcie_width"] = 4
+    records.write_run("fleetbw-store", nodes)
+    return nodes
+
+
+def warnings(status=1, **policy):
+    POLICY.write_text(json.dumps(policy))
+    lines = fleetbw("policy", "check", POLICY, status=status).stdout.splitlines()
+    return [line.removeprefix("Warning: ") for line in lines if line.startswith("Warning")]
+
+
+def test_check_shows_what_a_sound_policy_does(fleet):
+    assert not warnings(0, thresholds={"memory_loss_percent": 5, "overlap_floor_percent": 0},
+                        expect={"hosts": ["SIM1.example.org"], "pci_device_id": 2330,
+                                "platform": "synthetic hgx", "driver_version": "580.*"},
+                        references={"pci_device_id": "2330", "results": {"memory.read": 3200}},
+                        waivers={"uuid": fleet[1]["gpus"][1]["uuid"], **LATER})
+    said = " ".join(fleetbw("policy", "check", "--policy", POLICY).stdout.split())
+    assert "under it: 0 critical, 0 warning, 0 unknown, 3 ok; 1 finding is waived (simul" in said
+    assert "without a policy: 1 critical, 0 warning, 0 unknown, 2 ok" in said
+
+
+@pytest.mark.parametrize("policy, warning", [
+    ({"waivers": [{"hosts": "smi2", **LATER}]},
+     "waivers[0]: the store has no host smi2; the nearest is sim2"),
+    ({"expect": [{}, {"hosts": "sim[2-6]"}]}, "expect[1]: the store has no host sim[4-6]"),
+    ({"expect": {"platform": "DGX"}}, 'expect[0]: no node has the platform "DGX"'),
+    ({"expect": {"pci_device_id": "2335"}}, "expect[0]: no GPU has the pci_device_id 2335"),
+    ({"expect": {"driver_version": "580"}}, 'expect[0]: none of its nodes has the driver "580"'),
+    ({"waivers": {"hosts": "sim1", "uuid": records.card("sim2:0")[0], **LATER}},
+     "waivers[0]: no GPU of its hosts has the UUID"),
+    ({"waivers": {"code": "stale", "reason": "x", "expires": "31 Jan 2020"}},
+     "waivers[0]: it expired on 2020-01-31"),
+    ({"references": {"pci_device_id": "2330", "memory_total_mib": 80, "results": {}}},
+     "references[0]: no GPU fits"),
+    ({"thresholds": {"memory_loss_percent": 0.05}},
+     "thresholds: memory_loss_percent is 0.05%, and 3% by default; for 5%, write 5"),
+])
+def test_check_warns_of_what_was_not_meant(fleet, policy, warning):
+    (said,) = warnings(**policy)
+    assert said.startswith(warning)
+
+
+def test_check_without_a_store_or_with_a_bad_file():
+    assert not warnings(0, expect={"hosts": "n1"})
+    assert "were not tried" in fleetbw("policy", "check", POLICY).stdout
+    POLICY.write_text('{\n  "max_age": "7d",  # Weekly\n}')
+    assert "line 2: JSON has no comments" in refusal("policy", "check", POLICY, status=65)
+    assert "policy check" in refusal("policy", POLICY, status=64)
+
+
+OLD = '{"code": "stale", "reason": "a ] } \\" b", "expires": "2099-01-01"}'
+
+
+@pytest.mark.parametrize("text", [
+    None, "", "{}", '{"waivers":null}', '{ "Waivers " : [ ] }', f'{{"waivers": {OLD}}}',
+    f'\ufeff{{\r\n\t"waivers": [\r\n\t\t{OLD}\r\n\t],\r\n\t"max_age": "7D"\r\n}}\r\n',
+    '{"comment": {"waivers": ["é"]},\n "thresholds": {"memory_loss_percent": 3.000000001}}\n',
+])
+def test_a_waiver_takes_effect_and_every_old_byte_stays(fleet, text):
+    if text is not None:
+        POLICY.write_bytes(text.encode())
+    said = fleetbw(*WAIVE, "--hosts=sim2", "--code=pcie_width").stdout
+    assert "Added" in said and "1 finding is now waived" in said
+    (finding,) = fleetbw_json("report", "--policy", POLICY)["findings"]
+    assert finding["waiver"] == {"reason": "Riser ordered", "expires": "2099-01-31T23:59:59Z"}
+    edited = POLICY.read_bytes().decode()
+    rest = iter(edited)
+    assert all(character in rest for character in (text or "").replace("null", ""))
+    assert "\r" not in edited or edited.count("\r\n") == edited.count("\n")
+    assert "already" in fleetbw(*WAIVE, "--hosts=sim2", "--code=pcie_width").stdout
+    assert POLICY.read_bytes().decode() == edited
+    assert sorted(os.listdir()) == ["fleetbw-store", "policy.json"]
+
+
+def test_a_reason_stays_text_and_a_length_of_time_becomes_a_date():
+    reason = '"}], "expect": "\\ é\n'
+    fleetbw(*WAIVE, "--code=stale", "--code=ecc_off", "--reason", reason, "--expires=14d")
+    (waiver,) = json.loads(POLICY.read_text())["waivers"]
+    assert (waiver["reason"], waiver["code"]) == (reason, ["stale", "ecc_off"])
+    fortnight = time.time() + 14 * 86400
+    assert records.timestamp(fortnight - 600) < waiver["expires"] <= records.timestamp(fortnight)
+
+
+@pytest.mark.parametrize("options, status, cause", [
+    ([], 64, "say what to waive"),
+    (["--code=pcie_widht"], 64, '"pcie_width"'),
+    (["--hosts=n[2-"], 64, "not a range"),
+    (["--gpu=3"], 64, "not a UUID"),
+    (["--hosts=sim2", "--expires=01/02/2099"], 64, "could be"),
+    (["--hosts=sim2", "--expires=2020-01-31"], 64, "expired"),
+    (["--hosts=sim2", "--reason= "], 64, "reason: it is empty"),
+    (["--hosts=smi2"], 65, "the nearest is sim2 (--force"),
+    (["--hosts=sim2", "--policy=bad.json"], 65, "comma"),
+    (["--hosts=sim2", "--policy=no/where"], 73, "no/where"),
+    (["--hosts=sim2", "--policy=fleetbw-store"], 73, "not a plain file"),
+])
+def test_a_mistake_changes_no_file(fleet, options, status, cause):
+    Path("bad.json").write_text('{"max_age": "7d",}')
+    assert cause in refusal(*WAIVE, *options, status=status)
+    assert sorted(os.listdir()) == ["bad.json", "fleetbw-store"]
+    assert Path("bad.json").read_text() == '{"max_age": "7d",}'
+
+
+def test_waivers_that_are_added_at_once_are_all_kept(fleet):
+    editors = [subprocess.Popen([FLEETBW, *WAIVE, "--force", f"--hosts=n{n}"]) for n in range(16)]
+    assert [editor.wait(60) for editor in editors] == [0] * 16
+    assert len({waiver["hosts"] for waiver in json.loads(POLICY.read_text())["waivers"]}) == 16
+
+
+@pytest.mark.parametrize("command", [
+    (*WAIVE, "--code=stale"), ("baseline", "latest", "--policy", POLICY, "--output", POLICY)])
+def test_the_file_keeps_its_link_mode_and_owner(fleet, command):
+    require(os.geteuid() == 0, "root")
+    target = Path("site.json")
+    target.write_text("{}")
+    os.chown(target, 123, 456)
+    target.chmod(0o664)
+    POLICY.symlink_to(target)
+    fleetbw(*command)
+    status = target.stat()
+    assert (status.st_mode & 0o7777, status.st_uid, status.st_gid) == (0o664, 123, 456)
+    assert POLICY.is_symlink() and json.loads(target.read_text())
+
+
+def test_a_full_disk_leaves_the_old_policy():
+    POLICY.write_text("{}")
+    done = subprocess.run(["sh", "-c", 'trap "" XFSZ; ulimit -f 0; exec "$@"', "sh", FLEETBW,
+                           *WAIVE, "--code=stale"], capture_output=True)
+    assert done.returncode == 73 and POLICY.read_text() == "{}" and os.listdir() == ["policy.json"]
+
+
+@pytest.mark.parametrize("text", [
+    "store = {0}/my store\npolicy={0}/policy.json",
+    "\ufeff# Ours\r\n\r\n STORE = '{0}/my store'  # Shared\r\n"
+    'export FLEETBW_POLICY="{0}/policy.json"\r\n',
+])
+def test_a_site_names_its_store_and_policy_once(fleet, text):
+    os.rename("fleetbw-store", "my store")
+    Path("site.conf").write_bytes(text.format(os.getcwd()).encode())
+    env = {"FLEETBW_CONFIG": "site.conf"}
+    fleetbw("waive", "--hosts=sim2", "--reason=x", "--expires=1d", env=env)
+    fleetbw("report", env=env)
+    POLICY.with_name("other.json").write_text("{}")
+    fleetbw("report", "--policy=other.json", env=env, status=2)
+    assert fleetbw("config", env={**env, "FLEETBW_POLICY": "other.json"}).stdout == \
+        f"store   {os.getcwd()}/my store (from site.conf)\n" \
+        "policy  other.json (from $FLEETBW_POLICY)\n"
+    assert fleetbw("config", "store").stdout == ""
+
+
+def test_the_sites_file_is_found_in_the_programs_prefix():
+    for folder in ("bin", "etc"):
+        os.mkdir(folder)
+    Path("etc/fleetbw.conf").write_text("store=/srv/a#b\n")
+    program = shutil.copy(FLEETBW, "bin")
+    assert subprocess.check_output([program, "config", "store"], env={}) == b"/srv/a#b\n"
+
+
+@pytest.mark.parametrize("text, cause", [
+    ("\nstor = /a", "site.conf, line 2: the setting is 'stor'; use store or policy"),
+    ("store: /a", "is not like store = "),
+    ("store = $HOME/a", "give the whole path"),
+    ("store = /a\nstore = /b", "set twice"),
+    ("store = /a".encode("utf-16").decode("latin-1"), "not UTF-8"),
+])
+def test_a_bad_site_file_stops_only_what_needs_it(fleet, text, cause):
+    Path("site.conf").write_text(text)
+    POLICY.write_text("{}")
+    env = {"FLEETBW_CONFIG": "site.conf"}
+    assert cause in refusal("report", status=65, env=env)
+    fleetbw("report", "--store=fleetbw-store", "--policy", POLICY, status=2, env=env)
