@@ -2,21 +2,22 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "agent/load_schedule.h"
 #include "agent/series.h"
 #include "agent/stages.h"
+#include "common/clock.h"
 #include "common/memory.h"
 
 static const double quick_load_s = 0.12;
 static const double standard_load_s = 0.25;
-static const double interval_s = 5;
-enum { INTERVALS = 36 };
 
 /* A GPU of the record and its worker. */
 struct gpu_run {
     struct fbw_worker_pool *pool;
     struct fbw_gpu *gpu;
     struct fbw_worker *worker;
-    int turn; /* At the host link, from 1; 0 while it waits for one. */
+    int turn;        /* At the host link, from 1; 0 while it waits for one. */
+    double loaded_s; /* By the sustained load, so far. */
     bool tried_cuda;
     double cuda_error; /* From starting CUDA, or NAN. */
 };
@@ -24,6 +25,7 @@ struct gpu_run {
 bool fbw_may_load(const struct fbw_plan *plan, const struct fbw_gpu *gpu)
 {
     return gpu->status == FBW_STATUS_OK && fbw_plan_selects_any(plan) &&
+           !gpu->facts.known[FBW_FACT_LOAD_STOPPED_AT_C] &&
            (plan->load_busy || !fbw_gpu_was_busy(&gpu->facts));
 }
 
@@ -97,8 +99,11 @@ static void take_readings(struct gpu_run *run, const struct fbw_order *order,
                           const struct fbw_gpu *read)
 {
     struct fbw_gpu *gpu = run->gpu;
-    if (order->verb == FBW_DO_SUSTAIN) {
-        fbw_extend_series(gpu, read, order->duration_s, run->pool->task->plan);
+    if (order->verb == FBW_DO_SUSTAIN || order->verb == FBW_DO_STEP_POWER) {
+        run->loaded_s += order->duration_s;
+        fbw_extend_series(gpu, order, read, run->loaded_s, run->pool->task->plan);
+        if (read->facts.known[FBW_FACT_LOAD_STOPPED_AT_C])
+            fbw_worker_stop(run->worker);
         return;
     }
     fbw_facts_merge(&gpu->facts, &read->facts);
@@ -124,7 +129,8 @@ static void take_reply(void *context, struct fbw_worker *worker, const struct fb
     } else if (order->verb == FBW_DO_OPEN) {
         run->tried_cuda = true;
         run->cuda_error = fbw_fact(&reply->node_facts, FBW_FACT_CUDA_ERROR);
-    } else if (order->verb == FBW_DO_RUN || order->verb == FBW_DO_SUSTAIN) {
+    } else if (order->verb == FBW_DO_RUN || order->verb == FBW_DO_SUSTAIN ||
+               order->verb == FBW_DO_STEP_POWER) {
         run->pool->progress.done++;
     }
 }
@@ -247,16 +253,39 @@ static void run_node_tests(struct fbw_worker_pool *pool, struct gpu_run *runs, s
     fbw_worker_stop(worker);
 }
 
-static void run_sustained(struct fbw_worker_pool *pool, struct gpu_run *runs, size_t count)
+static void order_each(struct gpu_run *run, const struct fbw_order *orders, size_t count)
 {
-    enum fbw_test test = next_test(pool->task->plan, FBW_PHASE_SUSTAINED, 0);
-    for (int i = 0; i < INTERVALS; i++)
-        order_all(runs, count, FBW_DO_SUSTAIN, test, interval_s);
+    for (size_t i = 0; i < count; i++) {
+        struct fbw_order order = orders[i];
+        order.gpu = run->gpu->index;
+        fbw_worker_order(run->worker, order);
+    }
 }
 
-static size_t count_steps(const struct fbw_plan *plan, size_t gpus)
+static void run_sustained(struct fbw_worker_pool *pool, struct gpu_run *runs, size_t count)
 {
-    size_t steps = next_test(plan, FBW_PHASE_SUSTAINED, 0) < FBW_TEST_COUNT ? gpus * INTERVALS : 0;
+    struct fbw_order orders[FBW_LOAD_TURNS_MAX];
+    for (size_t i = 0; i < count; i++)
+        order_each(&runs[i], orders, fbw_schedule_load(pool->task, i, fbw_now_s(), orders));
+    if (!pool->task->plan->power_steps)
+        return;
+    /* So that no GPU misses the first steps while it loads the library. */
+    order_all(runs, count, FBW_DO_PREPARE, FBW_SUSTAINED_BF16, 0);
+    fbw_worker_pool_wait(pool);
+    struct timespec day;
+    clock_gettime(CLOCK_REALTIME, &day);
+    size_t steps = fbw_schedule_power_steps(pool->task, fbw_now_s(),
+                                            (double)day.tv_sec + (double)day.tv_nsec / 1e9, orders);
+    FBW_EACH (run, runs, count)
+        order_each(run, orders, steps);
+}
+
+static size_t count_steps(const struct fbw_node_task *task, size_t gpus)
+{
+    const struct fbw_plan *plan = task->plan;
+    struct fbw_order orders[FBW_LOAD_TURNS_MAX];
+    size_t steps = gpus * (fbw_schedule_load(task, 0, 0, orders) +
+                           fbw_schedule_power_steps(task, 0, 0, orders));
     const size_t times[FBW_PHASE_COUNT] = {
         [FBW_PHASE_DEVICE] = gpus,
         [FBW_PHASE_HOST] = gpus,
@@ -291,7 +320,7 @@ void fbw_measure_gpus(struct fbw_worker_pool *pool, struct fbw_monitor *monitor)
     for (size_t i = 0; i < node->gpu_count; i++)
         if (node->gpus[i].status == FBW_STATUS_OK)
             runs[count++] = (struct gpu_run){.pool = pool, .gpu = &node->gpus[i]};
-    pool->progress.total = count_steps(pool->task->plan, count);
+    pool->progress.total = count_steps(pool->task, count);
 
     for (enum fbw_phase phase = 0; phase < FBW_PHASE_PEER && !pool->halted; phase++) {
         size_t done_before = pool->progress.done;

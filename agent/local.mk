@@ -17,6 +17,8 @@ libagent_a_SOURCES = \
 	agent/worker_pool.h \
 	agent/gpus.c \
 	agent/listing.c \
+	agent/load_schedule.c \
+	agent/load_schedule.h \
 	agent/monitor.c \
 	agent/monitor.h \
 	agent/node.c \
@@ -74,6 +76,8 @@ pkglibexec_PROGRAMS += fleetbw-worker
 fleetbw_worker_SOURCES = agent/worker/main.c
 fleetbw_worker_LDADD = libworker.a $(KERNELS_LIBS) $(AGENT_LIBS)
 
+UNIT_TESTS += tests/unit/sustained
+tests_unit_sustained_LDADD = $(tests_unit_protocol_LDADD)
 UNIT_TESTS += tests/unit/protocol tests/unit/selection tests/unit/topology
 tests_unit_protocol_LDADD = libunit.a $(AGENT_LIBS) $(CUNIT_LIBS)
 tests_unit_selection_LDADD = $(tests_unit_protocol_LDADD)
@@ -101,7 +105,9 @@ libworker_a_SOURCES += \
 	agent/worker/cuda_error.h \
 	agent/worker/enumerate.c \
 	agent/worker/enumerate.h \
-	agent/worker/real.c
+	agent/worker/real.c \
+	agent/worker/sustain.c \
+	agent/worker/sustain.h
 else
 libworker_a_SOURCES += agent/worker/without_cuda.c
 endif

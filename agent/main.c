@@ -146,6 +146,8 @@ static char *measure(struct agent *agent)
     struct fbw_node_task task = {.plan = &agent->plan,
                                  .host = agent->host,
                                  .gpus_expected = agent->gpus_expected,
+                                 .rank = fbw_relay_rank(agent->relay),
+                                 .ranks = (int)agent->ranks,
                                  .on_progress = report_progress,
                                  .context = agent};
     struct fbw_message message = {.event = FBW_EVENT_RECORD, .host = agent->host};
@@ -179,7 +181,7 @@ static int serve(struct agent *agent)
         announce(agent, FBW_EVENT_SINGLETON);
         return EXIT_FAILURE;
     }
-    if (fbw_relay_is_root(agent->relay))
+    if (fbw_relay_rank(agent->relay) == 0)
         announce(agent, FBW_EVENT_JOINED);
     fbw_relay_leave(agent->relay, agent->measures ? measure(agent) : fbw_strdup(""));
     return EXIT_SUCCESS;

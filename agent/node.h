@@ -16,6 +16,7 @@ struct fbw_node_task {
     const struct fbw_plan *plan;
     const char *host;
     int gpus_expected; /* -1 if unknown. */
+    int rank, ranks;   /* Its place among the nodes of its launch; 0 and 0 if it is alone. */
     /* Called on the caller's thread at least ten times a second, even while every worker hangs.
      * Returning false cuts the measurement short and leaves the record `unreached`. May be NULL. */
     bool (*on_progress)(const struct fbw_node_progress *progress, void *context);

@@ -60,9 +60,9 @@ void fbw_assignment_clear(struct fbw_assignment *assignment)
 /* An agent and its workers come from one build, so enumerations travel as numbers. */
 char *fbw_order_encode(const struct fbw_order *order)
 {
-    return fbw_format("[%d,%d,%d,%d,%d,%g,%d,%.6f]", order->id, (int)order->verb, order->gpu,
+    return fbw_format("[%d,%d,%d,%d,%d,%g,%d,%.6f,%g]", order->id, (int)order->verb, order->gpu,
                       order->peer, (int)order->test, order->duration_s, order->numa_node,
-                      order->start_s);
+                      order->start_s, order->period_s);
 }
 
 int fbw_order_decode(const char *bytes, size_t size, struct fbw_order *order, struct fbw_error *err)
@@ -70,8 +70,9 @@ int fbw_order_decode(const char *bytes, size_t size, struct fbw_order *order, st
     json_t *array = json_loadb(bytes, size, 0, NULL);
     int verb = -1;
     int test = -1;
-    int status = json_unpack(array, "[iiiiiFiF!]", &order->id, &verb, &order->gpu, &order->peer,
-                             &test, &order->duration_s, &order->numa_node, &order->start_s);
+    int status =
+        json_unpack(array, "[iiiiiFiFF!]", &order->id, &verb, &order->gpu, &order->peer, &test,
+                    &order->duration_s, &order->numa_node, &order->start_s, &order->period_s);
     json_decref(array);
     if (status < 0 || verb < 0 || verb >= FBW_VERB_COUNT || test < 0 || test >= FBW_TEST_COUNT ||
         !is_index(order->gpu) || !is_index(order->peer))
@@ -96,6 +97,7 @@ const char *fbw_order_name(const struct fbw_order *order)
         [FBW_DO_OPEN] = "opening the GPU",
         [FBW_DO_PREPARE] = "preparing buffers",
         [FBW_DO_LOAD] = "reading the link and clocks under load",
+        [FBW_DO_STEP_POWER] = "stepping between idle and full power",
         [FBW_DO_OPEN_PEER] = "opening the GPU for copies between GPUs",
         [FBW_DO_CONNECT] = "enabling peer access",
     };

@@ -30,12 +30,13 @@ enum fbw_verb {
     FBW_DO_OPEN,
     FBW_DO_PREPARE, /* All that `test` and its phase need before anything is timed. */
     FBW_DO_RUN,
-    FBW_DO_LOAD,      /* For `duration_s`: the facts under load, and the bandwidth. */
-    FBW_DO_SUSTAIN,   /* The same, as one point of a series. */
-    FBW_DO_RUN_NODE,  /* A `test` of the node, which needs no GPU. */
-    FBW_DO_OPEN_PEER, /* `gpu`, which hangs from `numa_node`, as one end of pairs. */
-    FBW_DO_CONNECT,   /* Readies the way between `gpu` and `peer`, and says whether it is direct. */
-    FBW_DO_PAIR,      /* `test` from `gpu` to `peer`. */
+    FBW_DO_LOAD,       /* For `duration_s`: the facts under load, and the bandwidth. */
+    FBW_DO_SUSTAIN,    /* A turn of the sustained load, at the copies or products of `test`. */
+    FBW_DO_STEP_POWER, /* Products and idleness in turn, once in each `period_s`. */
+    FBW_DO_RUN_NODE,   /* A `test` of the node, which needs no GPU. */
+    FBW_DO_OPEN_PEER,  /* `gpu`, which hangs from `numa_node`, as one end of pairs. */
+    FBW_DO_CONNECT, /* Readies the way between `gpu` and `peer`, and says whether it is direct. */
+    FBW_DO_PAIR,    /* `test` from `gpu` to `peer`. */
     FBW_VERB_COUNT
 };
 
@@ -44,7 +45,7 @@ struct fbw_order {
     enum fbw_verb verb;
     int gpu, peer; /* Indices. */
     enum fbw_test test;
-    double duration_s;
+    double duration_s, period_s;
     int numa_node;  /* -1 if unknown. */
     double start_s; /* When a load begins, by fbw_now_s, which all processes share; 0 for now. */
     double limit_s; /* Shortens the wait for the reply, unless it is 0. The worker is not told. */

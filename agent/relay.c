@@ -76,9 +76,9 @@ struct fbw_relay *fbw_relay_join(int ranks, FILE *out)
     return relay;
 }
 
-bool fbw_relay_is_root(const struct fbw_relay *relay)
+int fbw_relay_rank(const struct fbw_relay *relay)
 {
-    return relay->rank == ROOT;
+    return relay->rank;
 }
 
 static void write_line(struct fbw_relay *relay, const char *line)

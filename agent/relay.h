@@ -14,7 +14,7 @@ struct fbw_relay;
 /* Joins a world of `ranks`; NULL if MPI gives one of another size. With 0 it leaves MPI alone, and
  * lines go straight out. */
 struct fbw_relay *fbw_relay_join(int ranks, FILE *out);
-bool fbw_relay_is_root(const struct fbw_relay *relay);
+int fbw_relay_rank(const struct fbw_relay *relay);
 
 /* Moves what can be moved without waiting. True if the relay can take another line. */
 bool fbw_relay_poll(struct fbw_relay *relay);

@@ -184,6 +184,8 @@ static double limit_s(const struct fbw_order *order, const struct fbw_step_limit
         return order->limit_s;
     if (order->verb == FBW_DO_LIST || order->verb == FBW_DO_ASK_CUDA)
         return limits->driver_s;
+    if (order->verb == FBW_DO_STEP_POWER || fbw_tests[order->test].uses_cublas)
+        return limits->driver_s + order->duration_s;
     bool is_test = order->verb == FBW_DO_RUN || order->verb == FBW_DO_RUN_NODE ||
                    order->verb == FBW_DO_PAIR || order->duration_s > 0;
     return is_test ? limits->test_s + order->duration_s : limits->start_s;

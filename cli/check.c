@@ -37,6 +37,8 @@ static int read_passive(const struct fbw_args *args, struct fbw_plan *plan, stru
     if (fbw_arg_given(args, &option_suite) || plan->tests.count > 0 || plan->load_busy)
         return fbw_fail(err,
                         "--passive loads no GPU, so it excludes --suite, --tests and --load-busy");
+    if (plan->power_steps)
+        return fbw_fail(err, "--passive loads no GPU, so it excludes --power-steps");
     plan->suite = FBW_PASSIVE;
     return 0;
 }
@@ -84,9 +86,9 @@ const struct fbw_command fbw_command_check = {
     .options =
         (const struct fbw_option *const[]){
             &option_passive, &option_suite, &fbw_option_tests, &fbw_option_gpus,
-            &option_gpus_expected, &fbw_option_load_busy, &fbw_option_no_retest, &option_store,
-            &fbw_option_policy, &fbw_option_format, &fbw_option_fail_on, &fbw_option_fail_safe,
-            &fbw_option_timeout, &fbw_option_patience, &fbw_option_simulate, &fbw_option_fault,
-            NULL},
+            &option_gpus_expected, &fbw_option_load_busy, &fbw_option_load_time,
+            &fbw_option_power_steps, &fbw_option_no_retest, &option_store, &fbw_option_policy,
+            &fbw_option_format, &fbw_option_fail_on, &fbw_option_fail_safe, &fbw_option_timeout,
+            &fbw_option_patience, &fbw_option_simulate, &fbw_option_fault, NULL},
     .run = run,
 };

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "cli/options.h"
+#include "common/clock.h"
 #include "common/record.h"
 #include "coordinator/launch/survey.h"
 
@@ -36,6 +37,17 @@ const struct fbw_option fbw_option_gpus = {
 const struct fbw_option fbw_option_load_busy = {
     .name = "load-busy",
     .help = "Load a GPU even if something else is using it",
+};
+
+const struct fbw_option fbw_option_load_time = {
+    .name = "load-time",
+    .value = "TIME",
+    .help = "How long the deep suite's sustained load lasts, from 10s to 1h; 3m by default",
+};
+
+const struct fbw_option fbw_option_power_steps = {
+    .name = "power-steps",
+    .help = "Step all of a node's GPUs between idle and full power, which strains its supplies",
 };
 
 const struct fbw_option fbw_option_timeout = {
@@ -153,6 +165,17 @@ static int read_each(const struct fbw_args *args, const struct fbw_option *optio
     return 0;
 }
 
+static int read_load_time(const char *text, struct fbw_plan *plan, struct fbw_error *err)
+{
+    if (fbw_parse_age(text, &plan->load_s, err) < 0)
+        return fbw_fail_in(err, "--load-time");
+    if (plan->load_s < FBW_SHORTEST_LOAD_S || plan->load_s > FBW_LONGEST_LOAD_S)
+        return fbw_fail(err, "--load-time is from 10s to 1h, not '%.60s'", text);
+    if (fbw_plan_load_s(plan) == 0)
+        return fbw_fail(err, "--load-time needs the sustained load; add --suite deep");
+    return 0;
+}
+
 static int read_times(const struct fbw_args *args, struct fbw_run_request *request,
                       struct fbw_error *err)
 {
@@ -198,6 +221,10 @@ int fbw_run_request_from_args(const struct fbw_args *args, const struct fbw_opti
         return FBW_EXIT_USAGE;
     request->plan.suite = FBW_QUICK + suite_from_quick;
     request->plan.load_busy = fbw_arg_given(args, &fbw_option_load_busy);
+    request->plan.power_steps = fbw_arg_given(args, &fbw_option_power_steps);
+    const char *load_time = fbw_arg(args, &fbw_option_load_time);
+    if (load_time && read_load_time(load_time, &request->plan, err) < 0)
+        return FBW_EXIT_USAGE;
     request->fail_safe = fbw_arg_given(args, &fbw_option_fail_safe);
     return load_policy(args, request, err) < 0 ? FBW_EXIT_INPUT : 0;
 }

@@ -41,16 +41,43 @@ bool fbw_plan_simulates_network(const struct fbw_plan *plan)
     return plan->simulated_gpus > 0 && plan->ports.count == 0;
 }
 
-double fbw_plan_timeout_s(const struct fbw_plan *plan)
+double fbw_plan_load_s(const struct fbw_plan *plan)
 {
-    static const double defaults_s[FBW_SUITE_COUNT] = {45, 90, 240, 480};
-    if (plan->timeout_s > 0)
-        return plan->timeout_s;
+    for (enum fbw_test test = 0; test < FBW_TEST_COUNT; test++)
+        if (fbw_tests[test].phase == FBW_PHASE_SUSTAINED && fbw_plan_selects(plan, test))
+            return plan->load_s > 0 ? plan->load_s : FBW_USUAL_LOAD_S;
+    return 0;
+}
+
+static enum fbw_suite largest_suite(const struct fbw_plan *plan)
+{
     enum fbw_suite largest = FBW_PASSIVE;
     for (enum fbw_test test = 0; test < FBW_TEST_COUNT; test++)
         if (fbw_plan_selects(plan, test) && fbw_tests[test].suite > largest)
             largest = fbw_tests[test].suite;
-    return defaults_s[largest];
+    return largest;
+}
+
+/* The parts that last as long on any machine. */
+static double timed_s(const struct fbw_plan *plan)
+{
+    enum { POWER_STEPS_S = 22 };
+    return fbw_plan_load_s(plan) + (plan->power_steps ? POWER_STEPS_S : 0);
+}
+
+double fbw_plan_expected_s(const struct fbw_plan *plan, int gpus)
+{
+    static const double node_s[FBW_SUITE_COUNT] = {0.3, 0.6, 3, 4};
+    static const double each_gpu_s[FBW_SUITE_COUNT] = {0.05, 0.5, 1.2, 1.4};
+    enum fbw_suite suite = largest_suite(plan);
+    return node_s[suite] + each_gpu_s[suite] * gpus + timed_s(plan) +
+           (fbw_plan_load_s(plan) > 0 ? FBW_STAGGER_S : 0);
+}
+
+double fbw_plan_timeout_s(const struct fbw_plan *plan)
+{
+    static const double untimed_s[FBW_SUITE_COUNT] = {45, 90, 240, 300};
+    return plan->timeout_s > 0 ? plan->timeout_s : untimed_s[largest_suite(plan)] + timed_s(plan);
 }
 
 int fbw_plan_add_tests(struct fbw_plan *plan, const char *globs, struct fbw_error *err)
@@ -107,6 +134,8 @@ json_t *fbw_plan_to_json(const struct fbw_plan *plan)
     fbw_json_put(object, "ports", fbw_json_strings(&plan->ports));
     fbw_json_put(object, "no_network", json_boolean(plan->no_network));
     fbw_json_put(object, "load_busy", json_boolean(plan->load_busy));
+    fbw_json_put(object, "power_steps", json_boolean(plan->power_steps));
+    fbw_json_put(object, "load_s", fbw_json_number(plan->load_s));
     fbw_json_put(object, "timeout_s", fbw_json_number(plan->timeout_s));
     fbw_json_put(object, "simulated_gpus", json_integer(plan->simulated_gpus));
     fbw_json_put(object, "faults", fbw_json_strings(&faults));
@@ -123,6 +152,8 @@ int fbw_plan_from_json(const json_t *object, struct fbw_plan *plan, struct fbw_e
         fbw_json_get_strings(object, "ports", &plan->ports, err) < 0 ||
         fbw_json_get_bool(object, "no_network", &plan->no_network, err) < 0 ||
         fbw_json_get_bool(object, "load_busy", &plan->load_busy, err) < 0 ||
+        fbw_json_get_bool(object, "power_steps", &plan->power_steps, err) < 0 ||
+        fbw_json_get_number(object, "load_s", &plan->load_s, err) < 0 ||
         fbw_json_get_number(object, "timeout_s", &plan->timeout_s, err) < 0 ||
         fbw_json_get_int(object, "simulated_gpus", &plan->simulated_gpus, err) < 0)
         return -1;

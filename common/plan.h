@@ -22,6 +22,9 @@ struct fbw_fault {
     const char *name; /* That of its kind. */
 };
 
+enum { FBW_SHORTEST_LOAD_S = 10, FBW_USUAL_LOAD_S = 180, FBW_LONGEST_LOAD_S = 3600 };
+enum { FBW_STAGGER_S = 10 }; /* Within which the nodes of a launch begin their sustained load. */
+
 struct fbw_plan {
     enum fbw_suite suite;
     struct fbw_strings tests; /* Globs; if any, they choose the tests in place of the suite. */
@@ -29,6 +32,8 @@ struct fbw_plan {
     struct fbw_strings ports; /* Globs; if any, they name the ports in place of the usual ones. */
     bool no_network;          /* Leave out the tests that cross nodes. */
     bool load_busy;           /* Load a GPU even though something else is using it. */
+    bool power_steps;         /* Step between idle and full power after the other tests. */
+    double load_s;            /* Of the sustained load; 0 for FBW_USUAL_LOAD_S. */
     double timeout_s;         /* For one node, all told; 0 for fbw_plan_timeout_s's default. */
     int simulated_gpus;       /* GPUs a node; 0 measures real ones. */
     struct fbw_fault *faults;
@@ -42,6 +47,12 @@ bool fbw_plan_selects_any(const struct fbw_plan *plan);
 
 /* Whether the ports and their traffic are the simulator's. Named ports are always real. */
 bool fbw_plan_simulates_network(const struct fbw_plan *plan);
+
+/* How long the sustained load lasts; 0 if none of its tests is selected. */
+double fbw_plan_load_s(const struct fbw_plan *plan);
+
+/* About how long a healthy node of that many GPUs takes, the network apart. */
+double fbw_plan_expected_s(const struct fbw_plan *plan, int gpus);
 
 /* How long a node may take. An agent has its record ready by then, whatever its GPUs do. */
 double fbw_plan_timeout_s(const struct fbw_plan *plan);

@@ -1,11 +1,13 @@
 #include "common/result.h"
 
+#include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "common/memory.h"
 #include "common/stats.h"
+#include "common/text.h"
 
 const char *const fbw_status_names[FBW_STATUS_COUNT] = {"ok", "failed", "timeout", "lost",
                                                         "skipped"};
@@ -36,10 +38,40 @@ struct fbw_result fbw_result_of_samples(enum fbw_test test, double *samples, siz
 void fbw_result_set_values(struct fbw_result *result, const double *values, const double *axis,
                            size_t count)
 {
-    fbw_result_clear(result);
+    free(result->values);
+    free(result->axis);
     result->values = fbw_copy(values, count, sizeof *values);
     result->axis = axis ? fbw_copy(axis, count, sizeof *axis) : NULL;
     result->value_count = count;
+}
+
+void fbw_result_add_wrong(struct fbw_result *result, struct fbw_wrong_place place)
+{
+    if (!result->wrong_at)
+        result->wrong_at = fbw_alloc(1, sizeof *result->wrong_at);
+    struct fbw_wrong_places *places = result->wrong_at;
+    FBW_EACH (known, places->items, places->count) {
+        if (known->sm == place.sm && known->address == place.address) {
+            known->bits |= place.bits;
+            return;
+        }
+    }
+    if (places->count < FBW_WRONG_PLACES_MAX)
+        places->items[places->count++] = place;
+}
+
+char *fbw_result_describe_wrong(const struct fbw_result *result)
+{
+    if (!result->wrong_at)
+        return NULL;
+    struct fbw_strings parts = {0};
+    FBW_EACH (place, result->wrong_at->items, result->wrong_at->count)
+        fbw_strings_take(&parts, place->sm >= 0 ? fbw_format("SM %d", place->sm)
+                                                : fbw_format("0x%" PRIx64 " (bits 0x%08" PRIx32 ")",
+                                                             place->address, place->bits));
+    char *text = fbw_strings_join(&parts, ", ");
+    fbw_strings_clear(&parts);
+    return text;
 }
 
 struct fbw_result fbw_result_copy(const struct fbw_result *result)
@@ -47,6 +79,7 @@ struct fbw_result fbw_result_copy(const struct fbw_result *result)
     struct fbw_result copy = *result;
     copy.values = fbw_copy(result->values, result->value_count, sizeof(double));
     copy.axis = fbw_copy(result->axis, result->axis ? result->value_count : 0, sizeof(double));
+    copy.wrong_at = fbw_copy(result->wrong_at, result->wrong_at != NULL, sizeof *copy.wrong_at);
     return copy;
 }
 
@@ -54,7 +87,9 @@ void fbw_result_clear(struct fbw_result *result)
 {
     free(result->values);
     free(result->axis);
+    free(result->wrong_at);
     result->values = result->axis = NULL;
+    result->wrong_at = NULL;
     result->value_count = 0;
 }
 

@@ -3,6 +3,7 @@
 #define FBW_RESULT_H
 
 #include <stddef.h>
+#include <stdint.h>
 #include <time.h>
 
 #include "common/tests.h"
@@ -28,6 +29,20 @@ struct fbw_conditions {
     unsigned char held_percent; /* The lowest share of its clocks and its power limit. */
 };
 
+enum { FBW_WRONG_PLACES_MAX = 8 };
+
+/* Where verification found wrong data: in what an SM computed, or else in a word of memory. */
+struct fbw_wrong_place {
+    int sm;           /* Its number, or -1. */
+    uint32_t bits;    /* Those that were wrong. */
+    uint64_t address; /* In bytes from the start of the memory that was tested. */
+};
+
+struct fbw_wrong_places {
+    struct fbw_wrong_place items[FBW_WRONG_PLACES_MAX];
+    size_t count;
+};
+
 /* An unknown double is NAN; an unknown int or time is 0. */
 struct fbw_result {
     enum fbw_test test;
@@ -40,6 +55,7 @@ struct fbw_result {
     double *values;           /* Owned: a map, a curve or a timeline. */
     double *axis;             /* Owned, or NULL: where on its curve each value lies. */
     size_t value_count;
+    struct fbw_wrong_places *wrong_at; /* Owned, or NULL: the first that the test could name. */
     struct fbw_conditions conditions;
     bool read_once; /* A live run took it, and no second reading. It follows from the record. */
 };
@@ -53,6 +69,13 @@ struct fbw_result fbw_result_of_samples(enum fbw_test test, double *samples, siz
 /* Keeps copies of `values` and of `axis`, which may be NULL. */
 void fbw_result_set_values(struct fbw_result *result, const double *values, const double *axis,
                            size_t count);
+
+/* Notes a place if there is room. One that is there already gains the bits. */
+void fbw_result_add_wrong(struct fbw_result *result, struct fbw_wrong_place place);
+
+/* The places in words, such as "SM 17" or "0x4c000100 (bits 0x00000100)"; NULL if there is none. */
+char *fbw_result_describe_wrong(const struct fbw_result *result);
+
 struct fbw_result fbw_result_copy(const struct fbw_result *result);
 void fbw_result_clear(struct fbw_result *result);
 

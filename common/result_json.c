@@ -1,6 +1,8 @@
 #include "common/result_json.h"
 
+#include <inttypes.h>
 #include <math.h>
+#include <stdlib.h>
 
 #include "common/memory.h"
 
@@ -15,6 +17,18 @@ int fbw_json_get_figure(const json_t *object, const char *key, double *figure,
 static json_t *count_to_json(int count)
 {
     return count ? json_integer(count) : json_null();
+}
+
+static json_t *places_to_json(const struct fbw_wrong_places *places)
+{
+    json_t *array = json_array();
+    FBW_EACH (place, places->items, places->count)
+        json_array_append_new(
+            array, place->sm >= 0
+                       ? json_pack("{si}", "sm", place->sm)
+                       : json_pack("{so so}", "address", json_sprintf("0x%" PRIx64, place->address),
+                                   "bits", json_sprintf("0x%08" PRIx32, place->bits)));
+    return array;
 }
 
 static json_t *result_to_json(const struct fbw_result *result)
@@ -34,6 +48,8 @@ static json_t *result_to_json(const struct fbw_result *result)
         fbw_json_put(object, "values", fbw_json_numbers(result->values, result->value_count));
     if (result->axis)
         fbw_json_put(object, "axis", fbw_json_numbers(result->axis, result->value_count));
+    if (result->wrong_at)
+        fbw_json_put(object, "wrong_at", places_to_json(result->wrong_at));
     return object;
 }
 
@@ -74,6 +90,24 @@ static int get_first(const json_t *object, double *first, struct fbw_error *err)
                                  : fbw_json_get_figure(object, "first", first, err);
 }
 
+/* `mismatches` is what counts, so a place of a kind that this release does not know is left out. */
+static void get_places(const json_t *object, struct fbw_result *result)
+{
+    size_t i;
+    const json_t *entry;
+    json_array_foreach (json_object_get(object, "wrong_at"), i, entry) {
+        struct fbw_wrong_place place = {.sm = -1};
+        const char *address = NULL, *bits = "0";
+        if (json_unpack((json_t *)entry, "{s?i s?s s?s}", "sm", &place.sm, "address", &address,
+                        "bits", &bits) < 0 ||
+            (place.sm < 0 && !address))
+            continue;
+        place.address = address ? strtoull(address, NULL, 16) : 0;
+        place.bits = (uint32_t)strtoul(bits, NULL, 16);
+        fbw_result_add_wrong(result, place);
+    }
+}
+
 static int result_from_json(const json_t *object, struct fbw_result *result, struct fbw_error *err)
 {
     size_t axis_count;
@@ -93,6 +127,7 @@ static int result_from_json(const json_t *object, struct fbw_result *result, str
     if (axis_count && axis_count != result->value_count)
         return fbw_fail(err, "\"axis\" has %zu entries for %zu values", axis_count,
                         result->value_count);
+    get_places(object, result);
     return 0;
 }
 

@@ -60,6 +60,7 @@ struct fbw_test_info {
     int revision;          /* Rises when a change to the test moves its figure. */
     bool headline;         /* Kept in the report, the history and the metrics. */
     bool lower_is_better;
+    bool uses_cublas;     /* Which may first have to come from a slow file system. */
     bool crosses_sockets; /* It uses another socket's memory, so no other GPU may copy meanwhile. */
 };
 

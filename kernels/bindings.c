@@ -6,6 +6,7 @@
 #define PAGEABLE .uses_host = true, .host = FBW_PAGEABLE
 #define REMOTE .uses_host = true, .host = FBW_REMOTE
 #define ONE_WAY fbw_measure_one_way, .prepare = fbw_prepare_one_way
+#define TENSOR fbw_measure_tensor, .launch = fbw_launch_product
 #define ENGINE .launch = fbw_launch_memcpy
 #define KERNEL .launch = fbw_launch_resident_copy
 
@@ -30,7 +31,15 @@ static const struct fbw_binding bindings[] = {
     {FBW_LATENCY_L2,     fbw_measure_latency,    .launch = fbw_launch_chase, .cached = true},
     {FBW_COMPUTE_FMA,    fbw_measure_fma,        .launch = fbw_launch_fma},
     {FBW_MAP_SM,         fbw_measure_sm_map,     .launch = fbw_launch_sm_turns},
+    {FBW_MAP_TENSOR,     fbw_measure_tensor_map, .launch = fbw_launch_sm_products},
     {FBW_MAP_MEMORY,     fbw_measure_memory_map, .launch = fbw_launch_read, .tunings = {{256, 64}}},
+    {FBW_MEMTEST_COVERAGE, fbw_measure_memtest,  .launch = fbw_launch_march},
+
+    {FBW_COMPUTE_BF16, TENSOR, .number = FBW_BF16},
+    {FBW_COMPUTE_FP16, TENSOR, .number = FBW_FP16},
+    {FBW_COMPUTE_TF32, TENSOR, .number = FBW_TF32},
+    {FBW_COMPUTE_FP8,  TENSOR, .number = FBW_FP8},
+    {FBW_COMPUTE_FP64, TENSOR, .number = FBW_FP64},
 
     {FBW_HOST_H2D,            ONE_WAY, ENGINE, PINNED,   .direction = FBW_UP},
     {FBW_HOST_D2H,            ONE_WAY, ENGINE, PINNED,   .direction = FBW_DOWN},

@@ -58,17 +58,20 @@ FBW_SHARED uint32_t fbw_next_node(uint32_t node, uint32_t nodes)
 enum fbw_form {
     FBW_FORM_WORDS,
     FBW_FORM_FLOATS,
-    FBW_FORM_TRIAD,     /* Of the floats of `seed` and of `~seed`. */
-    FBW_FORM_ITERATED,  /* The floats after `size` rounds. */
-    FBW_FORM_SPACED,    /* Every `size`-th word, over the words of `~seed`. */
-    FBW_FORM_REVERSED,  /* Of `size` words. */
-    FBW_FORM_TRANSPOSED /* Of `size` rows of `columns` words. */
+    FBW_FORM_TRIAD,      /* Of the floats of `seed` and of `~seed`. */
+    FBW_FORM_ITERATED,   /* The floats after `size` rounds. */
+    FBW_FORM_SPACED,     /* Every `size`-th word, over the words of `~seed`. */
+    FBW_FORM_REVERSED,   /* Of `size` words. */
+    FBW_FORM_TRANSPOSED, /* Of `size` rows of `columns` words. */
+    FBW_FORM_CONSTANT,   /* This and the next are the memory test's alone. */
+    FBW_FORM_ADDRESS     /* Each pair of words holds its own. */
 };
 
 /* What a whole buffer holds. It is stated apart from the kernels' indexing, which it so checks. */
 struct fbw_image {
     enum fbw_form form;
     uint32_t seed, size, columns;
+    uint32_t mask; /* In the memory test, the bits that are inverted in every word. */
 };
 
 FBW_SHARED uint32_t fbw_image_word(struct fbw_image image, uint32_t index)
@@ -92,6 +95,21 @@ FBW_SHARED uint32_t fbw_image_word(struct fbw_image image, uint32_t index)
     default:
         return fbw_word(image.seed, index);
     }
+}
+
+/* In the memory test, `size` is the MiB at which the buffer begins. */
+FBW_SHARED uint64_t fbw_memtest_address(struct fbw_image image, uint32_t index)
+{
+    return ((uint64_t)image.size << 20) + (uint64_t)index * sizeof(uint32_t);
+}
+
+FBW_SHARED uint32_t fbw_memtest_word(struct fbw_image image, uint32_t index)
+{
+    if (image.form == FBW_FORM_CONSTANT)
+        return image.mask;
+    if (image.form == FBW_FORM_ADDRESS)
+        return (uint32_t)(fbw_memtest_address(image, index & ~1U) >> index % 2 * 32) ^ image.mask;
+    return fbw_word(image.seed, index) ^ image.mask;
 }
 
 /* The words that a reading kernel must add up, likewise stated apart from its indexing. */

@@ -116,7 +116,8 @@ static int create_context(struct fbw_device *device, struct fbw_device_error *er
     device->warps_max = attribute(device, cudaDevAttrMaxThreadsPerMultiProcessor) / FBW_WARP;
     device->bus_bits = attribute(device, cudaDevAttrGlobalMemoryBusWidth);
     device->l2_bytes = attribute(device, cudaDevAttrL2CacheSize);
-    device->shares_host_memory = attribute(device, cudaDevAttrIntegrated);
+    device->capability = 10 * attribute(device, cudaDevAttrComputeCapabilityMajor) +
+                         attribute(device, cudaDevAttrComputeCapabilityMinor);
     for (struct fbw_stream *stream = device->streams; stream < device->streams + FBW_STREAMS;
          stream++) {
         cudaStreamCreateWithFlags(&stream->handle, cudaStreamNonBlocking);
@@ -155,6 +156,8 @@ int fbw_device_open(struct fbw_device *device, const char *uuid, struct fbw_devi
     device->injects_flips = options.injects_flips;
     if (find_ordinal(uuid, &device->ordinal, err) < 0 || create_context(device, err) < 0)
         return -1;
+    device->may_take_all =
+        options.buffer_bytes == FBW_BUFFER_BYTES_MAX && !attribute(device, cudaDevAttrIntegrated);
     device->seed = fbw_word((uint32_t)time(NULL), (uint32_t)(uintptr_t)device);
     return allocate_buffers(device, options.buffer_bytes, err);
 }
@@ -166,9 +169,9 @@ void fbw_device_close(struct fbw_device *device)
     cudaSetDevice(device->ordinal);
     for (int i = 0; i < FBW_BUFFERS; i++)
         cudaFree(device->buffers[i]);
-    for (size_t i = 0; i < device->spare_count; i++)
-        cudaFree(device->spare_gibs[i]);
-    free(device->spare_gibs);
+    FBW_EACH (spare, device->spare_gibs.items, device->spare_gibs.count)
+        cudaFree(spare->start);
+    free(device->spare_gibs.items);
     cudaFree(device->counters);
     cudaFreeHost(device->counters_read);
     cudaFreeHost(device->gate);

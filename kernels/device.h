@@ -19,18 +19,26 @@ struct fbw_stream {
     cudaEvent_t handover; /* For another stream to wait on. It keeps no time. */
 };
 
+struct fbw_regions {
+    struct fbw_region {
+        char *start;
+        size_t bytes;
+    } * items;
+    size_t count;
+};
+
 struct fbw_device {
     int ordinal;
     int sm_count, warps_max, bus_bits;
+    int capability; /* 90 for 9.0. */
     size_t l2_bytes;
-    bool shares_host_memory;
+    bool may_take_all; /* Of its free memory; not where that is the host's too. */
     bool injects_flips;
     uint32_t seed;
     struct fbw_stream streams[FBW_STREAMS]; /* Filling and checking use the first. */
     char *buffers[FBW_BUFFERS];
     size_t buffer_bytes;
-    char **spare_gibs; /* The rest of its memory, once that has been mapped. */
-    size_t spare_count;
+    struct fbw_regions spare_gibs; /* The rest of its memory, once that has been mapped. */
     struct fbw_counters *counters;
     struct fbw_counters *counters_read; /* Pinned. */
     uint32_t *gate;                     /* Pinned. */

@@ -4,7 +4,7 @@
 
 #include "common/stats.h"
 
-enum { FLIPPED_WORD = 64, FMA_ROUNDS = 4096, TIMINGS_MAX = 3 };
+enum { FMA_ROUNDS = 4096, TIMINGS_MAX = 3 };
 
 /* On an idle GPU the median launch is within 2% of the quickest. */
 static const double STEADY_RATIO = 1.05;
@@ -43,7 +43,7 @@ void fbw_inject_flip_at(struct fbw_device *device, void *word)
 
 void fbw_inject_flip(struct fbw_device *device, void *buffer)
 {
-    fbw_inject_flip_at(device, (uint32_t *)buffer + FLIPPED_WORD);
+    fbw_inject_flip_at(device, (uint32_t *)buffer + FBW_FLIPPED_WORD);
 }
 
 double fbw_elapsed_s(cudaEvent_t start, cudaEvent_t end)

@@ -11,6 +11,8 @@ struct fbw_image fbw_fresh_image(struct fbw_device *device, enum fbw_form form);
 void fbw_fill(struct fbw_device *device, void *buffer, size_t bytes, struct fbw_image image);
 void fbw_fill_input(struct fbw_device *device, void *buffer, size_t bytes, struct fbw_image image);
 
+enum { FBW_FLIPPED_WORD = 64, FBW_FLIPPED_SM = 5 };
+
 /* These do nothing unless the device was opened with `injects_flips`. The first flips a bit in the
  * given word, the second in a word of the buffer that every pattern touches. fbw_fill_input calls
  * it on its own; a test that has no input calls it on its output. */

@@ -31,21 +31,11 @@ static __global__ void chase(const uint32_t *from, uint32_t nodes, struct fbw_co
     counters->sums[0].read += sum;
 }
 
-static __device__ uint32_t sm_number()
-{
-    uint32_t sm;
-    asm volatile("mov.u32 %0, %%smid;" : "=r"(sm));
-    return sm % FBW_SMS_MAX;
-}
-
-/* The first block on each SM waits for its turn and gets that number; the others get -1. Only
- * blocks that already run hold tickets, so the wait ends however blocks are scheduled. */
+/* Only blocks that already run hold tickets, so the wait ends however blocks are scheduled. */
 static __device__ int await_turn(uint32_t sm, struct fbw_counters *counters)
 {
-    if (atomicExch(&counters->sm_claimed[sm], 1))
-        return -1;
-    uint32_t ticket = atomicAdd(&counters->tickets, 1);
-    while (*(volatile uint32_t *)&counters->turn != ticket)
+    int ticket = take_ticket(sm, counters);
+    while (ticket >= 0 && *(volatile int *)&counters->turn != ticket)
         __nanosleep(2000);
     return ticket;
 }

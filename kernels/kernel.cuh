@@ -33,6 +33,19 @@ static __device__ __forceinline__ uint64_t now_ns()
     return time_ns;
 }
 
+static __device__ __forceinline__ uint32_t sm_number()
+{
+    uint32_t sm;
+    asm volatile("mov.u32 %0, %%smid;" : "=r"(sm));
+    return sm % FBW_SMS_MAX;
+}
+
+/* The first block on each SM gets the next number from 0; the others get -1. */
+static __device__ __forceinline__ int take_ticket(uint32_t sm, struct fbw_counters *counters)
+{
+    return atomicExch(&counters->sm_claimed[sm], 1) ? -1 : (int)atomicAdd(&counters->tickets, 1);
+}
+
 static __device__ __forceinline__ struct fbw_sum *warp_sum(struct fbw_counters *counters)
 {
     uint32_t block = blockIdx.y * gridDim.x + blockIdx.x;

@@ -6,8 +6,10 @@
 #include <cuda_runtime_api.h>
 
 #include "kernels/pattern.h"
+#include "kernels/product.h"
 
 enum { FBW_SUMS = 1024, FBW_SMS_MAX = 1024, FBW_CHASE_STEPS = 4096, FBW_CHASE_NODE_BYTES = 128 };
+enum { FBW_WRONG_WORDS_KEPT = 64 }; /* A stuck bit takes one in every second pass. */
 
 /* Part of a checksum. Each has a cache line of its own, which spreads the additions over all slices
  * of the L2 cache: packed together they cost an H200 up to a tenth of its bandwidth. */
@@ -21,9 +23,13 @@ struct fbw_sum {
 struct fbw_counters {
     struct fbw_sum sums[FBW_SUMS];
     unsigned long long wrong_words;
-    uint32_t node; /* Where a pointer chase stands. */
+    struct fbw_wrong_word {
+        uint64_t address;
+        uint32_t bits;
+    } first_wrong[FBW_WRONG_WORDS_KEPT]; /* Of the memory test. */
+    uint32_t node;                       /* Where a pointer chase stands. */
     uint32_t tickets, turn, sm_claimed[FBW_SMS_MAX];
-    uint32_t sm_elapsed_ns[FBW_SMS_MAX];
+    uint32_t sm_elapsed_ns[FBW_SMS_MAX], sm_slot[FBW_SMS_MAX], sm_wrong_words[FBW_SMS_MAX];
 };
 
 /* How a kernel of stream.cu covers its buffer, which sets the bytes in flight. Too few leave the
@@ -40,7 +46,9 @@ struct fbw_work {
     const void *from, *with;
     size_t bytes; /* Of each of those buffers. */
     struct fbw_counters *counters;
-    struct fbw_image image;
+    struct fbw_image image, next_image;
+    bool descends;
+    struct fbw_product product;
     struct fbw_word_set words;
     uint32_t repeats; /* Passes over the buffer, or rounds of arithmetic. */
     struct fbw_tuning tuning;
@@ -75,5 +83,15 @@ fbw_launcher fbw_launch_fma;      /* `repeats` rounds on each float; `to` may be
 fbw_launcher fbw_launch_chain;    /* Links the nodes of `to`. */
 fbw_launcher fbw_launch_chase;    /* Takes the next FBW_CHASE_STEPS steps, adding up the nodes. */
 fbw_launcher fbw_launch_sm_turns; /* One SM after another reads the next `bytes` of `from`. */
+
+/* tensor.cu */
+fbw_launcher fbw_launch_operands;       /* Writes those of `product`. */
+fbw_launcher fbw_launch_expect_product; /* Writes a sum for each column, reading no operand. */
+fbw_launcher fbw_launch_check_product;  /* Counts the columns of `from` that miss `with`'s sums. */
+fbw_launcher fbw_launch_sm_products;    /* Each SM writes its own to a slot of `to`. */
+fbw_launcher fbw_launch_check_sm_products; /* Counts each SM's wrong words there. */
+
+/* memtest.cu */
+fbw_launcher fbw_launch_march; /* Checks `image` in `from`, if given, and writes `next_image`. */
 
 #endif

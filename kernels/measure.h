@@ -2,6 +2,7 @@
 #ifndef FBW_MEASURE_H
 #define FBW_MEASURE_H
 
+#include "kernels/cublas.h"
 #include "kernels/harness.h"
 #include "kernels/hostmem.h"
 
@@ -11,6 +12,7 @@ struct fbw_load;
 struct fbw_tester {
     struct fbw_device device;
     struct fbw_hostmem host;
+    struct fbw_cublas cublas;
     enum fbw_suite suite;
     int headline_samples;
     struct fbw_results ready; /* What the last measurement gave, until each result is asked for. */
@@ -38,6 +40,7 @@ struct fbw_binding {
     enum fbw_form result;                       /* What it leaves in the one that it writes. */
     struct fbw_tuning tunings[FBW_TUNINGS_MAX]; /* The fastest on this card is measured. */
     bool cached;                                /* Its data is to stay in the L2 cache. */
+    enum fbw_number number;                     /* That it multiplies. */
 
     bool uses_host;
     enum fbw_hostmem_kind host;
@@ -51,14 +54,20 @@ const struct fbw_binding *fbw_binding_of(enum fbw_test test);
 /* Samples of a figure that is no headline, and of one point of a curve or map. */
 enum { FBW_SAMPLES = 5, FBW_POINT_SAMPLES = 3 };
 
+/* load.c: pins the host's buffers, and loads cuBLAS with its kernel. */
+int fbw_prepare_load(struct fbw_tester *tester, struct fbw_device_error *err);
+
 /* measure_memory.c */
 fbw_measurement fbw_measure_stream, fbw_measure_pattern, fbw_measure_warps;
 
 /* measure_inside.c */
-fbw_measurement fbw_measure_l2, fbw_measure_latency, fbw_measure_fma;
+fbw_measurement fbw_measure_l2, fbw_measure_latency, fbw_measure_fma, fbw_measure_tensor;
 
 /* measure_map.c */
-fbw_measurement fbw_measure_sm_map, fbw_measure_memory_map;
+fbw_measurement fbw_measure_sm_map, fbw_measure_tensor_map, fbw_measure_memory_map;
+
+/* measure_memtest.c */
+fbw_measurement fbw_measure_memtest;
 
 /* measure_link.c */
 fbw_measurement fbw_prepare_one_way, fbw_measure_one_way, fbw_measure_duplex, fbw_measure_sizes;

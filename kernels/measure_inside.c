@@ -1,5 +1,6 @@
 /* The L2 cache, load latency and arithmetic. */
 #include "kernels/measure.h"
+#include "kernels/products.h"
 
 /* A quarter of the cache, since a partitioned one keeps a copy of a line in each half. */
 void fbw_measure_l2(struct fbw_tester *tester, const struct fbw_binding *binding)
@@ -69,4 +70,22 @@ void fbw_measure_fma(struct fbw_tester *tester, const struct fbw_binding *bindin
                                                                     fbw_fma_image(&work, input))};
     double operations = 2.0 * work.repeats * (double)work.bytes / sizeof(float);
     fbw_results_put(&tester->ready, fbw_rate_result(binding->test, &timing, operations, checked));
+}
+
+/* The burst ends within some tens of milliseconds, before the power cap has taken hold. */
+void fbw_measure_tensor(struct fbw_tester *tester, const struct fbw_binding *binding)
+{
+    struct fbw_device *device = &tester->device;
+    struct fbw_work work;
+    if (!fbw_multiplies(device, binding->number) ||
+        fbw_lay_out_product(device, &tester->cublas, binding->number, FBW_FOR_BURST, &work) < 0)
+        return;
+    struct fbw_timing timing = fbw_time_steady(device, &work, FBW_SAMPLES);
+    if (tester->cublas.has_failed)
+        return;
+    fbw_inject_flip(device, work.to);
+    fbw_queue_product_check(&work, device->streams[0].handle);
+    struct fbw_checked checked = {work.bytes, (double)fbw_read_counters(device)->wrong_words};
+    fbw_results_put(&tester->ready, fbw_rate_result(binding->test, &timing,
+                                                    fbw_product_operations(work.product), checked));
 }

@@ -7,10 +7,12 @@
 #include "common/memory.h"
 #include "common/stats.h"
 #include "kernels/measure.h"
+#include "kernels/regions.h"
 
 enum { RETRIES_MAX = 6 };
-static const double SUSPECT_SHARE =
-    0.96; /* Of the median. Healthy SMs and regions lie within 2%. */
+
+/* Of the median. Healthy SMs and regions lie within 2%. */
+static const double SUSPECT_SHARE = 0.96;
 
 /* The rate under which one of these is sampled again. */
 static double suspect_below(const double *rates, size_t count)
@@ -23,18 +25,25 @@ static double suspect_below(const double *rates, size_t count)
 
 /* The SMs that took part, in the order of their numbers. */
 struct sm_map {
+    double amount; /* The bytes or operations of one SM in one launch. */
+    /* Counts what the launch that just ended got wrong. */
+    void (*verify)(struct fbw_device *device, const struct fbw_work *work, struct sm_map *map);
     int numbers[FBW_SMS_MAX];
     double rates[FBW_SMS_MAX];
     size_t count;
     double mismatches;
+    bool is_wrong[FBW_SMS_MAX]; /* By number. */
 };
 
 /* Runs the SMs that are not `excused`, and gives their rates by number; 0 for the others. The fill
- * pushes what an earlier launch read out of the L2 cache. */
+ * pushes what an earlier launch read out of the L2 cache, or wipes what it wrote. */
 static void sample_sms(struct fbw_device *device, const struct fbw_work *work,
                        const uint32_t *excused, struct sm_map *map, double *rates)
 {
-    fbw_fill_input(device, device->buffers[0], device->buffer_bytes, work->image);
+    if (work->from)
+        fbw_fill_input(device, device->buffers[0], device->buffer_bytes, work->image);
+    else
+        fbw_fill(device, work->to, work->bytes, work->image);
     fbw_clear_counters(device);
     if (excused)
         cudaMemcpyAsync(device->counters->sm_claimed, excused, sizeof device->counters->sm_claimed,
@@ -42,10 +51,8 @@ static void sample_sms(struct fbw_device *device, const struct fbw_work *work,
     work->launch(work, device->streams[0].handle);
     const struct fbw_counters *counters = fbw_read_counters(device);
     for (int sm = 0; sm < FBW_SMS_MAX; sm++)
-        rates[sm] =
-            counters->sm_elapsed_ns[sm] ? (double)work->bytes / counters->sm_elapsed_ns[sm] : 0;
-    map->mismatches += fbw_count_wrong_sums(device, work->image.seed,
-                                            fbw_all_words(counters->tickets * work->bytes), 1);
+        rates[sm] = counters->sm_elapsed_ns[sm] ? map->amount / counters->sm_elapsed_ns[sm] : 0;
+    map->verify(device, work, map);
 }
 
 static void sample_all_sms(struct fbw_device *device, const struct fbw_work *work,
@@ -88,6 +95,26 @@ static bool sample_suspect_sms(struct fbw_device *device, const struct fbw_work 
     return true;
 }
 
+static struct fbw_result map_sms(struct fbw_device *device, enum fbw_test test,
+                                 const struct fbw_work *work, struct sm_map *map)
+{
+    sample_all_sms(device, work, map);
+    for (int i = 0; i < RETRIES_MAX && sample_suspect_sms(device, work, map); i++)
+        continue;
+    struct fbw_checked checked = {work->bytes, map->mismatches};
+    struct fbw_result result = fbw_map_result(test, map->rates, NULL, map->count, checked);
+    for (int sm = 0; sm < FBW_SMS_MAX; sm++)
+        if (map->is_wrong[sm])
+            fbw_result_add_wrong(&result, (struct fbw_wrong_place){.sm = sm});
+    return result;
+}
+
+static void verify_reads(struct fbw_device *device, const struct fbw_work *work, struct sm_map *map)
+{
+    size_t bytes = device->counters_read->tickets * work->bytes;
+    map->mismatches += fbw_count_wrong_sums(device, work->image.seed, fbw_all_words(bytes), 1);
+}
+
 void fbw_measure_sm_map(struct fbw_tester *tester, const struct fbw_binding *binding)
 {
     struct fbw_device *device = &tester->device;
@@ -98,52 +125,51 @@ void fbw_measure_sm_map(struct fbw_tester *tester, const struct fbw_binding *bin
                             .image = fbw_fresh_image(device, FBW_FORM_WORDS),
                             .sm_count = device->sm_count,
                             .counters = device->counters};
-    struct sm_map map = {0};
-    sample_all_sms(device, &work, &map);
-    for (int i = 0; i < RETRIES_MAX && sample_suspect_sms(device, &work, &map); i++)
-        continue;
-    struct fbw_checked checked = {work.bytes, map.mismatches};
-    fbw_results_put(&tester->ready,
-                    fbw_map_result(binding->test, map.rates, NULL, map.count, checked));
+    struct sm_map map = {.amount = (double)work.bytes, .verify = verify_reads};
+    fbw_results_put(&tester->ready, map_sms(device, binding->test, &work, &map));
 }
 
-/* The driver scrubs freed memory with the copy engines, which halves uploads for some tenths of a
- * second. So what is taken here is kept until the card is closed. */
-static void take_free_memory(struct fbw_device *device)
+static void verify_products(struct fbw_device *device, const struct fbw_work *work,
+                            struct sm_map *map)
 {
-    size_t free_bytes = 0, total_bytes = 0;
-    cudaMemGetInfo(&free_bytes, &total_bytes);
-    for (; free_bytes >= FBW_GIB + FBW_RESERVE_BYTES; free_bytes -= FBW_GIB) {
-        void *start = NULL;
-        cudaError_t code = cudaMalloc(&start, FBW_GIB);
-        if (code == cudaErrorMemoryAllocation)
-            cudaGetLastError(); /* It was taken meanwhile, which is no fault. */
-        if (code != cudaSuccess)
-            return;
-        *FBW_APPEND(device->spare_gibs, device->spare_count) = start;
+    const struct fbw_counters *counters = device->counters_read;
+    size_t flipped_at = (size_t)counters->sm_slot[FBW_FLIPPED_SM] * FBW_SM_PRODUCT_WORDS;
+    if (counters->sm_elapsed_ns[FBW_FLIPPED_SM])
+        fbw_inject_flip(device, (float *)work->to + flipped_at);
+    fbw_launch_check_sm_products(work, device->streams[0].handle);
+    counters = fbw_read_counters(device);
+    for (int sm = 0; sm < FBW_SMS_MAX; sm++) {
+        map->mismatches += counters->sm_wrong_words[sm];
+        map->is_wrong[sm] |= counters->sm_wrong_words[sm] > 0;
     }
 }
 
-struct region {
-    char *start;
-    struct fbw_image image;
-};
-
-static struct region *list_regions(const struct fbw_device *device, size_t bytes, size_t *count)
+/* It needs no library. No sum passes 2^24: 15 x 15 x 32 x 2,048 is less. */
+void fbw_measure_tensor_map(struct fbw_tester *tester, const struct fbw_binding *binding)
 {
-    size_t own = FBW_BUFFERS * (device->buffer_bytes / bytes), at = 0;
-    struct region *regions = fbw_alloc(own + device->spare_count, sizeof *regions);
-    for (int i = 0; i < FBW_BUFFERS; i++)
-        for (size_t offset = 0; offset < device->buffer_bytes; offset += bytes)
-            regions[at++].start = device->buffers[i] + offset;
-    for (size_t i = 0; i < device->spare_count; i++)
-        regions[at++].start = device->spare_gibs[i];
-    *count = at;
-    return regions;
+    struct fbw_device *device = &tester->device;
+    struct fbw_image wiped = fbw_fresh_image(device, FBW_FORM_WORDS);
+    struct fbw_work work = {.launch = binding->launch,
+                            .to = device->buffers[1],
+                            .bytes = sizeof(float) * FBW_SM_PRODUCT_WORDS * device->sm_count,
+                            .image = wiped,
+                            .product = {.number = FBW_FP16,
+                                        .seed = wiped.seed,
+                                        .side = FBW_SM_TILES * FBW_TILE,
+                                        .depth = FBW_TILE,
+                                        .magnitude = 15,
+                                        .scale = 2048},
+                            .sm_count = device->sm_count,
+                            .counters = device->counters};
+    struct sm_map map = {.amount = 2.0 * FBW_SM_PRODUCT_WORDS * FBW_TILE * work.product.scale,
+                         .verify = verify_products};
+    if (work.bytes <= device->buffer_bytes)
+        fbw_results_put(&tester->ready, map_sms(device, binding->test, &work, &map));
 }
 
 static double time_region(struct fbw_device *device, const struct fbw_binding *binding,
-                          const struct region *region, struct fbw_checked *checked)
+                          const struct fbw_region *region, struct fbw_image image,
+                          struct fbw_checked *checked)
 {
     size_t bytes = checked->buffer_bytes;
     struct fbw_work work = {.launch = binding->launch,
@@ -154,9 +180,9 @@ static double time_region(struct fbw_device *device, const struct fbw_binding *b
                             .counters = device->counters};
     struct fbw_timing timing = fbw_time(device, &work, FBW_POINT_SAMPLES);
     double wrong_sums =
-        fbw_count_wrong_sums(device, region->image.seed, fbw_all_words(bytes), timing.launches);
+        fbw_count_wrong_sums(device, image.seed, fbw_all_words(bytes), timing.launches);
     checked->mismatches +=
-        fmax(wrong_sums, fbw_count_wrong_words(device, region->start, bytes, region->image));
+        fmax(wrong_sums, fbw_count_wrong_words(device, region->start, bytes, image));
     return fbw_rate_result(binding->test, &timing, (double)bytes, *checked).median;
 }
 
@@ -165,28 +191,29 @@ void fbw_measure_memory_map(struct fbw_tester *tester, const struct fbw_binding 
 {
     struct fbw_device *device = &tester->device;
     struct fbw_checked checked = {.buffer_bytes = fbw_smaller(device->buffer_bytes, FBW_GIB)};
-    /* Smaller buffers mean that little is free; shared memory is the host's too. */
-    if (checked.buffer_bytes == FBW_GIB && !device->shares_host_memory)
-        take_free_memory(device);
-    size_t count;
-    struct region *regions = list_regions(device, checked.buffer_bytes, &count);
+    struct fbw_regions listed = fbw_list_regions(device);
+    struct fbw_region *regions = listed.items;
+    size_t count = listed.count;
+    struct fbw_image *images = fbw_alloc(count, sizeof *images);
     for (size_t i = 0; i < count; i++) {
-        regions[i].image = fbw_fresh_image(device, FBW_FORM_WORDS);
-        fbw_fill_input(device, regions[i].start, checked.buffer_bytes, regions[i].image);
+        images[i] = fbw_fresh_image(device, FBW_FORM_WORDS);
+        fbw_fill_input(device, regions[i].start, checked.buffer_bytes, images[i]);
     }
     double *rates = fbw_alloc(count, sizeof *rates);
     for (size_t i = 0; i < count; i++)
-        rates[i] = time_region(device, binding, &regions[i], &checked);
+        rates[i] = time_region(device, binding, &regions[i], images[i], &checked);
     /* A second sample finds the same wrong words again, so it counts only if the first had none. */
     struct fbw_checked again = checked;
     double limit = suspect_below(rates, count);
     for (int retry = 0; retry < RETRIES_MAX; retry++)
         for (size_t i = 0; i < count; i++)
             if (rates[i] < limit)
-                rates[i] = fmax(rates[i], time_region(device, binding, &regions[i], &again));
+                rates[i] =
+                    fmax(rates[i], time_region(device, binding, &regions[i], images[i], &again));
     if (checked.mismatches == 0)
         checked.mismatches = again.mismatches;
     fbw_results_put(&tester->ready, fbw_map_result(binding->test, rates, NULL, count, checked));
     free(regions);
+    free(images);
     free(rates);
 }

@@ -28,7 +28,8 @@ struct fbw_tester_info fbw_tester_info(const struct fbw_tester *tester)
     return (struct fbw_tester_info){
         .sm_count = tester->device.sm_count,
         .memory_bus_bits = tester->device.bus_bits ? (double)tester->device.bus_bits : NAN,
-        .numa_local = tester->host.numa_local};
+        .numa_local = tester->host.numa_local,
+        .tensor_limit = *tester->cublas.limit.text ? tester->cublas.limit.text : NULL};
 }
 
 void fbw_tester_close(struct fbw_tester *tester)
@@ -37,9 +38,10 @@ void fbw_tester_close(struct fbw_tester *tester)
         return;
     struct fbw_result unwanted;
     struct fbw_device_error ignored;
-    if (tester->load)
-        fbw_tester_finish_load(tester, &unwanted, &ignored);
+    fbw_tester_stop_load(tester);
+    fbw_tester_finish_load(tester, &unwanted, &ignored);
     fbw_results_clear(&tester->ready);
+    fbw_cublas_close(&tester->cublas);
     fbw_hostmem_close(&tester->host);
     fbw_device_close(&tester->device);
     free(tester);
@@ -68,6 +70,8 @@ int fbw_tester_prepare(struct fbw_tester *tester, enum fbw_test test, struct fbw
     cudaSetDevice(tester->device.ordinal);
     if (fbw_hostmem_provide(&tester->host, &tester->device, kinds, err) < 0)
         return -1;
+    if (phase == FBW_PHASE_SUSTAINED)
+        return fbw_prepare_load(tester, err);
     if (phase == FBW_PHASE_TOGETHER)
         lay_out(tester, fbw_binding_of(test));
     return fbw_device_check(&tester->device, fbw_tests[test].name, err);

@@ -36,6 +36,7 @@ struct fbw_tester_setup {
 struct fbw_tester_info {
     double sm_count, memory_bus_bits;
     double numa_local; /* 1 if the host buffers made so far are really on `numa_node`, else 0. */
+    const char *tensor_limit; /* Why cuBLAS did not multiply, or NULL. It is the tester's. */
 };
 
 /* It also binds the process to the GPU's NUMA node. */
@@ -58,11 +59,26 @@ int fbw_tester_run(struct fbw_tester *tester, enum fbw_test test, struct fbw_res
 int fbw_tester_run_node(enum fbw_test test, struct fbw_device_options options,
                         struct fbw_result *result, struct fbw_device_error *err);
 
-/* Starts about `duration_s` of memory, arithmetic and host-link load and returns at once, so that
- * the caller can read links and clocks under it. Finishing waits, verifies, and gives the copy
- * bandwidth under that load as a result of FBW_SUSTAINED_BANDWIDTH. No test may run between. */
-int fbw_tester_start_load(struct fbw_tester *tester, double duration_s,
+enum fbw_load_kind {
+    FBW_LOAD_MIXED,    /* Copies and arithmetic in turn, with the host link busy both ways. */
+    FBW_LOAD_COPIES,   /* Heats the memory: each copy is checked, in place of the arithmetic. */
+    FBW_LOAD_PRODUCTS, /* Heats the chip: checked matrix products. Without cuBLAS it is mixed. */
+};
+
+struct fbw_load_setup {
+    enum fbw_load_kind kind;
+    double start_s; /* By fbw_now_s; 0 for as soon as it is laid out. */
+    double duration_s;
+    double period_s; /* If not 0, the GPU idles in the second half of each. */
+};
+
+/* Starts a load and returns at once, so that the caller can read links and clocks under it.
+ * Stopping cuts it short. Finishing waits, verifies, and gives the rate as a result of
+ * FBW_SUSTAINED_BANDWIDTH or FBW_SUSTAINED_BF16; products on a card without BF16 give mismatches
+ * alone. No test may run between. */
+int fbw_tester_start_load(struct fbw_tester *tester, struct fbw_load_setup setup,
                           struct fbw_device_error *err);
+void fbw_tester_stop_load(struct fbw_tester *tester);
 int fbw_tester_finish_load(struct fbw_tester *tester, struct fbw_result *result,
                            struct fbw_device_error *err);
 

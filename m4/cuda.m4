@@ -55,7 +55,8 @@ done
 AS_IF([test -z "$nvml_include"],
     [AC_MSG_ERROR([nvml.h is not under $cuda_home: install cuda-nvml-dev (apt, conda-forge) or cuda-nvml-devel (dnf), and name its folder with --with-nvml=DIR if need be])])
 CUDA_CFLAGS="-idirafter $cuda_include -idirafter $nvml_include"
-CUDA_LIBS="$cuda_lib/libcudart_static.a -lstdc++ -ldl -lrt"
+dnl The path lets the worker find cuBLAS where no module is loaded, as in a health check.
+CUDA_LIBS="$cuda_lib/libcudart_static.a -lstdc++ -ldl -lrt -Wl,--enable-new-dtags,-rpath,$cuda_lib"
 ])
 
 dnl PTX of the newest architecture lets a driver compile the kernels for later cards.

@@ -190,9 +190,13 @@ static void load(void *state, const struct fbw_order *order, struct fbw_reply *r
     struct simulator *sim = state;
     if (!survive(sim, order->gpu, reply))
         return;
-    struct fbw_order copying = *order;
-    copying.test = FBW_SUSTAINED_BANDWIDTH;
-    measure(sim, &copying, reply);
+    struct fbw_order turn = *order;
+    turn.test = order->verb == FBW_DO_SUSTAIN ? order->test : FBW_SUSTAINED_BANDWIDTH;
+    measure(sim, &turn, reply);
+    if (turn.test == FBW_SUSTAINED_BF16) {
+        turn.test = FBW_SUSTAINED_POWER;
+        measure(sim, &turn, reply);
+    }
     fbw_server_gpu(&sim->server, order->gpu, &reply->gpu);
 
     sim->loaded_s += order->duration_s;

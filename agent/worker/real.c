@@ -15,6 +15,7 @@
 #include "agent/worker/backend.h"
 #include "agent/worker/cuda_error.h"
 #include "agent/worker/enumerate.h"
+#include "agent/worker/sustain.h"
 #include "common/memory.h"
 #include "kernels/tester.h"
 
@@ -192,6 +193,7 @@ static void read_tester(const struct real *real, struct fbw_facts *facts)
     fbw_set_fact(facts, FBW_FACT_SM_COUNT, info.sm_count);
     fbw_set_fact(facts, FBW_FACT_MEMORY_BUS_BITS, info.memory_bus_bits);
     fbw_set_fact(facts, FBW_FACT_NUMA_LOCAL, isnan(real->numa_node) ? NAN : info.numa_local);
+    fbw_set_fact_text(facts, FBW_FACT_TENSOR_LIMIT, info.tensor_limit);
 }
 
 static void open_gpu(void *state, const struct fbw_order *order, struct fbw_reply *reply)
@@ -250,6 +252,8 @@ static void run(void *state, const struct fbw_order *order, struct fbw_reply *re
     if (is_open(real, reply) &&
         conclude(real, fbw_tester_run(real->tester, order->test, &result, &err), &err, reply))
         fbw_results_put(&reply->gpu.results, result);
+    if (real->tester && fbw_tests[order->test].uses_cublas)
+        read_tester(real, &reply->gpu.facts);
 }
 
 /* False if it is worth trying again for longer. */
@@ -257,7 +261,8 @@ static bool load_once(struct real *real, double duration_s, struct fbw_reply *re
 {
     struct fbw_device_error err = {0};
     struct fbw_result result;
-    if (!conclude(real, fbw_tester_start_load(real->tester, duration_s, &err), &err, reply))
+    struct fbw_load_setup setup = {.kind = FBW_LOAD_MIXED, .duration_s = duration_s};
+    if (!conclude(real, fbw_tester_start_load(real->tester, setup, &err), &err, reply))
         return true;
     bool was_read = fbw_read_under_load(&real->nvml, &real->path, duration_s, &reply->gpu.facts);
     if (!conclude(real, fbw_tester_finish_load(real->tester, &result, &err), &err, reply))
@@ -274,6 +279,18 @@ static void load(void *state, const struct fbw_order *order, struct fbw_reply *r
     while (is_open(state, reply) && !load_once(state, duration_s, reply) &&
            4 * duration_s <= longest_retry_s)
         duration_s *= 4;
+}
+
+static void sustain(void *state, const struct fbw_order *order, struct fbw_reply *reply)
+{
+    struct real *real = state;
+    struct fbw_device_error err = {0};
+    if (!is_open(real, reply))
+        return;
+    conclude(real, fbw_sustain(real->tester, &real->nvml, &real->path, order, &reply->gpu, &err),
+             &err, reply);
+    read_tester(real, &reply->gpu.facts);
+    report_nvml_errors(real, reply);
 }
 
 static void run_node(void *state, const struct fbw_order *order, struct fbw_reply *reply)
@@ -344,7 +361,8 @@ const struct fbw_backend fbw_real_backend = {
             [FBW_DO_PREPARE] = prepare,
             [FBW_DO_RUN] = run,
             [FBW_DO_LOAD] = load,
-            [FBW_DO_SUSTAIN] = load,
+            [FBW_DO_SUSTAIN] = sustain,
+            [FBW_DO_STEP_POWER] = sustain,
             [FBW_DO_RUN_NODE] = run_node,
             [FBW_DO_OPEN_PEER] = open_peer,
             [FBW_DO_CONNECT] = connect_pair,

@@ -19,6 +19,8 @@ from programs import BUILD, FIXTURES
 WORKER = BUILD / "tests" / "machines" / "fleetbw-worker"
 RECORDED = {name: result["median"] for name, result in
             json.loads((FIXTURES / "h100.json").read_text())["gpus"][0]["results"].items()}
+TENSOR_RATES = {"compute.bf16": 790e3, "compute.fp16": 780e3, "compute.tf32": 395e3,
+                "compute.fp8": 1400e3, "compute.fp64": 63e3, "sustained.bf16": 700e3}
 GT_PER_S = {1: 2.5, 2: 5.0, 3: 8.0, 4: 16.0, 5: 32.0}
 
 # What the host's calls take on a paced machine. A context's 0.347 s, made and destroyed, were
@@ -26,7 +28,7 @@ GT_PER_S = {1: 2.5, 2: 5.0, 3: 8.0, 4: 16.0, 5: 32.0}
 SECONDS = {"start_nvml": 0.01, "start": 0.02, "start_each_gpu": 0, "create_context": 0.3,
            "destroy_context": 0.047, "allocate_gib": 0.0002, "free_gib": 0.0002, "pin_gib": 0.02,
            "unpin_gib": 0.01, "touch_gib": 0.02, "load_topology": 0.005, "numa_read_gib": 0.2,
-           "peer_access": 0.002}
+           "peer_access": 0.002, "start_cublas": 0.08, "choose_product": 0.01}
 
 LOST, RESET_REQUIRED = {"error": 15}, {"error": 16}  # NVML's.
 HANG = {"hang": True}
@@ -49,6 +51,11 @@ def series(*answers):
 def under_load(idle, loaded):
     """The second answer holds while a worker has a context on the GPU."""
     return {"idle": idle, "loaded": loaded}
+
+
+def under_products(then, otherwise):
+    """The first answer holds while the GPU multiplies matrices, and the second under other load."""
+    return {"multiplying": then, "else": otherwise}
 
 
 def after(step, then, before=None, count=1):
@@ -158,7 +165,8 @@ class Gpu(Device):
                  if name.startswith(("memory.", "pattern."))}
         rates.update({name: RECORDED[name] for name in (
             "latency.memory", "latency.l2", "host.h2d_pageable", "host.d2h_pageable")})
-        return {**rates, "cache.l2": RECORDED["cache.l2"] * cores,
+        rates.update({name: rate * cores for name, rate in TENSOR_RATES.items()})
+        return {**rates, "map.tensor": 4500 * self.sm_mhz / 1980, "cache.l2": RECORDED["cache.l2"] * cores,
                 "compute.fma": RECORDED["compute.fma"] * cores * model.cores_an_sm / 128,
                 "map.sm": RECORDED["map.sm"] * self.sm_mhz / 1980,
                 "host.h2d": self.host_gb_per_s * model.link_shares[0],
@@ -173,12 +181,14 @@ class Gpu(Device):
             "ComputeMode": 0, "DisplayActive": 0, "Utilization": 0,
             "MemoryBusWidth": model.bus_bits, "MaxMemoryClock": model.memory_mhz,
             "MaxSmClock": model.sm_mhz, "MemoryClock": under_load(405, self.memory_mhz),
-            "SmClock": under_load(345, self.sm_mhz), "Temperature": under_load(30, 51),
-            "Reasons": under_load(1, 0), "PerformanceState": under_load(8, 0),
+            "SmClock": under_load(345, under_products(self.sm_mhz * 7 // 10, self.sm_mhz)),
+            "Temperature": under_load(30, under_products(66, 51)),
+            "Reasons": under_load(1, under_products(4, 0)), "PerformanceState": under_load(8, 0),
             "GpuMaxPcieLinkGeneration": self.top[0], "PcieReplayCounter": 0,
             "CurrPcieLinkGeneration": under_load(1, generation), "CurrPcieLinkWidth": width,
-            "PowerUsage": under_load(model.power_w * 100, model.power_w * 750), "Field 230": 0,
-            "Threshold 0": 92, "Threshold 1": 89,
+            "PowerUsage": under_load(model.power_w * 100,
+                                     under_products(model.power_w * 990, model.power_w * 750)),
+            "Field 230": 0, "Threshold 0": 92, "Threshold 1": 89,
             **dict.fromkeys(("EnforcedPowerLimit", "PowerManagementLimit",
                              "PowerManagementDefaultLimit"), model.power_w * 1000)}
         if model.nvlinks:
@@ -200,7 +210,7 @@ class Gpu(Device):
                    "AggregateUncorrected": 0, "VolatileCorrected": 0, "AggregateCorrected": 0}
         if self.model.capability < (8, 0):
             return {**answers, "RetiredPages": [0, 0], "RetiredPagesPendingStatus": 0}
-        answers.update({"Field 82": under_load(36, 58), "Threshold 2": 95})
+        answers.update({"Field 82": under_load(36, under_products(52, 58)), "Threshold 2": 95})
         answers.update(RemappedRows=[0, 0, 0, 0], SramThresholdExceeded=0)
         if self.model.capability[1] == 0:
             answers["MigMode"] = [0, 0]
@@ -222,7 +232,7 @@ class Machine:
                        "staged_share": 0.85}
         self.nvml = {"Init": 0, "DriverVersion": "580.178.04"}
         self.nvml_lacks = []
-        self.cuda = {"version": 13000}
+        self.cuda = {"version": 13000, "cublas": True}
         self.seconds = dict(SECONDS)
         self.pid_offset = 0
         self.log = []  # (age in seconds, text), or None if this user may not read it.

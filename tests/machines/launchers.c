@@ -1,6 +1,7 @@
 /* kernels/launch.h without a GPU. Each launcher says how long its kernel takes and what it leaves
  * in memory, so the harness's checks pass only if it launched the right things in the right order.
  */
+#include "tests/machines/buffers.h"
 #include "tests/machines/contents.h"
 #include "tests/machines/work.h"
 
@@ -36,6 +37,7 @@ static double fma_s(cudaStream_t stream, size_t bytes, uint32_t rounds)
 
 void fbw_launch_fill(const struct fbw_work *work, cudaStream_t stream)
 {
+    standin_set_multiplying(stream->gpu, false);
     standin_queue((struct standin_work){"fill", .bytes = (double)work->bytes,
                                         rate(stream, "memory.write"), .finish = finish_write},
                   work, stream);
@@ -269,5 +271,43 @@ void fbw_launch_sm_turns(const struct fbw_work *work, cudaStream_t stream)
 {
     double seconds = (double)work->bytes * work->sm_count / rate(stream, "map.sm") / 1e9;
     standin_queue((struct standin_work){"sm_turns", .seconds = seconds, .finish = finish_sm_turns},
+                  work, stream);
+}
+
+static void note_wrong(const struct fbw_work *work, uint32_t index, uint32_t bits, size_t count)
+{
+    struct fbw_counters *counters = work->counters;
+    if (count > 0 && counters->wrong_words < FBW_WRONG_WORDS_KEPT)
+        counters->first_wrong[counters->wrong_words] =
+            (struct fbw_wrong_word){fbw_memtest_address(work->image, index), bits};
+    counters->wrong_words += count;
+}
+
+/* A cell's stuck bits show in the passes that expect the other value there, and in no other test.
+ */
+static void finish_march(const struct standin_operation *operation)
+{
+    const struct fbw_work *work = &operation->work;
+    const json_t *cell = standin_answer(operation->gpu, "cuda", "stuck");
+    struct standin_buffer buffer = standin_buffer_at(work->to);
+    size_t start = buffer.gpu_offset + ((uintptr_t)work->to - buffer.start);
+    size_t offset = (size_t)json_integer_value(json_object_get(cell, "address")) - start;
+    if (work->from) {
+        uint32_t index = offset / sizeof(uint32_t), due = fbw_memtest_word(work->image, index);
+        uint32_t bits = (~due & (uint32_t)json_integer_value(json_object_get(cell, "ones"))) |
+                        (due & (uint32_t)json_integer_value(json_object_get(cell, "zeros")));
+        note_wrong(work, index, bits, bits && offset < work->bytes);
+        note_wrong(work, work->bytes / 2 / sizeof(uint32_t), 1,
+                   standin_contents_count_wrong(work->from, work->bytes, work->image));
+    }
+    standin_contents_write(work->to, work->bytes, work->next_image);
+    standin_flip_output(operation);
+}
+
+void fbw_launch_march(const struct fbw_work *work, cudaStream_t stream)
+{
+    standin_queue((struct standin_work){"march",
+                                        .bytes = (work->from ? 2.0 : 1) * (double)work->bytes,
+                                        rate(stream, "memory.copy"), .finish = finish_march},
                   work, stream);
 }

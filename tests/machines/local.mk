@@ -15,6 +15,7 @@ tests_machines_fleetbw_worker_SOURCES = \
 	tests/machines/clock.c tests/machines/clock.h \
 	tests/machines/contents.c tests/machines/contents.h \
 	tests/machines/context.c tests/machines/context.h \
+	tests/machines/cublas.c \
 	tests/machines/events.c \
 	tests/machines/launchers.c \
 	tests/machines/machine.c tests/machines/machine.h \
@@ -22,6 +23,7 @@ tests_machines_fleetbw_worker_SOURCES = \
 	tests/machines/nvml.c tests/machines/nvml.h \
 	tests/machines/nvml_activity.c \
 	tests/machines/streams.c tests/machines/streams.h \
+	tests/machines/tensor.c tests/machines/tensor.h \
 	tests/machines/work.c tests/machines/work.h
 tests_machines_fleetbw_worker_LDADD = libworker.a libkernels.a $(AGENT_LIBS) $(HWLOC_LIBS) -ldl
 tests_machines_fleetbw_worker_LDFLAGS = -rdynamic \

@@ -28,6 +28,7 @@ struct shared_gpu {
     _Atomic unsigned xids[XIDS_MAX], xid_count;
     _Atomic unsigned polls;
     _Atomic double copying_until_s[STANDIN_DIRECTIONS];
+    _Atomic bool is_multiplying;
 };
 
 static struct shared_state {
@@ -98,6 +99,8 @@ static const json_t *choose(int gpu, const char *key, const json_t *answer)
             *count_of(gpu, step) >= json_integer_value(json_object_get(answer, "count"));
         return json_object_get(answer, has_come ? "after" : "before");
     }
+    if (json_object_get(answer, "multiplying"))
+        return json_object_get(answer, shared->gpus[gpu].is_multiplying ? "multiplying" : "else");
     if (json_object_get(answer, "loaded"))
         return json_object_get(answer, standin_workers(gpu, workers) ? "loaded" : "idle");
     return answer;
@@ -180,6 +183,11 @@ struct standin_effect standin_step(int gpu, const char *step)
     if (standin_answer(gpu, NULL, "others") != others)
         standin_await_poll(gpu);
     return standin_apply(gpu, standin_answer(gpu, "cuda", step));
+}
+
+void standin_set_multiplying(int gpu, bool is_multiplying)
+{
+    shared->gpus[gpu].is_multiplying = is_multiplying;
 }
 
 static struct flock place_lock(int gpu, int place, short type)

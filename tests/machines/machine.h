@@ -36,6 +36,9 @@ struct standin_effect standin_apply(int gpu, const json_t *answer);
 /* Counts a step of CUDA's, and applies the fault that the description has for it. */
 struct standin_effect standin_step(int gpu, const char *step);
 
+/* Whether the GPU's latest input was a product's operands, which NVML's answers may follow. */
+void standin_set_multiplying(int gpu, bool is_multiplying);
+
 /* The Xids raised on the GPU so far, in order; 0 past the last. */
 unsigned standin_xid(int gpu, size_t index);
 

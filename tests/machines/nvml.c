@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "common/text.h"
 #include "tests/machines/clock.h"
 
 STANDIN_ORIGINAL(dlopen, real_dlopen);
@@ -15,6 +16,10 @@ STANDIN_REPLACES(dlsym, standin_dlsym);
 /* The worker exports these functions itself. Without a driver's version there is no library. */
 void *standin_dlopen(const char *name, int flags)
 {
+    if (name && fbw_starts_with(name, "libcublasLt.so."))
+        return real_dlopen(
+            standin_answer(STANDIN_NODE, "cuda", "cublas") ? NULL : "/described/libcublasLt.so",
+            flags);
     if (!name || strcmp(name, "libnvidia-ml.so.1") != 0)
         return real_dlopen(name, flags);
     bool is_installed = standin_answer(STANDIN_NODE, "nvml", "DriverVersion");

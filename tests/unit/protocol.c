@@ -2,7 +2,6 @@
 
 #include <stdlib.h>
 
-#include "agent/series.h"
 #include "common/memory.h"
 #include "tests/unit/unit.h"
 
@@ -50,9 +49,9 @@ static void a_cut_reply_is_refused(void)
 
 static void numbers_that_index_tables_are_checked(void)
 {
-    static const char *const orders[] = {"[1,99,0,0,0,0,0,0]", "[1,0,128,0,0,0,0,0]",
-                                         "[1,0,0,-1,0,0,0,0]", "[1,0,0,0,999,0,0,0]",
-                                         "[1,0,0,0,0,0,0]",    "{}"};
+    static const char *const orders[] = {"[1,99,0,0,0,0,0,0,0]", "[1,0,128,0,0,0,0,0,0]",
+                                         "[1,0,0,-1,0,0,0,0,0]", "[1,0,0,0,999,0,0,0,0]",
+                                         "[1,0,0,0,0,0,0,0]",    "{}"};
     struct fbw_error err;
     for (size_t i = 0; i < FBW_COUNT(orders); i++)
         CU_ASSERT_EQUAL(
@@ -65,31 +64,9 @@ static void numbers_that_index_tables_are_checked(void)
     fbw_reply_clear(&reply);
 }
 
-static void a_series_keeps_the_facts_of_its_worst_stretch(void)
-{
-    static const double clocks_mhz[] = {1980, 1400, 1700};
-    struct fbw_gpu gpu = {0};
-    for (size_t i = 0; i < FBW_COUNT(clocks_mhz); i++) {
-        struct fbw_gpu interval = {0};
-        struct fbw_result rate = fbw_result_of_samples(FBW_SUSTAINED_BANDWIDTH, (double[]){5}, 1);
-        rate.mismatches = (double)i;
-        fbw_results_put(&interval.results, rate);
-        fbw_set_fact(&interval.facts, FBW_FACT_SM_CLOCK_MHZ, clocks_mhz[i]);
-        fbw_extend_series(&gpu, &interval, 5, &(struct fbw_plan){.suite = FBW_DEEP});
-        fbw_gpu_clear(&interval);
-    }
-    const struct fbw_result *curve = fbw_results_find(&gpu.results, FBW_SUSTAINED_SM_CLOCK);
-    REQUIRE(curve && curve->value_count == 3 && gpu.results.count == 2);
-    CU_ASSERT(curve->median == 1700 && curve->values[1] == 1400 && curve->axis[2] == 15);
-    CHECK_NEAR(gpu.results.items[0].mismatches, 3, 0);
-    CHECK_NEAR(fbw_fact(&gpu.facts, FBW_FACT_SM_CLOCK_MHZ), 1400, 0);
-    fbw_gpu_clear(&gpu);
-}
-
 const CU_TestInfo unit_cases[] = {
     CASE(a_reply_survives_as_one_line),
     CASE(a_cut_reply_is_refused),
     CASE(numbers_that_index_tables_are_checked),
-    CASE(a_series_keeps_the_facts_of_its_worst_stretch),
     CU_TEST_INFO_NULL,
 };
