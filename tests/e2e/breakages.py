@@ -133,12 +133,9 @@ def the_driver_is_older_than_our_runtime(machine, _):
     machine.cuda.update(start=error(35), version=12020)
 
 
-@draws("not_measured", "unknown", (0,), on=partial(servers.hgx_h100, gpus=1),
+@draws("not_measured", "unknown", (0,), on=partial(servers.hgx_h100_guest, gpus=1),
        says="confidential", never_says="fabricmanager")
 def a_confidential_guests_gpu_is_not_yet_attested(machine, _):
-    machine.is_virtual = machine.hides_tree = True
-    machine.devices = machine.gpus[:]
-    machine.gpus[0].nvlinks = ["down"] * 18
     machine.nvml.update(ConfComputeState=[2, 1, 0], ConfComputeGpusReadyState=0)
     machine.cuda["start"] = error(802)
 

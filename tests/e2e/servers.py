@@ -45,6 +45,16 @@ def hgx_h100(host="n1", gpus=8):
     return machine
 
 
+def hgx_h100_guest(host="n1", gpus=2):
+    """A cloud's share of such a board. It has no NVSwitch, and so no NVLink and no peer access."""
+    machine = hgx(H100, host, "Standard PC (Q35 + ICH9, 2009)", gpus)
+    machine.is_virtual = machine.hides_tree = True
+    machine.has_peer_access = False
+    for gpu in machine.gpus:
+        gpu.nvlinks = ["down"] * 18
+    return machine
+
+
 def hgx_b200(host="n1", gpus=8):
     """Its NVSwitches are managed through a network adapter, and are not on the bus."""
     return hgx(B200, host, "HGX B200 server", gpus)

@@ -68,6 +68,18 @@ def test_the_facts_of_a_healthy_card_are_the_drivers():
     assert report["verdict"] == "ok"
 
 
+@pytest.mark.parametrize("build, expected", [
+    (servers.gh200, {"host_link": "c2c", "c2c_gb_per_s": 447.12}),
+    (servers.v100_mesh, {"pages_retired": 0, "page_retirement_pending": False,
+                         "rows_remapped": None}),
+    (servers.geforce_desktop, {"display_active": True, "background_memory_mib": 1280,
+                               "busy_memory_mib": 0, "ecc_enabled": None}),
+    (lambda: servers.with_mps_server(servers.l40s()), {"mps_server": True, "busy_processes": 0})])
+def test_the_facts_that_only_some_machines_have(build, expected):
+    record = build().measure("--passive")[1]
+    assert facts(record, *expected)[0] == tuple(expected.values())
+
+
 def test_every_fact_is_documented():
     table = re.findall(r'^FACT\(\w+, "(\w+)"', (SOURCE / "common/facts.def").read_text(), re.M)
     assert table == re.findall(r"^\| `(\w+)` \|", (SOURCE / "docs/facts.md").read_text(), re.M)

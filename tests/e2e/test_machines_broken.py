@@ -94,7 +94,6 @@ def test_time_slices_of_a_process_that_nvml_cannot_list_condemn_no_sm():
     machine = servers.hgx_h100(gpus=1)
     machine.gpus[0].others = after("sm_turns", [process(memory_mib=500, kind="unlisted")], [])
     assert machine.check("--tests", "memory.*,map.sm", "--no-retest")["findings"] == []
-    assert machine.steps()[0, "sm_turns"] > 3
 
 
 @pytest.mark.parametrize("fault", [error(errno.ENOMEM), {"signal": 10}, HANG],

@@ -14,6 +14,7 @@ require(WORKER.exists(), "a build with CUDA, and make check")
 # Each machine with its GPUs, and its ordered pairs by (path, NVLinks, peer access).
 MACHINES = {
     "hgx_b200": (servers.hgx_b200, 8, {("nvlink", 18, True): 56}),
+    "guest_with_two_of_eight": (servers.hgx_h100_guest, 2, {(None, 0, False): 2}),
     "four_a100_two_bridges": (
         servers.a100_pcie, 4, {("nvlink", 12, True): 4, ("cross_socket", 0, True): 8}),
     "three_a100_one_bridge": (
