@@ -16,6 +16,13 @@ double fbw_now_s(void)
     return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
 }
 
+double fbw_processor_time_s(void)
+{
+    struct timespec used;
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
+    return (double)used.tv_sec + (double)used.tv_nsec / 1e9;
+}
+
 void fbw_sleep_s(double seconds)
 {
     struct timespec span = {(time_t)seconds, (long)(fmod(seconds, 1) * 1e9)};

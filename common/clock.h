@@ -10,6 +10,9 @@
 double fbw_now_s(void);
 void fbw_sleep_s(double seconds);
 
+/* The processor time that this thread has used. */
+double fbw_processor_time_s(void);
+
 /* Milliseconds left, rounded up and never negative, for poll(). */
 int fbw_ms_until(double deadline_s);
 

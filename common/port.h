@@ -94,6 +94,9 @@ bool fbw_port_is_active(const struct fbw_port *port);
 /* Whether its figures are those of the port: it succeeded, and the data did not go another way. */
 bool fbw_transfer_has_figures(const struct fbw_transfer *transfer);
 
+/* Whether it was tried and no data came through. A lost or skipped one shows nothing. */
+bool fbw_transfer_has_failed(const struct fbw_transfer *transfer);
+
 /* The best of each figure over the port's transfers from that memory. */
 struct fbw_port_figures fbw_port_best(const struct fbw_port *port, enum fbw_memory memory);
 void fbw_port_figures_keep_best(struct fbw_port_figures *best, struct fbw_port_figures other);
