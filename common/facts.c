@@ -59,6 +59,11 @@ const char *fbw_fact_text(const struct fbw_facts *facts, enum fbw_fact fact)
     return facts->known[fact] && is_text(fact) ? facts->values[fact].text : NULL;
 }
 
+const json_t *fbw_fact_json(const struct fbw_facts *facts, enum fbw_fact fact)
+{
+    return facts->known[fact] ? facts->values[fact].json : NULL;
+}
+
 bool fbw_throttled(const struct fbw_facts *facts, unsigned any_of_reasons)
 {
     double reasons = fbw_fact(facts, FBW_FACT_THROTTLE_REASONS);

@@ -77,6 +77,7 @@ struct fbw_facts {
 /* Unknown reads as NAN, so that every ordered comparison with it is false; or as NULL. */
 double fbw_fact(const struct fbw_facts *facts, enum fbw_fact fact);
 const char *fbw_fact_text(const struct fbw_facts *facts, enum fbw_fact fact);
+const json_t *fbw_fact_json(const struct fbw_facts *facts, enum fbw_fact fact);
 bool fbw_throttled(const struct fbw_facts *facts, unsigned any_of_reasons);
 
 /* Setting NAN or NULL forgets a fact. Text is copied; a JSON reference is taken. */

@@ -79,6 +79,52 @@ static int compare_sightings(const void *left, const void *right)
     return order != 0 ? order : strcmp(a->uuid, b->uuid);
 }
 
+static void add_level(const struct fbw_member *member, const struct fbw_gpu *gpu,
+                      const struct fbw_result *result, struct fbw_subject_past *subject)
+{
+    double figures[64];
+    size_t count = 0;
+    FBW_EACH (seen, member->past.sightings, member->past.sighting_count) {
+        const struct fbw_result *then = fbw_results_find(&seen->results, result->test);
+        if (then && !isnan(then->median) && !seen->had_finding && count < FBW_COUNT(figures) &&
+            fbw_same_text(seen->uuid, gpu->uuid) && then->buffer_mib == result->buffer_mib &&
+            then->revision == result->revision &&
+            (!result->measured_at || seen->measured_at < result->measured_at ||
+             (seen->measured_at == result->measured_at && then->median != result->median)) &&
+            (fbw_tests[result->test].family != FBW_FAMILY_HOST ||
+             fbw_same_text(seen->host, member->node->host)))
+            figures[count++] = then->median;
+    }
+    if (count > 0)
+        *FBW_APPEND(subject->levels, subject->level_count) =
+            (struct fbw_level){result->test, count, NAN, (float)fbw_median(figures, count)};
+}
+
+static void add_levels_and_slots(struct fbw_member *member)
+{
+    struct fbw_past *past = &member->past;
+    FBW_EACH (gpu, member->node->gpus, past->sighting_count ? member->node->gpu_count : 0) {
+        struct fbw_subject_past *subject = FBW_APPEND(past->subjects, past->subject_count);
+        subject->subject = fbw_subject_of_gpu(member->node->host, gpu);
+        FBW_EACH (result, gpu->results.items, gpu->results.count)
+            if (fbw_tests[result->test].headline)
+                add_level(member, gpu, result, subject);
+        const struct fbw_sighting *last = NULL;
+        FBW_EACH (seen, past->sightings, past->sighting_count)
+            if (fbw_same_text(seen->pci_bus_id, gpu->pci_bus_id) &&
+                fbw_same_text(seen->host, member->node->host))
+                last = seen;
+        if (last)
+            *FBW_APPEND(past->slots, past->slot_count) =
+                (struct fbw_slot){fbw_strdup(last->pci_bus_id),
+                                  fbw_strdup(last->uuid),
+                                  NULL,
+                                  last->measured_at,
+                                  0,
+                                  NAN};
+    }
+}
+
 void fbw_recall_past(const struct fbw_index *index, const struct fbw_entry *entry,
                      struct fbw_moment when, struct fbw_member *member)
 {
@@ -91,4 +137,5 @@ void fbw_recall_past(const struct fbw_index *index, const struct fbw_entry *entr
         recall_other(index, others.items[i], when, member);
     if (others.count > 0)
         fbw_sort(past->sightings, past->sighting_count, sizeof *past->sightings, compare_sightings);
+    add_levels_and_slots(member);
 }

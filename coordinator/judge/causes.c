@@ -1,5 +1,8 @@
 #include "coordinator/judge/causes.h"
 
+#include <math.h>
+
+#include "common/memory.h"
 #include "coordinator/judge/margin.h"
 #include "coordinator/judge/settings.h"
 
@@ -8,7 +11,10 @@ unsigned fbw_restraints(const struct fbw_policy *policy, const struct fbw_facts 
     const struct fbw_thresholds *t = &fbw_policy_or_defaults(policy)->thresholds;
     double sm_mhz = fbw_fact(facts, FBW_FACT_SM_CLOCK_MHZ);
     double sm_max_mhz = fbw_fact(facts, FBW_FACT_SM_CLOCK_MAX_MHZ);
-    bool thermal = fbw_throttled(facts, FBW_HW_THERMAL | FBW_SW_THERMAL);
+    /* A faulty power sensor sets the software reason on a cold card. */
+    bool thermal = fbw_throttled(facts, FBW_HW_THERMAL) ||
+                   (fbw_throttled(facts, FBW_SW_THERMAL) &&
+                    !(fbw_fact(facts, FBW_FACT_TEMPERATURE_C) < t->thermal_software_min_c));
     unsigned restraints = 0;
     if (fbw_throttled(facts, FBW_HW_POWER_BRAKE) ||
         (fbw_throttled(facts, FBW_HW_SLOWDOWN) && !thermal))
@@ -26,8 +32,11 @@ unsigned fbw_restraints(const struct fbw_policy *policy, const struct fbw_facts 
                         t->memory_clock_floor_percent - p2_percent))
         restraints |= FBW_MEMORY_CLOCK_LOW;
     /* Healthy small cards run far under their top clock at the power cap. */
-    if (facts->known[FBW_FACT_THROTTLE_REASONS] && !fbw_throttled(facts, FBW_SW_POWER_CAP) &&
-        fbw_under_share(sm_mhz, sm_max_mhz, t->sm_clock_floor_percent))
+    if (facts->known[FBW_FACT_THROTTLE_REASONS] &&
+        fbw_under_share(sm_mhz, sm_max_mhz,
+                        fbw_throttled(facts, FBW_SW_POWER_CAP)
+                            ? fmin(t->capped_clock_floor_percent, t->sm_clock_floor_percent)
+                            : t->sm_clock_floor_percent))
         restraints |= FBW_SM_CLOCK_LOW;
     return restraints;
 }
@@ -42,4 +51,23 @@ bool fbw_far_memory_wins(const struct fbw_policy *policy, double near_rate, doub
 {
     double gain_percent = fbw_policy_or_defaults(policy)->thresholds.numa_gain_percent;
     return fbw_under_by(near_rate, far_rate, 100 * gain_percent / (100 + gain_percent));
+}
+
+double fbw_held_share(const struct fbw_facts *facts)
+{
+    static const enum fbw_fact ratios[][2] = {
+        {FBW_FACT_SM_CLOCK_MHZ, FBW_FACT_SM_CLOCK_MAX_MHZ},
+        {FBW_FACT_MEMORY_CLOCK_MHZ, FBW_FACT_MEMORY_CLOCK_MAX_MHZ},
+        {FBW_FACT_POWER_LIMIT_W, FBW_FACT_POWER_LIMIT_DEFAULT_W},
+    };
+    double lowest = 1;
+    for (size_t i = 0; i < FBW_COUNT(ratios); i++)
+        lowest = fmin(lowest, fbw_fact(facts, ratios[i][0]) / fbw_fact(facts, ratios[i][1]));
+    return lowest;
+}
+
+bool fbw_restraint_explains(const struct fbw_policy *policy, double held_share, double rate_share)
+{
+    return !fbw_under_share(rate_share, held_share,
+                            fbw_policy_or_defaults(policy)->thresholds.explained_floor_percent);
 }

@@ -20,6 +20,12 @@ unsigned fbw_restraints(const struct fbw_policy *policy, const struct fbw_facts 
 unsigned fbw_lifted_restraints(const struct fbw_policy *policy, const struct fbw_facts *then,
                                const struct fbw_facts *now);
 
+/* The lowest of the card's clocks and its power limit, each as a share of its full value. */
+double fbw_held_share(const struct fbw_facts *facts);
+
+/* Whether a card held to that share can be expected to give only `rate_share` of a rate. */
+bool fbw_restraint_explains(const struct fbw_policy *policy, double held_share, double rate_share);
+
 /* Whether uploads from another NUMA node beat those from the card's own by the policy's margin. */
 bool fbw_far_memory_wins(const struct fbw_policy *policy, double near_rate, double far_rate);
 

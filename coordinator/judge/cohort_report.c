@@ -17,7 +17,7 @@ static char *label_of(const struct fbw_node *node, const struct fbw_judged_gpu *
     if (fbw_fact(card->facts, FBW_FACT_ECC_ENABLED) == 0)
         fputs(", ECC off", out);
     if (card->cap_ratio < 1)
-        fprintf(out, ", %g W", card->power_cap_w);
+        fprintf(out, ", %g W", card->asked.power_limit_w);
     if (node->source == FBW_SIMULATED)
         fputs(" (simulated)", out);
     return fbw_string_end(&stream);

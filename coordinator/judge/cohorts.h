@@ -1,34 +1,43 @@
-/* The fleet sorted into like groups, in one pass, so that no rule needs to scan it. */
+/* The fleet sorted into groups of like hardware, in one pass, so that no rule needs to scan it. */
 #ifndef FBW_COHORTS_H
 #define FBW_COHORTS_H
 
+#include "coordinator/judge/datasheets.h"
 #include "coordinator/judge/groups.h"
 #include "coordinator/judge/settings.h"
 
 struct fbw_judged_gpu {
     const struct fbw_gpu *gpu;
     const struct fbw_facts *facts;
+    const struct fbw_datasheet *datasheet;
+    struct fbw_expectation asked; /* By the policy. */
     bool busy;
-    bool implausible; /* Its figures are not even compared with the others. */
-    bool joins;       /* Its figures are among those that the others are compared with. */
-    bool c2c;         /* Its PCIe facts are placeholders. */
+    bool implausible; /* One of its figures is impossible, so none is compared with peers. */
+    bool is_usable;   /* Its figures are among those that the others are compared with. */
+    bool c2c;         /* It reaches the host over C2C, and its PCIe facts are placeholders. */
     time_t loaded_at; /* Of its newest result, else of the record. */
-    double nvlinks_asked, power_cap_w; /* By the policy, or NAN. */
-    double cap_ratio;                  /* A deliberate power cap over the default limit, else 1. */
+    double nvlinks;   /* Those that are up; NAN if that is unknown, or MIG has turned them off. */
+    double cap_ratio; /* A deliberate power cap over the default limit, else 1. */
+    double place;     /* A number that stands for its slot, or failing that for its index. */
 
-    struct fbw_like_group *like;          /* Like GPUs, */
-    struct fbw_like_group *on_like_nodes; /* on like nodes, */
-    struct fbw_like_group *linked;        /* with the same negotiated link, */
-    struct fbw_like_group *linked_slot;   /* in the same slot. */
-    struct fbw_like_group *slot; /* The same slot on like nodes. Both NULL if it is unknown. */
+    struct fbw_like_group *like;          /* Like GPUs. */
+    struct fbw_like_group *on_like_nodes; /* Those of `like` that are on like nodes. */
+    struct fbw_like_group *linked;        /* Those of `on_like_nodes` with the same host link. */
+    struct fbw_like_group *linked_slot;   /* Those of `linked` in the same slot, or NULL. */
+    struct fbw_like_group *slot;          /* Whatever like nodes have in that slot, or NULL. */
 };
 
 /* One direction of a pair. */
 struct fbw_judged_link {
     const struct fbw_link *link;
-    struct fbw_like_group *like;
+    struct fbw_like_group *like;      /* Links of like nodes that are wired alike. */
+    struct fbw_like_group *like_slot; /* Those of `like` between the same two slots. */
+    struct fbw_like_group *slot;      /* Whatever joins those two slots on like nodes. */
     bool over_pcie;
 };
+
+/* The properties of a link that are compared by slot. */
+enum fbw_link_property { FBW_LINK_PATH, FBW_LINK_DIRECT, FBW_LINK_NVLINKS };
 
 /* The series that show how fast a node's pairs beyond one switch are: all, and each end's. */
 enum { FBW_FARTHER_VIEWS = 3 };
@@ -36,17 +45,21 @@ enum { FBW_FARTHER_VIEWS = 3 };
 struct fbw_judged_pair {
     int ends[2];                           /* Indices, rising. */
     const struct fbw_judged_gpu *cards[2]; /* NULL for a GPU that the record lacks. */
-    struct fbw_judged_link ways[2];
-    size_t way_count;
-    bool joins, implausible;                           /* Both ends join; either is implausible. */
+    struct fbw_judged_link directions[2];
+    size_t direction_count;
+    const struct fbw_subject_past *past; /* NULL if it has none. */
+    bool implausible; /* A figure of the pair, or of either end, is impossible. */
+    bool is_usable;   /* It is plausible, and both ends are usable. */
     struct fbw_like_group *farther[FBW_FARTHER_VIEWS]; /* NULL on a node without `switch` pairs. */
 };
 
 struct fbw_judged_node {
     const struct fbw_member *member;
     const struct fbw_node *node;
+    const char *pci_device_id;    /* Of its commonest model, or NULL. */
     struct fbw_expectation asked; /* By the policy. */
     struct fbw_like_group *like;  /* Like nodes. */
+    bool has_busy_gpu;
     struct fbw_judged_gpu *cards; /* In the record's order. */
     struct fbw_judged_pair *pairs;
     size_t pair_count;
@@ -54,6 +67,7 @@ struct fbw_judged_node {
 
 struct fbw_cohorts {
     const struct fbw_policy *policy;
+    double test_thresholds[FBW_TEST_COUNT]; /* The value of the key that each test's row names. */
     struct fbw_like_groups groups;
     struct fbw_judged_node *nodes; /* One a member, in the order of hosts. */
     size_t node_count;
@@ -63,11 +77,18 @@ void fbw_cohorts_build(struct fbw_cohorts *cohorts, const struct fbw_fleet *flee
                        const struct fbw_policy *policy);
 void fbw_cohorts_clear(struct fbw_cohorts *cohorts);
 
-/* A fact as it stands in its series: text as a number. */
+/* A fact as it stands in its series, where text is a number. */
 double fbw_cohorts_fact(struct fbw_cohorts *cohorts, const struct fbw_facts *facts,
                         enum fbw_fact fact);
 
-/* Whether the run was given only some of the node's GPUs, and left the others out. */
-bool fbw_is_partial_view(const struct fbw_node *node);
+/* The newest of the GPU's memory results that has a figure, or NULL. */
+const struct fbw_result *fbw_memory_result(const struct fbw_gpu *gpu);
+
+/* How many of the node's GPUs the run was not given. Cards that NVIDIA's driver lacks are not
+ * among them, since no run has those. */
+double fbw_gpus_withheld(const struct fbw_node *node);
+
+/* Whether the node's own figures, such as numa.read, were taken while nothing else ran on it. */
+bool fbw_node_was_alone(const struct fbw_judged_node *judged);
 
 #endif

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "common/memory.h"
+#include "coordinator/judge/outliers.h"
 #include "coordinator/judge/rules.h"
 
 __attribute__((format(printf, 2, 0))) static void append(struct fbw_candidate *candidate,
@@ -18,10 +19,16 @@ __attribute__((format(printf, 2, 0))) static void append(struct fbw_candidate *c
     candidate->summary = fbw_string_end(&stream);
 }
 
+time_t fbw_visited_at(const struct fbw_node_context *context)
+{
+    time_t visited_at = context->judged->member->visited_at;
+    return visited_at ? visited_at : context->node->measured_at;
+}
+
 struct fbw_candidate *fbw_raise(struct fbw_node_context *context, const struct fbw_judged_gpu *card,
                                 const char *format, ...)
 {
-    const struct fbw_rule *rule = &fbw_rules[context->code];
+    const struct fbw_rule *rule = context->rule;
     struct fbw_candidate *candidate = FBW_APPEND(context->candidates, context->candidate_count);
     *candidate = (struct fbw_candidate){
         .code = context->code,
@@ -34,14 +41,13 @@ struct fbw_candidate *fbw_raise(struct fbw_node_context *context, const struct f
         .share = NAN,
         .action = rule->action,
         .evidence = json_object(),
-        .measured_at = card && rule->under_load ? card->loaded_at : context->node->measured_at,
+        .measured_at = card && rule->under_load ? card->loaded_at : fbw_visited_at(context),
     };
     va_list args;
     va_start(args, format);
     append(candidate, format, args);
     va_end(args);
-    if (card && card->facts->known[FBW_FACT_XID_CODES] &&
-        json_array_size(card->facts->values[FBW_FACT_XID_CODES].json))
+    if (card && json_array_size(fbw_fact_json(card->facts, FBW_FACT_XID_CODES)))
         fbw_cite_fact(candidate, card->facts, FBW_FACT_XID_CODES);
     return candidate;
 }
@@ -100,22 +106,29 @@ void fbw_cite_fact(struct fbw_candidate *candidate, const struct fbw_facts *fact
     fbw_json_put(candidate->evidence, fbw_fact_table[fact].name, fbw_fact_to_json(facts, fact));
 }
 
+void fbw_cite_figure(struct fbw_candidate *candidate, const struct fbw_results *results,
+                     enum fbw_test test)
+{
+    fbw_cite(candidate, fbw_tests[test].name, fbw_figure(results, test));
+}
+
+void fbw_cite_aer_counts(struct fbw_candidate *candidate, const struct fbw_facts *facts)
+{
+    fbw_cite_fact(candidate, facts, FBW_FACT_PCIE_AER_UNDER_LOAD);
+    fbw_cite_fact(candidate, facts, FBW_FACT_PCIE_AER_CORRECTABLE);
+    fbw_cite_fact(candidate, facts, FBW_FACT_PCIE_AER_UNCORRECTABLE);
+}
+
 const struct fbw_candidate *fbw_find_candidate(const struct fbw_node_context *context,
                                                enum fbw_code code, int index)
 {
     for (size_t i = 0; i < context->candidate_count; i++) {
         const struct fbw_candidate *candidate = &context->candidates[i];
-        if (candidate->code == code &&
+        if (candidate->code == code && !candidate->resolution &&
             (index < 0 ? candidate->gpu_count == 0 : fbw_candidate_involves(candidate, index)))
             return candidate;
     }
     return NULL;
-}
-
-bool fbw_are_most(const struct fbw_node_context *context, size_t count, size_t others)
-{
-    return (double)count >= context->thresholds->most_min_others &&
-           100.0 * (double)count >= context->thresholds->most_percent * (double)others;
 }
 
 struct fbw_peer_counts fbw_count_peers_by_fact(const struct fbw_node_context *context,
@@ -126,6 +139,36 @@ struct fbw_peer_counts fbw_count_peers_by_fact(const struct fbw_node_context *co
         return (struct fbw_peer_counts){.typical_above = NAN};
     return fbw_count_peers(fbw_fact_series(&context->cohorts->groups, group, fact),
                            fbw_cohorts_fact(context->cohorts, facts, fact));
+}
+
+double fbw_usual_value(const struct fbw_node_context *context, const struct fbw_like_group *group,
+                       const struct fbw_facts *facts, enum fbw_fact fact)
+{
+    struct fbw_peer_counts counts = fbw_count_peers_by_fact(context, group, facts, fact);
+    if (!fbw_are_most(context->thresholds, counts.usual, counts.others))
+        return NAN;
+    return fbw_fact_series(&context->cohorts->groups, group, fact)->spread.median;
+}
+
+const struct fbw_slot *fbw_past_slot(const struct fbw_node_context *context,
+                                     const struct fbw_judged_gpu *card)
+{
+    const struct fbw_past *past = &context->judged->member->past;
+    FBW_EACH (slot, past->slots, past->slot_count)
+        if (slot->pci_bus_id && fbw_same_text(slot->pci_bus_id, card->gpu->pci_bus_id))
+            return slot;
+    return NULL;
+}
+
+bool fbw_resolution_covers(const struct fbw_resolution *resolution, const struct fbw_node *node,
+                           const struct fbw_gpu *gpu)
+{
+    if (resolution->subject.kind != FBW_SUBJECT_GPU || !gpu)
+        return resolution->subject.kind == FBW_SUBJECT_NODE;
+    struct fbw_subject subject = fbw_subject_of_gpu(node->host, gpu);
+    bool is_same = fbw_subject_compare(&subject, &resolution->subject) == 0;
+    fbw_subject_clear(&subject);
+    return is_same;
 }
 
 void fbw_expect_change(time_t *changes_at, time_t when)

@@ -1,11 +1,11 @@
-/* One node before the rules. They raise candidates, each about the node, a GPU or a pair;
- * candidates that a cause explains become its evidence, and the rest merge into findings. */
+/* What the rules see of one node, and what they raise. A candidate finding is about the node, a GPU
+ * or a pair. Candidates that a cause explains become its evidence; the rest merge into findings. */
 #ifndef FBW_CONTEXT_H
 #define FBW_CONTEXT_H
 
 #include "coordinator/judge/cohorts.h"
 
-/* What a candidate is a case of, and so what can explain it. */
+/* The kinds of symptom. A rule states which one it raises, and which ones it explains. */
 enum fbw_symptom {
     FBW_GPUS_MISSING = 1 << 0,
     FBW_GPU_LOST = 1 << 1,
@@ -24,6 +24,16 @@ enum fbw_symptom {
     FBW_SLOW_PCIE_PAIR = 1 << 14,
     FBW_SLOW_SWITCH = 1 << 15,
     FBW_REMAP_PENDING = 1 << 16,
+    FBW_STALLED_CLOCK = 1 << 17, /* Lower than any power limit can hold it. */
+    FBW_SLOW_SUSTAINED = 1 << 18,
+    FBW_SLOW_HOST_MEMORY = 1 << 19,
+    FBW_UNDER_FLOOR = 1 << 20,
+    FBW_IN_DOUBT = 1 << 21, /* The fleet view has no figure to vouch for the GPU. */
+    FBW_XID_ECC = 1 << 22,
+    FBW_XID_REMAP = 1 << 23,
+    FBW_XID_NVLINK = 1 << 24,
+    FBW_XID_OTHER = 1 << 25,
+    FBW_PAIR_REWIRED = 1 << 26, /* It has lost its path, NVLinks or peer access. */
 };
 
 struct fbw_test_set {
@@ -39,7 +49,7 @@ struct fbw_candidate {
     enum fbw_code code;
     enum fbw_kind kind;
     enum fbw_verdict severity;
-    unsigned symptom, explains; /* The rule's, unless its function knows better. */
+    unsigned symptom, explains; /* The rule's, unless its function changes them. */
     int gpus[2];                /* None for the node, one for a GPU, two for a pair. */
     size_t gpu_count;
     bool spared[2];     /* That end of the pair is not to blame. */
@@ -52,6 +62,8 @@ struct fbw_candidate {
     struct fbw_test_set retest;
     const struct fbw_candidate *cause; /* The standing candidate that explains it. */
     const struct fbw_waiver *waiver;
+    const struct fbw_resolution *resolution; /* An operator has ended it, so it is no finding. */
+    bool doubts_gpus; /* It is about the node, and while it stands no GPU there is ok. */
 };
 
 struct fbw_node_context {
@@ -60,12 +72,17 @@ struct fbw_node_context {
     const struct fbw_judged_node *judged;
     const struct fbw_node *node;
     time_t now;
-    time_t changes_at;   /* When time alone next changes a candidate; 0 if never. */
-    enum fbw_code code;  /* Of the rule being tried. */
+    time_t changes_at; /* When time alone next changes a candidate; 0 if never. */
+    bool is_view;
+    enum fbw_code code; /* Of the rule being tried. */
+    const struct fbw_rule *rule;
     bool first_readings; /* Judge what a retest replaced. */
     struct fbw_candidate *candidates;
     size_t candidate_count;
 };
+
+/* The time of the node's newest record, which in the fleet view may have measured nothing. */
+time_t fbw_visited_at(const struct fbw_node_context *context);
 
 /* Raises a candidate of the present rule about a card, or with NULL about the node. The candidate
  * stays where it is until the next is raised. */
@@ -76,25 +93,37 @@ void fbw_say(struct fbw_candidate *candidate, const char *format, ...) FBW_PRINT
 void fbw_say_reason(struct fbw_candidate *candidate, const char *status, const char *reason);
 bool fbw_candidate_involves(const struct fbw_candidate *candidate, int index);
 
-/* Add evidence, unless it is unknown. */
+/* These add evidence, unless it is unknown. A result also dates the candidate. */
 void fbw_cite(struct fbw_candidate *candidate, const char *key, double number);
 void fbw_cite_text(struct fbw_candidate *candidate, const char *key, const char *text);
-void fbw_cite_result(struct fbw_candidate *candidate,
-                     const struct fbw_result *result); /* Dates it too. */
+void fbw_cite_result(struct fbw_candidate *candidate, const struct fbw_result *result);
 void fbw_cite_fact(struct fbw_candidate *candidate, const struct fbw_facts *facts,
                    enum fbw_fact fact);
+
+void fbw_cite_figure(struct fbw_candidate *candidate, const struct fbw_results *results,
+                     enum fbw_test test);
+void fbw_cite_aer_counts(struct fbw_candidate *candidate, const struct fbw_facts *facts);
 
 /* A candidate of that code that involves the GPU, or with a negative index one about the node. */
 const struct fbw_candidate *fbw_find_candidate(const struct fbw_node_context *context,
                                                enum fbw_code code, int index);
 
-/* Whether `count` of `others` are most of them. */
-bool fbw_are_most(const struct fbw_node_context *context, size_t count, size_t others);
-
 /* How the others of a group, which may be NULL, stand to this fact. */
 struct fbw_peer_counts fbw_count_peers_by_fact(const struct fbw_node_context *context,
                                                const struct fbw_like_group *group,
                                                const struct fbw_facts *facts, enum fbw_fact fact);
+
+/* The value that most others of the group share, if this one's differs; else NAN. */
+double fbw_usual_value(const struct fbw_node_context *context, const struct fbw_like_group *group,
+                       const struct fbw_facts *facts, enum fbw_fact fact);
+
+/* What the store remembers of the card's slot, or NULL. */
+const struct fbw_slot *fbw_past_slot(const struct fbw_node_context *context,
+                                     const struct fbw_judged_gpu *card);
+
+/* Whether the resolution is about the node as a whole, or about that GPU, which may be NULL. */
+bool fbw_resolution_covers(const struct fbw_resolution *resolution, const struct fbw_node *node,
+                           const struct fbw_gpu *gpu);
 
 /* Moves `*changes_at` forward to `when`, if that comes sooner. 0 is never. */
 void fbw_expect_change(time_t *changes_at, time_t when);

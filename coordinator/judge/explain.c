@@ -1,9 +1,6 @@
 #include "coordinator/judge/explain.h"
 
-#include <math.h>
-
-#include "common/memory.h"
-#include "coordinator/judge/margin.h"
+#include "coordinator/judge/causes.h"
 #include "coordinator/judge/rules.h"
 
 /* A cause about the node reaches everything, one about a GPU also its pairs. */
@@ -15,31 +12,25 @@ static bool reaches(const struct fbw_candidate *cause, const struct fbw_candidat
     return true;
 }
 
-static double lowest_ratio(const struct fbw_facts *facts)
-{
-    static const enum fbw_fact ratios[][2] = {
-        {FBW_FACT_SM_CLOCK_MHZ, FBW_FACT_SM_CLOCK_MAX_MHZ},
-        {FBW_FACT_MEMORY_CLOCK_MHZ, FBW_FACT_MEMORY_CLOCK_MAX_MHZ},
-        {FBW_FACT_POWER_LIMIT_W, FBW_FACT_POWER_LIMIT_DEFAULT_W},
-    };
-    double lowest = 1;
-    for (size_t i = 0; i < FBW_COUNT(ratios); i++)
-        lowest = fmin(lowest, fbw_fact(facts, ratios[i][0]) / fbw_fact(facts, ratios[i][1]));
-    return lowest;
-}
-
 static bool explains(const struct fbw_node_context *context, const struct fbw_candidate *cause,
                      const struct fbw_candidate *candidate)
 {
-    if (cause == candidate || !(cause->explains & candidate->symptom) || !reaches(cause, candidate))
+    if (cause == candidate || !(cause->explains & candidate->symptom) ||
+        !reaches(cause, candidate) ||
+        (cause->severity == FBW_NOTE && candidate->severity != FBW_NOTE))
         return false;
     /* A mild loss that heat accounts for must not go on to hide a grave one elsewhere. */
+    const struct fbw_policy *policy = context->cohorts->policy;
     const struct fbw_candidate *root = cause->cause ? cause->cause : cause;
-    if (!fbw_rules[root->code].bounded || !fbw_rules[candidate->code].on_rates)
-        return true;
-    const struct fbw_gpu *gpu = fbw_node_gpu(context->node, root->gpus[0]);
-    return !fbw_under_share(candidate->share, lowest_ratio(&gpu->facts),
-                            context->thresholds->explained_floor_percent);
+    if (fbw_rules[root->code].bounded && fbw_rules[candidate->code].on_rates) {
+        const struct fbw_gpu *gpu = fbw_node_gpu(context->node, root->gpus[0]);
+        return fbw_restraint_explains(policy, fbw_held_share(&gpu->facts), candidate->share);
+    }
+    /* A card that is slow in bursts is as slow under a long load, and no slower. */
+    if (candidate->symptom == FBW_SLOW_SUSTAINED && !(cause->symptom & FBW_SLOW_SUSTAINED) &&
+        fbw_rules[cause->code].on_rates)
+        return fbw_restraint_explains(policy, cause->share, candidate->share);
+    return true;
 }
 
 /* Candidates stand in the order of the codes, so a symptom's fate is settled before it is tried as

@@ -42,6 +42,22 @@ static void waive(struct fbw_node_context *context, struct fbw_candidate *candid
     }
 }
 
+static const struct fbw_resolution *resolution_of(const struct fbw_node_context *context,
+                                                  const struct fbw_candidate *candidate)
+{
+    const struct fbw_member *member = context->judged->member;
+    FBW_EACH (resolution, member->resolutions, member->resolution_count) {
+        if (resolution->code != candidate->code || resolution->raised_again)
+            continue;
+        for (size_t i = 0; i == 0 || i < candidate->gpu_count; i++)
+            if (fbw_resolution_covers(
+                    resolution, context->node,
+                    candidate->gpu_count ? fbw_node_gpu(context->node, candidate->gpus[i]) : NULL))
+                return resolution;
+    }
+    return NULL;
+}
+
 static int compare_batches(const struct fbw_candidate *a, const struct fbw_candidate *b)
 {
     if (a->code != b->code)
@@ -179,10 +195,14 @@ static struct fbw_finding finding_of(const struct fbw_node_context *context, str
         .waiver = worst->waiver ? fbw_strdup(worst->waiver->reason) : NULL,
         .waiver_expires = worst->waiver ? worst->waiver->expires : 0,
     };
+    if (finding.kind == FBW_DEGRADED)
+        fbw_json_put(finding.evidence, fbw_fact_table[FBW_FACT_CHASSIS_SERIAL].name,
+                     fbw_fact_to_json(&context->node->facts, FBW_FACT_CHASSIS_SERIAL));
     struct fbw_test_set retest = {0};
     for (size_t i = 0; i < context->candidate_count; i++) {
         const struct fbw_candidate *candidate = &context->candidates[i];
-        if (compare_batches(candidate->cause ? candidate->cause : candidate, worst) == 0)
+        const struct fbw_candidate *root = candidate->cause ? candidate->cause : candidate;
+        if (!root->resolution && compare_batches(root, worst) == 0)
             add_candidate(&finding, candidate, &retest);
     }
     for (enum fbw_test test = 0; test < FBW_TEST_COUNT; test++)
@@ -197,7 +217,8 @@ void fbw_add_findings(struct fbw_node_context *context, struct fbw_report *repor
         fbw_alloc(context->candidate_count, sizeof(struct fbw_candidate *));
     size_t count = 0;
     for (size_t i = 0; i < context->candidate_count; i++) {
-        if (context->candidates[i].cause)
+        context->candidates[i].resolution = resolution_of(context, &context->candidates[i]);
+        if (context->candidates[i].cause || context->candidates[i].resolution)
             continue;
         regrade(context->cohorts->policy, &context->candidates[i]);
         waive(context, &context->candidates[i]);

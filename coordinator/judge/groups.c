@@ -109,6 +109,13 @@ void fbw_series_add(struct fbw_like_group *series, double value)
         *FBW_APPEND(series->values, series->count) = value;
 }
 
+void fbw_add_result(struct fbw_like_groups *groups, const struct fbw_like_group *group,
+                    const struct fbw_result *result)
+{
+    if (group)
+        fbw_series_add(fbw_result_series(groups, group, result), result->median);
+}
+
 void fbw_like_groups_close(struct fbw_like_groups *groups)
 {
     for (size_t i = 0; i < groups->capacity; i++)
@@ -130,7 +137,7 @@ void fbw_like_groups_clear(struct fbw_like_groups *groups)
     *groups = (struct fbw_like_groups){0};
 }
 
-static size_t count_under(const struct fbw_like_group *series, double value)
+size_t fbw_series_count_under(const struct fbw_like_group *series, double value)
 {
     size_t low = 0;
     for (size_t high = series->count; low < high;) {
@@ -145,7 +152,8 @@ static size_t count_under(const struct fbw_like_group *series, double value)
 
 static size_t count_at(const struct fbw_like_group *series, double value)
 {
-    return count_under(series, nextafter(value, INFINITY)) - count_under(series, value);
+    return fbw_series_count_under(series, nextafter(value, INFINITY)) -
+           fbw_series_count_under(series, value);
 }
 
 struct fbw_peer_counts fbw_count_peers(const struct fbw_like_group *series, double value)
@@ -153,7 +161,7 @@ struct fbw_peer_counts fbw_count_peers(const struct fbw_like_group *series, doub
     size_t at = isnan(value) ? 0 : count_at(series, value);
     if (at == 0)
         return (struct fbw_peer_counts){.typical_above = NAN};
-    size_t above = series->count - count_under(series, value) - at;
+    size_t above = series->count - fbw_series_count_under(series, value) - at;
     return (struct fbw_peer_counts){
         .others = series->count - 1,
         .above = above,

@@ -1,5 +1,5 @@
-/* Who is like whom, as a tree: a group holds those of its parent that share one more trait. A group
- * that gathers numbers is a series. Finding a group costs one hash, whatever the fleet's size. */
+/* Groups of like hardware, as a tree: a group holds those members of its parent that share one more
+ * trait. A group that gathers numbers is a series. Finding one costs a single hash. */
 #ifndef FBW_GROUPS_H
 #define FBW_GROUPS_H
 
@@ -18,8 +18,18 @@ enum fbw_trait {
     FBW_BY_NVLINKS,
     FBW_BY_END,
     FBW_BY_FACT,
-    FBW_BY_GPU_COUNT,
-    FBW_BY_TEST, /* Plus the test. */
+    FBW_BY_GPU_COUNT, /* A series of how many GPUs nodes list. */
+    FBW_BY_WIRING,    /* A series of one property of a pair. */
+    FBW_BY_TEST,      /* Plus the test. */
+};
+
+/* Where a series splits into a slower and a faster group. */
+struct fbw_gap {
+    bool was_sought;
+    double bar;        /* The highest figure that it shows to be slow; 0 if there is no gap. */
+    double upper_edge; /* The slowest figure of the faster group. */
+    double faster_median;
+    size_t faster_count;
 };
 
 struct fbw_like_group {
@@ -29,6 +39,7 @@ struct fbw_like_group {
     double *values; /* Rising, once the groups are closed. */
     size_t count;
     struct fbw_spread spread;
+    struct fbw_gap gap;
     size_t members;       /* Of like GPUs: how many they are, */
     size_t cohort_number; /* and their place among the report's cohorts, from 1. */
 };
@@ -58,11 +69,17 @@ const char *fbw_numbered_text(const struct fbw_like_groups *groups, double numbe
 /* NAN is left out. */
 void fbw_series_add(struct fbw_like_group *series, double value);
 
+/* Adds the median to the group's series for that result. A NULL group takes nothing. */
+void fbw_add_result(struct fbw_like_groups *groups, const struct fbw_like_group *group,
+                    const struct fbw_result *result);
+
 /* Works out every series' spread. Nothing is added afterwards. */
 void fbw_like_groups_close(struct fbw_like_groups *groups);
 void fbw_like_groups_clear(struct fbw_like_groups *groups);
 
-/* How the others in a series stand to one of its values. */
+size_t fbw_series_count_under(const struct fbw_like_group *series, double value);
+
+/* How many of the others in a series lie above or at one of its values. */
 struct fbw_peer_counts {
     size_t others, above, same;
     size_t usual;         /* Those at the median, if the value itself is not. */

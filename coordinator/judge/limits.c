@@ -1,17 +1,13 @@
 #include "coordinator/judge/limits.h"
 
 #include <math.h>
+#include <stdlib.h>
+#include <string.h>
 
+#include "common/hostlist.h"
 #include "common/memory.h"
+#include "coordinator/judge/capacity.h"
 #include "coordinator/judge/rates.h"
-
-static const struct fbw_result *memory_result(const struct fbw_judged_gpu *card)
-{
-    for (size_t i = 0; i < card->gpu->results.count; i++)
-        if (fbw_tests[card->gpu->results.items[i].test].family == FBW_FAMILY_MEMORY)
-            return &card->gpu->results.items[i];
-    return NULL;
-}
 
 static bool lacks_load(const struct fbw_node_context *context, const struct fbw_judged_gpu *card)
 {
@@ -20,7 +16,7 @@ static bool lacks_load(const struct fbw_node_context *context, const struct fbw_
 
 static bool lacks_peers(const struct fbw_node_context *context, const struct fbw_judged_gpu *card)
 {
-    const struct fbw_result *result = memory_result(card);
+    const struct fbw_result *result = fbw_memory_result(card->gpu);
     return result &&
            (double)fbw_result_series(&context->cohorts->groups, card->like, result)->count <
                context->thresholds->outlier_min_figures;
@@ -29,35 +25,61 @@ static bool lacks_peers(const struct fbw_node_context *context, const struct fbw
 static bool lacks_reference(const struct fbw_node_context *context,
                             const struct fbw_judged_gpu *card)
 {
-    const struct fbw_result *result = memory_result(card);
+    const struct fbw_result *result = fbw_memory_result(card->gpu);
     return result && isnan(fbw_reference(context, card, result).expected);
 }
 
 static bool lacks_past(const struct fbw_node_context *context, const struct fbw_judged_gpu *card)
 {
-    const struct fbw_past *past = &context->judged->member->past;
-    double runs = 0;
-    for (size_t i = 0; i < past->sighting_count; i++)
-        runs += !past->sightings[i].had_finding &&
-                fbw_same_text(past->sightings[i].uuid, card->gpu->uuid);
-    return card->gpu->results.count > 0 && runs < context->thresholds->regression_min_runs;
+    const struct fbw_subject_past *past =
+        fbw_find_past(context, fbw_subject_of_gpu(context->node->host, card->gpu));
+    for (size_t i = 0; past && i < past->level_count; i++)
+        if (past->levels[i].runs >= context->thresholds->regression_min_runs)
+            return false;
+    return card->gpu->results.count > 0;
 }
 
 static bool lacks_facts(const struct fbw_node_context *context, const struct fbw_judged_gpu *card)
 {
     const bool *known = card->facts->known;
     (void)context;
-    return memory_result(card) &&
+    return fbw_memory_result(card->gpu) &&
            (isnan(fbw_pin_rate(card->facts)) || !known[FBW_FACT_SM_CLOCK_MHZ] ||
             !known[FBW_FACT_THROTTLE_REASONS] || (!card->c2c && !known[FBW_FACT_PCIE_WIDTH]));
 }
 
 static bool lacks_path(const struct fbw_node_context *context, const struct fbw_judged_gpu *card)
 {
-    const bool *known = card->facts->known;
     (void)context;
-    return !card->c2c && known[FBW_FACT_PCIE_WIDTH] &&
-           !(known[FBW_FACT_PCIE_PATH_WIDTH_MAX] && known[FBW_FACT_PCIE_PATH_GEN_MAX]);
+    return card->facts->known[FBW_FACT_PCIE_WIDTH] && fbw_path_is_hidden(card->facts);
+}
+
+static bool was_measured(const struct fbw_node *node, const struct fbw_gpu *gpu, enum fbw_test test)
+{
+    FBW_EACH (link, node->links, node->link_count)
+        if (link->from == gpu->index && !isnan(fbw_figure(&link->results, test)))
+            return true;
+    return !isnan(fbw_figure(&gpu->results, test)) || !isnan(fbw_figure(&node->results, test));
+}
+
+static bool lacks_contract(const struct fbw_node_context *context,
+                           const struct fbw_judged_gpu *card)
+{
+    const struct fbw_expectation *asked = &card->asked;
+    const bool *known = card->facts->known;
+    if ((asked->model && !card->gpu->model) || (asked->vbios && !known[FBW_FACT_VBIOS]) ||
+        (!isnan(asked->pcie_gen) && !known[FBW_FACT_PCIE_GEN]) ||
+        (!isnan(asked->pcie_width) && !known[FBW_FACT_PCIE_WIDTH]))
+        return true;
+    if (!context->cohorts->policy->has_floors)
+        return false;
+    struct fbw_floors floors =
+        fbw_policy_floors(context->cohorts->policy, context->node,
+                          fbw_fact_text(card->facts, FBW_FACT_PCI_DEVICE_ID));
+    for (enum fbw_test test = 0; test < FBW_TEST_COUNT; test++)
+        if (floors.of[test] > 0 && !was_measured(context->node, card->gpu, test))
+            return true;
+    return false;
 }
 
 static bool lacks_pairs(const struct fbw_node_context *context, const struct fbw_judged_gpu *card)
@@ -72,7 +94,8 @@ static bool lacks_pairs(const struct fbw_node_context *context, const struct fbw
 static bool lacks_heat(const struct fbw_node_context *context, const struct fbw_judged_gpu *card)
 {
     (void)context;
-    return memory_result(card) && !fbw_results_find(&card->gpu->results, FBW_SUSTAINED_BANDWIDTH);
+    return fbw_memory_result(card->gpu) &&
+           !fbw_results_find(&card->gpu->results, FBW_SUSTAINED_BANDWIDTH);
 }
 
 static const struct {
@@ -85,19 +108,69 @@ static const struct {
     {lacks_past, "Too few earlier runs of", "a regression would not show"},
     {lacks_facts, "Unknown clocks, link or pin rate on", "their rules were silent"},
     {lacks_path, "The PCIe path is hidden for", "links were compared only with peers'"},
+    {lacks_contract, "Not all that the policy expects was measured on",
+     "that part was not checked"},
     {lacks_pairs, "No peer copies from", "links between GPUs were not timed"},
     {lacks_heat, "No sustained load on", "heat may show only in the deep suite"},
 };
 _Static_assert(FBW_COUNT(limit_table) == FBW_LIMIT_COUNT, "a count for each limit");
 
+/* Sentences that records bring along are said once each, for all the hosts that have them. */
+enum { SENTENCES_MAX = 20 };
+
+void fbw_limits_note(struct fbw_limits *limits, const char *host, const char *lead,
+                     const char *sentence)
+{
+    if (!sentence)
+        return;
+    struct fbw_stated_limit *found = NULL;
+    FBW_EACH (stated, limits->stated, limits->stated_count)
+        if (stated->lead == lead && fbw_same_text(stated->sentence, sentence))
+            found = stated;
+    if (!found && limits->stated_count == SENTENCES_MAX) {
+        limits->unsaid++;
+        return;
+    }
+    if (!found) {
+        found = FBW_APPEND(limits->stated, limits->stated_count);
+        *found = (struct fbw_stated_limit){.lead = lead, .sentence = sentence};
+    }
+    if (found->hosts.count == 0 || !fbw_same_text(found->hosts.items[found->hosts.count - 1], host))
+        fbw_strings_add(&found->hosts, host);
+}
+
+static void state_noted(struct fbw_limits *limits, struct fbw_report *report)
+{
+    FBW_EACH (stated, limits->stated, limits->stated_count) {
+        char *hosts = fbw_hostlist_fold(&stated->hosts);
+        size_t length = strlen(stated->sentence);
+        fbw_strings_take(&report->limits,
+                         fbw_format("%s on %.200s%s: %.400s%s", stated->lead, hosts,
+                                    strlen(hosts) > 200 ? "..." : "", stated->sentence,
+                                    length && stated->sentence[length - 1] == '.' ? "" : "."));
+        free(hosts);
+        fbw_strings_clear(&stated->hosts);
+    }
+    if (limits->unsaid)
+        fbw_strings_take(&report->limits,
+                         fbw_format("The records state %zu more such limit%s.", limits->unsaid,
+                                    limits->unsaid == 1 ? "" : "s"));
+    free(limits->stated);
+}
+
 void fbw_limits_count(const struct fbw_node_context *context, struct fbw_limits *limits)
 {
+    const struct fbw_node *node = context->node;
+    const json_t *ignored = fbw_fact_json(&node->facts, FBW_FACT_IGNORED_FACTS);
+    for (size_t i = 0; i < json_array_size(ignored); i++)
+        fbw_limits_note(limits, node->host, "A fact was ignored",
+                        json_string_value(json_array_get(ignored, i)));
     for (size_t i = 0; i < context->node->gpu_count; i++)
         for (size_t limit = 0; limit < FBW_LIMIT_COUNT; limit++)
             limits->gpus[limit] += limit_table[limit].concerns(context, &context->judged->cards[i]);
 }
 
-void fbw_limits_state(const struct fbw_limits *limits, struct fbw_report *report)
+void fbw_limits_state(struct fbw_limits *limits, struct fbw_report *report)
 {
     if (report->gpu_count == 0)
         fbw_strings_add(&report->limits, "There was no GPU to judge.");
@@ -107,5 +180,6 @@ void fbw_limits_state(const struct fbw_limits *limits, struct fbw_report *report
                              fbw_format("%s %zu GPU%s: %s.", limit_table[limit].lack,
                                         limits->gpus[limit], limits->gpus[limit] == 1 ? "" : "s",
                                         limit_table[limit].meaning));
+    state_noted(limits, report);
     fbw_strings_add(&report->limits, "The network between nodes is not tested.");
 }

@@ -1,33 +1,51 @@
 libcoordinator_a_SOURCES += \
 	coordinator/judge/baseline.c \
 	coordinator/judge/baseline.h \
+	coordinator/judge/blame.c \
+	coordinator/judge/blame.h \
+	coordinator/judge/capacity.c \
+	coordinator/judge/capacity.h \
 	coordinator/judge/causes.c \
 	coordinator/judge/causes.h \
+	coordinator/judge/clocks.c \
 	coordinator/judge/cohort_report.c \
 	coordinator/judge/cohort_report.h \
 	coordinator/judge/cohorts.c \
 	coordinator/judge/cohorts.h \
 	coordinator/judge/context.c \
 	coordinator/judge/context.h \
+	coordinator/judge/datasheets.c \
+	coordinator/judge/datasheets.h \
 	coordinator/judge/device.c \
+	coordinator/judge/drift.c \
+	coordinator/judge/driver.c \
 	coordinator/judge/explain.c \
 	coordinator/judge/explain.h \
 	coordinator/judge/findings.c \
 	coordinator/judge/findings.h \
+	coordinator/judge/floors.c \
 	coordinator/judge/form.c \
 	coordinator/judge/form.h \
 	coordinator/judge/form_syntax.c \
 	coordinator/judge/groups.c \
 	coordinator/judge/groups.h \
-	coordinator/judge/health.c \
-	coordinator/judge/host_link.c \
+	coordinator/judge/host_copies.c \
 	coordinator/judge/judge.c \
 	coordinator/judge/judge.h \
 	coordinator/judge/limits.c \
 	coordinator/judge/limits.h \
 	coordinator/judge/margin.h \
+	coordinator/judge/memory_errors.c \
+	coordinator/judge/node_report.c \
+	coordinator/judge/node_report.h \
+	coordinator/judge/nvlink.c \
+	coordinator/judge/outliers.c \
+	coordinator/judge/outliers.h \
+	coordinator/judge/pair_cohorts.c \
+	coordinator/judge/pair_cohorts.h \
 	coordinator/judge/pairs.c \
 	coordinator/judge/past.c \
+	coordinator/judge/pcie.c \
 	coordinator/judge/policy.c \
 	coordinator/judge/policy.h \
 	coordinator/judge/policy_edit.c \
@@ -38,11 +56,19 @@ libcoordinator_a_SOURCES += \
 	coordinator/judge/presence.c \
 	coordinator/judge/rates.c \
 	coordinator/judge/rates.h \
+	coordinator/judge/recovered.c \
+	coordinator/judge/recovered.h \
 	coordinator/judge/rules.c \
 	coordinator/judge/rules.h \
 	coordinator/judge/settings.h \
+	coordinator/judge/slow_pairs.c \
+	coordinator/judge/slow_pairs.h \
 	coordinator/judge/states.c \
-	coordinator/judge/thresholds.def
+	coordinator/judge/target.h \
+	coordinator/judge/thresholds.def \
+	coordinator/judge/unmeasured.c \
+	coordinator/judge/wrong_results.c \
+	coordinator/judge/xids.c
 
 libcli_a_SOURCES += cli/baseline.c cli/policy.c cli/waive.c
 

@@ -4,13 +4,25 @@
 
 #include "common/memory.h"
 #include "coordinator/judge/margin.h"
-#include "coordinator/judge/rates.h"
+#include "coordinator/judge/outliers.h"
+#include "coordinator/judge/pair_cohorts.h"
 #include "coordinator/judge/rules.h"
+#include "coordinator/judge/slow_pairs.h"
+
+static const char *action_for_failure(const struct fbw_node *node, const struct fbw_link *link)
+{
+    if (link->path == FBW_PATH_NVLINK)
+        return "Read the Xid messages, reset the GPUs and check the NVLink fabric.";
+    if (fbw_same_text(fbw_fact_text(&node->facts, FBW_FACT_IOMMU), "translating"))
+        return "A translating IOMMU breaks peer copies: boot with iommu=pt, and turn ACS off.";
+    return "Check that the IOMMU passes through and ACS is off; then read the Xid messages and "
+           "reset the GPUs.";
+}
 
 void fbw_rule_peer_failed(struct fbw_node_context *context, const struct fbw_judged_pair *pair)
 {
-    for (size_t i = 0; i < pair->way_count; i++) {
-        const struct fbw_link *link = pair->ways[i].link;
+    for (size_t i = 0; i < pair->direction_count; i++) {
+        const struct fbw_link *link = pair->directions[i].link;
         if (link->status != FBW_STATUS_FAILED && link->status != FBW_STATUS_TIMEOUT)
             continue;
         struct fbw_candidate *candidate =
@@ -22,71 +34,21 @@ void fbw_rule_peer_failed(struct fbw_node_context *context, const struct fbw_jud
         fbw_say_reason(candidate, fbw_status_names[link->status], link->reason);
         fbw_cite_text(candidate, "path", fbw_path_names[link->path]);
         fbw_cite_fact(candidate, &context->node->facts, FBW_FACT_IOMMU);
+        if (link->path != FBW_PATH_UNKNOWN)
+            candidate->action = action_for_failure(context->node, link);
     }
-}
-
-void fbw_rule_nvlink_down(struct fbw_node_context *context, const struct fbw_judged_gpu *card)
-{
-    if (fbw_fact(card->facts, FBW_FACT_MIG_ENABLED) == 1)
-        return;
-    double active = fbw_fact(card->facts, FBW_FACT_NVLINKS_ACTIVE);
-    struct fbw_peer_counts like =
-        fbw_count_peers_by_fact(context, card->on_like_nodes, card->facts, FBW_FACT_NVLINKS_ACTIVE);
-    /* Half is enough: a link that is down costs both of its ends one. */
-    bool under_peers = (double)like.above >= context->thresholds->most_min_others &&
-                       100.0 * (double)like.above >=
-                           context->thresholds->nvlink_others_percent * (double)like.others;
-    bool under_policy = active < card->nvlinks_asked;
-    if (!under_peers && !under_policy)
-        return;
-    double expected = under_policy ? card->nvlinks_asked : like.typical_above;
-    struct fbw_candidate *candidate =
-        fbw_raise(context, card, "%g of the %g NVLinks that %s are up", active, expected,
-                  under_policy ? "the policy asks for" : "like GPUs have");
-    candidate->share = active / expected;
-    fbw_cite_fact(candidate, card->facts, FBW_FACT_NVLINKS_ACTIVE);
-    fbw_cite(candidate, "expected", expected);
-    fbw_cite_text(candidate, "compared_with", under_policy ? "policy" : "like_gpus");
-}
-
-/* The shortfalls of both directions of a pair. */
-struct pair_slowness {
-    struct fbw_slowness slowness;
-    const struct fbw_judged_link *way; /* The worse one; any, if neither is slow. */
-    bool counts;                       /* It has a figure that joined its cohort. */
-};
-
-typedef void way_check(const struct fbw_node_context *context, const struct fbw_judged_pair *pair,
-                       const struct fbw_judged_link *way, const struct fbw_result *result,
-                       double measured, struct fbw_slowness *slowness);
-
-static struct pair_slowness check_pair(const struct fbw_node_context *context,
-                                       const struct fbw_judged_pair *pair, way_check *check)
-{
-    struct pair_slowness found = {.way = pair->ways};
-    FBW_EACH (way, pair->ways, pair->way_count) {
-        for (size_t i = 0; i < way->link->results.count; i++) {
-            const struct fbw_result *result = &way->link->results.items[i];
-            if (fbw_tests[result->test].family != FBW_FAMILY_PEER || isnan(result->median))
-                continue;
-            found.counts = pair->joins;
-            check(context, pair, way, result, fbw_reading(context, result), &found.slowness);
-            if (found.slowness.worst == result)
-                found.way = way;
-        }
-    }
-    return found;
 }
 
 /* A GPU that is slow to every peer says nothing about the switch, so the pair must also be slower
  * than each end's own farther pairs. */
 static void check_against_farther(const struct fbw_node_context *context,
                                   const struct fbw_judged_pair *pair,
-                                  const struct fbw_judged_link *way,
-                                  const struct fbw_result *result, double measured,
-                                  struct fbw_slowness *slowness)
+                                  const struct fbw_judged_link *direction,
+                                  const struct fbw_result *result, struct fbw_slowness *slowness)
 {
-    if (way->link->path != FBW_PATH_SWITCH || way->link->direct != 1 || pair->implausible)
+    double measured = fbw_reading(context, result);
+    if (direction->link->path != FBW_PATH_SWITCH || direction->link->direct != 1 ||
+        pair->implausible)
         return;
     const struct fbw_spread *farther = NULL;
     for (size_t view = FBW_FARTHER_VIEWS; view-- > 0;) {
@@ -96,8 +58,9 @@ static void check_against_farther(const struct fbw_node_context *context,
             !fbw_under_by(measured, farther->median, context->thresholds->acs_loss_percent))
             return;
     }
-    fbw_falls_short(slowness, result, measured,
-                    (struct fbw_target){farther->median, FBW_FARTHER_PAIRS, farther->count});
+    fbw_falls_short(
+        context, slowness, result, measured,
+        (struct fbw_target){farther->median, FBW_FARTHER_PAIRS, .count = farther->count});
 }
 
 /* 1 if either end's traffic is redirected, 0 if it is known not to be, else NAN. */
@@ -115,12 +78,13 @@ void fbw_rule_acs_redirect(struct fbw_node_context *context, const struct fbw_ju
     double redirected = pair->farther[0] ? acs_state(pair) : 0;
     if (redirected == 0)
         return;
-    struct pair_slowness found = check_pair(context, pair, check_against_farther);
+    struct fbw_pair_check found = fbw_check_pair(context, pair, check_against_farther);
     if (!found.slowness.worst)
         return;
     struct fbw_candidate *candidate =
         fbw_raise(context, NULL, "ACS %sdiverts copies from GPU %d to %d away from their switch",
-                  isnan(redirected) ? "probably " : "", found.way->link->from, found.way->link->to);
+                  isnan(redirected) ? "probably " : "", found.direction->link->from,
+                  found.direction->link->to);
     fbw_candidate_is_about(candidate, pair);
     fbw_describe_slowness(candidate, &found.slowness);
     if (redirected == 1)
@@ -128,67 +92,155 @@ void fbw_rule_acs_redirect(struct fbw_node_context *context, const struct fbw_ju
                             json_true());
 }
 
+/* The slowest figure of the test among the node's like pairs that leave out one GPU. */
+struct slowest_other {
+    double rate;
+    size_t pair_count;
+};
+
+static struct slowest_other slowest_without(const struct fbw_judged_node *judged, int index,
+                                            const struct fbw_like_group *like, enum fbw_test test)
+{
+    struct slowest_other slowest = {NAN, 0};
+    FBW_EACH (pair, judged->pairs, judged->pair_count) {
+        if (pair->ends[0] == index || pair->ends[1] == index || !pair->is_usable ||
+            pair->directions[0].like != like)
+            continue;
+        slowest.pair_count++;
+        FBW_EACH (direction, pair->directions, pair->direction_count)
+            slowest.rate = fmin(slowest.rate, fbw_figure(&direction->link->results, test));
+    }
+    return slowest;
+}
+
+/* Where paths are hidden and no like nodes show how the node is built, slow pairs may just be far
+ * ones. A pair is then slow only if it lies under all that leave out one of its GPUs. */
+static struct fbw_target single_out(const struct fbw_node_context *context,
+                                    const struct fbw_judged_pair *pair,
+                                    const struct fbw_judged_link *direction,
+                                    const struct fbw_result *result, struct fbw_target target)
+{
+    struct slowest_other others[2];
+    for (size_t side = 0; side < 2; side++)
+        others[side] =
+            slowest_without(context->judged, pair->ends[side], direction->like, result->test);
+    /* Among three GPUs, the one pair that is left may be the only near one. */
+    double bar = others[0].pair_count > 1 && others[1].pair_count > 1
+                     ? fmax(others[0].rate, others[1].rate)
+                     : fmin(others[0].rate, others[1].rate);
+    double loss_percent = context->cohorts->test_thresholds[result->test];
+    double measured = fbw_reading(context, result);
+    if (!fbw_under_by(bar, target.expected, loss_percent / 2))
+        return isnan(bar) || fbw_under_by(measured, bar, loss_percent / 2) ? target : FBW_NO_TARGET;
+    return fbw_under_by(measured, bar, loss_percent)
+               ? (struct fbw_target){bar, .basis = FBW_SLOWEST_OTHER_PAIR}
+               : FBW_NO_TARGET;
+}
+
 static void check_against_peers(const struct fbw_node_context *context,
                                 const struct fbw_judged_pair *pair,
-                                const struct fbw_judged_link *way, const struct fbw_result *result,
-                                double measured, struct fbw_slowness *slowness)
+                                const struct fbw_judged_link *direction,
+                                const struct fbw_result *result, struct fbw_slowness *slowness)
 {
-    struct fbw_ceiling ceiling = fbw_nvlink_ceiling(context, way->link);
-    if (!pair->implausible)
-        fbw_falls_short(slowness, result, measured,
-                        fbw_outlier(context, way->like, result, measured,
-                                    context->thresholds->peer_loss_percent));
+    double measured = fbw_reading(context, result);
+    struct fbw_target target = pair->implausible
+                                   ? FBW_NO_TARGET
+                                   : fbw_outlier_for_slot(context->cohorts, direction->like,
+                                                          direction->like_slot, result, measured);
+    if (!isnan(target.expected) && direction->link->path == FBW_PATH_UNKNOWN &&
+        direction->over_pcie && !fbw_slot_is_known(context->cohorts, direction->like_slot, result))
+        target = single_out(context, pair, direction, result, target);
+    target.disturbed = direction->over_pcie && context->judged->has_busy_gpu;
+    fbw_falls_short(context, slowness, result, measured, target);
+
+    struct fbw_ceiling ceiling = fbw_nvlink_ceiling(context, direction->link);
     if (fbw_under_share(measured, ceiling.floor_rate, 100))
-        fbw_falls_short(slowness, result, measured, ceiling.target);
+        fbw_falls_short(context, slowness, result, measured, ceiling.target);
 }
 
-/* Whether the GPU has two or more pairs in the cohort, and all are slow. */
-static bool is_slow_to_all(const struct fbw_judged_node *judged, const struct pair_slowness *found,
-                           int index, const struct fbw_like_group *cohort)
+/* A pair that has lost its path is in another cohort, so only its slot shows what it should give.
+ */
+static void check_against_slot(const struct fbw_node_context *context,
+                               const struct fbw_judged_pair *pair,
+                               const struct fbw_judged_link *direction,
+                               const struct fbw_result *result, struct fbw_slowness *slowness)
 {
-    size_t slow = 0;
-    for (size_t i = 0; i < judged->pair_count; i++) {
-        const int *ends = judged->pairs[i].ends;
-        if ((ends[0] != index && ends[1] != index) || !found[i].counts ||
-            found[i].way->like != cohort)
-            continue;
-        if (!found[i].slowness.worst)
-            return false;
-        slow++;
-    }
-    return slow >= 2;
+    const struct fbw_spread *slot =
+        &fbw_result_series(&context->cohorts->groups, direction->slot, result)->spread;
+    double measured = fbw_reading(context, result);
+    if (!pair->implausible &&
+        fbw_under_by(measured, slot->median, context->cohorts->test_thresholds[result->test]))
+        fbw_falls_short(context, slowness, result, measured,
+                        (struct fbw_target){slot->median, FBW_SAME_SLOT, .count = slot->count});
 }
 
-static void raise_slow_pair(struct fbw_node_context *context, const struct pair_slowness *found,
-                            size_t at)
-{
-    const struct fbw_judged_pair *pair = &context->judged->pairs[at];
-    const struct fbw_judged_link *way = found[at].way;
-    bool culprit[2];
-    for (size_t end = 0; end < 2; end++)
-        culprit[end] = is_slow_to_all(context->judged, found, pair->ends[end], way->like);
+/* What a pair can lack that most like nodes have between the same two slots. */
+static const struct fbw_pair_loss losses[] = {
+    {FBW_LINK_PATH, "path", "have lost the path that they take on like nodes",
+     "Compare nvidia-smi topo -m with a healthy node's; check the bridge, the riser and the BIOS."},
+    {FBW_LINK_NVLINKS, "nvlinks", "have fewer NVLinks than on like nodes",
+     "Find the links with nvidia-smi nvlink -s and reset the GPUs; if they stay down, reseat the "
+     "module or bridge."},
+    {FBW_LINK_DIRECT, "peer_access", "have lost the peer access that like nodes have",
+     "Compare nvidia-smi topo -p2p r, the IOMMU, the BAR size and the driver's options with a "
+     "healthy node's."},
+};
 
-    struct fbw_candidate *candidate = fbw_raise(context, NULL, "Copies from GPU %d to %d are slow",
-                                                way->link->from, way->link->to);
-    fbw_candidate_is_about(candidate, pair);
-    candidate->symptom = way->over_pcie ? FBW_SLOW_PCIE_PAIR : FBW_SLOW_NVLINK_PAIR;
-    if (culprit[0] != culprit[1]) {
-        candidate->spared[culprit[0]] = true;
-        fbw_say(candidate, ", like all of GPU %d's", pair->ends[culprit[1]]);
+static const struct fbw_pair_loss *loss_of(const struct fbw_node_context *context,
+                                           const struct fbw_judged_link *direction)
+{
+    for (size_t i = 0; direction->link->status == FBW_STATUS_OK && i < FBW_COUNT(losses); i++) {
+        struct fbw_peer_counts slot =
+            fbw_count_links_in_slot(&context->cohorts->groups, direction, losses[i].property);
+        if (fbw_are_most(context->thresholds, slot.above, slot.others))
+            return &losses[i];
     }
-    fbw_grade_slowness(context, candidate, &found[at].slowness);
-    fbw_cite_text(candidate, "path", fbw_path_names[way->link->path]);
-    fbw_cite(candidate, "nvlinks", way->link->nvlinks);
+    return NULL;
+}
+
+static struct fbw_pair_check check_pair(const struct fbw_node_context *context,
+                                        const struct fbw_judged_pair *pair)
+{
+    FBW_EACH (direction, pair->directions, pair->direction_count) {
+        const struct fbw_pair_loss *lost = loss_of(context, direction);
+        if (lost) {
+            struct fbw_pair_check check = fbw_check_pair(context, pair, check_against_slot);
+            check.direction = check.slowness.worst ? check.direction : direction;
+            check.lost = lost;
+            return check;
+        }
+    }
+    return fbw_check_pair(context, pair, check_against_peers);
+}
+
+static void raise_slow_pair(struct fbw_node_context *context, const struct fbw_judged_pair *pair,
+                            const struct fbw_pair_check *check)
+{
+    struct fbw_candidate *candidate =
+        fbw_raise_for_pair(context, pair, check, check->lost ? check->lost->words : "are slow");
+    candidate->explains = candidate->symptom;
+    if (check->slowness.worst)
+        fbw_grade_slowness(candidate, &check->slowness);
+    if (check->lost) {
+        /* A narrow host link costs a pair its rate, but never its path. */
+        candidate->symptom = FBW_PAIR_REWIRED;
+        candidate->action = check->lost->action;
+        fbw_cite_text(candidate, "lost", check->lost->key);
+    } else if (check->direction->over_pcie) {
+        candidate->action = "Compare the node's ACS, IOMMU and BIOS settings with a healthy one's; "
+                            "then reseat the card.";
+    }
 }
 
 void fbw_rule_peer_slow(struct fbw_node_context *context)
 {
     const struct fbw_judged_node *judged = context->judged;
-    struct pair_slowness *found = fbw_alloc(judged->pair_count, sizeof *found);
+    struct fbw_pair_check *checks = fbw_alloc(judged->pair_count, sizeof *checks);
     for (size_t i = 0; i < judged->pair_count; i++)
-        found[i] = check_pair(context, &judged->pairs[i], check_against_peers);
+        checks[i] = check_pair(context, &judged->pairs[i]);
+    fbw_blame_pairs(context, checks);
     for (size_t i = 0; i < judged->pair_count; i++)
-        if (found[i].slowness.worst)
-            raise_slow_pair(context, found, i);
-    free(found);
+        if (checks[i].slowness.worst || checks[i].lost)
+            raise_slow_pair(context, &judged->pairs[i], &checks[i]);
+    free(checks);
 }

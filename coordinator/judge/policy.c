@@ -7,7 +7,6 @@
 #include <strings.h>
 
 #include "common/memory.h"
-#include "coordinator/judge/margin.h"
 
 static const struct fbw_policy defaults = {
     .thresholds =
@@ -34,8 +33,10 @@ void fbw_policy_destroy(struct fbw_policy *policy)
 {
     if (!policy)
         return;
-    for (size_t i = 0; i < policy->expectation_count; i++)
-        clear_hosts(&policy->expectations[i].hosts);
+    FBW_EACH (entry, policy->expectations, policy->expectation_count) {
+        clear_hosts(&entry->hosts);
+        fbw_results_clear(&entry->floors);
+    }
     for (size_t i = 0; i < policy->reference_count; i++)
         fbw_results_clear(&policy->references[i].results);
     for (size_t i = 0; i < policy->waiver_count; i++)
@@ -80,21 +81,10 @@ double fbw_policy_max_age_s(const struct fbw_policy *policy)
 bool fbw_policy_gpu_was_busy(const struct fbw_policy *policy, const struct fbw_facts *facts)
 {
     const struct fbw_thresholds *thresholds = &fbw_policy_or_defaults(policy)->thresholds;
-    return fbw_fact(facts, FBW_FACT_BUSY_PROCESSES) >= thresholds->busy_processes ||
+    return fbw_fact(facts, FBW_FACT_BUSY_DURING_LOAD) == 1 ||
+           fbw_fact(facts, FBW_FACT_BUSY_PROCESSES) >= thresholds->busy_processes ||
            fbw_fact(facts, FBW_FACT_BUSY_UTIL_PERCENT) >= thresholds->busy_util_percent ||
            fbw_fact(facts, FBW_FACT_BUSY_MEMORY_MIB) >= thresholds->busy_memory_mib;
-}
-
-bool fbw_policy_gpu_is_implausible(const struct fbw_policy *policy, const struct fbw_gpu *gpu)
-{
-    double excess = fbw_policy_or_defaults(policy)->thresholds.implausible_excess_percent / 100;
-    double impossible = fbw_pin_rate(&gpu->facts) * (1 + excess + FBW_ROUNDING);
-    for (size_t i = 0; i < gpu->results.count; i++) {
-        const struct fbw_result *result = &gpu->results.items[i];
-        if (result->median > impossible && fbw_tests[result->test].family == FBW_FAMILY_MEMORY)
-            return true;
-    }
-    return false;
 }
 
 /* What a policy leaves out fits everything; what it states fits no unknown. */
@@ -142,21 +132,40 @@ bool fbw_expectation_fits(const struct fbw_expectation *entry, const struct fbw_
            host_fits(&entry->hosts, node->host);
 }
 
+struct fbw_expectation fbw_no_expectation(void)
+{
+    return (struct fbw_expectation){
+        .gpus = NAN, .nvlinks = NAN, .power_limit_w = NAN, .pcie_gen = NAN, .pcie_width = NAN};
+}
+
 struct fbw_expectation fbw_policy_expects(const struct fbw_policy *policy,
                                           const struct fbw_node *node, const char *pci_device_id)
 {
-    struct fbw_expectation all = {.gpus = NAN, .nvlinks = NAN, .power_limit_w = NAN};
-    for (size_t i = 0; i < policy->expectation_count; i++) {
-        const struct fbw_expectation *entry = &policy->expectations[i];
+    struct fbw_expectation all = fbw_no_expectation();
+    FBW_EACH (entry, policy->expectations, policy->expectation_count) {
         if (!fbw_expectation_fits(entry, node, pci_device_id))
             continue;
         all.gpus = stated_or(entry->gpus, all.gpus);
         all.nvlinks = stated_or(entry->nvlinks, all.nvlinks);
         all.power_limit_w = stated_or(entry->power_limit_w, all.power_limit_w);
-        if (entry->driver_version)
-            all.driver_version = entry->driver_version;
+        all.pcie_gen = stated_or(entry->pcie_gen, all.pcie_gen);
+        all.pcie_width = stated_or(entry->pcie_width, all.pcie_width);
+        all.driver_version = entry->driver_version ? entry->driver_version : all.driver_version;
+        all.model = entry->model ? entry->model : all.model;
+        all.vbios = entry->vbios ? entry->vbios : all.vbios;
     }
     return all;
+}
+
+struct fbw_floors fbw_policy_floors(const struct fbw_policy *policy, const struct fbw_node *node,
+                                    const char *pci_device_id)
+{
+    struct fbw_floors floors = {0};
+    FBW_EACH (entry, policy->expectations, policy->expectation_count)
+        if (entry->floors.count > 0 && fbw_expectation_fits(entry, node, pci_device_id))
+            FBW_EACH (stated, entry->floors.items, entry->floors.count)
+                floors.of[stated->test] = stated->median;
+    return floors;
 }
 
 bool fbw_reference_fits(const struct fbw_reference *reference, const struct fbw_node *node,

@@ -162,6 +162,24 @@ static FBW_READER(read_figures)
     return fbw_read_form(value, fields, count, place, err);
 }
 
+static FBW_READER(read_floor)
+{
+    struct fbw_result stated = fbw_result_unknown(fbw_test_named(field->key));
+    if (fbw_read_number(field, value, &stated.median, err) < 0)
+        return -1;
+    fbw_results_put(place, stated);
+    return 0;
+}
+
+static FBW_READER(read_floors)
+{
+    struct fbw_field fields[FBW_TEST_COUNT];
+    for (enum fbw_test test = 0; test < FBW_TEST_COUNT; test++)
+        fields[test] =
+            (struct fbw_field){.key = fbw_tests[test].name, .read = read_floor, .most = 1e9};
+    return READ_FORM(value, fields, place, err);
+}
+
 /* Each adder returns how many hosts its entry names, or -1. */
 static long add_expectation(json_t *object, struct fbw_policy *policy, struct fbw_error *err)
 {
@@ -173,11 +191,19 @@ static long add_expectation(json_t *object, struct fbw_policy *policy, struct fb
         {FIELD(fbw_expectation, nvlinks, fbw_read_whole), .most = 1000},
         {FIELD(fbw_expectation, driver_version, fbw_read_text)},
         {FIELD(fbw_expectation, power_limit_w, fbw_read_number), .least = 1, .most = 100000},
+        {FIELD(fbw_expectation, model, fbw_read_text)},
+        {FIELD(fbw_expectation, vbios, fbw_read_text)},
+        {FIELD(fbw_expectation, pcie_gen, fbw_read_whole), .least = 1, .most = 9},
+        {FIELD(fbw_expectation, pcie_width, fbw_read_whole), .least = 1, .most = 32},
+        {FIELD(fbw_expectation, floors, read_floors)},
         {.key = "comment"},
     };
     struct fbw_expectation *entry = FBW_APPEND(policy->expectations, policy->expectation_count);
-    entry->gpus = entry->nvlinks = entry->power_limit_w = NAN;
-    return READ_FORM(object, fields, entry, err) < 0 ? -1 : (long)entry->hosts.names.count;
+    *entry = fbw_no_expectation();
+    if (READ_FORM(object, fields, entry, err) < 0)
+        return -1;
+    policy->has_floors |= entry->floors.count > 0;
+    return (long)entry->hosts.names.count;
 }
 
 static long add_reference(json_t *object, struct fbw_policy *policy, struct fbw_error *err)

@@ -3,40 +3,32 @@
 #include <math.h>
 
 #include "common/memory.h"
+#include "coordinator/judge/capacity.h"
 #include "coordinator/judge/margin.h"
+#include "coordinator/judge/outliers.h"
 
 static const struct {
     const char *key;
-    const char *phrase; /* Follows the expected figure. */
-    const char *counted;
+    const char *phrase;  /* Follows the expected figure. */
+    const char *counted; /* What the figures behind it are. */
+    bool is_assumed;     /* Nobody saw the hardware reach it, so missing it is never critical. */
 } bases[] = {
-    [FBW_PEER_MEDIAN] = {"peer_median", "median of", "peers"},
-    [FBW_PEER_QUARTILE] = {"peer_upper_quartile", "upper quartile of", "peers"},
-    [FBW_SHIPPED_REFERENCE] = {"reference", "reference for this model", NULL},
-    [FBW_SITE_REFERENCE] = {"site_reference", "reference of this site", NULL},
-    [FBW_PIN_RATE] = {"pin_rate", "expected from its pin rate", NULL},
-    [FBW_LINK_RATE] = {"link_rate", "expected from its negotiated link", NULL},
-    [FBW_NVLINK_COUNT] = {"nvlinks", "expected from its NVLinks", NULL},
-    [FBW_OWN_MAP] = {"own_median", "median of all its parts", NULL},
-    [FBW_FARTHER_PAIRS] = {"farther_pairs", "median of", "farther pairs"},
-    [FBW_OWN_PAST] = {"own_past", "median of", "earlier runs"},
+    [FBW_PEER_MEDIAN] = {"peer_median", "median of", .counted = "peers"},
+    [FBW_PEER_QUARTILE] = {"peer_upper_quartile", "upper quartile of", .counted = "peers"},
+    [FBW_FASTER_GROUP] = {"faster_group", "median of", .counted = "faster peers"},
+    [FBW_SAME_SLOT] = {"same_slot", "median of", .counted = "like nodes"},
+    [FBW_SLOWEST_OTHER_PAIR] = {"slowest_other_pair", .phrase = "of the slowest other pair"},
+    [FBW_SHIPPED_REFERENCE] = {"reference", .phrase = "reference for this model"},
+    [FBW_SITE_REFERENCE] = {"site_reference", .phrase = "reference of this site"},
+    [FBW_SITE_FLOOR] = {"site_floor", .phrase = "that the policy asks for"},
+    [FBW_PIN_RATE] = {"pin_rate", .phrase = "expected from its pin rate"},
+    [FBW_LINK_RATE] = {"link_rate", "expected from its negotiated link", .is_assumed = true},
+    [FBW_NVLINK_COUNT] = {"nvlinks", "expected from its NVLinks", .is_assumed = true},
+    [FBW_OWN_MAP] = {"own_median", .phrase = "median of all its parts"},
+    [FBW_FARTHER_PAIRS] = {"farther_pairs", "median of", .counted = "farther pairs"},
+    [FBW_OWN_PAST] = {"own_past", "median of", .counted = "earlier runs"},
+    [FBW_OWN_EARLIEST] = {"own_earliest", .phrase = "of its first clean runs"},
 };
-
-/* Only models that were really measured, with 4 GiB buffers. 1 GiB loses about 1% against that;
- * smaller buffers lose too much to compare. */
-enum { REFERENCE_BUFFER_MIB_MIN = 1024 };
-static const struct {
-    const char *pci_device_id;
-    enum fbw_test test;
-    double rate;
-} shipped[] = {
-    {"2330", FBW_MEMORY_READ, 3238}, {"2330", FBW_MEMORY_WRITE, 3303}, /* H100 80GB HBM3 */
-    {"2330", FBW_MEMORY_COPY, 3063}, {"2330", FBW_MEMORY_TRIAD, 3120},
-    {"2335", FBW_MEMORY_READ, 4618}, {"2335", FBW_MEMORY_WRITE, 4697}, /* H200 */
-    {"2335", FBW_MEMORY_COPY, 4287}, {"2335", FBW_MEMORY_TRIAD, 4400},
-};
-
-static const struct fbw_target no_target = {.expected = NAN};
 
 double fbw_reading(const struct fbw_node_context *context, const struct fbw_result *result)
 {
@@ -45,51 +37,44 @@ double fbw_reading(const struct fbw_node_context *context, const struct fbw_resu
     return context->first_readings && !isnan(result->first) ? result->first : result->median;
 }
 
-struct fbw_target fbw_outlier(const struct fbw_node_context *context,
-                              const struct fbw_like_group *group, const struct fbw_result *result,
-                              double measured, double loss_percent)
-{
-    const struct fbw_thresholds *thresholds = context->thresholds;
-    const struct fbw_spread *peers =
-        &fbw_result_series(&context->cohorts->groups, group, result)->spread;
-    if ((double)peers->count < thresholds->outlier_min_figures)
-        return no_target;
-
-    double median_bar = fmin(peers->median * (1 - loss_percent / 100),
-                             peers->median - thresholds->outlier_deviations * peers->deviation);
-    double quartile_bar =
-        peers->upper_quartile * (1 - thresholds->outlier_quartile_factor * loss_percent / 100);
-    /* The bar that a falling figure crosses first sets the expectation, also once it is under both.
-     * Otherwise a figure could earn a milder verdict by getting worse. */
-    struct fbw_target target = {peers->median, FBW_PEER_MEDIAN, peers->count};
-    if (quartile_bar > median_bar)
-        target = (struct fbw_target){peers->upper_quartile, FBW_PEER_QUARTILE, peers->count};
-    bool under = measured <= fmax(median_bar, quartile_bar) * (1 + FBW_ROUNDING);
-    return under && measured < target.expected ? target : no_target;
-}
-
 struct fbw_target fbw_reference(const struct fbw_node_context *context,
                                 const struct fbw_judged_gpu *card, const struct fbw_result *result)
 {
     double site = fbw_policy_reference(context->cohorts->policy, context->node, card->gpu, result);
     if (!isnan(site))
-        return (struct fbw_target){site, FBW_SITE_REFERENCE, 0};
-    if (fbw_tests[result->test].family != FBW_FAMILY_MEMORY ||
-        (result->buffer_mib && result->buffer_mib < REFERENCE_BUFFER_MIB_MIN) ||
-        (result->revision && result->revision != fbw_tests[result->test].revision))
-        return no_target;
-    const char *id = fbw_fact_text(card->facts, FBW_FACT_PCI_DEVICE_ID);
-    for (size_t i = 0; i < FBW_COUNT(shipped); i++)
-        if (shipped[i].test == result->test && fbw_same_text(shipped[i].pci_device_id, id))
-            return (struct fbw_target){shipped[i].rate, FBW_SHIPPED_REFERENCE, 0};
-    return no_target;
+        return (struct fbw_target){site, .basis = FBW_SITE_REFERENCE};
+    return (struct fbw_target){fbw_shipped_reference(card->gpu, result),
+                               .basis = FBW_SHIPPED_REFERENCE};
+}
+
+const struct fbw_subject_past *fbw_find_past(const struct fbw_node_context *context,
+                                             struct fbw_subject subject)
+{
+    const struct fbw_subject_past *past = fbw_past_of(&context->judged->member->past, &subject);
+    fbw_subject_clear(&subject);
+    return past;
+}
+
+struct fbw_target fbw_against_past(const struct fbw_node_context *context,
+                                   const struct fbw_subject_past *past, enum fbw_test test,
+                                   double measured)
+{
+    const struct fbw_level *level = fbw_level_of(past, test);
+    double loss_percent = context->cohorts->test_thresholds[test];
+    if (!level || level->runs < context->thresholds->regression_min_runs)
+        return FBW_NO_TARGET;
+    if (fbw_under_by(measured, level->recent, loss_percent))
+        return (struct fbw_target){level->recent, FBW_OWN_PAST, .count = level->runs};
+    if (fbw_under_by(measured, level->earliest, loss_percent))
+        return (struct fbw_target){level->earliest, .basis = FBW_OWN_EARLIEST};
+    return FBW_NO_TARGET;
 }
 
 /* A site that raises a floor past the expectation raises that too. */
 static struct fbw_ceiling ceiling_of(enum fbw_basis basis, double unit, double floor_units,
                                      double expected_units)
 {
-    return (struct fbw_ceiling){{unit * fmax(floor_units, expected_units), basis, 0},
+    return (struct fbw_ceiling){{unit * fmax(floor_units, expected_units), .basis = basis},
                                 unit * floor_units};
 }
 
@@ -109,9 +94,7 @@ struct fbw_ceiling fbw_memory_ceiling(const struct fbw_node_context *context,
 struct fbw_ceiling fbw_link_ceiling(const struct fbw_node_context *context,
                                     const struct fbw_judged_gpu *card)
 {
-    double rate = fbw_pcie_rate(fbw_fact(card->facts, FBW_FACT_PCIE_GEN),
-                                fbw_fact(card->facts, FBW_FACT_PCIE_WIDTH));
-    return ceiling_of(FBW_LINK_RATE, card->c2c ? NAN : rate / 100,
+    return ceiling_of(FBW_LINK_RATE, fbw_host_link_rate(card->facts) / 100,
                       context->thresholds->host_floor_percent,
                       context->thresholds->host_expected_percent);
 }
@@ -123,20 +106,12 @@ struct fbw_ceiling fbw_nvlink_ceiling(const struct fbw_node_context *context,
                       context->thresholds->nvlink_expected_gb_per_s);
 }
 
-static double peer_median(const struct fbw_node_context *context,
-                          const struct fbw_like_group *group, const struct fbw_result *result)
-{
-    const struct fbw_spread *peers =
-        &fbw_result_series(&context->cohorts->groups, group, result)->spread;
-    return (double)peers->count >= context->thresholds->outlier_min_figures ? peers->median : NAN;
-}
-
 static double usual_figure(const struct fbw_node_context *context,
                            const struct fbw_judged_gpu *card, const struct fbw_result *result)
 {
     enum fbw_family family = fbw_tests[result->test].family;
-    double median =
-        peer_median(context, family == FBW_FAMILY_HOST ? card->linked : card->like, result);
+    double median = fbw_peer_median(context->cohorts,
+                                    family == FBW_FAMILY_HOST ? card->linked : card->like, result);
     if (!isnan(median))
         return median;
     if (family == FBW_FAMILY_HOST)
@@ -156,7 +131,7 @@ static double over_whole_link(const struct fbw_node_context *context,
         fmin(fbw_fact(facts, FBW_FACT_PCIE_GEN_MAX), fbw_fact(facts, FBW_FACT_PCIE_PATH_GEN_MAX));
     double width = fmin(fbw_fact(facts, FBW_FACT_PCIE_WIDTH_MAX),
                         fbw_fact(facts, FBW_FACT_PCIE_PATH_WIDTH_MAX));
-    return fmax(peer_median(context, card->like, result),
+    return fmax(fbw_peer_median(context->cohorts, card->like, result),
                 fbw_pcie_rate(gen, width) * context->thresholds->host_expected_percent / 100);
 }
 
@@ -182,21 +157,38 @@ bool fbw_cap_explains(const struct fbw_node_context *context, const struct fbw_j
                                                    context->thresholds->explained_floor_percent);
 }
 
-void fbw_falls_short(struct fbw_slowness *slowness, const struct fbw_result *result,
-                     double measured, struct fbw_target target)
+static enum fbw_verdict severity_of(const struct fbw_node_context *context,
+                                    const struct fbw_result *result, double measured,
+                                    struct fbw_target target)
+{
+    if (target.note_only)
+        return FBW_NOTE;
+    bool is_certain = !bases[target.basis].is_assumed && !target.disturbed && !result->read_once;
+    return is_certain && fbw_under_by(measured, target.expected,
+                                      context->thresholds->critical_loss_percent)
+               ? FBW_CRITICAL
+               : FBW_WARNING;
+}
+
+void fbw_falls_short(const struct fbw_node_context *context, struct fbw_slowness *slowness,
+                     const struct fbw_result *result, double measured, struct fbw_target target)
 {
     if (!(target.expected > 0))
         return;
+    enum fbw_verdict severity = severity_of(context, result, measured, target);
     double *expected = &slowness->expected.of[result->test];
     slowness->test_count += *expected == 0;
     *expected = fmax(*expected, target.expected);
-    slowness->unconfirmed.has[result->test] |= isnan(result->first);
+    slowness->unconfirmed.has[result->test] |= isnan(result->first) && severity != FBW_NOTE;
     if (slowness->worst &&
-        measured / target.expected >= slowness->measured / slowness->target.expected)
+        (severity != slowness->severity
+             ? severity < slowness->severity
+             : measured / target.expected >= slowness->measured / slowness->target.expected))
         return;
     slowness->worst = result;
     slowness->measured = measured;
     slowness->target = target;
+    slowness->severity = severity;
 }
 
 void fbw_describe_slowness(struct fbw_candidate *candidate, const struct fbw_slowness *slowness)
@@ -220,13 +212,21 @@ void fbw_describe_slowness(struct fbw_candidate *candidate, const struct fbw_slo
     fbw_cite(candidate, "expected", target->expected);
     fbw_cite(candidate, "loss_percent", 100 * (1 - candidate->share));
     fbw_cite_text(candidate, "compared_with", bases[target->basis].key);
+    if (slowness->worst->read_once)
+        json_object_set_new(candidate->evidence, "read_once", json_true());
     fbw_cite(candidate, "figures_compared", target->count ? (double)target->count : NAN);
 }
 
-void fbw_grade_slowness(const struct fbw_node_context *context, struct fbw_candidate *candidate,
-                        const struct fbw_slowness *slowness)
+void fbw_grade_slowness(struct fbw_candidate *candidate, const struct fbw_slowness *slowness)
 {
     fbw_describe_slowness(candidate, slowness);
-    if (fbw_under_by(candidate->share, 1, context->thresholds->critical_loss_percent))
-        candidate->severity = FBW_CRITICAL;
+    candidate->severity = slowness->severity;
+}
+
+bool fbw_is_usual_for_guest(const struct fbw_node_context *context,
+                            const struct fbw_judged_gpu *card, double measured)
+{
+    return fbw_fact(&context->node->facts, FBW_FACT_VIRTUALIZED) == 1 &&
+           measured >=
+               fbw_host_link_rate(card->facts) * context->thresholds->guest_floor_percent / 100;
 }

@@ -3,31 +3,14 @@
 #define FBW_RATES_H
 
 #include "coordinator/judge/context.h"
-
-enum fbw_basis {
-    FBW_PEER_MEDIAN,
-    FBW_PEER_QUARTILE,
-    FBW_SHIPPED_REFERENCE,
-    FBW_SITE_REFERENCE,
-    FBW_PIN_RATE,
-    FBW_LINK_RATE,
-    FBW_NVLINK_COUNT,
-    FBW_OWN_MAP,
-    FBW_FARTHER_PAIRS,
-    FBW_OWN_PAST,
-};
-
-struct fbw_target {
-    double expected; /* NAN if there is none to go by. */
-    enum fbw_basis basis;
-    size_t count; /* The figures behind it, if it comes from a series. */
-};
+#include "coordinator/judge/target.h"
 
 /* The tests of one rule that fell short. Zeroed, there are none. */
 struct fbw_slowness {
     const struct fbw_result *worst;
     double measured;
     struct fbw_target target;
+    enum fbw_verdict severity;
     size_t test_count;
     struct fbw_expected expected;
     struct fbw_test_set unconfirmed; /* They have no second reading. */
@@ -36,14 +19,19 @@ struct fbw_slowness {
 /* The figure to judge; NAN for no result. */
 double fbw_reading(const struct fbw_node_context *context, const struct fbw_result *result);
 
-/* What peers expected of a figure that is an outlier among `group`; else `expected` is NAN. */
-struct fbw_target fbw_outlier(const struct fbw_node_context *context,
-                              const struct fbw_like_group *group, const struct fbw_result *result,
-                              double measured, double loss_percent);
-
 /* The site's reference for a result, else the shipped one. */
 struct fbw_target fbw_reference(const struct fbw_node_context *context,
                                 const struct fbw_judged_gpu *card, const struct fbw_result *result);
+
+/* The past of one of the node's subjects, or NULL. It takes the subject. */
+const struct fbw_subject_past *fbw_find_past(const struct fbw_node_context *context,
+                                             struct fbw_subject subject);
+
+/* The subject's recent level, or else its earliest, if the figure is under that by the test's loss;
+ * otherwise no target. The past may be NULL. */
+struct fbw_target fbw_against_past(const struct fbw_node_context *context,
+                                   const struct fbw_subject_past *past, enum fbw_test test,
+                                   double measured);
 
 /* What some hardware should give, and the least that it may. */
 struct fbw_ceiling {
@@ -66,15 +54,20 @@ double fbw_healthy_figure(const struct fbw_node_context *context, const struct f
 bool fbw_cap_explains(const struct fbw_node_context *context, const struct fbw_judged_gpu *card,
                       double measured, double expected);
 
-/* Notes a shortfall, unless the target is none. */
-void fbw_falls_short(struct fbw_slowness *slowness, const struct fbw_result *result,
-                     double measured, struct fbw_target target);
+/* Whether the node is a guest, and healthy guests on shared hosts give such a host copy too. */
+bool fbw_is_usual_for_guest(const struct fbw_node_context *context,
+                            const struct fbw_judged_gpu *card, double measured);
+
+/* Notes a shortfall, unless the target is none. The worst is the gravest, and then the largest. */
+void fbw_falls_short(const struct fbw_node_context *context, struct fbw_slowness *slowness,
+                     const struct fbw_result *result, double measured, struct fbw_target target);
 
 /* Finishes a candidate's sentence with the worst shortfall, and sets its evidence and retests. */
 void fbw_describe_slowness(struct fbw_candidate *candidate, const struct fbw_slowness *slowness);
 
-/* The same for a `*_slow` candidate, which a large loss makes critical. */
-void fbw_grade_slowness(const struct fbw_node_context *context, struct fbw_candidate *candidate,
-                        const struct fbw_slowness *slowness);
+/* The same for a `*_slow` candidate, which also takes that shortfall's severity. A large loss is
+ * critical only against a figure that was seen, and if it was undisturbed and not read just once.
+ */
+void fbw_grade_slowness(struct fbw_candidate *candidate, const struct fbw_slowness *slowness);
 
 #endif

@@ -28,8 +28,9 @@ struct fbw_code_selector {
 struct fbw_expectation {
     struct fbw_host_selector hosts;
     const char *platform, *pci_device_id;
-    double gpus, nvlinks, power_limit_w;
-    const char *driver_version; /* A glob. */
+    double gpus, nvlinks, power_limit_w, pcie_gen, pcie_width;
+    const char *driver_version, *model, *vbios; /* Globs. */
+    struct fbw_results floors;                  /* Each as a `median`. */
 };
 
 #define FBW_REFERENCE_LEAST 0.001
@@ -56,12 +57,13 @@ struct fbw_override {
 struct fbw_policy {
     char *path;        /* Of its file; NULL for the defaults. */
     unsigned checksum; /* The CRC-32 of that file. */
-    json_t *document; /* Owns the policy's text. Its keys are spelled as the manual has them. */
+    json_t *document;  /* Owns the policy's text. Its keys are spelled as the manual has them. */
     struct fbw_thresholds thresholds;
     struct fbw_override severities[FBW_CODE_COUNT];
     double max_age_s;
     struct fbw_expectation *expectations;
     size_t expectation_count;
+    bool has_floors;
     struct fbw_reference *references;
     size_t reference_count;
     struct fbw_waiver *waivers;
@@ -86,9 +88,19 @@ bool fbw_reference_fits(const struct fbw_reference *reference, const struct fbw_
                         const struct fbw_facts *facts);
 bool fbw_waiver_fits(const struct fbw_waiver *waiver, const char *host, const char *uuid);
 
-/* The entries for that node and device folded into one, later ones winning. */
+/* The entries for that node and device folded into one, later ones winning. It has no floors. */
 struct fbw_expectation fbw_policy_expects(const struct fbw_policy *policy,
                                           const struct fbw_node *node, const char *pci_device_id);
+
+/* The floor of each test for that node and device; 0 where there is none. */
+struct fbw_floors {
+    double of[FBW_TEST_COUNT];
+};
+struct fbw_floors fbw_policy_floors(const struct fbw_policy *policy, const struct fbw_node *node,
+                                    const char *pci_device_id);
+
+/* An expectation that states nothing. */
+struct fbw_expectation fbw_no_expectation(void);
 
 /* The site's last reference that fits the GPU and holds a figure like `result`, or NAN. */
 double fbw_policy_reference(const struct fbw_policy *policy, const struct fbw_node *node,

@@ -1,4 +1,4 @@
-/* New, still there and cleared. */
+/* Whether a finding is new, still there or cleared, going by the findings that stood before. */
 #include "common/memory.h"
 #include "coordinator/judge/findings.h"
 #include "coordinator/judge/rules.h"
@@ -34,9 +34,25 @@ static bool is_cleared(const struct fbw_node_context *context, const struct fbw_
         fbw_find_candidate(context, past->code, -1))
         return false;
     if (!gpu)
-        return !past->uuid || (!fbw_is_partial_view(node) &&
+        return !past->uuid || (fbw_gpus_withheld(node) == 0 &&
                                !fbw_find_candidate(context, FBW_CODE_GPU_MISSING, -1));
     return !fbw_find_candidate(context, past->code, gpu->index);
+}
+
+static char *why_cleared(const struct fbw_node_context *context,
+                         const struct fbw_past_finding *past, bool replaced)
+{
+    const struct fbw_member *member = context->judged->member;
+    const struct fbw_gpu *gpu = fbw_node_gpu_by_uuid(context->node, past->uuid);
+    if (replaced)
+        return fbw_format("The card that had it, %.60s, is gone", past->uuid);
+    FBW_EACH (resolution, member->resolutions, member->resolution_count)
+        if (resolution->code == past->code && resolution->at >= past->since &&
+            !resolution->raised_again && fbw_resolution_covers(resolution, context->node, gpu))
+            return fbw_format("Resolved by %.60s: %.400s",
+                              resolution->by ? resolution->by : "an operator",
+                              resolution->reason ? resolution->reason : "no reason was given");
+    return fbw_strdup("The newest measurement no longer shows it");
 }
 
 static struct fbw_finding cleared_finding(const struct fbw_node_context *context,
@@ -47,13 +63,12 @@ static struct fbw_finding cleared_finding(const struct fbw_node_context *context
         .kind = fbw_rules[past->code].kind,
         .severity = fbw_rules[past->code].severity,
         .node = context->node,
-        .summary = replaced ? fbw_format("The card that had it, %.60s, is gone", past->uuid)
-                            : fbw_strdup("The newest measurement no longer shows it"),
+        .summary = why_cleared(context, past, replaced),
         .action = fbw_strdup("Nothing; resume the node if it was drained for this."),
         .evidence = json_object(),
         .state = FBW_CLEARED,
         .since = past->since,
-        .measured_at = context->node->measured_at,
+        .measured_at = fbw_visited_at(context),
     };
     fbw_json_put(finding.evidence, "uuid", fbw_json_text(replaced ? past->uuid : NULL));
     return finding;

@@ -11,6 +11,17 @@ const char *const fbw_severity_names[FBW_VERDICT_COUNT] = {"note", "unknown", "w
 const char *const fbw_kind_names[FBW_KIND_COUNT] = {"misconfigured", "degraded", "unmeasured"};
 const char *const fbw_state_names[FBW_STATE_COUNT] = {"new", "still_there", "cleared"};
 
+void fbw_worsen(enum fbw_verdict *verdict, enum fbw_verdict to)
+{
+    if (to > *verdict)
+        *verdict = to;
+}
+
+enum fbw_verdict fbw_finding_weight(const struct fbw_finding *finding)
+{
+    return finding->waiver ? FBW_OK : finding->severity;
+}
+
 static int compare_to_host(const void *host, const void *node)
 {
     return fbw_compare_hosts(host, ((const struct fbw_node_report *)node)->member->node->host);

@@ -89,6 +89,11 @@ struct fbw_report {
     struct fbw_strings limits; /* Sentences on the evidence that was lacking. */
 };
 
+void fbw_worsen(enum fbw_verdict *verdict, enum fbw_verdict to);
+
+/* The verdict that a finding brings: its severity, unless it is waived. */
+enum fbw_verdict fbw_finding_weight(const struct fbw_finding *finding);
+
 const struct fbw_node_report *fbw_report_node(const struct fbw_report *report, const char *host);
 bool fbw_finding_names_gpu(const struct fbw_finding *finding, int index);
 

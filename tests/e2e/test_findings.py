@@ -1,6 +1,7 @@
 """The text and CSV reports, the policy file, fleetbw baseline, and their pages of the manual."""
 
 import csv
+import fnmatch
 import io
 import json
 import re
@@ -223,13 +224,13 @@ def test_the_manual_and_the_schema_have_every_threshold():
     headers = "".join((SOURCE / name).read_text()
                       for name in ("common/facts.h", "coordinator/model/fleet.h"))
     constants = dict(re.findall(r"(FBW_\w+) = (\d+)", headers))
-    rows = re.findall(r"^THRESHOLD\((\w+), (\w+), (\d+), (\w+)\)",
+    rows = re.findall(r"^THRESHOLD\((\w+), ([\w.]+), (\d+), (\w+)\)",
                       (SOURCE / "coordinator/judge/thresholds.def").read_text(), re.M)
-    thresholds = {key: {"type": "number", "default": int(constants.get(default, default)),
+    thresholds = {key: {"type": "number", "default": json.loads(constants.get(default, default)),
                         "minimum": int(least), "maximum": int(constants.get(most, most))}
                   for key, default, least, most in rows}
     assert SCHEMA["properties"]["thresholds"]["properties"] == thresholds
-    assert table("policy.md", r"^\| `(\w+)` \| (\d+) \|") == [
+    assert table("policy.md", r"^\| `(\w+)` \| ([\d.]+) \|") == [
         (key, str(row["default"])) for key, row in thresholds.items()]
 
 
@@ -244,3 +245,13 @@ def test_the_manual_and_the_schema_have_every_key():
     assert set(re.findall(r'(?:key = "|fbw_policy, (?=\w+, ))([$\w]+)', top)) == set(
         SCHEMA["properties"])
     jsonschema.validate(json.loads(manual.split("<<'END'")[1].split("END")[0]), SCHEMA)
+
+
+def test_the_manual_says_why_a_test_is_not_judged():
+    section = (SOURCE / "docs/findings.md").read_text().split("measured and not judged")[1]
+    globs = re.findall(r"`([\w.*]+)`", " ".join(re.findall(r"^\| (`.*?) \|", section.split("\n#")[0],
+                                                          re.M)))
+    rows = (SOURCE / "common/tests.def").read_text().split("\nTEST(")[1:]
+    unjudged = {row.split('"')[1] for row in rows if not re.search(r"JUDGED\(|\.family", row)}
+    names = [row.split('"')[1] for row in rows]
+    assert {name for glob in globs for name in fnmatch.filter(names, glob)} == unjudged

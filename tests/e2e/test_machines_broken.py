@@ -17,6 +17,7 @@ require(WORKER.exists(), "a build with CUDA, and make check")
 NOT_THE_DRIVERS_DOING = {
     "node_silent": "the whole node must stop answering, as in test_survive_nodes.py",
     "record_unreadable": "it is a damaged file in the store",
+    "under_floor": "it takes a policy",
     "stale": "it is the age of a record",
 }
 

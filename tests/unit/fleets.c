@@ -150,6 +150,44 @@ void scale_pairs(struct fbw_node *node, int gpu, int other, double factor)
     }
 }
 
+static void remember(struct fbw_past *past, struct fbw_subject subject,
+                     const struct fbw_results *results, int runs)
+{
+    struct fbw_subject_past *its = FBW_APPEND(past->subjects, past->subject_count);
+    its->subject = subject;
+    FBW_EACH (result, results->items, results->count)
+        *FBW_APPEND(its->levels, its->level_count) =
+            (struct fbw_level){.test = result->test,
+                               .runs = runs,
+                               .earliest = (float)result->median,
+                               .recent = (float)result->median};
+}
+
+void remember_levels(struct fbw_fleet *fleet, int runs)
+{
+    FBW_EACH (member, fleet->members, fleet->member_count) {
+        const struct fbw_node *node = member->node;
+        FBW_EACH (gpu, node->gpus, node->gpu_count)
+            remember(&member->past, fbw_subject_of_gpu(node->host, gpu), &gpu->results, runs);
+        FBW_EACH (link, node->links, node->link_count)
+            if (link->from < link->to)
+                remember(&member->past, fbw_subject_of_pair(node, link->from, link->to),
+                         &link->results, runs);
+    }
+}
+
+struct fbw_slot *remember_slot(struct fbw_fleet *fleet, int node, int gpu)
+{
+    const struct fbw_gpu *card = gpu_at(fleet, node, gpu);
+    struct fbw_past *past = &fleet->members[node].past;
+    struct fbw_slot *slot = FBW_APPEND(past->slots, past->slot_count);
+    *slot = (struct fbw_slot){.pci_bus_id = fbw_strdup(card->pci_bus_id),
+                              .uuid = fbw_strdup(card->uuid),
+                              .seen_at = MEASURED_AT - DAY_S,
+                              .nvlinks_most = fbw_fact(&card->facts, FBW_FACT_NVLINKS_ACTIVE)};
+    return slot;
+}
+
 struct fbw_policy *policy_of(const char *text)
 {
     char *json = fbw_strdup(text);
@@ -198,5 +236,17 @@ void check_findings(const struct fbw_fleet *fleet, const char *policy, const cha
         CU_ASSERT(*finding->summary && *finding->action && json_object_size(finding->evidence) > 0);
         CU_ASSERT(!strstr(finding->summary, "nan") && !strstr(finding->summary, "(null)"));
     }
+    fbw_report_clear(&report);
+}
+
+void check_words(const struct fbw_fleet *fleet, const char *policy, const char *words,
+                 const char *file, unsigned line)
+{
+    struct fbw_report report;
+    judge_under(fleet, policy, &report);
+    char *text = report.finding_count ? fbw_json_dump(fbw_finding_to_json(report.findings))
+                                      : fbw_strdup("no finding");
+    unit_check_text(text, words, 1, file, line);
+    free(text);
     fbw_report_clear(&report);
 }

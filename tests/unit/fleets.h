@@ -36,6 +36,10 @@ void connect_all(struct fbw_node *node, enum fbw_path path, double rate);
 /* Scales both directions of a pair; with a negative `other`, of every pair of that GPU. */
 void scale_pairs(struct fbw_node *node, int gpu, int other, double factor);
 
+/* Gives every GPU and pair its present figures as its past, from that many runs. */
+void remember_levels(struct fbw_fleet *fleet, int runs);
+struct fbw_slot *remember_slot(struct fbw_fleet *fleet, int node, int gpu);
+
 /* The text may use ' for ". */
 struct fbw_policy *policy_of(const char *text);
 void judge_under(const struct fbw_fleet *fleet, const char *policy, struct fbw_report *report);
@@ -48,5 +52,11 @@ char *findings_text(const struct fbw_finding *findings, size_t count);
     check_findings(fleet, policy, expected, __FILE__, __LINE__)
 void check_findings(const struct fbw_fleet *fleet, const char *policy, const char *expected,
                     const char *file, unsigned line);
+
+/* Checks that the first finding's sentence, action or evidence holds the words. */
+#define SAYS(fleet, words) check_words(fleet, "{}", words, __FILE__, __LINE__)
+#define SAYS_UNDER(fleet, policy, words) check_words(fleet, policy, words, __FILE__, __LINE__)
+void check_words(const struct fbw_fleet *fleet, const char *policy, const char *words,
+                 const char *file, unsigned line);
 
 #endif

@@ -30,7 +30,7 @@ static void mistakes_are_refused_with_their_place(void)
         {"{\"expect\": {\"power_limit_w\": \"nan\"}}", "not a plain number"},
         {"{\"expect\": {\"gpus\": \"0x8\"}}", "not a plain number"},
         {"{\"expect\": {\"gpus\": \"7.5\"}}", "7.5 is not a whole number"},
-        {"{\"expect\": {\"vbios\": \"96\"}}", "\"vbios\"; the valid ones here are hosts, plat"},
+        {"{\"expect\": {\"colour\": \"96\"}}", "\"colour\"; the valid ones here are hosts, plat"},
         {"{\"waivers\": {\"node\": \"n1\"}}", "\"node\"; the valid ones here are hosts, uuid"},
         {"{\"waviers\": []}", "the nearest valid one is \"waivers\""},
         {"{\"waivers\": {\"code\": [\"stale\", \"fan\"]}}", "code \"fan\"; the manual lists"},

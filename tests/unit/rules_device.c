@@ -137,7 +137,9 @@ static void many_faults_cannot_hide_each_other(void)
         measure(&gpu_at(&fleet, 0, i)->results, FBW_MEMORY_COPY, 1350);
     FINDS(&fleet, "n0:0,1,2,3,4 memory_slow critical");
     measure(&gpu_at(&fleet, 0, 5)->results, FBW_MEMORY_COPY, 1350);
-    FINDS(&fleet, ""); /* The upper quartile is now the slow figure. */
+    FINDS(&fleet, "n0:0,1,2,3,4,5 memory_slow critical"); /* By their gap. */
+    measure(&gpu_at(&fleet, 0, 6)->results, FBW_MEMORY_COPY, 1350);
+    FINDS(&fleet, ""); /* One figure is no faster group. */
     fbw_fleet_clear(&fleet);
 }
 

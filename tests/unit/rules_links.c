@@ -106,7 +106,7 @@ static void numa_is_blamed_only_with_a_loss(void)
 
 static void a_host_link_is_judged_by_peers_and_its_floor(void)
 {
-    struct fbw_fleet fleet = healthy(1, 4);
+    struct fbw_fleet fleet = healthy(1, 8);
     struct fbw_results *results = &gpu_at(&fleet, 0, 0)->results;
     measure(results, FBW_HOST_DUPLEX_H2D, 5);
     measure(results, FBW_HOST_D2H, 22.01);
@@ -119,7 +119,13 @@ static void a_host_link_is_judged_by_peers_and_its_floor(void)
     measure(&gpu_at(&fleet, 0, 0)->results, FBW_HOST_H2D, 18.91);
     FINDS(&fleet, "");
     measure(&gpu_at(&fleet, 0, 0)->results, FBW_HOST_H2D, 18.9);
-    FINDS(&fleet, "n0:0 host_link_slow critical");
+    FINDS(&fleet, "n0:0 host_link_slow warning");
+    hide_paths(&fleet);
+    FINDS(&fleet, "n0:0 host_link_slow note");
+    measure(&gpu_at(&fleet, 0, 0)->results, FBW_HOST_H2D, 10.51);
+    FINDS(&fleet, "n0:0 host_link_slow note");
+    measure(&gpu_at(&fleet, 0, 0)->results, FBW_HOST_H2D, 10.5);
+    FINDS(&fleet, "n0:0 host_link_slow warning");
     fbw_fleet_clear(&fleet);
 }
 
@@ -244,7 +250,7 @@ static void a_slot_built_narrow_may_slow_its_pairs(void)
 static void links_are_compared_only_on_one_platform(void)
 {
     struct fbw_fleet fleet = healthy(4, 1);
-    scale(&gpu_at(&fleet, 0, 0)->results, "host.*", 0.8);
+    scale(&gpu_at(&fleet, 0, 0)->results, "host.*", 0.76);
     SET(gpu_at(&fleet, 0, 0), NVLINKS_ACTIVE, 0);
     FINDS(&fleet, "n0:0 nvlink_down critical; n0:0 host_link_slow warning");
     SET_TEXT(node_at(&fleet, 0), PLATFORM, "another");
@@ -259,7 +265,7 @@ static void a_lone_pair_is_judged_by_its_nvlinks(void)
     link_at(&fleet, 0, 0, 1)->nvlinks = 12;
     FINDS(&fleet, "");
     link_at(&fleet, 0, 0, 1)->nvlinks = 13;
-    FINDS(&fleet, "n0:0,1 peer_slow critical");
+    FINDS(&fleet, "n0:0,1 peer_slow warning"); /* Nobody saw these links do better. */
     fbw_fleet_clear(&fleet);
 }
 
@@ -314,7 +320,7 @@ static void acs_is_not_blamed_for_one_slow_gpu(void)
     FINDS(&fleet, "n0:0,1 acs_redirect warning");
     scale_pairs(node_at(&fleet, 0), 0, 2, 0.5);
     scale_pairs(node_at(&fleet, 0), 0, 3, 0.5);
-    FINDS(&fleet, "n0:0,1 peer_slow critical");
+    FINDS(&fleet, "n0:0 peer_slow critical");
     fbw_fleet_clear(&fleet);
 }
 

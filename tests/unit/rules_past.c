@@ -4,19 +4,6 @@
 #include "common/memory.h"
 #include "tests/unit/fleets.h"
 
-static struct fbw_sighting *remember(struct fbw_fleet *fleet, int gpu)
-{
-    struct fbw_past *past = &fleet->members[0].past;
-    struct fbw_sighting *sighting = FBW_APPEND(past->sightings, past->sighting_count);
-    past->known = true;
-    sighting->uuid = fbw_strdup(gpu_at(fleet, 0, gpu)->uuid);
-    sighting->pci_bus_id = fbw_strdup(gpu_at(fleet, 0, gpu)->pci_bus_id);
-    sighting->host = fbw_strdup("n0");
-    sighting->measured_at = MEASURED_AT - DAY_S + (time_t)past->sighting_count;
-    fbw_results_merge(&sighting->results, &gpu_at(fleet, 0, gpu)->results);
-    return sighting;
-}
-
 static void remember_finding(struct fbw_fleet *fleet, enum fbw_code code, const char *uuid)
 {
     struct fbw_past *past = &fleet->members[0].past;
@@ -28,18 +15,25 @@ static void a_regression_takes_three_clean_runs(void)
 {
     struct fbw_fleet fleet = healthy(1, 1);
     struct fbw_gpu *gpu = gpu_at(&fleet, 0, 0);
-    remember(&fleet, 0);
-    remember(&fleet, 0);
-    struct fbw_sighting *third = remember(&fleet, 0);
+    remember_levels(&fleet, 3);
     measure(&gpu->results, FBW_MEMORY_READ, 1746.1);
     FINDS(&fleet, "");
-    struct fbw_result *slow = measure(&gpu->results, FBW_MEMORY_READ, 1746);
+    measure(&gpu->results, FBW_MEMORY_READ, 1746);
     FINDS(&fleet, "n0:0 regression warning");
-    slow->revision = 2;
-    FINDS(&fleet, "");
-    slow->revision = 0;
-    third->had_finding = true;
-    FINDS(&fleet, "");
+    FINDS_UNDER(&fleet, "{'thresholds': {'regression_min_runs': 4}}", "");
+    fbw_fleet_clear(&fleet);
+}
+
+static void slow_drift_shows_against_the_earliest_level(void)
+{
+    struct fbw_fleet fleet = healthy(1, 1);
+    remember_levels(&fleet, 6);
+    scale(&gpu_at(&fleet, 0, 0)->results, "memory.*", 0.95);
+    FBW_EACH (past, fleet.members->past.subjects, fleet.members->past.subject_count)
+        FBW_EACH (level, past->levels, past->level_count)
+            level->recent *= 0.96f;
+    FINDS(&fleet, "n0:0 regression warning");
+    SAYS(&fleet, "5% under the 1800 of its first clean runs");
     fbw_fleet_clear(&fleet);
 }
 
@@ -47,8 +41,7 @@ static void a_regression_yields_to_any_cause(void)
 {
     struct fbw_fleet fleet = healthy(1, 1);
     struct fbw_gpu *gpu = gpu_at(&fleet, 0, 0);
-    for (int run = 0; run < 3; run++)
-        remember(&fleet, 0);
+    remember_levels(&fleet, 3);
     retrain(gpu, 4, 8);
     scale(&gpu->results, "memory.*", 0.8);
     FINDS(&fleet, "n0:0 pcie_width critical; n0:0 memory_slow warning");
@@ -57,26 +50,52 @@ static void a_regression_yields_to_any_cause(void)
     fbw_fleet_clear(&fleet);
 }
 
-static void a_moved_card_leaves_its_host_link_behind(void)
+static void patterns_and_pairs_have_a_past(void)
 {
-    struct fbw_fleet fleet = healthy(1, 1);
-    for (int run = 0; run < 3; run++)
-        remember(&fleet, 0);
-    scale(&gpu_at(&fleet, 0, 0)->results, "host.*", 0.85);
-    FINDS(&fleet, "n0:0 regression warning");
-    fbw_set_text(&fleet.members[0].past.sightings[0].host, "n9");
+    struct fbw_fleet fleet = healthy(1, 4);
+    struct fbw_node *node = node_at(&fleet, 0);
+    connect_all(node, FBW_PATH_NVLINK, 250);
+    remember_levels(&fleet, 3);
+    FBW_EACH (gpu, node->gpus, node->gpu_count)
+        scale(&gpu->results, "pattern.gather", 0.8);
     FINDS(&fleet, "");
+    FBW_EACH (gpu, node->gpus, node->gpu_count)
+        scale(&gpu->results, "pattern.stride.2", 0.8);
+    FINDS(&fleet, "n0:0,1,2,3 regression warning");
+    FBW_EACH (gpu, node->gpus, node->gpu_count)
+        scale(&gpu->results, "pattern.stride.2", 1 / 0.8);
+
+    scale_pairs(node, 1, -1, 0.67);
+    FINDS(&fleet, "n0:1 peer_slow critical");
+    FBW_EACH (link, node->links, node->link_count)
+        scale(&link->results, "*", link->from == 1 || link->to == 1 ? 1 : 0.67);
+    FINDS(&fleet, "n0:0,1,2,3 regression warning");
     fbw_fleet_clear(&fleet);
 }
 
-static void a_swap_is_noted_once(void)
+static void a_note_hides_no_regression_and_a_guest_may_vary(void)
+{
+    struct fbw_fleet fleet = healthy(1, 1);
+    struct fbw_gpu *gpu = gpu_at(&fleet, 0, 0);
+    SET(gpu, PCIE_PATH_GEN_MAX, NAN);
+    remember_levels(&fleet, 3);
+    scale(&gpu->results, "host.*", 0.55);
+    FINDS(&fleet, "n0:0 regression warning; n0:0 host_link_slow note");
+    SET(node_at(&fleet, 0), VIRTUALIZED, 1);
+    FINDS(&fleet, "n0:0 host_link_slow note");
+    scale(&gpu->results, "host.*", 0.85);
+    FINDS(&fleet, "n0:0 regression warning; n0:0 host_link_slow note");
+    fbw_fleet_clear(&fleet);
+}
+
+static void a_swap_is_noted(void)
 {
     struct fbw_fleet fleet = healthy(1, 2);
-    remember(&fleet, 0);
-    fbw_set_text(&remember(&fleet, 1)->uuid, "GPU-old");
-    FINDS(&fleet, "n0:1 card_swapped note");
-    remember(&fleet, 1);
+    remember_slot(&fleet, 0, 0);
+    struct fbw_slot *slot = remember_slot(&fleet, 0, 1);
     FINDS(&fleet, "");
+    fbw_set_text(&slot->uuid, "GPU-old");
+    FINDS(&fleet, "n0:1 card_swapped note");
     fbw_fleet_clear(&fleet);
 }
 
@@ -216,8 +235,10 @@ static void a_report_says_what_it_lacked(void)
 const CU_TestInfo unit_cases[] = {
     CASE(a_regression_takes_three_clean_runs),
     CASE(a_regression_yields_to_any_cause),
-    CASE(a_moved_card_leaves_its_host_link_behind),
-    CASE(a_swap_is_noted_once),
+    CASE(slow_drift_shows_against_the_earliest_level),
+    CASE(patterns_and_pairs_have_a_past),
+    CASE(a_note_hides_no_regression_and_a_guest_may_vary),
+    CASE(a_swap_is_noted),
     CASE(a_suspect_is_measured_twice),
     CASE(a_pair_can_recover),
     CASE(findings_are_new_still_there_or_cleared),

@@ -1,0 +1,146 @@
+/* Rules on evidence that is lacking: it is unreadable, disturbed, absent or too old. */
+#include <math.h>
+
+#include "common/clock.h"
+#include "common/memory.h"
+#include "coordinator/judge/rules.h"
+
+void fbw_rule_record_unreadable(struct fbw_node_context *context)
+{
+    const struct fbw_member *member = context->judged->member;
+    if (member->unreadable)
+        fbw_cite_text(fbw_raise(context, NULL, "A record cannot be used: %s", member->unreadable),
+                      "reason", member->unreadable);
+    if (member->clash) {
+        struct fbw_candidate *candidate = fbw_raise(context, NULL, "%s", member->clash);
+        fbw_cite_text(candidate, "clash", member->clash);
+        candidate->share = 0; /* Of the two, this sentence is the one to show. */
+        candidate->action = "Give each machine a name of its own, or a store of its own.";
+    }
+}
+
+void fbw_rule_gpu_busy(struct fbw_node_context *context, const struct fbw_judged_gpu *card)
+{
+    static const struct {
+        enum fbw_fact fact;
+        const char *unit;
+    } signs[] = {{FBW_FACT_BUSY_PROCESSES, " compute process"},
+                 {FBW_FACT_BUSY_UTIL_PERCENT, "% utilisation"},
+                 {FBW_FACT_BUSY_MEMORY_MIB, " MiB in use"}};
+    if (!card->busy)
+        return;
+    bool joined = fbw_fact(card->facts, FBW_FACT_BUSY_DURING_LOAD) == 1;
+    struct fbw_candidate *candidate =
+        fbw_raise(context, card, "Something else %s",
+                  joined ? "began to use the GPU during our load" : "was using the GPU");
+    fbw_cite_fact(candidate, card->facts, FBW_FACT_BUSY_DURING_LOAD);
+    const char *separator = ":";
+    for (size_t i = 0; i < FBW_COUNT(signs); i++) {
+        double value = fbw_fact(card->facts, signs[i].fact);
+        fbw_cite_fact(candidate, card->facts, signs[i].fact);
+        if (value > 0 && !joined) {
+            fbw_say(candidate, "%s %.0f%s%s", separator, value, signs[i].unit,
+                    signs[i].fact == FBW_FACT_BUSY_PROCESSES && value > 1 ? "es" : "");
+            separator = ",";
+        }
+    }
+}
+
+static bool knows_any_fact(const struct fbw_facts *facts)
+{
+    for (enum fbw_fact fact = 0; fact < FBW_FACT_COUNT; fact++)
+        if (facts->known[fact])
+            return true;
+    return false;
+}
+
+static const struct fbw_doubt *doubt_about(const struct fbw_member *member, int index)
+{
+    FBW_EACH (doubt, member->doubts, member->doubt_count)
+        if (doubt->gpu == index)
+            return doubt;
+    return NULL;
+}
+
+/* A passive check and a run with --tests answer only for what they were asked. The fleet view
+ * answers for the GPU, so it needs a memory figure that nothing has since put in doubt. */
+static void raise_if_unvouched(struct fbw_node_context *context, const struct fbw_judged_gpu *card)
+{
+    const struct fbw_node *node = context->node;
+    const struct fbw_doubt *doubt = doubt_about(context->judged->member, card->gpu->index);
+    bool needs_figure =
+        context->is_view || (node->suite != FBW_PASSIVE && !node->facts.known[FBW_FACT_TESTS]);
+    struct fbw_candidate *candidate;
+    if (doubt) {
+        candidate = fbw_raise(context, card, "Since the GPU was last measured, %s", doubt->cause);
+        fbw_cite_text(candidate, "reason", doubt->cause);
+        candidate->measured_at = doubt->at ? doubt->at : candidate->measured_at;
+    } else if (needs_figure && !fbw_memory_result(card->gpu)) {
+        candidate = fbw_raise(context, card, "The GPU has no memory figure");
+        fbw_cite_text(candidate, "suite", fbw_suite_names[node->suite]);
+    } else {
+        return;
+    }
+    candidate->symptom = FBW_IN_DOUBT;
+    candidate->action = "Measure the GPU with the quick suite, or a fuller one.";
+}
+
+void fbw_rule_gpu_not_measured(struct fbw_node_context *context, const struct fbw_judged_gpu *card)
+{
+    const struct fbw_gpu *gpu = card->gpu;
+    bool has_evidence = gpu->results.count > 0 ||
+                        (context->node->suite == FBW_PASSIVE && knows_any_fact(card->facts));
+    if (gpu->status == FBW_STATUS_OK && has_evidence)
+        raise_if_unvouched(context, card);
+    if (gpu->status != FBW_STATUS_SKIPPED && (gpu->status != FBW_STATUS_OK || has_evidence))
+        return;
+    struct fbw_candidate *candidate =
+        fbw_raise(context, card, "The GPU %s",
+                  gpu->status == FBW_STATUS_OK ? "gave no result" : "was skipped");
+    fbw_say_reason(candidate, fbw_status_names[gpu->status], gpu->reason);
+    candidate->symptom = FBW_NO_RESULTS;
+}
+
+/* Other tests do not vouch for a GPU, so they do not renew one that has a memory figure. */
+static time_t vouched_at(const struct fbw_node_context *context, const struct fbw_judged_gpu *card)
+{
+    const struct fbw_result *result = fbw_memory_result(card->gpu);
+    if (!result)
+        return card->loaded_at;
+    return result->measured_at ? result->measured_at : context->node->measured_at;
+}
+
+static bool raise_if_stale(struct fbw_node_context *context, const struct fbw_judged_gpu *card,
+                           time_t when)
+{
+    double age_s = difftime(context->now, when);
+    double limit_s = context->cohorts->policy->max_age_s;
+    if (!when)
+        return false;
+    if (age_s <= limit_s) {
+        fbw_expect_change(&context->changes_at, when + (time_t)limit_s + 1);
+        return false;
+    }
+    struct fbw_candidate *candidate =
+        fbw_raise(context, card, "The newest measurement is %s old; the policy allows %s",
+                  fbw_format_age(age_s).text, fbw_format_age(limit_s).text);
+    fbw_json_put(candidate->evidence, "measured_at", fbw_json_time(when));
+    candidate->doubts_gpus = !card;
+    fbw_cite(candidate, "max_age_s", limit_s);
+    return true;
+}
+
+void fbw_rule_stale(struct fbw_node_context *context)
+{
+    const struct fbw_judged_gpu *cards = context->judged->cards;
+    if (isnan(context->cohorts->policy->max_age_s))
+        return;
+    time_t newest = context->node->gpu_count ? 0 : context->node->measured_at;
+    for (size_t i = 0; i < context->node->gpu_count; i++)
+        if (vouched_at(context, &cards[i]) > newest)
+            newest = vouched_at(context, &cards[i]);
+    if (raise_if_stale(context, NULL, newest))
+        return;
+    for (size_t i = 0; i < context->node->gpu_count; i++)
+        raise_if_stale(context, &cards[i], vouched_at(context, &cards[i]));
+}
