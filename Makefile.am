@@ -55,6 +55,7 @@ include coordinator/judge/local.mk
 include coordinator/history/local.mk
 include coordinator/query/local.mk
 include coordinator/output/local.mk
+include coordinator/network/local.mk
 include coordinator/launch/local.mk
 include coordinator/upkeep/local.mk
 include web/local.mk
