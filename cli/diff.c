@@ -1,19 +1,28 @@
 /* fleetbw diff */
 #include "coordinator/query/diff.h"
 
-#include <unistd.h>
-
 #include "cli/commands.h"
 #include "cli/options.h"
 #include "cli/print.h"
-#include "cli/report_text.h"
-#include "common/clock.h"
-#include "coordinator/store/store.h"
+#include "coordinator/output/diff_text.h"
+#include "coordinator/query/job.h"
 
 static const struct fbw_option option_around = {
     .name = "around",
     .value = "DATE",
-    .help = "Compare each host's last measurement before this with its first after",
+    .help = "Compare the fleet as it was then with each host's first measurement since",
+};
+
+static const struct fbw_option option_hosts = {
+    .name = "hosts",
+    .value = "LIST",
+    .help = "Compare only these hosts",
+};
+
+static const struct fbw_option option_job = {
+    .name = "job",
+    .value = "ID",
+    .help = "Compare only the nodes of this Slurm job",
 };
 
 static const struct fbw_option option_format = {
@@ -23,105 +32,79 @@ static const struct fbw_option option_format = {
     .fallback = "text",
 };
 
-struct request {
-    struct fbw_printing printing;
-    const char *store;
-    time_t around;
-    struct fbw_strings sides;
-};
-
-static int read_request(const struct fbw_args *args, struct request *request, struct fbw_error *err)
+static int read_request(const struct fbw_args *args, struct fbw_diff_request *request,
+                        struct fbw_printing *printing, struct fbw_error *err)
 {
-    const char *around = fbw_arg(args, &option_around);
+    const char *around = fbw_arg(args, &option_around), *job = fbw_arg(args, &option_job);
+    const struct fbw_strings *sides = &args->operands;
     int format = FBW_FORMAT_TEXT;
-    if (fbw_printing_from_args(args, &request->printing, err) < 0 ||
-        fbw_arg_choice(args, &option_format, &format, err) < 0)
+    if (fbw_printing_from_args(args, printing, err) < 0 ||
+        fbw_arg_choice(args, &option_format, &format, err) < 0 ||
+        fbw_arg_hosts(args, &option_hosts, &request->hosts, err) < 0)
         return -1;
-    request->printing.format = format;
-    request->store = fbw_arg(args, &fbw_option_store);
-    fbw_strings_extend(&request->sides, &args->operands);
-    if (request->sides.count > (around ? 0 : 2))
+    printing->format = format;
+    if (job && request->hosts.count > 0)
+        return fbw_fail(err, "give only one of --hosts and --job");
+    if (job && fbw_job_check_id(job, err) < 0)
+        return fbw_fail_in(err, "--job");
+    if (sides->count > (around ? 0 : 2))
         return fbw_fail(err, "give at most two runs or dates, or --around DATE alone");
-    if (around && fbw_parse_time(around, &request->around, err) < 0)
+    if (around && fbw_diff_parse_time(around, request->now, &request->around, err) < 0)
         return fbw_fail_in(err, "--around");
+    request->before = sides->count > 0 ? sides->items[0] : NULL;
+    request->after = sides->count > 1 ? sides->items[1] : NULL;
     return 0;
 }
 
-static int name_newest_runs(struct request *request, struct fbw_error *err)
+static int print_diff(const struct fbw_diff_request *request, const struct fbw_printing *printing,
+                      struct fbw_error *err)
 {
-    struct fbw_strings ids = {0};
-    size_t missing = request->around ? 0 : 2 - request->sides.count;
-    int status = missing ? fbw_store_list_runs(request->store, &ids, err) : 0;
-    if (status == 0 && ids.count < missing)
-        status = fbw_fail(err, "%s has too few runs to compare: %zu", request->store, ids.count);
-    for (; status == 0 && missing > 0; missing--)
-        fbw_strings_add(&request->sides, ids.items[ids.count - missing]);
-    fbw_strings_clear(&ids);
-    return status;
-}
-
-static int open_side(const struct request *request, enum fbw_side side,
-                     const struct fbw_policy *policy, struct fbw_view **view, struct fbw_error *err)
-{
-    time_t now = time(NULL), when;
-    if (request->around)
-        return fbw_view_date(request->store, request->around, side, policy, now, view, err);
-    const struct fbw_strings name = {.items = &request->sides.items[side], .count = 1};
-    if (access(*name.items, F_OK) < 0 && fbw_parse_time(*name.items, &when, err) == 0)
-        return fbw_view_date(request->store, when, FBW_BEFORE, policy, now, view, err);
-    return fbw_view_named(request->store, &name, policy, now, view, err);
-}
-
-static int compare(const struct request *request, const struct fbw_policy *policy,
-                   struct fbw_error *err)
-{
-    struct fbw_view *before = NULL, *after = NULL;
-    json_t *diff = NULL;
+    json_t *diff;
     enum fbw_verdict verdict;
-    int status = FBW_EXIT_INPUT;
-    if (open_side(request, FBW_BEFORE, policy, &before, err) == 0 &&
-        open_side(request, FBW_AFTER, policy, &after, err) == 0 &&
-        fbw_diff(&before->report, &after->report, policy, &diff, &verdict, err) == 0) {
-        if (request->printing.format == FBW_FORMAT_JSON)
-            fbw_print_json(stdout, json_incref(diff));
-        else
-            fbw_write_diff(stdout, diff);
-        status = fbw_exit_status(&request->printing, verdict);
-    }
+    if (fbw_diff(request, &diff, &verdict, err) < 0)
+        return FBW_EXIT_INPUT;
+    if (printing->format == FBW_FORMAT_JSON)
+        fbw_print_json(stdout, json_incref(diff));
+    else
+        fbw_write_diff(stdout, diff, request->now);
     json_decref(diff);
-    fbw_view_destroy(after);
-    fbw_view_destroy(before);
-    return status;
+    return fbw_exit_status(printing, verdict);
 }
 
 static int run(const struct fbw_args *args, struct fbw_error *err)
 {
-    struct request request = {0};
+    struct fbw_diff_request request = {
+        .store = fbw_arg(args, &fbw_option_store), .now = time(NULL), .takes_paths = true};
+    const char *job = fbw_arg(args, &option_job);
+    struct fbw_printing printing;
     struct fbw_policy *policy = NULL;
     int status = FBW_EXIT_INPUT;
-    if (read_request(args, &request, err) < 0)
+    if (read_request(args, &request, &printing, err) < 0) {
         status = FBW_EXIT_USAGE;
-    else if (fbw_policy_load(fbw_arg(args, &fbw_option_policy), &policy, err) == 0 &&
-             name_newest_runs(&request, err) == 0)
-        status = compare(&request, policy, err);
+    } else if (fbw_policy_load(fbw_arg(args, &fbw_option_policy), &policy, err) == 0 &&
+               (!job || fbw_job_hosts(job, request.store, NULL, &request.hosts, err) == 0)) {
+        request.policy = policy;
+        status = print_diff(&request, &printing, err);
+    }
     fbw_policy_destroy(policy);
-    fbw_strings_clear(&request.sides);
+    fbw_strings_clear(&request.hosts);
     return status;
 }
 
 const struct fbw_command fbw_command_diff = {
     .name = "diff",
     .operands = "[BEFORE [AFTER]]",
-    .summary = "Compare two runs, or the fleet around a date",
+    .summary = "Compare two runs, or the fleet at two times",
     .description =
-        "Compares each card with itself and summarises by cohort, with the changes of driver and "
-        "the findings that are new, still there or cleared. The exit status is that of the new "
-        "findings.\n"
-        "A side is a run's ID, `latest`, a path as for `report`, or a date, which stands for each "
-        "host's last measurement before it. AFTER defaults to the newest run, and BEFORE to the "
-        "one before that.",
-    .options =
-        (const struct fbw_option *const[]){&option_around, &option_format, &fbw_option_fail_on,
-                                           &fbw_option_store, &fbw_option_policy, NULL},
+        "Compares each card and each pair of cards with itself and summarises by cohort, with the "
+        "changes of driver and the findings that are new, still there or cleared. The exit status "
+        "is that of the new findings.\n"
+        "A side is a run's ID, `latest`, a path as for `report`, or a time, which stands for the "
+        "fleet as it was then. A time is a date, an age such as 7d, or `now`. AFTER defaults to "
+        "the newest run, or to `now` if BEFORE is an age. BEFORE defaults to the run before the "
+        "newest.",
+    .options = (const struct fbw_option *const[]){&option_around, &option_hosts, &option_job,
+                                                  &option_format, &fbw_option_fail_on,
+                                                  &fbw_option_store, &fbw_option_policy, NULL},
     .run = run,
 };

@@ -4,7 +4,10 @@
 #include <string.h>
 
 #include "common/hostlist.h"
+#include "common/memory.h"
 #include "coordinator/output/json.h"
+#include "coordinator/query/cards.h"
+#include "coordinator/query/finding_order.h"
 #include "coordinator/store/store.h"
 
 enum { RUNS_BY_DEFAULT = 100 };
@@ -15,6 +18,7 @@ struct list {
     struct fbw_span span;
     json_t *hosts; /* A set; NULL for all. */
     struct fbw_strings uuids;
+    size_t written;
 };
 
 static int expand_hosts(const char *text, json_t **set, struct fbw_error *err)
@@ -31,7 +35,8 @@ static int expand_hosts(const char *text, json_t **set, struct fbw_error *err)
 static int begin_list(struct list *list, const struct fbw_query *query, size_t default_limit,
                       struct fbw_body *body)
 {
-    *list = (struct list){body, query, fbw_query_span(query, SIZE_MAX, default_limit), NULL, {0}};
+    *list = (struct list){
+        .body = body, .query = query, .span = fbw_query_span(query, SIZE_MAX, default_limit)};
     const char *hosts = query->text[FBW_PARAMETER_HOST], *uuids = query->text[FBW_PARAMETER_UUID];
     if (hosts && expand_hosts(hosts, &list->hosts, &body->err) < 0)
         return -1;
@@ -53,8 +58,7 @@ static bool count_row(struct list *list)
 static void write_row(struct list *list, json_t *row)
 {
     char *text = fbw_json_dump(row);
-    fprintf(list->body->out, "%s%s", (size_t)list->body->total - 1 > list->span.first ? "," : "",
-            text);
+    fprintf(list->body->out, "%s%s", list->written++ ? "," : "", text);
     free(text);
 }
 
@@ -71,10 +75,10 @@ static bool admits_host(const struct list *list, const struct fbw_node *node)
     return !list->hosts || json_object_get(list->hosts, node->host);
 }
 
-static bool names_uuid(const struct list *list, const struct fbw_gpu *gpu)
+static bool names_uuid(const struct list *list, const char *uuid)
 {
-    for (size_t i = 0; gpu && gpu->uuid && i < list->uuids.count; i++)
-        if (strcasecmp(list->uuids.items[i], gpu->uuid) == 0)
+    for (size_t i = 0; uuid && i < list->uuids.count; i++)
+        if (strcasecmp(list->uuids.items[i], uuid) == 0)
             return true;
     return false;
 }
@@ -89,12 +93,12 @@ static bool admits_gpu(const struct list *list, const struct fbw_node_report *no
         has_code = fbw_finding_names_gpu(node->findings[i], gpu->index) &&
                    fbw_query_admits(list->query, FBW_PARAMETER_CODE, node->findings[i]->code);
     return has_code && admits_host(list, node->member->node) &&
-           (!list->uuids.count || names_uuid(list, gpu)) &&
+           (!list->uuids.count || names_uuid(list, gpu->uuid)) &&
            (!model || (gpu->model && strcasestr(gpu->model, model))) &&
            fbw_query_admits(list->query, FBW_PARAMETER_VERDICT, judged->verdict);
 }
 
-unsigned fbw_list_gpus(const struct fbw_request *request, struct fbw_body *body)
+unsigned fbw_list_gpus(const struct fbw_http_request *request, struct fbw_body *body)
 {
     const struct fbw_report *report = &request->view->report;
     struct list list;
@@ -109,11 +113,33 @@ unsigned fbw_list_gpus(const struct fbw_request *request, struct fbw_body *body)
     return end_list(&list);
 }
 
+static bool admits_card(const struct list *list, const struct fbw_card_entry *card)
+{
+    const char *serial = list->query->text[FBW_PARAMETER_SERIAL];
+    return admits_host(list, card->node->member->node) &&
+           (!list->uuids.count || names_uuid(list, card->uuid)) &&
+           (!serial || (card->serial && strcasestr(card->serial, serial))) &&
+           fbw_query_admits(list->query, FBW_PARAMETER_PRESENT, card->gpu != NULL);
+}
+
+unsigned fbw_list_cards(const struct fbw_http_request *request, struct fbw_body *body)
+{
+    struct list list;
+    if (begin_list(&list, &request->query, SIZE_MAX, body) < 0)
+        return MHD_HTTP_BAD_REQUEST;
+    struct fbw_cards cards = fbw_cards_of(request->view);
+    FBW_EACH (card, cards.items, cards.count)
+        if (admits_card(&list, card) && count_row(&list))
+            write_row(&list, fbw_card_to_json(card));
+    fbw_cards_clear(&cards);
+    return end_list(&list);
+}
+
 static bool admits_finding(const struct list *list, const struct fbw_finding *finding)
 {
     bool has_uuid = !list->uuids.count;
-    for (size_t i = 0; !has_uuid && i < finding->gpu_count; i++)
-        has_uuid = names_uuid(list, fbw_node_gpu(finding->node, finding->gpus[i]));
+    FBW_EACH (subject, finding->subjects, finding->subject_count)
+        has_uuid |= subject->kind == FBW_SUBJECT_GPU && names_uuid(list, subject->id);
     return has_uuid && admits_host(list, finding->node) &&
            fbw_query_admits(list->query, FBW_PARAMETER_CODE, finding->code) &&
            fbw_query_admits(list->query, FBW_PARAMETER_SEVERITY, finding->severity) &&
@@ -121,26 +147,19 @@ static bool admits_finding(const struct list *list, const struct fbw_finding *fi
            fbw_query_admits(list->query, FBW_PARAMETER_WAIVED, finding->waiver != NULL);
 }
 
-unsigned fbw_list_findings(const struct fbw_request *request, struct fbw_body *body)
+unsigned fbw_list_findings(const struct fbw_http_request *request, struct fbw_body *body)
 {
     const struct fbw_report *report = &request->view->report;
     struct list list;
     if (begin_list(&list, &request->query, SIZE_MAX, body) < 0)
         return MHD_HTTP_BAD_REQUEST;
+    const struct fbw_finding **ordered =
+        fbw_findings_by_loss(report->findings, report->finding_count);
     for (size_t i = 0; i < report->finding_count; i++)
-        if (admits_finding(&list, &report->findings[i]) && count_row(&list))
-            write_row(&list, fbw_finding_to_json(&report->findings[i]));
+        if (admits_finding(&list, ordered[i]) && count_row(&list))
+            write_row(&list, fbw_finding_to_json(ordered[i]));
+    free(ordered);
     return end_list(&list);
-}
-
-static void put_outcome(json_t *row, const char *store, const char *id)
-{
-    char *path = fbw_store_run_path(store, id, "report.json");
-    json_t *head = fbw_report_head(path);
-    fbw_json_put(row, "verdict", json_incref(json_object_get(head, "verdict")));
-    fbw_json_put(row, "summary", json_incref(json_object_get(head, "summary")));
-    json_decref(head);
-    free(path);
 }
 
 static json_t *run_row(const char *store, const char *id)
@@ -151,21 +170,25 @@ static json_t *run_row(const char *store, const char *id)
         return json_pack("{so ss so}", "id", fbw_json_text(id), "state", "damaged", "reason",
                          fbw_json_text(err.text));
     json_t *row = fbw_run_summary_to_json(&run);
-    put_outcome(row, store, id);
     fbw_run_clear(&run);
     return row;
 }
 
-unsigned fbw_list_runs(const struct fbw_request *request, struct fbw_body *body)
+unsigned fbw_list_runs(const struct fbw_http_request *request, struct fbw_body *body)
 {
     struct fbw_strings ids = {0};
     struct list list;
     unsigned status = MHD_HTTP_INTERNAL_SERVER_ERROR;
     if (fbw_store_list_runs(request->store, &ids, &body->err) == 0 &&
         begin_list(&list, &request->query, RUNS_BY_DEFAULT, body) == 0) {
+        json_t *rows = json_array();
         for (size_t i = ids.count; i-- > 0;)
             if (count_row(&list))
-                write_row(&list, run_row(request->store, ids.items[i]));
+                json_array_append_new(rows, run_row(request->store, ids.items[i]));
+        fbw_run_verdicts_put(request->run_verdicts, request->store, request->policy, rows);
+        for (size_t i = 0; i < json_array_size(rows); i++)
+            write_row(&list, json_incref(json_array_get(rows, i)));
+        json_decref(rows);
         status = end_list(&list);
     }
     fbw_strings_clear(&ids);

@@ -15,6 +15,8 @@ libweb_a_SOURCES += \
 	web/reply.h \
 	web/routes.c \
 	web/routes.h \
+	web/run_verdicts.c \
+	web/run_verdicts.h \
 	web/server.c \
 	web/server.h \
 	web/snapshot.c \
@@ -24,7 +26,6 @@ libweb_a_SOURCES += \
 	web/watch.c \
 	web/watch.h
 
-libcoordinator_a_SOURCES += coordinator/output/usual.c coordinator/output/usual.h
 libcli_a_SOURCES += cli/listen.c cli/listen.h cli/serve.c
 
 API_SCHEMAS = \

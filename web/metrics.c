@@ -8,6 +8,11 @@
 #include <sys/param.h>
 
 #include "common/memory.h"
+#include "config.h"
+#include "coordinator/query/component.h"
+#include "coordinator/query/freshness.h"
+
+enum { GPU_FINDINGS_MAX = 3 };
 
 enum scope { OF_FLEET, OF_NODE, OF_GPU };
 
@@ -25,7 +30,8 @@ struct metric {
     enum scope scope;
     void (*write)(FILE *out, const struct metric *metric, const struct subject *subject);
     const char *help;
-    const char *unit; /* For figures: the tests' unit, and how many base units it holds. */
+    double (*value)(const struct metric *metric, const struct fbw_judged_figure *figure);
+    const char *unit; /* For medians: the tests' unit, and how many base units it holds. */
     double scale;
 };
 
@@ -37,7 +43,7 @@ static void write_heading(FILE *out, const char *name, const char *help)
     fprintf(out, "# HELP %s %s\n# TYPE %s gauge\n", name, help, name);
 }
 
-/* `more` holds further labels, whose values need no escaping. An unknown value gives no sample. */
+/* `more` holds further labels, escaped. An unknown value gives no sample. */
 static void sample(FILE *out, const struct metric *metric, const struct subject *subject,
                    const char *more, double value)
 {
@@ -48,6 +54,20 @@ static void sample(FILE *out, const struct metric *metric, const struct subject 
                 *subject->labels && *more ? "," : "", more, value);
     else
         fprintf(out, "%s %.10g\n", metric->name, value);
+}
+
+/* One invalid byte would void the whole scrape, so the text is made UTF-8 as it is for JSON. */
+static void write_label(FILE *out, const char *name, const char *value)
+{
+    json_t *text = fbw_json_text(value ? value : "");
+    fprintf(out, "%s=\"", name);
+    for (const char *c = json_string_value(text); *c; c++) {
+        if (strchr("\\\"\n", *c))
+            fputc('\\', out);
+        fputc(*c == '\n' ? 'n' : *c, out);
+    }
+    fputs("\",", out);
+    json_decref(text);
 }
 
 struct label {
@@ -146,20 +166,11 @@ static void measured_at(FILE *out, const struct metric *metric, const struct sub
         sample(out, metric, subject, "", (double)node->measured_at);
 }
 
-/* What a GPU's verdict, figures and ratios leave of its series. */
-static int room_for_findings(void)
-{
-    int room = FBW_GPU_SERIES_MAX - 1;
-    for (enum fbw_test test = 0; test < FBW_TEST_COUNT; test++)
-        room -= fbw_tests[test].headline ? 2 : 0;
-    return room;
-}
-
 /* Findings come worst first, so a code that stands twice shows at its worse severity. */
 static void own_findings(FILE *out, const struct metric *metric, const struct subject *subject)
 {
     bool shown[FBW_CODE_COUNT] = {0};
-    int room = subject->gpu ? room_for_findings() : FBW_CODE_COUNT;
+    int room = subject->gpu ? GPU_FINDINGS_MAX : FBW_CODE_COUNT;
     for (size_t i = 0; room > 0 && i < subject->node->finding_count; i++) {
         const struct fbw_finding *finding = subject->node->findings[i];
         bool own = subject->gpu ? fbw_finding_names_gpu(finding, subject->gpu->gpu->index)
@@ -172,31 +183,67 @@ static void own_findings(FILE *out, const struct metric *metric, const struct su
     }
 }
 
+/* Without a result unless the test is a headline. */
+static struct fbw_judged_figure figure_of(const struct subject *subject, enum fbw_test test)
+{
+    if (!fbw_tests[test].headline)
+        return (struct fbw_judged_figure){0};
+    struct fbw_component component = subject->gpu
+                                         ? fbw_component_of_gpu(subject->node, subject->gpu)
+                                         : fbw_component_of_node(subject->node);
+    return fbw_component_figure(&component, test);
+}
+
+static double median(const struct metric *metric, const struct fbw_judged_figure *figure)
+{
+    return strcmp(fbw_tests[figure->test].unit, metric->unit) == 0 ? figure->median * metric->scale
+                                                                   : NAN;
+}
+
+static double ratio(const struct metric *metric, const struct fbw_judged_figure *figure)
+{
+    (void)metric;
+    return round(figure->median / figure->expected * 1e4) / 1e4;
+}
+
+/* Most figures are as old as their node's date, and a large fleet cannot spare the series. */
+static double other_date(const struct metric *metric, const struct fbw_judged_figure *figure)
+{
+    (void)metric;
+    bool differs = figure->measured_at != figure->of.node->member->node->measured_at;
+    return differs ? (double)figure->measured_at : NAN;
+}
+
 static void figures(FILE *out, const struct metric *metric, const struct subject *subject)
 {
-    const struct fbw_results *results = &subject->gpu->gpu->results;
-    for (size_t i = 0; i < results->count; i++) {
-        const struct fbw_test_info *test = &fbw_tests[results->items[i].test];
-        if (test->headline && strcmp(test->unit, metric->unit) == 0)
-            sample(out, metric, subject, label("test", test->name).text,
-                   results->items[i].median * metric->scale);
+    for (enum fbw_test test = 0; test < FBW_TEST_COUNT; test++) {
+        struct fbw_judged_figure figure = figure_of(subject, test);
+        double value = figure.result ? metric->value(metric, &figure) : NAN;
+        if (!isnan(value))
+            sample(out, metric, subject, label("test", fbw_tests[test].name).text, value);
     }
 }
 
-static void ratios(FILE *out, const struct metric *metric, const struct subject *subject)
+static void info(FILE *out, const struct metric *metric, const struct subject *fleet)
 {
-    for (size_t i = 0; i < subject->gpu->expected.count; i++) {
-        const struct fbw_result *expected = &subject->gpu->expected.items[i];
-        double ratio = fbw_figure(&subject->gpu->gpu->results, expected->test) / expected->median;
-        if (fbw_tests[expected->test].headline)
-            sample(out, metric, subject, label("test", fbw_tests[expected->test].name).text,
-                   round(ratio * 1e4) / 1e4);
-    }
+    char *scope = fbw_report_scope(fleet->report);
+    struct fbw_string_stream stream;
+    FILE *labels = fbw_string_begin(&stream);
+    write_label(labels, "policy", fleet->report->policy_path);
+    write_label(labels, "scope", scope);
+    fputs(label("version", PACKAGE_VERSION).text, labels);
+    char *text = fbw_string_end(&stream);
+    sample(out, metric, fleet, text, 1);
+    free(text);
+    free(scope);
 }
 
 #define VERDICTS "0 ok, 1 warning, 2 critical, 3 unknown."
+#define DATE_HELP "When a figure was measured, unless that is when its node last was."
 
 static const struct metric metrics[] = {
+    {"fleetbw_info", OF_FLEET, info,
+     .help = "1, with the release, the policy's file, and the scope of a limited run."},
     {"fleetbw_verdict", OF_FLEET, verdict, .help = "The fleet's verdict: " VERDICTS},
     {"fleetbw_simulated", OF_FLEET, simulated, .help = "1 if any record is simulated."},
     {"fleetbw_nodes", OF_FLEET, node_counts, .help = "Nodes by verdict."},
@@ -212,31 +259,25 @@ static const struct metric metrics[] = {
      .help = "When the node was last measured."},
     {"fleetbw_node_finding", OF_NODE, own_findings,
      .help = "1 for each finding about the node itself that is not waived."},
+    {"fleetbw_node_bandwidth_bytes_per_second", OF_NODE, figures,
+     "The median rate of a headline test of the whole node.", median, "GB/s", 1e9},
+    {"fleetbw_node_expected_ratio", OF_NODE, figures, "That rate over the one of like nodes.",
+     .value = ratio},
+    {"fleetbw_node_figure_timestamp_seconds", OF_NODE, figures, DATE_HELP, .value = other_date},
     {"fleetbw_gpu_verdict", OF_GPU, verdict, .help = "A GPU's verdict: " VERDICTS},
     {"fleetbw_gpu_finding", OF_GPU, own_findings,
      .help = "1 for each of a GPU's worst findings that are not waived."},
-    {"fleetbw_gpu_bandwidth_bytes_per_second", OF_GPU, figures, "A headline test's median rate.",
-     "GB/s", 1e9},
-    {"fleetbw_gpu_compute_flops", OF_GPU, figures, "Floating-point operations a second.", "GFLOP/s",
+    {"fleetbw_gpu_bandwidth_bytes_per_second", OF_GPU, figures,
+     "A headline test's median rate; for pairs, that of the GPU's median pair.", median, "GB/s",
      1e9},
-    {"fleetbw_gpu_efficiency_ratio", OF_GPU, figures, "A headline test's efficiency.", "%", 0.01},
-    {"fleetbw_gpu_expected_ratio", OF_GPU, ratios,
-     .help = "A headline figure over that of a healthy card."},
+    {"fleetbw_gpu_compute_flops", OF_GPU, figures, "Floating-point operations a second.", median,
+     "GFLOP/s", 1e9},
+    {"fleetbw_gpu_efficiency_ratio", OF_GPU, figures, "A headline test's efficiency.", median, "%",
+     0.01},
+    {"fleetbw_gpu_expected_ratio", OF_GPU, figures,
+     "A headline figure over that of a healthy card.", .value = ratio},
+    {"fleetbw_gpu_figure_timestamp_seconds", OF_GPU, figures, DATE_HELP, .value = other_date},
 };
-
-/* One invalid byte would void the whole scrape, so the text is made UTF-8 as it is for JSON. */
-static void write_label(FILE *out, const char *name, const char *value)
-{
-    json_t *text = fbw_json_text(value ? value : "");
-    fprintf(out, "%s=\"", name);
-    for (const char *c = json_string_value(text); *c; c++) {
-        if (strchr("\\\"\n", *c))
-            fputc('\\', out);
-        fputc(*c == '\n' ? 'n' : *c, out);
-    }
-    fputs("\",", out);
-    json_decref(text);
-}
 
 /* A GPU's are dcgm-exporter's, but for modelName, which `promtool check metrics` rejects. */
 static char *labels_of(const struct fbw_node *node, const struct fbw_gpu *gpu)

@@ -4,8 +4,6 @@
 
 #include "coordinator/model/report.h"
 
-enum { FBW_GPU_SERIES_MAX = 20 };
-
 void fbw_write_metrics(FILE *out, const struct fbw_report *report);
 
 /* What only a server can add: whether its last attempt to read the store failed. */

@@ -103,7 +103,7 @@ static json_t *operation(const struct fbw_route *route)
                                   response("An error.", FBW_MEDIA_JSON, "error"));
     json_t *get = json_pack("{ss ss so so}", "operationId", route->name, "summary", route->summary,
                             "parameters", parameters(route), "responses", responses);
-    if (route->subject == FBW_OF_SERVER)
+    if (route->source == FBW_FROM_SERVER)
         fbw_json_put(get, "security", json_array());
     return json_pack("{so}", "get", get);
 }

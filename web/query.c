@@ -8,16 +8,26 @@
 #include "common/memory.h"
 #include "coordinator/model/report.h"
 
-_Static_assert(FBW_CODE_COUNT <= 64, "each choice needs a bit");
-
 static const char *const flag_names[] = {"false", "true"};
 
 const struct fbw_parameter_info fbw_parameters[FBW_PARAMETER_COUNT] = {
     [FBW_PARAMETER_RUN] = {"run", FBW_ONE_TEXT,
                            .description = "Show this run in place of the fleet."},
+    [FBW_PARAMETER_BEFORE] = {"before", FBW_ONE_TEXT,
+                              .description =
+                                  "The earlier side: a run, a date or an age like `7d`."},
+    [FBW_PARAMETER_AFTER] = {"after", FBW_ONE_TEXT,
+                             .description = "The later side: a run, a date, an age or `now`."},
+    [FBW_PARAMETER_AROUND] = {"around", FBW_ONE_TEXT,
+                              .description = "A date or an age, in place of both sides."},
     [FBW_PARAMETER_HOST] = {"host", FBW_TEXTS,
                             .description = "Only these hosts, as in `n[01-16],login1`."},
     [FBW_PARAMETER_UUID] = {"uuid", FBW_TEXTS, .description = "Only these GPUs."},
+    [FBW_PARAMETER_SERIAL] = {"serial", FBW_ONE_TEXT,
+                              .description = "Only cards whose serial number holds this text."},
+    [FBW_PARAMETER_PRESENT] = {"present", FBW_CHOICES,
+                               "Only cards that are in a host, or only those that have left.",
+                               flag_names, FBW_COUNT(flag_names)},
     [FBW_PARAMETER_MODEL] = {"model", FBW_ONE_TEXT,
                              .description = "Only models whose name holds this text."},
     [FBW_PARAMETER_VERDICT] = {"verdict", FBW_CHOICES, "Only these verdicts.", fbw_verdict_names,
@@ -48,7 +58,7 @@ static int refuse_name(const char *name, unsigned allowed, struct fbw_error *err
     return -1;
 }
 
-static int add_choices(const struct fbw_parameter_info *info, const char *value, uint64_t *bits,
+static int add_choices(const struct fbw_parameter_info *info, const char *value, bool *chosen,
                        struct fbw_error *err)
 {
     struct fbw_strings words = {0};
@@ -58,7 +68,7 @@ static int add_choices(const struct fbw_parameter_info *info, const char *value,
         int choice = 0;
         status =
             fbw_choose(info->name, words.items[i], info->choices, info->choice_count, &choice, err);
-        *bits |= UINT64_C(1) << choice;
+        chosen[choice] = true;
     }
     fbw_strings_clear(&words);
     return status;
@@ -74,9 +84,9 @@ static int add_value(struct fbw_query *query, enum fbw_parameter parameter, cons
         return fbw_fail(err, "%s is given twice", info->name);
     if (info->type == FBW_ONE_NUMBER && fbw_parse_integer(value, 0, INT_MAX, &number, err) < 0)
         return fbw_fail_in(err, "%s", info->name);
-    if (info->type == FBW_CHOICES && add_choices(info, value, &query->number[parameter], err) < 0)
+    if (info->type == FBW_CHOICES && add_choices(info, value, query->chosen[parameter], err) < 0)
         return -1;
-    query->number[parameter] |= (uint64_t)number;
+    query->number[parameter] = (uint64_t)number;
     query->text[parameter] = earlier ? fbw_format("%s,%s", earlier, value) : fbw_strdup(value);
     free(earlier);
     return 0;
@@ -95,7 +105,7 @@ int fbw_query_add(struct fbw_query *query, unsigned allowed, const char *name, c
 
 bool fbw_query_admits(const struct fbw_query *query, enum fbw_parameter parameter, unsigned choice)
 {
-    return !query->text[parameter] || (query->number[parameter] >> choice & 1);
+    return !query->text[parameter] || query->chosen[parameter][choice];
 }
 
 struct fbw_span fbw_query_span(const struct fbw_query *query, size_t total, size_t default_limit)

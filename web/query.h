@@ -1,15 +1,21 @@
 /* The parameters of a request, checked against their table. */
-#ifndef FBW_QUERY_H
-#define FBW_QUERY_H
+#ifndef FBW_WEB_QUERY_H
+#define FBW_WEB_QUERY_H
 
 #include <stdint.h>
 
+#include "common/codes.h"
 #include "common/text.h"
 
 enum fbw_parameter {
     FBW_PARAMETER_RUN,
+    FBW_PARAMETER_BEFORE,
+    FBW_PARAMETER_AFTER,
+    FBW_PARAMETER_AROUND,
     FBW_PARAMETER_HOST,
     FBW_PARAMETER_UUID,
+    FBW_PARAMETER_SERIAL,
+    FBW_PARAMETER_PRESENT,
     FBW_PARAMETER_MODEL,
     FBW_PARAMETER_VERDICT,
     FBW_PARAMETER_SEVERITY,
@@ -43,8 +49,9 @@ extern const struct fbw_parameter_info fbw_parameters[FBW_PARAMETER_COUNT];
 
 /* A zeroed query asks for everything. */
 struct fbw_query {
-    char *text[FBW_PARAMETER_COUNT];      /* NULL where it was not given. */
-    uint64_t number[FBW_PARAMETER_COUNT]; /* Its value, or a bit for each of its choices. */
+    char *text[FBW_PARAMETER_COUNT];                  /* NULL where it was not given. */
+    uint64_t number[FBW_PARAMETER_COUNT];             /* Of a number. */
+    bool chosen[FBW_PARAMETER_COUNT][FBW_CODE_COUNT]; /* By choice; none has more than `code`. */
 };
 
 /* Takes one decoded parameter, which must be among those `allowed`. A NULL or empty value, as a

@@ -3,7 +3,12 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "common/hostlist.h"
 #include "coordinator/output/json.h"
+#include "coordinator/output/ticket_text.h"
+#include "coordinator/query/card_history.h"
+#include "coordinator/query/diff.h"
+#include "coordinator/query/ticket.h"
 #include "web/lists.h"
 #include "web/metrics.h"
 #include "web/openapi.h"
@@ -16,7 +21,7 @@ static const char *after_operand(const struct fbw_route *route)
     return brace ? brace + 1 : NULL;
 }
 
-static char *operand_of(const struct fbw_request *request)
+static char *operand_of(const struct fbw_http_request *request)
 {
     const char *start = request->path + strcspn(request->route->path, "{");
     return fbw_format("%.*s", (int)(strlen(start) - strlen(after_operand(request->route))), start);
@@ -40,18 +45,18 @@ static unsigned write_found(struct fbw_body *body, json_t *value, const char *wh
     return value ? write_json(body, value) : MHD_HTTP_NOT_FOUND;
 }
 
-static unsigned page(const struct fbw_request *request, struct fbw_body *body)
+static unsigned page(const struct fbw_http_request *request, struct fbw_body *body)
 {
     fbw_write_served_page(body->out, &request->view->report);
     return MHD_HTTP_OK;
 }
 
-static unsigned report(const struct fbw_request *request, struct fbw_body *body)
+static unsigned report(const struct fbw_http_request *request, struct fbw_body *body)
 {
     return write_json(body, fbw_report_to_json(&request->view->report));
 }
 
-static unsigned node(const struct fbw_request *request, struct fbw_body *body)
+static unsigned node(const struct fbw_http_request *request, struct fbw_body *body)
 {
     const struct fbw_report *judged = &request->view->report;
     char *host = operand_of(request);
@@ -59,32 +64,81 @@ static unsigned node(const struct fbw_request *request, struct fbw_body *body)
     return write_found(body, found ? fbw_node_detail_to_json(judged, found) : NULL, "host", host);
 }
 
-static unsigned history(const struct fbw_request *request, struct fbw_body *body)
+static unsigned history(const struct fbw_http_request *request, struct fbw_body *body)
 {
     char *uuid = operand_of(request);
-    return write_found(body, fbw_card_history(request->store, request->view, uuid), "GPU", uuid);
+    return write_found(body, fbw_card_history(request->view, uuid), "GPU", uuid);
 }
 
-static unsigned tests(const struct fbw_request *request, struct fbw_body *body)
+static unsigned ticket(const struct fbw_http_request *request, struct fbw_body *body)
+{
+    struct fbw_cards all = fbw_cards_of(request->view), chosen = {0};
+    char *name = operand_of(request);
+    json_t *made = fbw_cards_choose(&all, name, &chosen, &body->err) == 0
+                       ? fbw_ticket(request->view, request->policy, chosen.items)
+                       : NULL;
+    unsigned status = made ? MHD_HTTP_OK : MHD_HTTP_NOT_FOUND;
+    if (made)
+        fbw_write_ticket(body->out, made);
+    json_decref(made);
+    free(name);
+    fbw_cards_clear(&chosen);
+    fbw_cards_clear(&all);
+    return status;
+}
+
+static int read_diff_request(const struct fbw_query *query, struct fbw_diff_request *asked,
+                             struct fbw_error *err)
+{
+    const char *around = query->text[FBW_PARAMETER_AROUND],
+               *hosts = query->text[FBW_PARAMETER_HOST];
+    asked->before = query->text[FBW_PARAMETER_BEFORE];
+    asked->after = query->text[FBW_PARAMETER_AFTER];
+    if (around && (asked->before || asked->after))
+        return fbw_fail(err, "give around alone, without before and after");
+    if (asked->after && !asked->before)
+        return fbw_fail(err, "after needs before");
+    if (around && fbw_diff_parse_time(around, asked->now, &asked->around, err) < 0)
+        return fbw_fail_in(err, "around");
+    if (hosts && fbw_hostlist_expand(hosts, &asked->hosts, err) < 0)
+        return fbw_fail_in(err, "host");
+    return 0;
+}
+
+static unsigned diff(const struct fbw_http_request *request, struct fbw_body *body)
+{
+    struct fbw_diff_request asked = {
+        .store = request->store, .policy = request->policy, .now = time(NULL)};
+    json_t *value;
+    enum fbw_verdict verdict;
+    unsigned status = MHD_HTTP_BAD_REQUEST;
+    if (read_diff_request(&request->query, &asked, &body->err) == 0)
+        status = fbw_diff(&asked, &value, &verdict, &body->err) == 0 ? write_json(body, value)
+                                                                     : MHD_HTTP_NOT_FOUND;
+    fbw_strings_clear(&asked.hosts);
+    return status;
+}
+
+static unsigned tests(const struct fbw_http_request *request, struct fbw_body *body)
 {
     (void)request;
     return write_json(body, fbw_tests_to_json());
 }
 
-static unsigned openapi(const struct fbw_request *request, struct fbw_body *body)
+static unsigned openapi(const struct fbw_http_request *request, struct fbw_body *body)
 {
     (void)request;
     return write_json(body, fbw_openapi(fbw_routes));
 }
 
-static unsigned metrics(const struct fbw_request *request, struct fbw_body *body)
+static unsigned metrics(const struct fbw_http_request *request, struct fbw_body *body)
 {
     fbw_write_metrics(body->out, &request->view->report);
     fbw_write_server_metrics(body->out, request->behind);
     return MHD_HTTP_OK;
 }
 
-static unsigned health(const struct fbw_request *request, struct fbw_body *body)
+static unsigned health(const struct fbw_http_request *request, struct fbw_body *body)
 {
     (void)request;
     return write_json(body, json_pack("{ss}", "status", "ok"));
@@ -94,31 +148,42 @@ static unsigned health(const struct fbw_request *request, struct fbw_body *body)
 #define FILTERS (FBW_TAKES(RUN) | FBW_TAKES(HOST) | FBW_TAKES(UUID) | FBW_TAKES(CODE))
 
 const struct fbw_route fbw_routes[] = {
-    {"/", "page", "The page.", FBW_OF_VIEW, FBW_TAKES(RUN), FBW_MEDIA_HTML, .write = page,
+    {"/", "page", "The page.", FBW_FROM_VIEW, FBW_TAKES(RUN), FBW_MEDIA_HTML, .write = page,
      .prebuilt = true},
     {"/api/v1/report", "report", "The verdict, the findings and each GPU's headline figures.",
-     FBW_OF_VIEW, FBW_TAKES(RUN), FBW_MEDIA_JSON, .write = report, .prebuilt = true},
-    {"/api/v1/gpus", "gpus", "A row for each GPU, in the order of hosts.", FBW_OF_VIEW,
+     FBW_FROM_VIEW, FBW_TAKES(RUN), FBW_MEDIA_JSON, .write = report, .prebuilt = true},
+    {"/api/v1/gpus", "gpus", "A row for each GPU, in the order of hosts.", FBW_FROM_VIEW,
      FILTERS | FBW_TAKES(MODEL) | FBW_TAKES(VERDICT) | PAGES, FBW_MEDIA_JSON,
      .write = fbw_list_gpus},
-    {"/api/v1/findings", "findings", "The findings that stand, worst first.", FBW_OF_VIEW,
+    {"/api/v1/findings", "findings", "The findings that stand, worst first.", FBW_FROM_VIEW,
      FILTERS | FBW_TAKES(SEVERITY) | FBW_TAKES(KIND) | FBW_TAKES(WAIVED) | PAGES, FBW_MEDIA_JSON,
      .write = fbw_list_findings},
     {"/api/v1/nodes/{host}", "node_detail",
-     "A node's whole record, with its verdicts, findings, ceilings and cohorts.", FBW_OF_VIEW,
+     "A node's whole record, with its verdicts, findings, ceilings and cohorts.", FBW_FROM_VIEW,
      FBW_TAKES(RUN), FBW_MEDIA_JSON, .write = node},
     {"/api/v1/gpus/{uuid}/history", "history",
-     "A card's headline figures and findings in each run, oldest first.", FBW_OF_VIEW, 0,
+     "A card's headline figures and findings in each run, oldest first.", FBW_FROM_VIEW, 0,
      FBW_MEDIA_JSON, .write = history},
-    {"/api/v1/runs", "runs", "The runs with their progress, newest first; 100 without a limit.",
-     FBW_OF_STORE, PAGES, FBW_MEDIA_JSON, .write = fbw_list_runs},
-    {"/api/v1/tests", "tests", "What each test measures.", FBW_OF_STORE, 0, FBW_MEDIA_JSON,
+    {"/api/v1/gpus/{uuid}/ticket", "ticket",
+     "The text of `fleetbw report --gpu`, which takes a serial or HOST:INDEX as well.",
+     FBW_FROM_VIEW, FBW_TAKES(RUN), "text/plain; charset=utf-8", .write = ticket},
+    {"/api/v1/cards", "cards", "Every card with its serial number, also those that have left.",
+     FBW_FROM_VIEW,
+     FBW_TAKES(HOST) | FBW_TAKES(UUID) | FBW_TAKES(SERIAL) | FBW_TAKES(PRESENT) | PAGES,
+     FBW_MEDIA_JSON, .write = fbw_list_cards},
+    {"/api/v1/diff", "diff", "What changed between two runs or times, as `fleetbw diff` gives it.",
+     FBW_FROM_VIEW, FBW_TAKES(BEFORE) | FBW_TAKES(AFTER) | FBW_TAKES(AROUND) | FBW_TAKES(HOST),
+     FBW_MEDIA_JSON, .write = diff},
+    {"/api/v1/runs", "runs",
+     "The runs with their progress and verdicts, newest first; 100 without a limit.",
+     FBW_FROM_STORE, PAGES, FBW_MEDIA_JSON, .write = fbw_list_runs},
+    {"/api/v1/tests", "tests", "What each test measures.", FBW_FROM_STORE, 0, FBW_MEDIA_JSON,
      .write = tests},
     {"/api/v1/openapi.json", "openapi", "These routes and their schemas, as OpenAPI 3.1.",
-     FBW_OF_STORE, 0, FBW_MEDIA_JSON, .write = openapi},
-    {"/metrics", "metrics", "The fleet, for Prometheus.", FBW_OF_VIEW, 0,
+     FBW_FROM_STORE, 0, FBW_MEDIA_JSON, .write = openapi},
+    {"/metrics", "metrics", "The fleet, for Prometheus.", FBW_FROM_VIEW, 0,
      "text/plain; version=0.0.4; charset=utf-8", .write = metrics, .prebuilt = true},
-    {"/healthz", "health", "Whether the server is alive. It needs no token.", FBW_OF_SERVER, 0,
+    {"/healthz", "health", "Whether the server is alive. It needs no token.", FBW_FROM_SERVER, 0,
      FBW_MEDIA_JSON, .write = health},
     {0},
 };
@@ -141,7 +206,7 @@ const struct fbw_route *fbw_route_find(const char *path)
     return NULL;
 }
 
-struct fbw_reply *fbw_route_answer(const struct fbw_request *request)
+struct fbw_reply *fbw_route_answer(const struct fbw_http_request *request)
 {
     struct fbw_string_stream stream;
     struct fbw_body body = {.out = fbw_string_begin(&stream), .total = -1};

@@ -5,19 +5,22 @@
 #include "coordinator/history/view.h"
 #include "web/query.h"
 #include "web/reply.h"
+#include "web/run_verdicts.h"
 
 /* What a route's body follows from, and so when it is built again. */
 enum fbw_route_source {
-    FBW_OF_SERVER, /* Nothing: it is open to all and never waits. */
-    FBW_OF_STORE,  /* The store's files. */
-    FBW_OF_VIEW,   /* The judged fleet, or the run that the query names. */
+    FBW_FROM_SERVER, /* Nothing: it is open to all and never waits. */
+    FBW_FROM_STORE,  /* The store's files. */
+    FBW_FROM_VIEW,   /* The judged fleet, or the run that the query names. */
 };
 
-struct fbw_request {
+struct fbw_http_request {
     const struct fbw_route *route;
     const char *path;
     struct fbw_query query;
     const char *store;
+    const struct fbw_policy *policy;
+    struct fbw_run_verdicts *run_verdicts;
     const struct fbw_view *view; /* For a route of a view. */
     bool behind;                 /* The last attempt to read the fleet again failed. */
 };
@@ -33,11 +36,12 @@ struct fbw_route {
     const char *path; /* It may hold one {operand}. */
     const char *name; /* For JSON, also that of its schema in web/schemas. */
     const char *summary;
-    enum fbw_route_source subject;
+    enum fbw_route_source source;
     unsigned parameters; /* A set of FBW_TAKES. */
     const char *media_type;
-    unsigned (*write)(const struct fbw_request *request, struct fbw_body *body); /* The status. */
-    bool prebuilt; /* For the fleet, before anyone asks. */
+    unsigned (*write)(const struct fbw_http_request *request,
+                      struct fbw_body *body); /* The status. */
+    bool prebuilt;                            /* For the fleet, before anyone asks. */
 };
 
 /* Ended by a row without a path. */
@@ -47,6 +51,6 @@ extern const struct fbw_route fbw_routes[];
 const struct fbw_route *fbw_route_find(const char *path);
 
 /* A reference to the route's reply, or to the error that it met. */
-struct fbw_reply *fbw_route_answer(const struct fbw_request *request);
+struct fbw_reply *fbw_route_answer(const struct fbw_http_request *request);
 
 #endif

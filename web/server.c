@@ -27,6 +27,8 @@ enum {
 
 struct fbw_server {
     char *store, *token, *url;
+    const struct fbw_policy *policy;
+    struct fbw_run_verdicts *run_verdicts;
     struct fbw_address address;
     bool any_name;
     struct fbw_reply *token_prompt;
@@ -60,7 +62,7 @@ static bool has_token(const struct fbw_server *server, struct MHD_Connection *co
 static struct fbw_reply *turn_away(const struct fbw_server *server, const struct fbw_route *route,
                                    struct MHD_Connection *connection)
 {
-    if (route && route->subject == FBW_OF_SERVER)
+    if (route && route->source == FBW_FROM_SERVER)
         return NULL;
     if (server->token && !has_token(server, connection))
         return is_page(route) ? fbw_reply_hold(server->token_prompt)
@@ -76,7 +78,7 @@ static struct fbw_reply *turn_away(const struct fbw_server *server, const struct
 }
 
 struct parsing {
-    struct fbw_request *request;
+    struct fbw_http_request *request;
     int status;
     struct fbw_error err;
 };
@@ -104,13 +106,14 @@ static bool run_exists(const char *store, const char *id)
     return exists;
 }
 
-static struct fbw_reply *consult_store(struct fbw_server *server, const struct fbw_request *request)
+static struct fbw_reply *consult_store(struct fbw_server *server,
+                                       const struct fbw_http_request *request)
 {
     const char *run = request->query.text[FBW_PARAMETER_RUN];
     if (run && !run_exists(server->store, run))
         return fbw_reply_error(MHD_HTTP_NOT_FOUND, "there is no such run; see /api/v1/runs");
     struct fbw_snapshot *snapshot =
-        request->route->subject == FBW_OF_VIEW
+        request->route->source == FBW_FROM_VIEW
             ? fbw_watch_view(server->watch, run, fbw_now_s() + FIRST_READ_S)
             : fbw_watch_files(server->watch);
     if (!snapshot)
@@ -132,8 +135,12 @@ static struct fbw_reply *answer(struct fbw_server *server, struct MHD_Connection
         return fbw_reply_error(MHD_HTTP_NOT_FOUND,
                                "there is no such route; see /api/v1/openapi.json");
 
-    struct fbw_request request = {.route = route, .path = path, .store = server->store};
-    if (route->subject == FBW_OF_SERVER)
+    struct fbw_http_request request = {.route = route,
+                                       .path = path,
+                                       .store = server->store,
+                                       .policy = server->policy,
+                                       .run_verdicts = server->run_verdicts};
+    if (route->source == FBW_FROM_SERVER)
         return fbw_route_answer(&request);
     struct parsing parsing = {.request = &request};
     MHD_get_connection_values(connection, MHD_GET_ARGUMENT_KIND, take_parameter, &parsing);
@@ -175,13 +182,12 @@ static struct fbw_reply *make_token_prompt(void)
 }
 
 /* Without MHD_USE_ERROR_LOG the library logs nothing, so no URL with a token can reach a log. */
-static int start_threads(struct fbw_server *server, const struct fbw_policy *policy,
-                         struct fbw_error *err)
+static int start_threads(struct fbw_server *server, struct fbw_error *err)
 {
     int fd;
     if (fbw_address_listen(&server->address, &fd, err) < 0)
         return -1;
-    if (fbw_watch_start(server->store, policy, &server->watch, err) < 0) {
+    if (fbw_watch_start(server->store, server->policy, &server->watch, err) < 0) {
         close(fd);
         return -1;
     }
@@ -205,6 +211,8 @@ int fbw_server_start(const struct fbw_server_setup *setup, struct fbw_server **s
     struct fbw_server *made = fbw_alloc(1, sizeof *made);
     *made = (struct fbw_server){.store = fbw_strdup(setup->store),
                                 .token = fbw_strdup(setup->token),
+                                .policy = setup->policy,
+                                .run_verdicts = fbw_run_verdicts_create(),
                                 .address = setup->address,
                                 .any_name = setup->any_name,
                                 .token_prompt = make_token_prompt()};
@@ -214,7 +222,7 @@ int fbw_server_start(const struct fbw_server_setup *setup, struct fbw_server **s
     sigset_t all, callers;
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &callers);
-    int status = start_threads(made, setup->policy, err);
+    int status = start_threads(made, err);
     pthread_sigmask(SIG_SETMASK, &callers, NULL);
 
     made->url = fbw_format("http://%s:%d/", made->address.host, made->address.port);
@@ -247,6 +255,7 @@ void fbw_server_stop(struct fbw_server *server)
     fbw_reply_release(server->token_prompt);
     free(server->url);
     free(server->token);
+    fbw_run_verdicts_destroy(server->run_verdicts);
     free(server->store);
     free(server);
 }

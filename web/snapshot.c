@@ -15,7 +15,7 @@ struct fbw_snapshot *fbw_snapshot_create(void)
 static void prebuild(struct fbw_snapshot *snapshot, const char *store)
 {
     for (const struct fbw_route *route = fbw_routes; route->path; route++) {
-        struct fbw_request request = {.route = route, .path = route->path, .store = store};
+        struct fbw_http_request request = {.route = route, .path = route->path, .store = store};
         if (route->prebuilt)
             fbw_reply_release(fbw_snapshot_answer(snapshot, request));
         fbw_cache_pin(snapshot->replies);
@@ -59,7 +59,8 @@ static struct fbw_reply *build(const void *request)
     return fbw_route_answer(request);
 }
 
-struct fbw_reply *fbw_snapshot_answer(struct fbw_snapshot *snapshot, struct fbw_request request)
+struct fbw_reply *fbw_snapshot_answer(struct fbw_snapshot *snapshot,
+                                      struct fbw_http_request request)
 {
     if (snapshot->failure)
         return fbw_reply_hold(snapshot->failure);

@@ -24,6 +24,7 @@ struct fbw_snapshot *fbw_snapshot_hold(struct fbw_snapshot *snapshot);
 void fbw_snapshot_release(struct fbw_snapshot *snapshot);
 
 /* A reference to the reply. The snapshot supplies the request's view. */
-struct fbw_reply *fbw_snapshot_answer(struct fbw_snapshot *snapshot, struct fbw_request request);
+struct fbw_reply *fbw_snapshot_answer(struct fbw_snapshot *snapshot,
+                                      struct fbw_http_request request);
 
 #endif

@@ -10,6 +10,7 @@
 
 #include "common/clock.h"
 #include "common/memory.h"
+#include "coordinator/query/drain.h"
 
 enum { FLEET, FIRST_RUN, SLOT_COUNT = FIRST_RUN + 3 };
 
@@ -105,6 +106,14 @@ static struct slot *next_to_load(struct fbw_watch *watch)
     return next;
 }
 
+/* When the report's answers next change without a change to the store; 0 if never. */
+static time_t next_change(const struct fbw_report *report)
+{
+    time_t drain = fbw_drain_changes_at(report);
+    return drain && (!report->changes_at || drain < report->changes_at) ? drain
+                                                                        : report->changes_at;
+}
+
 static void load(struct fbw_watch *watch, struct slot *slot)
 {
     clock_t start = clock(); /* Of all threads, since records are read by several. */
@@ -117,7 +126,7 @@ static void load(struct fbw_watch *watch, struct slot *slot)
     slot->stamp = watch->stamp;
     slot->queued_s = fbw_now_s();
     slot->good_until_s = slot->queued_s + (fresh->view ? renew_s : retry_s);
-    slot->changes_at = fresh->view ? fresh->view->report.changes_at : 0;
+    slot->changes_at = fresh->view ? next_change(&fresh->view->report) : 0;
     double cpu_s = (double)(clock() - start) / CLOCKS_PER_SEC;
     if (slot->snapshot)
         watch->rest_until_s = slot->queued_s + REST_AFTER_LOADING * fmin(cpu_s, longest_load_s);

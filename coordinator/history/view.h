@@ -47,6 +47,14 @@ int fbw_view_named(const char *store, const struct fbw_strings *names,
                    const struct fbw_policy *policy, time_t now, struct fbw_view **view,
                    struct fbw_error *err);
 
+enum fbw_side { FBW_BEFORE, FBW_AFTER };
+
+/* Each host's last measurement before the date, or its first from then on. Fails if none has one.
+ */
+int fbw_view_date(const char *store, time_t when, enum fbw_side side,
+                  const struct fbw_policy *policy, time_t now, struct fbw_view **view,
+                  struct fbw_error *err);
+
 /* Judges the view's fleet, for the first time or after a change. Not for a view that is shared. */
 void fbw_view_judge(struct fbw_view *view, const struct fbw_policy *policy);
 
@@ -65,12 +73,5 @@ int fbw_index_run(const char *store, const char *id, const struct fbw_policy *po
 /* A cheap value that changes whenever a view of the store would: a run appears, gains or replaces
  * a record, ends, dies or is pruned. */
 unsigned long long fbw_store_stamp(const char *store, time_t now);
-
-/* A card's past, also after it has vanished, as a new reference; NULL if it was never seen:
- * {"uuid", "model", "serial", "history": [{"run", "measured_at", "source", "host", "index",
- *  "pci_bus_id", "driver_version", "findings": [CODE], "figures": {TEST: median}}]}, oldest first,
- * from its newest FBW_CARD_HISTORY_MAX records. */
-enum { FBW_CARD_HISTORY_MAX = 100 };
-json_t *fbw_card_history(const char *store, const struct fbw_view *fleet_view, const char *uuid);
 
 #endif

@@ -5,7 +5,7 @@
 #include "common/memory.h"
 #include "coordinator/history/catch_up.h"
 #include "coordinator/history/parallel.h"
-#include "coordinator/query/diff.h"
+#include "coordinator/history/view.h"
 
 struct search {
     const struct fbw_index *index;

@@ -46,6 +46,7 @@ int fbw_ledger_begin(struct fbw_ledger *ledger, const struct fbw_site *site,
                             .alive_until = time(NULL) + ledger->silence_s};
     for (size_t i = 0; i < site->host_count; i++)
         fbw_strings_add(&run->hosts, site->hosts[i].name);
+    fbw_strings_extend(&run->tests, &plan->tests);
     fbw_strings_extend(&run->partition_hosts, &site->partition_hosts);
     return ledger->store ? checked(ledger, fbw_store_begin_run(ledger->store, run, err), err) : 0;
 }

@@ -12,6 +12,7 @@ json_t *fbw_run_to_json(const struct fbw_run *run)
     fbw_json_put(object, "state", json_string(fbw_run_state_names[run->state]));
     fbw_json_put(object, "reason", fbw_json_text(run->reason));
     fbw_json_put(object, "suite", json_string(fbw_suite_names[run->suite]));
+    fbw_json_put(object, "tests", run->tests.count ? fbw_json_strings(&run->tests) : NULL);
     fbw_json_put(object, "simulated", json_boolean(run->simulated));
     fbw_json_put(object, "sweep", json_boolean(run->sweep));
     fbw_json_put(object, "coordinator", fbw_json_text(run->coordinator));
@@ -36,6 +37,7 @@ int fbw_run_from_json(const json_t *object, struct fbw_run *run, struct fbw_erro
                             err) < 0 ||
         fbw_json_get_text(object, "reason", &run->reason, err) < 0 ||
         fbw_json_get_choice(object, "suite", fbw_suite_names, FBW_SUITE_COUNT, &suite, err) < 0 ||
+        fbw_json_get_strings(object, "tests", &run->tests, err) < 0 ||
         fbw_json_get_bool(object, "simulated", &run->simulated, err) < 0 ||
         fbw_json_get_bool(object, "sweep", &run->sweep, err) < 0 ||
         fbw_json_get_text(object, "coordinator", &run->coordinator, err) < 0 ||
@@ -60,6 +62,7 @@ void fbw_run_clear(struct fbw_run *run)
     free(run->coordinator);
     free(run->job);
     free(run->partition);
+    fbw_strings_clear(&run->tests);
     fbw_strings_clear(&run->hosts);
     fbw_strings_clear(&run->partition_hosts);
     *run = (struct fbw_run){0};

@@ -20,6 +20,7 @@ struct fbw_run {
     enum fbw_run_state state;
     char *reason;
     enum fbw_suite suite;
+    struct fbw_strings tests; /* The globs of --tests, which then stood in for the suite. */
     bool simulated;
     bool sweep;               /* One job a host, each adding its record until `alive_until`. */
     struct fbw_strings hosts; /* Those expected. */

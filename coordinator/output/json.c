@@ -6,16 +6,22 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "common/hostlist.h"
 #include "common/memory.h"
 #include "common/record_json.h"
 #include "coordinator/output/usual.h"
+#include "coordinator/query/cohort_figures.h"
+#include "coordinator/query/component.h"
+#include "coordinator/query/drain.h"
+#include "coordinator/query/finding_order.h"
+#include "coordinator/query/provenance.h"
 
 static json_t *findings_to_json(const struct fbw_finding *findings, size_t count)
 {
     json_t *array = json_array();
+    const struct fbw_finding **ordered = fbw_findings_by_loss(findings, count);
     for (size_t i = 0; i < count; i++)
-        json_array_append_new(array, fbw_finding_to_json(&findings[i]));
+        json_array_append_new(array, fbw_finding_to_json(ordered[i]));
+    free(ordered);
     return array;
 }
 
@@ -26,35 +32,48 @@ static json_t *four_digits(double figure)
     return fbw_json_number(round(figure * scale) / scale);
 }
 
-static json_t *headline_figures(const struct fbw_results *results)
+/* Sets `figures` and `expected`. A figure's date goes into `figures_measured_at` unless it is
+ * `implied`, which spares a large report from repeating its nodes' dates. */
+static void put_figures(json_t *object, const struct fbw_component *component, time_t implied)
 {
-    json_t *object = json_object();
-    for (size_t i = 0; i < results->count; i++) {
-        const struct fbw_test_info *test = &fbw_tests[results->items[i].test];
-        if (test->headline)
-            fbw_json_put(object, test->name, four_digits(results->items[i].median));
+    json_t *figures = json_object(), *expected = json_object(), *dates = json_object();
+    for (enum fbw_test test = 0; test < FBW_TEST_COUNT; test++) {
+        if (!fbw_tests[test].headline)
+            continue;
+        struct fbw_judged_figure figure = fbw_component_figure(component, test);
+        if (isnan(figure.median))
+            continue;
+        fbw_json_put(figures, fbw_tests[test].name, four_digits(figure.median));
+        fbw_json_put(expected, fbw_tests[test].name, four_digits(figure.expected));
+        if (figure.measured_at != implied)
+            fbw_json_put(dates, fbw_tests[test].name, fbw_json_time(figure.measured_at));
     }
-    return object;
+    fbw_json_put(object, "figures", figures);
+    fbw_json_put(object, "expected", expected);
+    if (json_object_size(dates) > 0)
+        json_object_set(object, "figures_measured_at", dates);
+    json_decref(dates);
 }
 
 static void put_judgement(json_t *object, const struct fbw_report *report,
-                          const struct fbw_gpu_report *gpu)
+                          const struct fbw_node_report *node, const struct fbw_gpu_report *gpu)
 {
+    struct fbw_component component = fbw_component_of_gpu(node, gpu);
     fbw_json_put(object, "verdict", json_string(fbw_verdict_names[gpu->verdict]));
     if (gpu->cohort)
         fbw_json_put(object, "cohort", json_integer(gpu->cohort - report->cohorts));
-    fbw_json_put(object, "expected", headline_figures(&gpu->expected));
+    put_figures(object, &component, node->member->node->measured_at);
 }
 
-json_t *fbw_gpu_report_to_json(const struct fbw_report *report, const struct fbw_gpu_report *gpu)
+static json_t *gpu_to_json(const struct fbw_report *report, const struct fbw_node_report *node,
+                           const struct fbw_gpu_report *gpu)
 {
     json_t *object = json_pack("{si}", "index", gpu->gpu->index);
     fbw_json_put(object, "uuid", fbw_json_text(gpu->gpu->uuid));
     fbw_json_put(object, "pci_bus_id", fbw_json_text(gpu->gpu->pci_bus_id));
     fbw_json_put(object, "model", fbw_json_text(gpu->gpu->model));
     fbw_json_put(object, "status", json_string(fbw_status_names[gpu->gpu->status]));
-    fbw_json_put(object, "figures", headline_figures(&gpu->gpu->results));
-    put_judgement(object, report, gpu);
+    put_judgement(object, report, node, gpu);
     return object;
 }
 
@@ -67,7 +86,8 @@ json_t *fbw_gpu_row_to_json(const struct fbw_report *report, const struct fbw_no
             json_array_append_new(codes, json_string(fbw_code_names[node->findings[i]->code]));
 
     const struct fbw_node *record = node->member->node;
-    json_t *object = fbw_gpu_report_to_json(report, gpu);
+    json_t *object = gpu_to_json(report, node, gpu);
+    fbw_json_put(object, "serial", fbw_fact_to_json(&gpu->gpu->facts, FBW_FACT_SERIAL));
     fbw_json_put(object, "host", fbw_json_text(record->host));
     fbw_json_put(object, "source", json_string(fbw_source_names[record->source]));
     fbw_json_put(object, "measured_at", fbw_json_time(record->measured_at));
@@ -80,7 +100,7 @@ static json_t *node_to_json(const struct fbw_report *report, const struct fbw_no
     const struct fbw_node *node = judged->member->node;
     json_t *gpus = json_array();
     for (size_t i = 0; i < node->gpu_count; i++)
-        json_array_append_new(gpus, fbw_gpu_report_to_json(report, &judged->gpus[i]));
+        json_array_append_new(gpus, gpu_to_json(report, judged, &judged->gpus[i]));
 
     json_t *object = json_object();
     fbw_json_put(object, "host", fbw_json_text(node->host));
@@ -90,6 +110,9 @@ static json_t *node_to_json(const struct fbw_report *report, const struct fbw_no
     fbw_json_put(object, "measured_at", fbw_json_time(node->measured_at));
     fbw_json_put(object, "platform", fbw_fact_to_json(&node->facts, FBW_FACT_PLATFORM));
     fbw_json_put(object, "driver_version", fbw_fact_to_json(&node->facts, FBW_FACT_DRIVER_VERSION));
+    struct fbw_component itself = fbw_component_of_node(judged);
+    if (node->results.count > 0)
+        put_figures(object, &itself, node->measured_at);
     fbw_json_put(object, "gpus", gpus);
     return object;
 }
@@ -105,26 +128,51 @@ static json_t *spread_to_json(const struct fbw_spread *spread)
     return object;
 }
 
+/* Takes the figures. */
 static json_t *cohort_to_json(const struct fbw_report *report, const struct fbw_cohort *cohort,
-                              bool in_full)
+                              json_t *figures)
 {
-    json_t *figures = json_object();
-    for (enum fbw_test test = 0; test < FBW_TEST_COUNT; test++)
-        if (cohort->figures[test].count && (in_full || fbw_tests[test].headline))
-            fbw_json_put(figures, fbw_tests[test].name, spread_to_json(&cohort->figures[test]));
-
     json_t *object = json_object();
     fbw_json_put(object, "id", json_integer(cohort - report->cohorts));
     fbw_json_put(object, "label", fbw_json_text(cohort->label));
     fbw_json_put(object, "gpus", json_integer((json_int_t)cohort->gpu_count));
     fbw_json_put(object, "pin_rate", fbw_json_number(cohort->pin_rate));
     fbw_json_put(object, "figures", figures);
-    if (in_full)
-        fbw_json_put(object, "usual_facts", fbw_usual_gpu_facts(report, cohort));
     return object;
 }
 
-static json_t *summary_to_json(const struct fbw_report *report)
+static json_t *cohorts_to_json(const struct fbw_report *report)
+{
+    json_t *cohorts = json_array();
+    struct fbw_cohort_figures *all = fbw_cohort_figures(report);
+    for (size_t at = 0; at < report->cohort_count; at++) {
+        json_t *figures = json_object();
+        for (enum fbw_test test = 0; test < FBW_TEST_COUNT; test++) {
+            if (!fbw_tests[test].headline || all[at].spreads[test].count == 0)
+                continue;
+            json_t *spread = spread_to_json(&all[at].spreads[test]);
+            fbw_json_put(spread, "oldest_at", fbw_json_time(all[at].dates[test].oldest));
+            fbw_json_put(spread, "newest_at", fbw_json_time(all[at].dates[test].newest));
+            fbw_json_put(figures, fbw_tests[test].name, spread);
+        }
+        json_array_append_new(cohorts, cohort_to_json(report, &report->cohorts[at], figures));
+    }
+    free(all);
+    return cohorts;
+}
+
+static json_t *cohort_in_full(const struct fbw_report *report, const struct fbw_cohort *cohort)
+{
+    json_t *figures = json_object();
+    for (enum fbw_test test = 0; test < FBW_TEST_COUNT; test++)
+        if (cohort->figures[test].count)
+            fbw_json_put(figures, fbw_tests[test].name, spread_to_json(&cohort->figures[test]));
+    json_t *object = cohort_to_json(report, cohort, figures);
+    fbw_json_put(object, "usual_facts", fbw_usual_gpu_facts(report, cohort));
+    return object;
+}
+
+json_t *fbw_summary_to_json(const struct fbw_report *report)
 {
     json_t *object = json_pack("{sIsI}", "nodes", (json_int_t)report->node_count, "gpus",
                                (json_int_t)report->gpu_count);
@@ -141,27 +189,36 @@ static json_t *summary_to_json(const struct fbw_report *report)
     return object;
 }
 
+/* Takes the text. */
+static void put_scope(json_t *object, char *scope)
+{
+    fbw_json_put(object, "scope", fbw_json_text(scope));
+    free(scope);
+}
+
 json_t *fbw_report_to_json(const struct fbw_report *report)
 {
-    json_t *cohorts = json_array();
-    for (size_t i = 0; i < report->cohort_count; i++)
-        json_array_append_new(cohorts, cohort_to_json(report, &report->cohorts[i], false));
     json_t *nodes = json_array();
     for (size_t i = 0; i < report->node_count; i++)
         json_array_append_new(nodes, node_to_json(report, &report->nodes[i]));
 
+    struct fbw_date_range dates = fbw_figure_dates(report);
     json_t *object = json_pack("{ss}", "schema", FBW_REPORT_SCHEMA);
     fbw_json_put(object, "verdict", json_string(fbw_verdict_names[report->verdict]));
     fbw_json_put(object, "simulated", json_boolean(report->simulated));
-    fbw_json_put(object, "oldest_at", fbw_json_time(report->oldest_at));
-    fbw_json_put(object, "newest_at", fbw_json_time(report->newest_at));
+    fbw_put_provenance(object, report);
+    put_scope(object, fbw_report_scope(report));
+    fbw_json_put(object, "oldest_at", fbw_json_time(dates.oldest));
+    fbw_json_put(object, "newest_at", fbw_json_time(dates.newest));
     if (report->fleet->run)
         fbw_json_put(object, "run", fbw_run_summary_to_json(report->fleet->run));
-    fbw_json_put(object, "summary", summary_to_json(report));
+    fbw_json_put(object, "summary", fbw_summary_to_json(report));
     fbw_json_put(object, "findings", findings_to_json(report->findings, report->finding_count));
     fbw_json_put(object, "cleared", findings_to_json(report->cleared, report->cleared_count));
+    if (!report->fleet->run)
+        fbw_json_put(object, "drain", fbw_drain_to_json(report));
     fbw_json_put(object, "limits", fbw_json_strings(&report->limits));
-    fbw_json_put(object, "cohorts", cohorts);
+    fbw_json_put(object, "cohorts", cohorts_to_json(report));
     fbw_json_put(object, "nodes", nodes);
     return object;
 }
@@ -194,6 +251,18 @@ static json_t *ceilings_to_json(const struct fbw_facts *facts)
     return object;
 }
 
+static void put_expected_of_links(json_t *links, const struct fbw_node_report *node)
+{
+    for (size_t at = 0; at < json_array_size(links); at++) {
+        struct fbw_component pair = fbw_component_of_link(node, at);
+        json_t *expected = json_object();
+        FBW_EACH (result, pair.results->items, pair.results->count)
+            fbw_json_put(expected, fbw_tests[result->test].name,
+                         four_digits(fbw_component_figure(&pair, result->test).expected));
+        fbw_json_put(json_array_get(links, at), "expected", expected);
+    }
+}
+
 json_t *fbw_node_detail_to_json(const struct fbw_report *report, const struct fbw_node_report *node)
 {
     json_t *object = fbw_node_to_json(node->member->node);
@@ -201,19 +270,22 @@ json_t *fbw_node_detail_to_json(const struct fbw_report *report, const struct fb
     for (size_t i = 0; i < node->member->node->gpu_count; i++) {
         const struct fbw_gpu_report *gpu = &node->gpus[i];
         json_t *gpu_object = json_array_get(json_object_get(object, "gpus"), i);
-        put_judgement(gpu_object, report, gpu);
+        put_judgement(gpu_object, report, node, gpu);
         fbw_json_put(gpu_object, "ceilings", ceilings_to_json(&gpu->gpu->facts));
 
         size_t first = 0;
         while (node->gpus[first].cohort != gpu->cohort)
             first++;
         if (gpu->cohort && first == i)
-            json_array_append_new(cohorts, cohort_to_json(report, gpu->cohort, true));
+            json_array_append_new(cohorts, cohort_in_full(report, gpu->cohort));
     }
     json_t *findings = json_array();
     for (size_t i = 0; i < node->finding_count; i++)
         json_array_append_new(findings, fbw_finding_to_json(node->findings[i]));
 
+    struct fbw_component itself = fbw_component_of_node(node);
+    put_figures(object, &itself, node->member->node->measured_at);
+    put_expected_of_links(json_object_get(object, "links"), node);
     fbw_json_put(object, "verdict", json_string(fbw_verdict_names[node->verdict]));
     fbw_json_put(object, "findings", findings);
     fbw_json_put(object, "usual_facts", fbw_usual_node_facts(report, node->member->node));
@@ -221,19 +293,13 @@ json_t *fbw_node_detail_to_json(const struct fbw_report *report, const struct fb
     return object;
 }
 
-static void fold_member(json_t *object, const char *key, const struct fbw_strings *hosts)
-{
-    char *folded = fbw_hostlist_fold(hosts);
-    fbw_json_put(object, key, fbw_json_text(folded));
-    free(folded);
-}
-
 json_t *fbw_run_summary_to_json(const struct fbw_run *run)
 {
     json_t *object = fbw_run_to_json(run);
     json_object_del(object, "schema");
-    fold_member(object, "hosts", &run->hosts);
-    fold_member(object, "partition_hosts", &run->partition_hosts);
+    put_scope(object, fbw_run_scope(run));
+    fbw_json_put(object, "hosts", fbw_hosts_to_json(&run->hosts));
+    fbw_json_put(object, "partition_hosts", fbw_hosts_to_json(&run->partition_hosts));
     fbw_json_put(object, "host_count", json_integer((json_int_t)run->hosts.count));
     fbw_json_put(object, "partition_host_count",
                  json_integer((json_int_t)run->partition_hosts.count));
@@ -245,10 +311,12 @@ json_t *fbw_tests_to_json(void)
     json_t *array = json_array();
     for (const struct fbw_test_info *test = fbw_tests; test < fbw_tests + FBW_TEST_COUNT; test++)
         json_array_append_new(
-            array, json_pack("{ss ss ss ss ss ss ss* ss si sb sb}", "name", test->name, "group",
-                             test->group, "label", test->label, "unit", test->unit, "bytes",
-                             test->bytes, "explanation", test->explanation, "axis", test->axis,
-                             "suite", fbw_suite_names[test->suite], "revision", test->revision,
-                             "headline", test->headline, "lower_is_better", test->lower_is_better));
+            array,
+            json_pack("{ss ss ss ss ss ss ss ss* ss si sb sb}", "name", test->name, "subject",
+                      fbw_subject_kind_names[fbw_test_subject(test - fbw_tests)], "group",
+                      test->group, "label", test->label, "unit", test->unit, "bytes", test->bytes,
+                      "explanation", test->explanation, "axis", test->axis, "suite",
+                      fbw_suite_names[test->suite], "revision", test->revision, "headline",
+                      test->headline, "lower_is_better", test->lower_is_better));
     return array;
 }

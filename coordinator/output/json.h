@@ -8,11 +8,13 @@
 
 /* Holds headline figures only. */
 json_t *fbw_report_to_json(const struct fbw_report *report);
-json_t *fbw_gpu_report_to_json(const struct fbw_report *report, const struct fbw_gpu_report *gpu);
 
-/* The same with its node's host, source and time and its findings' codes, for a flat list. */
+/* A GPU as the report has it, with its node's host, source and time and its findings' codes. */
 json_t *fbw_gpu_row_to_json(const struct fbw_report *report, const struct fbw_node_report *node,
                             const struct fbw_gpu_report *gpu);
+
+/* The counts of nodes and GPUs by verdict. */
+json_t *fbw_summary_to_json(const struct fbw_report *report);
 
 /* The members of a stored report that come before its findings, such as `verdict` and `summary`,
  * without reading the megabytes that follow. NULL if the file is absent or damaged. */

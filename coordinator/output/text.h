@@ -13,14 +13,4 @@ void fbw_write_line(FILE *out, const struct fbw_report *report);
 /* The verdict and counts, and whether the data is simulated, old, incomplete or a part. */
 void fbw_write_heading(FILE *out, const struct fbw_report *report);
 
-/* One finding in full: its place, sentence, explained symptoms and action. */
-void fbw_write_finding(FILE *out, const struct fbw_report *report,
-                       const struct fbw_finding *finding);
-
-/* One line, with any control character in it blanked, and its newline. */
-void fbw_write_inert(FILE *out, const char *format, ...) FBW_PRINTF(2);
-
-/* "GPU 3" or "GPUs 0-3,6"; empty for a finding about the node. */
-char *fbw_fold_gpus(const struct fbw_finding *finding);
-
 #endif

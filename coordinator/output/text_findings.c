@@ -4,19 +4,20 @@
 #include <string.h>
 
 #include "common/clock.h"
-#include "common/hostlist.h"
 #include "common/memory.h"
-#include "coordinator/output/text.h"
+#include "coordinator/output/terminal.h"
+#include "coordinator/query/finding_order.h"
+#include "coordinator/query/freshness.h"
 
-enum { EXAMPLES_MAX = 8, BRIEF_HOSTS_WIDTH = 40 };
+enum { EXAMPLES_MAX = 8, BRIEF_HOSTS_WIDTH = 40, INDENT = 4 };
 
 /* Neighbours in a report's order that share a code, a severity and whether they are waived. */
-struct run {
+struct alike {
     const struct fbw_finding *first;
     size_t count;
 };
 
-char *fbw_fold_gpus(const struct fbw_finding *finding)
+static char *fold_gpus(const struct fbw_finding *finding)
 {
     const int *gpus = finding->gpus;
     struct fbw_string_stream stream;
@@ -31,32 +32,15 @@ char *fbw_fold_gpus(const struct fbw_finding *finding)
     return fbw_string_end(&stream);
 }
 
-char *fbw_place_of(const struct fbw_finding *finding)
+char *fbw_finding_subject_text(const struct fbw_finding *finding)
 {
-    char *gpus = fbw_fold_gpus(finding);
-    char *place = fbw_format("%s%s%s", finding->node->host, *gpus ? " " : "", gpus);
+    char *gpus = fold_gpus(finding);
+    char *subject = fbw_format("%s%s%s", finding->node->host, *gpus ? " " : "", gpus);
     free(gpus);
-    return place;
+    return subject;
 }
 
-char *fbw_fold_briefly(const struct fbw_strings *hosts, size_t width)
-{
-    char *folded = fbw_hostlist_fold(hosts);
-    const char *cut = width && strlen(folded) > width ? strchr(folded + width, ',') : NULL;
-    if (!cut)
-        return folded;
-    char *brief = fbw_format("%.*s,...", (int)(cut - folded), folded);
-    free(folded);
-    return brief;
-}
-
-static const char *label_of(const struct fbw_finding *finding)
-{
-    static const char *const labels[FBW_VERDICT_COUNT] = {"note", "UNKNOWN", "WARNING", "CRITICAL"};
-    return finding->state == FBW_CLEARED ? "cleared"
-           : finding->waiver             ? "waived"
-                                         : labels[finding->severity];
-}
+static const char *const labels[FBW_VERDICT_COUNT] = {"note", "UNKNOWN", "WARNING", "CRITICAL"};
 
 /* Says "new" only where there is a past to tell it from. */
 static char *age_of(const struct fbw_report *report, const struct fbw_finding *finding)
@@ -71,139 +55,148 @@ static char *age_of(const struct fbw_report *report, const struct fbw_finding *f
                                                                                     : "");
 }
 
-static void write_explained(FILE *out, const struct fbw_finding *finding)
+/* "165" or "165 (GPU 0), 166 (GPU 2)"; empty if none is known. */
+static char *serials_of(const struct fbw_finding *finding)
 {
-    const json_t *symptoms = json_object_get(finding->evidence, "explains");
-    struct fbw_strings codes = {0};
-    for (size_t i = 0; i < json_array_size(symptoms); i++) {
-        const char *code = json_string_value(json_object_get(json_array_get(symptoms, i), "code"));
-        if (code && !fbw_strings_contain(&codes, code))
-            fbw_strings_add(&codes, code);
+    struct fbw_strings serials = {0};
+    FBW_EACH (index, finding->gpus, finding->gpu_count) {
+        const struct fbw_gpu *gpu = fbw_node_gpu(finding->node, *index);
+        const char *serial = gpu ? fbw_fact_text(&gpu->facts, FBW_FACT_SERIAL) : NULL;
+        if (serial)
+            fbw_strings_take(&serials, finding->gpu_count == 1
+                                           ? fbw_strdup(serial)
+                                           : fbw_format("%s (GPU %d)", serial, *index));
     }
-    char *joined = fbw_strings_join(&codes, ", ");
-    if (codes.count)
-        fbw_write_inert(out, "    Explains: %s", joined);
-    free(joined);
-    fbw_strings_clear(&codes);
+    char *joined = fbw_strings_join(&serials, ", ");
+    fbw_strings_clear(&serials);
+    return joined;
 }
 
-static void write_waiver(FILE *out, const struct fbw_finding *finding)
+static void write_serials(FILE *out, int indent, const struct fbw_finding *finding)
+{
+    char *serials = serials_of(finding);
+    if (*serials)
+        fbw_write_inert(out, "%*sSerial%s: %s", indent, "", fbw_plural(finding->gpu_count),
+                        serials);
+    free(serials);
+}
+
+/* The heading gives the age of the newest figures, so only older evidence needs its own. */
+static void write_dates(FILE *out, int indent, const struct fbw_report *report, struct alike alike)
+{
+    struct fbw_date_range dates = {0};
+    FBW_EACH (finding, alike.first, alike.count)
+        fbw_date_range_add(&dates, finding->measured_at);
+    time_t now = report->fleet->now;
+    struct fbw_ago_text ago = fbw_ago(dates.oldest, dates.newest, now);
+    if (dates.oldest &&
+        strcmp(ago.text, fbw_ago(report->newest_at, report->newest_at, now).text) != 0)
+        fprintf(out, "%*sLast measured %s.\n", indent, "", ago.text);
+}
+
+static void write_expiry(FILE *out, const struct fbw_finding *finding)
 {
     const char *expired = json_string_value(json_object_get(finding->evidence, "waiver_expired"));
-    if (finding->waiver)
-        fbw_write_inert(out, "    Waived until %.10s: %s",
-                        fbw_format_time(finding->waiver_expires).text, finding->waiver);
-    else if (expired)
+    if (expired)
         fbw_write_inert(out, "    Its waiver expired on %.10s.", expired);
 }
 
-void fbw_write_finding(FILE *out, const struct fbw_report *report,
-                       const struct fbw_finding *finding)
+static void write_finding(FILE *out, const struct fbw_report *report,
+                          const struct fbw_finding *finding)
 {
-    char *place = fbw_place_of(finding);
+    char *subject = fbw_finding_subject_text(finding);
     char *age = age_of(report, finding);
-    fbw_write_inert(out, "%s %s: %s%s", label_of(finding), fbw_code_names[finding->code], place,
-                    age);
+    fbw_write_inert(out, "%s %s: %s%s", labels[finding->severity], fbw_code_names[finding->code],
+                    subject, age);
     fbw_write_inert(out, "    %s", finding->summary);
-    if (finding->measured_at && finding->measured_at < finding->node->measured_at)
-        fprintf(out, "    Last measured %s ago.\n",
-                fbw_format_age(difftime(report->fleet->now, finding->measured_at)).text);
-    write_explained(out, finding);
-    write_waiver(out, finding);
+    fbw_write_evidence(out, finding->evidence);
+    write_dates(out, INDENT, report, (struct alike){finding, 1});
+    write_serials(out, INDENT, finding);
+    write_expiry(out, finding);
     fbw_write_inert(out, "    Action: %s", finding->action);
-    free(place);
+    free(subject);
     free(age);
 }
 
-/* "n[1-4] (4 nodes, 32 GPUs)", or a lone finding's place. */
-static char *extent_of(struct run run, size_t width)
+/* "n[1-4] (4 nodes, 32 GPUs)", or a lone finding's subject. */
+static char *extent_of(struct alike alike, size_t width)
 {
-    if (run.count == 1)
-        return fbw_place_of(run.first);
+    if (alike.count == 1)
+        return fbw_finding_subject_text(alike.first);
     struct fbw_strings hosts = {0};
     size_t gpus = 0;
-    for (size_t i = 0; i < run.count; i++) {
-        if (i == 0 || run.first[i].node != run.first[i - 1].node)
-            fbw_strings_add(&hosts, run.first[i].node->host);
-        gpus += run.first[i].gpu_count;
+    for (size_t i = 0; i < alike.count; i++) {
+        if (i == 0 || alike.first[i].node != alike.first[i - 1].node)
+            fbw_strings_add(&hosts, alike.first[i].node->host);
+        gpus += alike.first[i].gpu_count;
     }
     char *folded = fbw_fold_briefly(&hosts, width);
-    const char *plural = hosts.count == 1 ? "" : "s";
-    char *extent = gpus ? fbw_format("%s (%zu node%s, %zu GPUs)", folded, hosts.count, plural, gpus)
+    const char *plural = fbw_plural(hosts.count);
+    char *extent = gpus ? fbw_format("%s (%zu node%s, %zu GPU%s)", folded, hosts.count, plural,
+                                     gpus, fbw_plural(gpus))
                         : fbw_format("%s (%zu node%s)", folded, hosts.count, plural);
     free(folded);
     fbw_strings_clear(&hosts);
     return extent;
 }
 
-static bool all_say_the_same(struct run run)
+static bool all_say_the_same(struct alike alike)
 {
-    for (size_t i = 1; i < run.count; i++)
-        if (run.first[i].gpu_count || !fbw_same_text(run.first[i].summary, run.first->summary))
+    for (size_t i = 1; i < alike.count; i++)
+        if (alike.first[i].gpu_count ||
+            !fbw_same_text(alike.first[i].summary, alike.first->summary))
             return false;
     return true;
 }
 
-static double loss_of(const struct fbw_finding *finding)
+static void write_examples(FILE *out, const struct fbw_report *report, struct alike alike)
 {
-    return json_number_value(json_object_get(finding->evidence, "loss_percent"));
-}
-
-static int compare_losses(const void *left, const void *right)
-{
-    const struct fbw_finding *a = *(const struct fbw_finding *const *)left;
-    const struct fbw_finding *b = *(const struct fbw_finding *const *)right;
-    if (loss_of(a) != loss_of(b))
-        return loss_of(a) > loss_of(b) ? -1 : 1;
-    return (a > b) - (a < b);
-}
-
-static void write_examples(FILE *out, const struct fbw_report *report, struct run run)
-{
-    const struct fbw_finding **ranked = fbw_alloc(run.count, sizeof(struct fbw_finding *));
-    for (size_t i = 0; i < run.count; i++)
-        ranked[i] = &run.first[i];
-    fbw_sort(ranked, run.count, sizeof(struct fbw_finding *), compare_losses);
-    for (size_t i = 0; i < run.count && i < EXAMPLES_MAX; i++) {
-        char *place = fbw_place_of(ranked[i]);
+    const struct fbw_finding **ranked = fbw_findings_by_loss(alike.first, alike.count);
+    for (size_t i = 0; i < alike.count && i < EXAMPLES_MAX; i++) {
+        char *subject = fbw_finding_subject_text(ranked[i]);
         char *age = age_of(report, ranked[i]);
-        fbw_write_inert(out, "    %s%s: %s", place, age, ranked[i]->summary);
-        free(place);
+        fbw_write_inert(out, "    %s%s: %s", subject, age, ranked[i]->summary);
+        write_dates(out, 2 * INDENT, report, (struct alike){ranked[i], 1});
+        write_serials(out, 2 * INDENT, ranked[i]);
+        free(subject);
         free(age);
     }
-    if (run.count > EXAMPLES_MAX)
+    if (alike.count > EXAMPLES_MAX)
         fprintf(out, "    and %zu more; --hosts LIST or --format csv shows them\n",
-                run.count - EXAMPLES_MAX);
+                alike.count - EXAMPLES_MAX);
     free(ranked);
 }
 
-static void write_in_full(FILE *out, const struct fbw_report *report, struct run run)
+static void write_in_full(FILE *out, const struct fbw_report *report, struct alike alike)
 {
-    if (run.count == 1) {
-        fbw_write_finding(out, report, run.first);
+    if (alike.count == 1) {
+        write_finding(out, report, alike.first);
         return;
     }
-    char *extent = extent_of(run, 0);
-    fbw_write_inert(out, "%s %s: %s", label_of(run.first), fbw_code_names[run.first->code], extent);
+    char *extent = extent_of(alike, 0);
+    fbw_write_inert(out, "%s %s: %s", labels[alike.first->severity],
+                    fbw_code_names[alike.first->code], extent);
     free(extent);
-    if (all_say_the_same(run))
-        fbw_write_inert(out, "    %s", run.first->summary);
-    else
-        write_examples(out, report, run);
+    if (all_say_the_same(alike)) {
+        fbw_write_inert(out, "    %s", alike.first->summary);
+        write_dates(out, INDENT, report, alike);
+    } else {
+        write_examples(out, report, alike);
+    }
 
     struct fbw_strings actions = {0};
-    for (size_t i = 0; i < run.count; i++)
-        if (!fbw_strings_contain(&actions, run.first[i].action))
-            fbw_strings_add(&actions, run.first[i].action);
+    for (size_t i = 0; i < alike.count; i++)
+        if (!fbw_strings_contain(&actions, alike.first[i].action))
+            fbw_strings_add(&actions, alike.first[i].action);
     for (size_t i = 0; i < actions.count; i++)
         fbw_write_inert(out, "    Action: %s", actions.items[i]);
     fbw_strings_clear(&actions);
 }
 
-static void write_in_brief(FILE *out, struct run run)
+static void write_in_brief(FILE *out, struct alike alike)
 {
-    const struct fbw_finding *first = run.first;
-    char *extent = extent_of(run, BRIEF_HOSTS_WIDTH);
+    const struct fbw_finding *first = alike.first;
+    char *extent = extent_of(alike, BRIEF_HOSTS_WIDTH);
     const char *code = fbw_code_names[first->code];
     if (first->state == FBW_CLEARED)
         fbw_write_inert(out, "cleared %s: %s", code, extent);
@@ -211,7 +204,7 @@ static void write_in_brief(FILE *out, struct run run)
         fbw_write_inert(out, "waived %s: %s, until %.10s: %s", code, extent,
                         fbw_format_time(first->waiver_expires).text, first->waiver);
     else
-        fbw_write_inert(out, "note %s: %s%s %s", code, extent, run.count > 1 ? ", such as:" : ":",
+        fbw_write_inert(out, "note %s: %s%s %s", code, extent, alike.count > 1 ? ", such as:" : ":",
                         first->summary);
     free(extent);
 }
@@ -222,24 +215,40 @@ static bool are_alike(const struct fbw_finding *a, const struct fbw_finding *b)
            fbw_same_text(a->waiver, b->waiver) && a->waiver_expires == b->waiver_expires;
 }
 
-/* `in_brief` says whether the last thing written was a one-line entry. */
+static struct alike alike_around(const struct fbw_finding *findings, size_t count, size_t at)
+{
+    size_t first = at, end = at + 1;
+    while (first > 0 && are_alike(&findings[at], &findings[first - 1]))
+        first--;
+    while (end < count && are_alike(&findings[at], &findings[end]))
+        end++;
+    return (struct alike){&findings[first], end - first};
+}
+
+/* Like findings stand where the worst of them would.
+ * `in_brief` says whether the last thing written was a one-line entry. */
 static void write_list(FILE *out, const struct fbw_report *report,
                        const struct fbw_finding *findings, size_t count, bool *in_brief)
 {
-    for (size_t first = 0, end = 1; first < count; first = end++) {
-        while (end < count && are_alike(&findings[first], &findings[end]))
-            end++;
-        struct run run = {&findings[first], end - first};
-        bool brief =
-            run.first->severity == FBW_NOTE || run.first->waiver || run.first->state == FBW_CLEARED;
+    const struct fbw_finding **ordered = fbw_findings_by_loss(findings, count);
+    bool *written = fbw_alloc(count, sizeof *written);
+    for (size_t i = 0; i < count; i++) {
+        if (written[ordered[i] - findings])
+            continue;
+        struct alike alike = alike_around(findings, count, (size_t)(ordered[i] - findings));
+        memset(written + (alike.first - findings), true, alike.count);
+        bool brief = alike.first->severity == FBW_NOTE || alike.first->waiver ||
+                     alike.first->state == FBW_CLEARED;
         if (!brief || !*in_brief)
             fputc('\n', out);
         if (brief)
-            write_in_brief(out, run);
+            write_in_brief(out, alike);
         else
-            write_in_full(out, report, run);
+            write_in_full(out, report, alike);
         *in_brief = brief;
     }
+    free(written);
+    free(ordered);
 }
 
 void fbw_write_findings(FILE *out, const struct fbw_report *report)

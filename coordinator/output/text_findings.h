@@ -8,10 +8,7 @@
  * written once, so the length does not grow with the fleet. */
 void fbw_write_findings(FILE *out, const struct fbw_report *report);
 
-/* "n2 GPU 3", or the host alone. */
-char *fbw_place_of(const struct fbw_finding *finding);
-
-/* Folded, and cut to about `width` characters if that is not 0. */
-char *fbw_fold_briefly(const struct fbw_strings *hosts, size_t width);
+/* "n2 GPU 3", "n2 GPUs 0-3,6", or the host alone. */
+char *fbw_finding_subject_text(const struct fbw_finding *finding);
 
 #endif

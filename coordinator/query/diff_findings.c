@@ -1,113 +1,112 @@
-/* Which findings are new, still there, cleared, or merely not measured again. Notes are left out.
- */
-#include "coordinator/history/merge.h"
-#include "coordinator/query/diff.h"
+/* A finding is its code and its subjects, so it follows a card to another index or host. */
+#include "coordinator/query/diff_findings.h"
 
-static bool has_code(const struct fbw_node_report *judged, enum fbw_code code,
-                     const struct fbw_gpu *gpu)
+#include <stdlib.h>
+
+#include "common/memory.h"
+#include "coordinator/model/subject.h"
+#include "coordinator/query/diff_figures.h"
+
+static char *key_of(const struct fbw_finding *finding, const struct fbw_subject *subject)
 {
-    for (size_t i = 0; i < judged->finding_count; i++)
-        if (judged->findings[i]->code == code && judged->findings[i]->severity != FBW_NOTE &&
-            (!gpu || fbw_finding_names_gpu(judged->findings[i], gpu->index)))
-            return true;
-    return false;
+    return fbw_format("%d %d %d %s", (int)finding->code, finding->node->source == FBW_SIMULATED,
+                      (int)subject->kind, subject->id);
 }
 
-/* For how many of its cards the other report has the finding too; for a node's, 1 or 0. */
-static size_t count_shared(const struct fbw_finding *finding, const struct fbw_report *other)
+/* The set of every code and subject that the report's findings name. */
+static json_t *keys_of(const struct fbw_report *report)
 {
-    const struct fbw_node_report *judged = fbw_counterpart(other, finding->node);
-    if (!judged || finding->gpu_count == 0)
-        return judged && has_code(judged, finding->code, NULL);
+    json_t *keys = json_object();
+    FBW_EACH (finding, report->findings, report->finding_count) {
+        for (size_t i = 0; finding->severity != FBW_NOTE && i < finding->subject_count; i++) {
+            char *key = key_of(finding, &finding->subjects[i]);
+            json_object_set_new_nocheck(keys, key, json_true());
+            free(key);
+        }
+    }
+    return keys;
+}
+
+/* For how many of its subjects the set has the finding too. */
+static size_t count_in(const json_t *keys, const struct fbw_finding *finding)
+{
     size_t count = 0;
-    for (size_t i = 0; i < finding->gpu_count; i++) {
-        const struct fbw_gpu *here = fbw_node_gpu(finding->node, finding->gpus[i]);
-        const struct fbw_gpu *there = here ? fbw_find_card(judged->member->node, here) : NULL;
-        count += there && has_code(judged, finding->code, there);
+    FBW_EACH (subject, finding->subjects, finding->subject_count) {
+        char *key = key_of(finding, subject);
+        count += json_object_get(keys, key) != NULL;
+        free(key);
     }
     return count;
 }
 
-/* The later records laid over the earlier, as the fleet view would have them. */
-static void overlay(const struct fbw_report *before, const struct fbw_report *after,
-                    const struct fbw_policy *policy, struct fbw_fleet *fleet)
+static bool has_gpu_in_slot(const struct fbw_node *node, const struct fbw_gpu *was)
 {
-    for (size_t i = 0; i < after->fleet->member_count; i++) {
-        const struct fbw_member *member = &after->fleet->members[i];
-        const struct fbw_node_report *old = fbw_counterpart(before, member->node);
-        struct fbw_layer both[] = {{.node = member->node},
-                                   {.node = old ? old->member->node : NULL}};
-        struct fbw_member *merged =
-            fbw_fleet_add(fleet, fbw_merge(&(struct fbw_layers){both, old ? 2 : 1, policy}));
-        merged->peer_only = member->peer_only;
-        merged->past.known = member->past.known;
-        merged->past.gpu_count = member->past.gpu_count;
-    }
-}
-
-/* What the overlay cannot tell: a card that vanished, or a finding that needs the card's past. */
-static bool was_out_of_sight(const struct fbw_finding *finding, const struct fbw_member *later,
-                             const struct fbw_policy *policy)
-{
-    if (later->unreadable && later->node->gpu_count == 0)
-        return true;
-    for (size_t i = 0; i < finding->gpu_count; i++) {
-        const struct fbw_gpu *was = fbw_node_gpu(finding->node, finding->gpus[i]);
-        if (!was)
-            continue;
-        const struct fbw_gpu slot = {.index = was->index, .pci_bus_id = was->pci_bus_id};
-        const struct fbw_gpu *gpu = fbw_find_card(later->node, &slot);
-        if (!gpu || (finding->code == FBW_CODE_REGRESSION && !fbw_reading_is_usable(policy, gpu)))
+    FBW_EACH (gpu, node->gpus, node->gpu_count)
+        if (gpu->pci_bus_id && was->pci_bus_id ? fbw_same_text(gpu->pci_bus_id, was->pci_bus_id)
+                                               : gpu->index == was->index)
             return true;
-    }
     return false;
 }
 
-static void file_under(json_t *lists, const char *name, const struct fbw_finding *finding)
+/* A card that vanishes takes its findings out of sight, but only another card in its slot is a
+ * repair. */
+static bool is_out_of_sight(const struct fbw_finding *finding, const struct fbw_report *folded)
+{
+    const struct fbw_node_report *later = fbw_diff_same_host(folded, finding->node);
+    for (size_t i = 0; later && i < finding->gpu_count; i++) {
+        const struct fbw_gpu *was = fbw_node_gpu(finding->node, finding->gpus[i]);
+        if (was && !has_gpu_in_slot(later->member->node, was))
+            return true;
+    }
+    return !later;
+}
+
+static void add_to(json_t *lists, const char *name, const struct fbw_finding *finding)
 {
     json_t *object = fbw_finding_to_json(finding);
-    json_object_del(object, "state"); /* That is against the store's past, not the other side. */
+    /* Its own state is against the store's past, not the other side. */
+    bool is_unknown = fbw_same_text(name, "not_measured_again");
+    fbw_json_put(object, "state",
+                 json_string(is_unknown ? fbw_state_names[FBW_STILL_THERE] : name));
     json_array_append_new(json_object_get(lists, name), object);
 }
 
-static void file_ended(json_t *lists, const struct fbw_report *before,
-                       const struct fbw_report *after, const struct fbw_policy *policy)
+/* Adds the findings that only the earlier side has. */
+static void add_earlier(json_t *lists, const struct fbw_report *before,
+                        const struct fbw_report *after, const struct fbw_report *folded)
 {
-    struct fbw_fleet fleet = {.now = after->fleet->now};
-    struct fbw_report overlaid = {0};
-    for (size_t i = 0; i < before->finding_count; i++) {
-        const struct fbw_finding *finding = &before->findings[i];
-        const struct fbw_node_report *later = fbw_counterpart(after, finding->node);
-        if (finding->severity == FBW_NOTE || count_shared(finding, after) > 0)
+    json_t *shown = keys_of(after), *standing = keys_of(folded);
+    FBW_EACH (finding, before->findings, before->finding_count) {
+        if (finding->severity == FBW_NOTE || count_in(shown, finding) > 0)
             continue;
-        if (later && !overlaid.fleet) {
-            overlay(before, after, policy, &fleet);
-            fbw_judge(&fleet, policy, &overlaid);
-        }
-        bool unknown = !later || count_shared(finding, &overlaid) > 0 ||
-                       was_out_of_sight(finding, later->member, policy);
-        file_under(lists, unknown ? "not_measured_again" : "cleared", finding);
+        bool stands = count_in(standing, finding) > 0;
+        if (stands && finding->code == FBW_CODE_DATA_CORRUPTION)
+            add_to(lists, "still_there", finding); /* No measurement ends an incident. */
+        else if (stands || is_out_of_sight(finding, folded))
+            add_to(lists, "not_measured_again", finding);
+        else
+            add_to(lists, "cleared", finding);
     }
-    fbw_report_clear(&overlaid);
-    fbw_fleet_clear(&fleet);
+    json_decref(standing);
+    json_decref(shown);
 }
 
 json_t *fbw_diff_findings(const struct fbw_report *before, const struct fbw_report *after,
-                          const struct fbw_policy *policy, enum fbw_verdict *verdict)
+                          const struct fbw_report *folded, enum fbw_verdict *verdict)
 {
     json_t *lists =
         json_pack("{s[] s[] s[] s[]}", "new", "still_there", "cleared", "not_measured_again");
+    json_t *earlier = keys_of(before);
     *verdict = FBW_OK;
-    for (size_t i = 0; i < after->finding_count; i++) {
-        const struct fbw_finding *finding = &after->findings[i];
+    FBW_EACH (finding, after->findings, after->finding_count) {
         if (finding->severity == FBW_NOTE)
             continue;
-        size_t shared = count_shared(finding, before);
-        bool is_new = shared == 0 || shared < finding->gpu_count;
-        file_under(lists, is_new ? "new" : "still_there", finding);
+        bool is_new = count_in(earlier, finding) < finding->subject_count;
+        add_to(lists, is_new ? "new" : "still_there", finding);
         if (is_new && !finding->waiver && finding->severity > *verdict)
             *verdict = finding->severity;
     }
-    file_ended(lists, before, after, policy);
+    json_decref(earlier);
+    add_earlier(lists, before, after, folded);
     return lists;
 }

@@ -7,7 +7,7 @@
 #include "common/hostlist.h"
 #include "common/memory.h"
 #include "common/process.h"
-#include "coordinator/history/catch_up.h"
+#include "coordinator/store/store.h"
 
 enum { ANSWER_TIMEOUT_S = 20 };
 
@@ -21,10 +21,11 @@ static const struct {
     {"scontrol show job", "NodeList="},
 };
 
-bool fbw_is_job_id(const char *text)
+int fbw_job_check_id(const char *text, struct fbw_error *err)
 {
-    return isdigit((unsigned char)*text) && !text[strspn(text, "0123456789_+.")] &&
-           strlen(text) < 32;
+    if (isdigit((unsigned char)*text) && !text[strspn(text, "0123456789_+.")] && strlen(text) < 32)
+        return 0;
+    return fbw_fail(err, "'%.60s' is not a Slurm job's ID", text);
 }
 
 /* A job that has not started has "", "(null)" or "None assigned" for its nodes. */
@@ -56,27 +57,32 @@ static int ask(size_t source, const char *job, struct fbw_strings *hosts, struct
     return status;
 }
 
-static void search_runs(const struct fbw_view *view, const char *job, struct fbw_strings *hosts)
+static void search_store(const char *store, const char *job, struct fbw_strings *hosts)
 {
-    if (view->fleet.run && fbw_same_text(view->fleet.run->job, job))
-        fbw_strings_extend(hosts, &view->fleet.run->hosts);
-    for (size_t at = view->index ? view->index->run_count : 0; hosts->count == 0 && at-- > 0;) {
+    struct fbw_strings ids = {0};
+    struct fbw_error ignored; /* A run that cannot be read names no job. */
+    fbw_store_list_runs(store, &ids, &ignored);
+    for (size_t at = ids.count; hosts->count == 0 && at-- > 0;) {
         struct fbw_run run;
-        fbw_describe_run(view->index->store, view->index->runs[at].id, view->fleet.now, &run);
-        if (fbw_same_text(run.job, job))
+        if (fbw_store_read_run(store, ids.items[at], time(NULL), &run, &ignored) == 0 &&
+            fbw_same_text(run.job, job))
             fbw_strings_extend(hosts, &run.hosts);
         fbw_run_clear(&run);
     }
+    fbw_strings_clear(&ids);
 }
 
-int fbw_job_hosts(const struct fbw_view *view, const char *job, struct fbw_strings *hosts,
-                  struct fbw_error *err)
+int fbw_job_hosts(const char *job, const char *store, const struct fbw_run *run,
+                  struct fbw_strings *hosts, struct fbw_error *err)
 {
     struct fbw_error later;
     for (size_t source = 0; source < FBW_COUNT(sources); source++)
         if (ask(source, job, hosts, source == 0 ? err : &later) == 0)
             return 0;
-    search_runs(view, job, hosts);
+    if (run && fbw_same_text(run->job, job))
+        fbw_strings_extend(hosts, &run->hosts);
+    else if (store)
+        search_store(store, job, hosts);
     if (hosts->count > 0)
         return 0;
     return fbw_fail_in(err, "neither Slurm nor a stored run knows the nodes of job %s; use --hosts",

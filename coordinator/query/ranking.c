@@ -4,35 +4,68 @@
 #include <stdlib.h>
 
 #include "common/memory.h"
-#include "coordinator/history/reading.h"
+#include "coordinator/query/component.h"
 
 /* Shares of a figure. A cohort that spreads less is lucky, and one that spreads more is sick. */
 static const double least_deviation = 0.005, most_deviation = 0.03;
+static const double usual_deviation = 0.01; /* For a figure whose spread is not known. */
 
 struct rank {
-    const struct fbw_node *node;
-    const struct fbw_gpu *gpu;
-    size_t place; /* In the report, to break ties. */
-    enum fbw_test test;
-    double median, expected, deviations;
+    struct fbw_component component;
+    struct fbw_judged_figure worst;
+    double deviations; /* By which `worst` falls short; -INFINITY without a figure. */
+    size_t order;      /* In the report, to break ties. */
 };
 
-static void take_worst_figure(const struct fbw_gpu_report *judged, struct rank *rank)
+static double shortfall(const struct fbw_judged_figure *figure)
 {
-    for (size_t i = 0; i < judged->expected.count; i++) {
-        enum fbw_test test = judged->expected.items[i].test;
-        double expected = judged->expected.items[i].median;
-        double median = fbw_figure(&judged->gpu->results, test);
-        double spread = judged->cohort ? judged->cohort->figures[test].deviation : NAN;
-        spread = fmin(fmax(spread, least_deviation * expected), most_deviation * expected);
-        double deviations = (expected - median) / spread;
-        if (expected > 0 && !fbw_tests[test].lower_is_better && deviations > rank->deviations) {
-            rank->test = test;
-            rank->median = median;
-            rank->expected = expected;
-            rank->deviations = deviations;
-        }
+    const struct fbw_test_info *test = &fbw_tests[figure->test];
+    if (!figure->of.usable || !(figure->expected > 0) || test->lower_is_better)
+        return NAN;
+    double deviation =
+        isnan(figure->deviation) ? usual_deviation * figure->expected : figure->deviation;
+    return (figure->expected - figure->median) /
+           fmin(fmax(deviation, least_deviation * figure->expected),
+                most_deviation * figure->expected);
+}
+
+static void offer(struct rank *rank, struct fbw_judged_figure figure)
+{
+    double deviations = shortfall(&figure);
+    if (deviations > rank->deviations) {
+        rank->worst = figure;
+        rank->deviations = deviations;
     }
+}
+
+/* A pair counts against the end whose pairs are slower on the whole. `gpus` are the node's. */
+static void offer_pairs(const struct fbw_node_report *node, enum fbw_test test, struct rank *gpus)
+{
+    const struct fbw_node *record = node->member->node;
+    double *usual = fbw_alloc(record->gpu_count, sizeof *usual);
+    for (size_t i = 0; i < record->gpu_count; i++) {
+        struct fbw_judged_figure figure = fbw_component_figure(&gpus[i].component, test);
+        usual[i] = shortfall(&figure);
+    }
+    for (size_t at = 0; at < fbw_component_count(node); at++) {
+        struct fbw_component pair = fbw_component_at(node, at);
+        const struct fbw_gpu *to = pair.link ? fbw_node_gpu(record, pair.link->to) : NULL;
+        if (!to || !pair.gpu)
+            continue;
+        ptrdiff_t first = pair.gpu - node->gpus, second = to - record->gpus;
+        offer(&gpus[usual[second] > usual[first] ? second : first],
+              fbw_component_figure(&pair, test));
+    }
+    free(usual);
+}
+
+static struct rank rank_of(struct fbw_component component, size_t order)
+{
+    struct rank rank = {.component = component, .deviations = -INFINITY, .order = order};
+    for (enum fbw_test test = 0; test < FBW_TEST_COUNT; test++)
+        if (fbw_tests[test].headline)
+            offer(&rank, fbw_component_figure(&component, test));
+    return rank;
 }
 
 static int compare_ranks(const void *left, const void *right)
@@ -40,41 +73,69 @@ static int compare_ranks(const void *left, const void *right)
     const struct rank *a = left, *b = right;
     if (a->deviations != b->deviations)
         return a->deviations > b->deviations ? -1 : 1;
-    return a->place < b->place ? -1 : 1;
+    return a->order < b->order ? -1 : 1;
 }
 
 static json_t *rank_to_json(const struct rank *rank)
 {
-    json_t *object =
-        json_pack("{sosi}", "host", fbw_json_text(rank->node->host), "index", rank->gpu->index);
-    fbw_json_put(object, "uuid", fbw_json_text(rank->gpu->uuid));
-    fbw_json_put(object, "test", json_string(fbw_tests[rank->test].name));
-    fbw_json_put(object, "unit", json_string(fbw_tests[rank->test].unit));
-    fbw_json_put(object, "median", fbw_json_number(rank->median));
-    fbw_json_put(object, "expected", fbw_json_number(rank->expected));
-    fbw_json_put(object, "percent", fbw_json_number(100 * rank->median / rank->expected));
-    fbw_json_put(object, "deviations", fbw_json_number(rank->deviations));
-    return object;
+    const struct fbw_judged_figure *figure = &rank->worst;
+    json_t *row = json_object();
+    fbw_component_put_name(row, &figure->of);
+    fbw_component_put_name(row, &rank->component); /* It may be the pair's second GPU. */
+    fbw_json_put(row, "test", json_string(fbw_tests[figure->test].name));
+    fbw_json_put(row, "unit", json_string(fbw_tests[figure->test].unit));
+    fbw_json_put(row, "median", fbw_json_number(figure->median));
+    fbw_json_put(row, "expected", fbw_json_number(figure->expected));
+    fbw_json_put(row, "percent", fbw_json_number(100 * figure->median / figure->expected));
+    fbw_json_put(row, "deviations", fbw_json_number(rank->deviations));
+    fbw_json_put(row, "measured_at", fbw_json_time(figure->measured_at));
+    return row;
 }
 
-json_t *fbw_rank_slowest(const struct fbw_report *report, const struct fbw_policy *policy)
+/* Frees the ranks. */
+static json_t *ranks_to_json(struct rank *ranks, size_t count)
+{
+    fbw_sort(ranks, count, sizeof *ranks, compare_ranks);
+    json_t *rows = json_array();
+    FBW_EACH (rank, ranks, count)
+        if (isfinite(rank->deviations))
+            json_array_append_new(rows, rank_to_json(rank));
+    free(ranks);
+    return rows;
+}
+
+static json_t *rank_gpus(const struct fbw_report *report)
+{
+    struct rank *ranks = fbw_alloc(report->gpu_count, sizeof *ranks);
+    size_t count = 0;
+    FBW_EACH (node, report->nodes, report->node_count) {
+        struct rank *gpus = ranks + count;
+        for (size_t i = 0; i < node->member->node->gpu_count; i++, count++)
+            ranks[count] = rank_of(fbw_component_of_gpu(node, &node->gpus[i]), count);
+        for (enum fbw_test test = 0; test < FBW_TEST_COUNT; test++)
+            if (fbw_tests[test].headline && fbw_tests[test].phase == FBW_PHASE_PEER)
+                offer_pairs(node, test, gpus);
+    }
+    return ranks_to_json(ranks, count);
+}
+
+static json_t *rank_others(const struct fbw_report *report, enum fbw_subject_kind kind)
 {
     struct rank *ranks = NULL;
     size_t count = 0;
-    for (size_t n = 0; n < report->node_count; n++) {
-        const struct fbw_node *node = report->nodes[n].member->node;
-        for (size_t g = 0; g < node->gpu_count; g++) {
-            struct rank rank = {node, &node->gpus[g], count, .deviations = -INFINITY};
-            if (fbw_reading_is_usable(policy, rank.gpu))
-                take_worst_figure(&report->nodes[n].gpus[g], &rank);
-            if (isfinite(rank.deviations))
-                *FBW_APPEND(ranks, count) = rank;
+    FBW_EACH (node, report->nodes, report->node_count) {
+        for (size_t at = 0; at < fbw_component_count(node); at++) {
+            struct fbw_component component = fbw_component_at(node, at);
+            size_t order = count;
+            if (component.kind == kind)
+                *FBW_APPEND(ranks, count) = rank_of(component, order);
         }
     }
-    fbw_sort(ranks, count, sizeof *ranks, compare_ranks);
-    json_t *array = json_array();
-    for (size_t i = 0; i < count; i++)
-        json_array_append_new(array, rank_to_json(&ranks[i]));
-    free(ranks);
-    return array;
+    return ranks_to_json(ranks, count);
+}
+
+json_t *fbw_rankings(const struct fbw_report *report)
+{
+    return json_pack("{so so}", "slowest", rank_gpus(report), "slowest_nodes",
+                     rank_others(report, FBW_SUBJECT_NODE));
 }

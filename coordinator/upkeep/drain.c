@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+#include "coordinator/query/drain.h"
+
 static const char our_mark[] = "fleetbw:";
 
 bool fbw_report_is_real(const struct fbw_report *report)
@@ -10,17 +12,6 @@ bool fbw_report_is_real(const struct fbw_report *report)
         if (report->nodes[i].member->node->source != FBW_SIMULATED)
             return true;
     return false;
-}
-
-static const struct fbw_finding *drain_cause(const struct fbw_node_report *node, time_t not_before)
-{
-    for (size_t i = 0; i < node->finding_count; i++) {
-        const struct fbw_finding *finding = node->findings[i];
-        if (finding->severity == FBW_CRITICAL && !finding->waiver && finding->measured_at &&
-            finding->measured_at >= not_before)
-            return finding;
-    }
-    return NULL;
 }
 
 static char *drain_command(const char *host, const struct fbw_finding *finding)
@@ -55,13 +46,13 @@ int fbw_plan_drains(const struct fbw_report *report, const struct fbw_slurm_node
         if (report->nodes[i].verdict != FBW_CRITICAL)
             continue;
         const struct fbw_node *node = report->nodes[i].member->node;
-        const struct fbw_finding *cause = drain_cause(&report->nodes[i], not_before);
+        const struct fbw_finding *cause = fbw_drain_cause(&report->nodes[i], not_before);
         const struct fbw_slurm_node *known = fbw_slurm_node(nodes, node->host);
         if (!known)
             remark(drains, fbw_format("%s is critical, but Slurm has no such node", node->host));
         else if (known->reason && !fbw_starts_with(known->reason, our_mark))
             remark(drains, fbw_format("%s is already out for: %s", known->host, known->reason));
-        else if (cause && node->source != FBW_SIMULATED)
+        else if (cause)
             fbw_strings_take(&drains->commands, drain_command(known->host, cause));
         else if (!known->reason)
             fbw_strings_add(&drains->refused, known->host);
@@ -69,7 +60,7 @@ int fbw_plan_drains(const struct fbw_report *report, const struct fbw_slurm_node
 
     /* Nodes that we drained before count too, so that repeated calls cannot empty the fleet. */
     size_t wanted = drains->commands.count;
-    if (wanted <= (report->node_count * (size_t)limits->max_percent + 99) / 100)
+    if (wanted <= fbw_drain_limit(report, limits->max_percent))
         return 0;
     fbw_drains_clear(drains);
     return fbw_fail(err,

@@ -1,8 +1,7 @@
-// Host lists, the heat map's geometry and the comparison of runs, which need no browser.
+// Host lists and the heat map's geometry, which need no browser.
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { cellAt, cellCorner, fitGrid } from '../../web/page/charts/heat-grid.js';
-import { compareFleets } from '../../web/page/core/comparison.js';
 import { foldHosts, hostMatcher } from '../../web/page/core/hosts.js';
 
 test('hosts fold as Slurm folds them', () => {
@@ -44,29 +43,4 @@ test('every cell of the heat map lies inside it, where the pointer finds it', ()
       }
     }
   }
-});
-
-/** A run of one card. */
-function fleetOf({ codes = [], suite = 'standard', source = 'measured', host = 'n1' }) {
-  const gpu = { index: 0, uuid: 'GPU-1', status: 'ok', figures: {} };
-  const rows = [{ node: { host, source }, gpu, verdict: 'ok' }];
-  const findings = codes.map((code) => ({ code, host, gpus: [0] }));
-  return {
-    report: { findings, run: { suite } },
-    rows,
-    rowsByHost: new Map([[host, rows]]),
-    headlines: [],
-  };
-}
-
-test('a finding follows its card, and only as full a measurement of that card ends it', () => {
-  const codes = ['pattern_slow'];
-  const fate = (later) => {
-    const comparison = compareFleets(fleetOf({ codes }), fleetOf(later));
-    return ['appeared', 'stayed', 'gone', 'unchecked'].filter((key) => comparison[key].length);
-  };
-  assert.deepEqual(fate({}), ['gone']);
-  assert.deepEqual(fate({ codes, host: 'n2' }), ['stayed']);
-  assert.deepEqual(fate({ suite: 'quick' }), ['unchecked']);
-  assert.deepEqual(fate({ source: 'simulated' }), ['unchecked']);
 });

@@ -184,7 +184,7 @@ def test_runs_come_newest_first_with_their_outcome(server):
     assert [newest["id"], earlier["id"]] == server.runs
     assert (newest["hosts"], newest["hosts_done"], newest["job"]) == ("n[1-5]", 5, "17")
     assert (newest["verdict"], newest["summary"]["critical"]) == ("critical", 1)
-    assert "verdict" not in earlier and damaged["state"] == "damaged"
+    assert earlier["verdict"] == "warning" and damaged["state"] == "damaged"
     assert server.json("/api/v1/runs?offset=1&limit=1") == [earlier]
 
 

@@ -1,9 +1,12 @@
 """fleetbw diff."""
 
+import time
+
 import pytest
 
 import records
 from programs import fleetbw, fleetbw_json, refusal
+from serving import serving
 from stores import DAY, Store, busy, narrow_link, node, slowed, with_card, with_facts, without
 
 
@@ -109,3 +112,48 @@ def test_what_cannot_be_compared(store):
     assert "--around" in refused("--around", "01/02/2026", status=64)
     assert "at most two" in refused("a", "b", "c", status=64)
     assert "text or json" in refused("--format", "csv", status=64)
+
+
+def only_tests(record, prefix):
+    for gpu in record["gpus"]:
+        gpu["results"] = {name: result for name, result in gpu["results"].items()
+                          if name.startswith(prefix)}
+    return record
+
+
+@pytest.mark.parametrize("later, fields", [
+    (lambda: only_tests(node("n1", "quick"), "host."), {"tests": ["host.*"]}),
+    (lambda: records.absent("n1", "unreached"), {"state": "incomplete", "reason": "cancelled"}),
+    (lambda: node("n1", "passive"), {}), (lambda: busy(node("n1", "quick")), {})])
+def test_a_run_that_did_not_measure_a_fault_never_clears_it(store, later, fields):
+    store.add(slowed(node("n1", "quick"), 0, "memory.*", 0.6), node("n2", "quick"))
+    store.add(later(), node("n2", "quick"), **fields)
+    found = states(diff(store))
+    assert found["not_measured_again"] == [("n1", "memory_slow")] and "cleared" not in found
+
+
+def test_a_successful_swap_is_called_that(store):
+    store.add(slowed(node("n1", "quick"), 0, "memory.*", 0.6))
+    store.add(with_card(node("n1", "quick"), 0, "spare"))
+    compared = diff(store, status=0)
+    assert states(compared) == {"cleared": [("n1", "memory_slow")]}
+    assert compared["findings"]["cleared"][0]["state"] == "cleared"
+    assert compared["cards_swapped"][0]["repaired"] == ["memory_slow"]
+    assert "which repaired memory_slow" in fleetbw("diff", "--store", store.path).stdout
+
+
+def test_an_age_hosts_and_a_job_and_the_same_from_the_server(store):
+    now = time.time()
+    store.add(node("n1", "quick"), node("n2", "quick"), at=now - 9 * DAY, job="77")
+    store.add(upgraded("n1", 0.99), at=now - 2 * DAY, job="78")
+    store.add(node("n2", "quick"), at=now - DAY)
+    assert changes(diff(store, "7d")) == {("590.10", 4): -1.0, ("580.178.04", 4): 0.0}
+    assert changes(diff(store, "--hosts", "n1")) == {("590.10", 4): -1.0}
+    of_job = fleetbw_json("diff", "--store", store.path, "7d", "--job", "78", env={"PATH": "/none"},
+                          status=None)
+    assert of_job == diff(store, "7d", "--hosts", "n1") and of_job["nodes_compared"] == 1
+    with serving(store.path) as server:
+        assert server.json("/api/v1/diff?before=7d&host=n1") == of_job
+        assert server.json("/api/v1/diff?around=3d") == diff(store, "--around", "3d")
+        assert "a side is a run" in server.json(f"/api/v1/diff?before={store.path}", 404)["error"]
+        assert "around" in server.json("/api/v1/diff?around=soon", 400)["error"]

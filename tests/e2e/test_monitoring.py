@@ -63,6 +63,7 @@ def store(tmp_path_factory):
               records.absent("n6", "unreached", "measured")]
     folder = tmp_path_factory.mktemp("store")
     records.write_run(folder, fleet, at=MEASURED_AT)
+    records.write_run(folder, [records.node("n4", 2, "quick", "measured")], at=MEASURED_AT + 1)
     return folder
 
 
@@ -76,26 +77,30 @@ def test_metrics_say_what_the_report_does_in_base_units(store):
     assert values(text, "fleetbw_coverage_ratio") == [pytest.approx(5 / 6)]
     assert values(text, "fleetbw_findings", code="memory_slow", severity="critical") == [1]
     assert values(text, "fleetbw_node_finding", hostname="n5", code="node_silent") == [1]
-    assert values(text, "fleetbw_node_measured_timestamp_seconds") == [MEASURED_AT] * 5
+    assert values(text, "fleetbw_node_measured_timestamp_seconds") == [
+        MEASURED_AT + later for later in (0, 0, 0, 1, 0)]
 
     card = {"UUID": records.card("n3:1")[0], "gpu": "1", "pci_bus_id": "00000000:28:00.0"}
     rate = "fleetbw_gpu_bandwidth_bytes_per_second"
     assert values(text, rate, test="memory.read", **card) == [3240.5e9]
     assert values(text, "fleetbw_gpu_efficiency_ratio", **card) == [0.955]
-    assert values(text, "fleetbw_gpu_compute_flops", **card) == [pytest.approx(6e13, rel=0.01)]
+    assert values(text, "fleetbw_gpu_compute_flops", test="compute.fma", **card) == [
+        pytest.approx(6e13, rel=0.01)]
     assert values(text, "fleetbw_gpu_expected_ratio", hostname="n1", test="memory.copy") == [
         pytest.approx(1, abs=0.01), pytest.approx(0.7, abs=0.01)]
     promtool("check", "metrics", text=text)
 
 
-def test_a_gpu_has_every_headline_figure_its_worst_findings_and_at_most_20_series(store):
+def test_a_gpu_has_every_headline_figure_and_its_three_worst_findings(store):
     of_gpus = [sample for sample in samples(metrics_of(store)) if "gpu" in sample[1]]
     assert all(GPU_LABELS <= labels.keys() for _, labels, _ in of_gpus)
-    assert max(collections.Counter(labels["UUID"] for _, labels, _ in of_gpus).values()) <= 20
+    assert max(collections.Counter(labels["UUID"] for _, labels, _ in of_gpus
+                                   if "code" in labels).values()) == 3
     worst = [(name, labels) for name, labels, _ in of_gpus
              if labels["UUID"] == records.card("n2:0")[0] and "expected" not in name]
     assert {labels["test"] for _, labels in worst if "test" in labels} == {
-        test["name"] for test in fleetbw_json("tests") if test["headline"]}
+        test["name"] for test in fleetbw_json("tests") 
+        if test["headline"] and test["subject"] in ("gpu", "pair")}
     assert {"ecc_errors", "pcie_width"} <= {labels.get("code") for _, labels in worst}
 
 
@@ -131,7 +136,8 @@ def test_the_server_adds_one_metric_and_the_manual_lists_them_all(store):
     assert text.startswith(metrics_of(store))
     rows = set()
     for name, words in re.findall(r"^# HELP (\w+) (.*)", text, re.M):
-        labels = next(list(labels) for found, labels, _ in samples(text) if found == name)
+        labels = next((list(labels) for found, labels, _ in samples(text) if found == name),
+                      ["hostname", "test"])
         owner = ["GPU"] if "gpu" in labels else ["node"] if "hostname" in labels else []
         shown = owner + [f"`{label}`" for label in labels if label not in GPU_LABELS]
         rows.add(f"| `{name}` | {', '.join(shown)} | {words} |")
@@ -197,6 +203,11 @@ def test_prometheus_scrapes_alerts_and_answers_every_query_of_the_dashboard(stor
             """After a scrape that ran out of time, the series are absent until the next."""
             print(query)
             return wait_for(lambda: ask("query", query=query)["result"], interval=0.2)
+
+        ages = answer(re.search(r"```text\n(time.*?)```", MANUAL.read_text(), re.S)[1])
+        of_n4 = {age["metric"]["test"]: float(age["value"][1]) for age in ages
+                 if age["metric"]["hostname"] == "n4"}
+        assert of_n4["peer.write"] - of_n4["memory.read"] == pytest.approx(1)
 
         for panel in dashboard["panels"]:
             for target in panel["targets"]:

@@ -240,12 +240,12 @@ def test_a_records_text_stays_text():
 
 def documented(after):
     """The names in the first column of the manual's first table after that text."""
-    text = (SOURCE / "docs" / "history.md").read_text().split(after)[1]
+    text = (SOURCE / "docs" / "queries.md").read_text().split(after)[1]
     rows = re.search(r"(^\|.*\n)+", text, re.M)[0].splitlines()[2:]
     return {name for row in rows for name in re.findall(r"`(\w+)`", row.split("|")[1])}
 
 
 def test_the_manual_lists_the_members(store):
-    store.add(quick())
-    assert documented("the report's `card`") == set(store.report("--gpu", UUID)["card"])
+    store.add(with_facts(with_facts(quick(), 0, xid_codes=[]), None, chassis_serial="C1"), tests=["m*"])
+    assert documented("the report's `card`") == set(store.report("latest", "--gpu", UUID)["card"])
     assert documented("`--format json` gives") == set(fleetbw_json("diff", "--store", store.path))

@@ -2,7 +2,7 @@
 #include "tests/fuzz/fuzz.h"
 #include "web/routes.h"
 
-static void answer(struct fbw_request *request)
+static void answer(struct fbw_http_request *request)
 {
     struct fbw_view view = {0};
     struct fbw_node *node = fbw_node_create("n1");
@@ -22,7 +22,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     char *text = fuzz_text(data, size);
     char *rest = text;
     struct fbw_error err;
-    struct fbw_request request = {.path = strsep(&rest, "\n"), .store = "/nonexistent"};
+    struct fbw_http_request request = {.path = strsep(&rest, "\n"), .store = "/nonexistent"};
     request.route = fbw_route_find(request.path);
     int status = request.route ? 0 : -1;
     while (status == 0 && rest && *rest) {

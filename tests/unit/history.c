@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "coordinator/history/view.h"
+#include "coordinator/query/card_history.h"
 #include "coordinator/store/store.h"
 #include "tests/unit/unit.h"
 
@@ -127,9 +128,9 @@ static void a_record_replaced_after_indexing_is_one_sighting(void)
     const struct fbw_past *past = &fbw_report_node(&view->report, "n1")->member->past;
     REQUIRE(past->sighting_count == 1);
     CHECK_NEAR(fbw_figure(&past->sightings->results, FBW_MEMORY_READ), 3000.5, 0);
-    json_t *card = fbw_card_history("store", view, "GPU-n1");
+    json_t *card = fbw_card_history(view, "GPU-n1");
     CU_ASSERT(json_array_size(json_object_get(card, "history")) == 2);
-    CU_ASSERT(!fbw_card_history("store", view, "GPU-n2"));
+    CU_ASSERT(!fbw_card_history(view, "GPU-n2"));
     json_decref(card);
     fbw_view_destroy(view);
 }

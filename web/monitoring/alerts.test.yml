@@ -47,6 +47,37 @@ tests:
               summary: "n2: gpu_missing"
               description: "`fleetbw report --hosts n2` gives the evidence and the remedy."
 
+  - name: a warning alerts once it has stood for a day, and once for a node's GPUs
+    interval: 5m
+    input_series:
+      - series: fleetbw_gpu_finding{job="f", gpu="0", hostname="n1", source="measured", code="ecc_off", severity="warning"}
+        values: 1x300
+      - series: fleetbw_gpu_finding{job="f", gpu="1", hostname="n1", source="measured", code="ecc_off", severity="warning"}
+        values: 1x300
+      - series: fleetbw_gpu_finding{job="f", gpu="0", hostname="n2", source="measured", code="memory_slow", severity="warning"}
+        values: 1x200 stale _ 1x97
+      - series: fleetbw_gpu_finding{job="f", gpu="0", hostname="sim1", source="simulated", code="ecc_off", severity="warning"}
+        values: 1x300
+      - series: fleetbw_node_finding{hostname="n3", source="measured", code="config_drift", severity="warning"}
+        values: 1x300
+    alert_rule_test:
+      - {eval_time: 23h, alertname: FleetbwGpuWarningLasts, exp_alerts: []}
+      - {eval_time: 23h, alertname: FleetbwNodeWarningLasts, exp_alerts: []}
+      - eval_time: 24h30m
+        alertname: FleetbwGpuWarningLasts
+        exp_alerts:
+          - exp_labels: {job: f, hostname: n1, code: ecc_off, severity: warning}
+            exp_annotations:
+              summary: n1 has had ecc_off for a day, on 2 of its GPUs
+              description: "`fleetbw report --hosts n1` gives the evidence and the remedy."
+      - eval_time: 24h30m
+        alertname: FleetbwNodeWarningLasts
+        exp_alerts:
+          - exp_labels: {hostname: n3, source: measured, code: config_drift, severity: warning}
+            exp_annotations:
+              summary: n3 has had config_drift for a day
+              description: "`fleetbw report --hosts n3` gives the evidence and the remedy."
+
   - name: data goes stale after 14 days (1209600 s), and the test's clock starts at 0
     interval: 5m
     input_series:

@@ -25,6 +25,25 @@ groups:
           summary: "{{ $labels.hostname }}: {{ $labels.code }}"
           description: "`fleetbw report --hosts {{ $labels.hostname }}` gives the evidence and the remedy."
 
+      # A warning may pass with the next run. One that lasts needs someone to look.
+      - alert: FleetbwGpuWarningLasts
+        expr: count by (job, hostname, code) (fleetbw_gpu_finding{severity="warning", source!="simulated"})
+        for: 1d
+        labels:
+          severity: warning
+        annotations:
+          summary: "{{ $labels.hostname }} has had {{ $labels.code }} for a day, on {{ $value }} of its GPUs"
+          description: "`fleetbw report --hosts {{ $labels.hostname }}` gives the evidence and the remedy."
+
+      - alert: FleetbwNodeWarningLasts
+        expr: fleetbw_node_finding{severity="warning", source!="simulated"}
+        for: 1d
+        labels:
+          severity: warning
+        annotations:
+          summary: "{{ $labels.hostname }} has had {{ $labels.code }} for a day"
+          description: "`fleetbw report --hosts {{ $labels.hostname }}` gives the evidence and the remedy."
+
       # One alert for the fleet: when sweeps stop, every node goes stale together.
       - alert: FleetbwDataStale
         expr: >

@@ -6,7 +6,6 @@ PAGE_FILES = \
 	web/page/style/parts.css \
 	web/page/style/charts.css \
 	web/page/core/api.js \
-	web/page/core/comparison.js \
 	web/page/core/dom.js \
 	web/page/core/filter.js \
 	web/page/core/fleet.js \

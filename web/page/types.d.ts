@@ -178,6 +178,41 @@ interface CardHistory {
   history: Sighting[];
 }
 
+interface DiffSide {
+  run?: string;
+  state?: string;
+  suite?: string;
+  scope?: string;
+  verdict: Verdict;
+  nodes: number;
+  gpus: number;
+  newest_at?: string;
+  hosts_only_here: string;
+}
+interface Change {
+  test: string;
+  before: number;
+  after: number;
+  change_percent: number;
+}
+interface Move extends Change {
+  host: string;
+  index?: number;
+  pair?: number[];
+}
+interface Diff {
+  simulated: boolean;
+  before: DiffSide;
+  after: DiffSide;
+  nodes_compared: number;
+  drivers: { before: string; after: string; hosts: string }[];
+  cards_swapped: { host: string; index: number; repaired: string[] }[];
+  findings: Record<'new' | 'still_there' | 'cleared' | 'not_measured_again', Finding[]>;
+  cohorts: { label: string; tests: (Change & { count: number; subject: string; path?: string })[] }[];
+  moves: Move[];
+  move_count: number;
+}
+
 /** What the document itself carries. Only report.html has more than `facts`. */
 interface Embedded {
   facts: Record<string, string | undefined>;

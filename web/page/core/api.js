@@ -44,9 +44,10 @@ const answers = new Map();
 /** @type {Set<string>} */
 const onScreen = new Set();
 
-/** @param {string} path @param {string} [value] Of the one parameter. @returns {Promise<any>} */
-async function ask(path, value, key = 'run') {
-  const url = `api/v1/${path}${value ? `?${new URLSearchParams({ [key]: value })}` : ''}`;
+/** @param {string} path @param {Record<string, string>} parameters @returns {Promise<any>} */
+async function ask(path, parameters = {}) {
+  const query = String(new URLSearchParams(Object.entries(parameters).filter(([, text]) => text)));
+  const url = `api/v1/${path}${query && `?${query}`}`;
   onScreen.add(url);
   if (!answers.has(url)) answers.set(url, request(url));
   try {
@@ -79,7 +80,7 @@ export async function refreshAnswers() {
 
 /** @param {string} run Empty for the fleet. @returns {Promise<FleetReport>} */
 export async function getReport(run) {
-  return embedded.report ?? ask('report', run);
+  return embedded.report ?? ask('report', { run });
 }
 
 /** @returns {Promise<Test[]>} */
@@ -91,12 +92,18 @@ export const RUNS_AT_ONCE = 100;
 
 /** Newest first. @returns {Promise<Run[]>} */
 export async function getRuns(offset = '') {
-  return isServed ? ask('runs', offset, 'offset') : [];
+  return isServed ? ask('runs', { offset }) : [];
+}
+
+/** Each side is a run, a date or an age. @param {string} before @param {string} after
+ * @returns {Promise<Diff>} */
+export async function getDiff(before, after) {
+  return ask('diff', { before, after });
 }
 
 /** @param {string} host @param {string} run @returns {Promise<NodeDetail | undefined>} */
 export async function getNode(host, run) {
-  if (isServed) return ask(`nodes/${encodeURIComponent(host)}`, run);
+  if (isServed) return ask(`nodes/${encodeURIComponent(host)}`, { run });
   return embedded.details?.find((node) => node.host === host);
 }
 

@@ -1,10 +1,7 @@
-// Two runs side by side.
-import { getRuns } from '../core/api.js';
-import { compareFleets } from '../core/comparison.js';
+// Two runs side by side, as `fleetbw diff` compares them.
+import { getDiff, getRuns, getTests } from '../core/api.js';
 import { el } from '../core/dom.js';
-import { getFleet, rowName } from '../core/fleet.js';
 import { amount, counted, exact, figure, utc } from '../core/format.js';
-import { groupBy } from '../core/lists.js';
 import { address, setting } from '../core/route.js';
 import { runBanner, simulatedBanner } from '../parts/banners.js';
 import { growingFindingList } from '../parts/findings.js';
@@ -13,96 +10,93 @@ import { heading, menu, panel, remark, section } from '../parts/layout.js';
 import { mainTable } from '../parts/table.js';
 import { badge } from '../parts/verdict.js';
 import { bigFigure } from './cohorts.js';
-import { verdictSentence } from './overview.js';
 
-/** @typedef {ReturnType<typeof compareFleets>} Comparison */
+/** @typedef {(name: string) => Test} TestNamed */
 
-/** Smaller moves of one GPU are not listed. */
-const MOVE_SHARE = 0.02;
-
-/** @param {string} run @returns {import('../parts/findings.js').Locate} */
-function locateIn(run) {
+/** @param {string} [run] @returns {import('../parts/findings.js').Locate} */
+function locateIn(run = '') {
   return (host, index) =>
     address(index === undefined ? ['node', host] : ['node', host, 'gpu', index], { run });
 }
 
-/** @param {string} key @param {string} id @param {Fleet} fleet @param {Run[]} runs */
-function sidePanel(key, id, fleet, runs) {
-  const ids = [
-    ...new Set([...runs.filter(({ state }) => state !== 'damaged').map((run) => run.id), id]),
-  ];
-  const { verdict, run } = fleet.report;
+/** @param {Change} change @param {TestNamed} testNamed */
+function changeMark({ test, change_percent: percent }, testNamed) {
+  return delta(1 + percent / 100, testNamed(test));
+}
+
+/** @param {string} key @param {string} chosen @param {DiffSide} side @param {Run[]} runs */
+function sidePanel(key, chosen, side, runs) {
+  const ids = runs.filter(({ state }) => state !== 'damaged').map(({ id }) => id);
+  const extent = side.scope ?? (side.suite ? `${side.suite} suite` : 'the fleet');
   return panel(
     key === 'before' ? 'Before' : 'After',
     menu(
       key,
       'Run',
-      ids.map((one) => [one, one]),
-      id,
+      [...new Set([...ids, chosen])].map((id) => [id, id]),
+      chosen,
     ),
     el(
       'p',
       '',
-      badge(verdict),
+      badge(side.verdict),
       ' · ',
-      el('a', { href: address([], { run: id }) }, verdictSentence(fleet)),
+      el(
+        'a',
+        { href: address([], { run: side.run ?? '' }) },
+        `${counted(side.gpus, 'GPU')} on ${counted(side.nodes, 'node')}`,
+      ),
     ),
-    el('p', 'lesson', `${run?.suite} suite, started ${utc(run?.started_at)}`),
+    el('p', 'lesson', `${extent}, last measured ${utc(side.newest_at)}`),
   );
 }
 
-/** @param {Comparison} comparison */
-function driverChanges({ matches }) {
-  const changed = matches.filter(
-    ({ before, after }) => before.node.driver_version !== after.node.driver_version,
-  );
-  const kinds = groupBy(
-    changed,
-    ({ before, after }) =>
-      `driver ${before.node.driver_version ?? 'unknown'} → ${after.node.driver_version ?? 'unknown'}`,
-  );
-  return [...kinds].map(([kind, { length }]) => `${kind} on ${counted(length, 'GPU')}`);
-}
-
-/** @param {Comparison} comparison */
-function cohortChanges({ cohorts }) {
+/** @param {Diff} diff @param {TestNamed} testNamed */
+function cohortChanges({ cohorts }, testNamed) {
+  const tile = (/** @type {Diff['cohorts'][0]['tests'][0]} */ change) => {
+    const test = testNamed(change.test);
+    const subjects = counted(change.count, change.subject === 'gpu' ? 'GPU' : change.subject);
+    return (
+      test.headline &&
+      el(
+        'div',
+        'card tile',
+        el('header', '', el('h4', '', test.name, change.path && ` (${change.path})`)),
+        el('div', 'pair', bigFigure(test, change.after), changeMark(change, testNamed)),
+        el('p', 'lesson', `from ${amount(change.before, test.unit)}, on ${subjects}`),
+      )
+    );
+  };
   return (
     cohorts.length > 0 &&
     section(
       'Cohorts',
-      el('span', 'quiet', 'Medians of the GPUs in both runs'),
+      el('span', 'quiet', 'Medians of what was measured on both sides'),
       cohorts.map(({ label, tests }) => [
         el('h3', 'cohort', label),
-        el(
-          'div',
-          'grid quarters',
-          tests.map(({ test, count, ratio, from, to }) =>
-            el(
-              'div',
-              'card tile',
-              el('header', '', el('h4', '', test.name)),
-              el('div', 'pair', bigFigure(test, to), delta(ratio, test)),
-              el('p', 'lesson', `from ${amount(from, test.unit)}, on ${counted(count, 'GPU')}`),
-            ),
-          ),
-        ),
+        el('div', 'grid quarters', tests.map(tile)),
       ]),
     )
   );
 }
 
-/** @param {Comparison} comparison @param {string} run */
-function moveTable({ moves }, run) {
-  const large = moves.filter(({ ratio }) => Math.abs(ratio - 1) >= MOVE_SHARE);
+/** @param {Move} move */
+function subjectOf({ host, index, pair }) {
+  return index === undefined ? host : `${host} GPU ${pair ? pair.join(' to ') : index}`;
+}
+
+/** @param {Diff} diff @param {TestNamed} testNamed */
+function moveTable({ moves, move_count: count, after }, testNamed) {
   const side = (/** @type {'before' | 'after'} */ title) => ({
     title,
     kind: 'number',
-    cell: (/** @type {typeof moves[0]} */ move) => figure(move[title].gpu?.figures[move.test.name]),
+    cell: (/** @type {Move} */ move) => figure(move[title]),
   });
+  const shown = moves.length < count ? `the worst ${exact(moves.length)} of ` : '';
   return section(
-    `Figures that moved by ${100 * MOVE_SHARE}% or more`,
-    el('span', 'quiet', exact(large.length)),
-    large.length === 0
+    'Figures that moved by 2% or more',
+    el('span', 'quiet', shown, exact(count)),
+    count === 0
       ? remark('None did.')
       : el(
           'div',
@@ -111,40 +105,34 @@ function moveTable({ moves }, run) {
             'Moves',
             [
               {
-                title: 'GPU',
-                order: ({ after }) => rowName(after),
-                cell: ({ after }) =>
-                  el(
-                    'a',
-                    { href: locateIn(run)(after.node.host, after.gpu?.index) },
-                    rowName(after),
-                  ),
+                title: 'subject',
+                order: subjectOf,
+                cell: (move) =>
+                  el('a', { href: locateIn(after.run)(move.host, move.index) }, subjectOf(move)),
               },
               {
                 title: 'test',
-                order: ({ test }) => test.name,
-                cell: ({ test }) => `${test.name} (${test.unit})`,
+                order: ({ test }) => test,
+                cell: ({ test }) => `${test} (${testNamed(test).unit})`,
               },
               side('before'),
               side('after'),
               {
                 title: 'change',
                 kind: 'number',
-                order: ({ ratio }) => ratio,
-                cell: ({ ratio, test }) => delta(ratio, test),
+                order: (move) => move.change_percent,
+                cell: (move) => changeMark(move, testNamed),
               },
             ],
-            large,
+            moves,
             'change',
           ),
         ),
   );
 }
 
-/** @param {string} title @param {Finding[]} findings @param {string} run */
-function findingChange(title, findings, run) {
-  // A finding's own standing is against its host's past, not against the run that was chosen here.
-  const plain = findings.map((finding) => ({ ...finding, state: '' }));
+/** @param {string} title @param {Finding[]} findings @param {DiffSide} side */
+function findingChange(title, findings, { run }) {
   return (
     findings.length > 0 &&
     panel(
@@ -153,10 +141,29 @@ function findingChange(title, findings, run) {
       el(
         'div',
         { class: 'overflow', tabindex: 0, role: 'group', 'aria-label': title },
-        growingFindingList(plain, locateIn(run)),
+        growingFindingList(findings, locateIn(run)),
       ),
     )
   );
+}
+
+/** @param {Diff} diff */
+function diffHeading({ findings, cards_swapped: swaps, before, after, ...diff }) {
+  const counts = [
+    counted(findings.new.length, 'new finding'),
+    `${exact(findings.cleared.length)} cleared`,
+    swaps.length > 0 && `${counted(swaps.length, 'card')} swapped`,
+  ];
+  return heading(undefined, counts.filter(Boolean).join(', '), [
+    `${counted(diff.nodes_compared, 'node')} on both sides`,
+    before.hosts_only_here && `only before: ${before.hosts_only_here}`,
+    after.hosts_only_here && `only after: ${after.hosts_only_here}`,
+    ...diff.drivers.map((driver) => `driver ${driver.before} → ${driver.after} on ${driver.hosts}`),
+    ...swaps.map(
+      ({ host, index, repaired }) =>
+        `${host} GPU ${index} is a new card${repaired.length ? `, which repaired ${repaired.join(', ')}` : ''}`,
+    ),
+  ]);
 }
 
 /** @returns {Promise<View>} */
@@ -168,38 +175,31 @@ export async function compareView() {
       title: 'Compare',
       content: [heading(undefined, 'Compare', []), remark('It takes two runs to compare.')],
     };
-  const [before, after] = await Promise.all([getFleet(from), getFleet(to)]);
-  const comparison = compareFleets(before, after);
-  const { matches, appeared, gone, stayed, unchecked } = comparison;
-  const alone = (/** @type {Fleet} */ { report }, /** @type {string} */ when) =>
-    report.summary.gpus > matches.length &&
-    `${exact(report.summary.gpus - matches.length)} only ${when}`;
+  const [diff, tests] = await Promise.all([getDiff(from, to), getTests()]);
+  const { before, after, findings } = diff;
+  /** @type {TestNamed} */
+  const testNamed = (wanted) => /** @type {Test} */ (tests.find(({ name }) => name === wanted));
   return {
     title: 'Compare',
     content: [
-      simulatedBanner([after, before].find(({ report }) => report.simulated)?.report.nodes ?? []),
-      [before, after].map(({ report }) => report.run && runBanner(report.run)),
-      heading(undefined, `${counted(appeared.length, 'new finding')}, ${exact(gone.length)} gone`, [
-        `${counted(matches.length, 'GPU')} in both runs`,
-        alone(before, 'before'),
-        alone(after, 'after'),
-        ...driverChanges(comparison),
-      ]),
+      diff.simulated && simulatedBanner([{ source: 'simulated' }]),
+      runs.filter(({ id }) => id === before.run || id === after.run).map(runBanner),
+      diffHeading(diff),
+      el('div', 'split', sidePanel('before', from, before, runs), sidePanel('after', to, after, runs)),
       el(
         'div',
         'split',
-        sidePanel('before', from, before, runs),
-        sidePanel('after', to, after, runs),
+        findingChange('New', findings.new, after),
+        findingChange('Cleared', findings.cleared, before),
       ),
-      el('div', 'split', findingChange('New', appeared, to), findingChange('Gone', gone, from)),
       el(
         'div',
         'split',
-        findingChange('Still there', stayed, to),
-        findingChange('Not fully measured again', unchecked, from),
+        findingChange('Still there', findings.still_there, after),
+        findingChange('Not measured again', findings.not_measured_again, before),
       ),
-      cohortChanges(comparison),
-      moveTable(comparison, to),
+      cohortChanges(diff, testNamed),
+      moveTable(diff, testNamed),
     ],
   };
 }

@@ -1,10 +1,10 @@
-#include <math.h>
+#include "coordinator/query/reproduce.h"
+
 #include <stdlib.h>
 #include <string.h>
 
 #include "common/hostlist.h"
 #include "common/memory.h"
-#include "coordinator/query/card.h"
 
 /* What shows a finding again, where the finding does not name its tests. NULL is the suite. */
 static const char *const reproducers[FBW_CODE_COUNT] = {
@@ -94,7 +94,7 @@ static void put_target(FILE *out, const struct fbw_node *node, const char *uuid)
         fprintf(out, " --simulate %zu", node->gpu_count);
 }
 
-static json_t *command_to_json(const struct fbw_node_report *judged, const struct fbw_gpu *gpu)
+char *fbw_reproduce_command(const struct fbw_node_report *judged, const struct fbw_gpu *gpu)
 {
     const struct fbw_node *node = judged->member->node;
     struct fbw_strings tests = {0};
@@ -113,61 +113,7 @@ static json_t *command_to_json(const struct fbw_node_report *judged, const struc
     else
         put_option(out, "suite",
                    fbw_suite_names[node->suite == FBW_DEEP ? FBW_DEEP : FBW_STANDARD]);
-    char *text = fbw_string_end(&stream);
-    json_t *command = fbw_json_text(text);
-    free(text);
     free(globs);
     fbw_strings_clear(&tests);
-    return command;
-}
-
-static json_t *figures_to_json(const struct fbw_gpu_report *judged, time_t measured_at)
-{
-    json_t *figures = json_array();
-    const struct fbw_results *results = &judged->gpu->results;
-    FBW_EACH (result, results->items, results->count) {
-        const struct fbw_test_info *test = &fbw_tests[result->test];
-        double expected = fbw_figure(&judged->expected, result->test);
-        if (isnan(expected) && judged->cohort && judged->cohort->figures[result->test].count > 1)
-            expected = judged->cohort->figures[result->test].median;
-        json_t *figure = json_pack("{sssssb}", "test", test->name, "unit", test->unit, "headline",
-                                   test->headline);
-        fbw_json_put(figure, "median", fbw_json_number(result->median));
-        fbw_json_put(figure, "first", fbw_json_number(result->first));
-        fbw_json_put(figure, "expected", fbw_json_number(expected));
-        fbw_json_put(figure, "mismatches", fbw_json_number(result->mismatches));
-        fbw_json_put(figure, "measured_at",
-                     fbw_json_time(result->measured_at ? result->measured_at : measured_at));
-        json_array_append_new(figures, figure);
-    }
-    return figures;
-}
-
-json_t *fbw_card_evidence(const struct fbw_node_report *judged, const struct fbw_gpu *gpu)
-{
-    const struct fbw_node *node = judged->member->node;
-    json_t *findings = json_array();
-    for (size_t i = 0; i < judged->finding_count; i++)
-        if (fbw_finding_names_gpu(judged->findings[i], gpu->index))
-            json_array_append_new(findings, fbw_finding_to_json(judged->findings[i]));
-
-    json_t *card = json_object();
-    fbw_json_put(card, "uuid", fbw_json_text(gpu->uuid));
-    fbw_json_put(card, "model", fbw_json_text(gpu->model));
-    fbw_json_put(card, "serial", fbw_fact_to_json(&gpu->facts, FBW_FACT_SERIAL));
-    fbw_json_put(card, "board_part_number",
-                 fbw_fact_to_json(&gpu->facts, FBW_FACT_BOARD_PART_NUMBER));
-    fbw_json_put(card, "host", fbw_json_text(node->host));
-    fbw_json_put(card, "index", json_integer(gpu->index));
-    fbw_json_put(card, "pci_bus_id", fbw_json_text(gpu->pci_bus_id));
-    fbw_json_put(card, "source", json_string(fbw_source_names[node->source]));
-    fbw_json_put(card, "measured_at", fbw_json_time(node->measured_at));
-    fbw_json_put(card, "platform", fbw_fact_to_json(&node->facts, FBW_FACT_PLATFORM));
-    fbw_json_put(card, "driver_version", fbw_fact_to_json(&node->facts, FBW_FACT_DRIVER_VERSION));
-    fbw_json_put(card, "facts", fbw_facts_to_json(&gpu->facts));
-    fbw_json_put(card, "figures",
-                 figures_to_json(&judged->gpus[gpu - node->gpus], node->measured_at));
-    fbw_json_put(card, "findings", findings);
-    fbw_json_put(card, "command", command_to_json(judged, gpu));
-    return card;
+    return fbw_string_end(&stream);
 }

@@ -1,30 +1,33 @@
+#include "coordinator/output/diff_text.h"
+
 #include <math.h>
 #include <stdlib.h>
 
-#include "cli/report_text.h"
 #include "common/memory.h"
-#include "coordinator/output/text.h"
+#include "coordinator/output/terminal.h"
 
 enum { LINES_SHOWN = 20 }; /* Of each list. */
 
 /* Another figure than a headline is worth a line when its median moves this much. */
 static const double notable_percent = 5;
 
-static const char *plural(const json_t *object, const char *key)
-{
-    return fbw_number_at(object, key) == 1 ? "" : "s";
-}
-
 static void write_side(FILE *out, const char *name, const json_t *side)
 {
     bool is_run = json_object_get(side, "run");
+    double nodes = fbw_number_at(side, "nodes"), gpus = fbw_number_at(side, "gpus");
     fbw_write_inert(out, "%-7s %s%s: %s, %.0f node%s, %.0f GPU%s", name,
                     is_run ? "run " : "measured up to ",
                     fbw_text_at(side, is_run ? "run" : "newest_at"), fbw_text_at(side, "verdict"),
-                    fbw_number_at(side, "nodes"), plural(side, "nodes"),
-                    fbw_number_at(side, "gpus"), plural(side, "gpus"));
+                    nodes, fbw_plural(nodes), gpus, fbw_plural(gpus));
+    if (is_run && !fbw_same_text(fbw_text_at(side, "state"), "complete"))
+        fbw_write_inert(out, "        The run %s.",
+                        fbw_same_text(fbw_text_at(side, "state"), "measuring")
+                            ? "is still measuring"
+                            : "was cut short");
+    if (json_object_get(side, "scope"))
+        fbw_write_inert(out, "        Scope: %s.", fbw_text_at(side, "scope"));
     if (*fbw_text_at(side, "hosts_only_here"))
-        fbw_write_inert(out, "        only here: %s", fbw_text_at(side, "hosts_only_here"));
+        fbw_write_inert(out, "        Only on this side: %s", fbw_text_at(side, "hosts_only_here"));
 }
 
 static void write_list(FILE *out, const char *heading, const json_t *list,
@@ -47,9 +50,11 @@ static void write_driver(FILE *out, const json_t *change)
 
 static void write_swap(FILE *out, const json_t *swap)
 {
-    fbw_write_inert(out, "  %s slot %s: %s -> %s", fbw_text_at(swap, "host"),
+    char *repaired = fbw_list_at(swap, "repaired");
+    fbw_write_inert(out, "  %s slot %s: %s -> %s%s%s", fbw_text_at(swap, "host"),
                     fbw_text_at(swap, "pci_bus_id"), fbw_text_at(swap, "before"),
-                    fbw_text_at(swap, "after"));
+                    fbw_text_at(swap, "after"), *repaired ? ", which repaired " : "", repaired);
+    free(repaired);
 }
 
 static void write_finding(FILE *out, const json_t *finding)
@@ -67,34 +72,48 @@ static void write_finding(FILE *out, const json_t *finding)
     free(where);
 }
 
-static void write_cohort(FILE *out, const json_t *cohort)
+static void write_test(FILE *out, const json_t *test, time_t now)
+{
+    const json_t *worst = json_object_get(test, "worst");
+    bool has_path = json_object_get(test, "path");
+    char *name = fbw_format("%s%s%s", fbw_text_at(test, "test"), has_path ? " " : "",
+                            has_path ? fbw_text_at(test, "path") : "");
+    char *subject = fbw_row_subject(worst);
+    fbw_write_inert(out, "  %-26s %9s %8s %9s %8s %-8s %+6.1f%%  %+.1f%% %s", name,
+                    fbw_cell_of(fbw_number_at(test, "before"), "").text,
+                    fbw_age_at(test, "before_measured_at", now).text,
+                    fbw_cell_of(fbw_number_at(test, "after"), "").text,
+                    fbw_age_at(test, "after_measured_at", now).text, fbw_text_at(test, "unit"),
+                    fbw_number_at(test, "change_percent"), fbw_number_at(worst, "change_percent"),
+                    subject);
+    free(subject);
+    free(name);
+}
+
+static void write_cohort(FILE *out, const json_t *cohort, time_t now)
 {
     const char *from = fbw_text_at(cohort, "driver_before"),
                *to = fbw_text_at(cohort, "driver_after");
     bool same = fbw_same_text(from, to);
+    double gpus = fbw_number_at(cohort, "gpus");
     fputc('\n', out);
-    fbw_write_inert(out, "%s: %.0f GPU%s, driver %s%s%s", fbw_text_at(cohort, "label"),
-                    fbw_number_at(cohort, "gpus"), plural(cohort, "gpus"), from, same ? "" : " -> ",
-                    same ? "" : to);
+    fbw_write_inert(out, "%s: %.0f GPU%s, driver %s%s%s", fbw_text_at(cohort, "label"), gpus,
+                    fbw_plural(gpus), from, same ? "" : " -> ", same ? "" : to);
     const json_t *tests = json_object_get(cohort, "tests");
     if (json_array_size(tests) == 0)
-        fputs("  No test was taken on both sides at one buffer size and revision.\n", out);
+        fputs("  No test was measured again at the same buffer size and revision.\n", out);
     else
-        fprintf(out, "  %-26s %9s %9s %-8s %7s  %s\n", "TEST", "BEFORE", "AFTER", "UNIT", "CHANGE",
-                "WORST");
+        fprintf(out, "  %-26s %9s %8s %9s %8s %-8s %7s  %s\n", "TEST", "BEFORE", "AGE", "AFTER",
+                "AGE", "UNIT", "CHANGE", "WORST");
     for (size_t i = 0; i < json_array_size(tests); i++) {
-        const json_t *test = json_array_get(tests, i), *worst = json_object_get(test, "worst");
-        double change = fbw_number_at(test, "change_percent");
-        if (json_is_true(json_object_get(test, "headline")) || fabs(change) >= notable_percent)
-            fbw_write_inert(out, "  %-26s %9.1f %9.1f %-8s %+6.1f%%  %+.1f%% %s GPU %.0f",
-                            fbw_text_at(test, "test"), fbw_number_at(test, "before"),
-                            fbw_number_at(test, "after"), fbw_text_at(test, "unit"), change,
-                            fbw_number_at(worst, "change_percent"), fbw_text_at(worst, "host"),
-                            fbw_number_at(worst, "index"));
+        const json_t *test = json_array_get(tests, i);
+        if (json_is_true(json_object_get(test, "headline")) ||
+            fabs(fbw_number_at(test, "change_percent")) >= notable_percent)
+            write_test(out, test, now);
     }
 }
 
-void fbw_write_diff(FILE *out, const json_t *diff)
+void fbw_write_diff(FILE *out, const json_t *diff, time_t now)
 {
     static const struct {
         const char *key, *words, *heading;
@@ -118,5 +137,7 @@ void fbw_write_diff(FILE *out, const json_t *diff)
         write_list(out, states[i].heading, json_object_get(findings, states[i].key), write_finding);
     const json_t *cohorts = json_object_get(diff, "cohorts");
     for (size_t i = 0; i < json_array_size(cohorts); i++)
-        write_cohort(out, json_array_get(cohorts, i));
+        write_cohort(out, json_array_get(cohorts, i), now);
+    fputc('\n', out);
+    fbw_write_provenance(out, diff);
 }

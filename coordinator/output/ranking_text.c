@@ -1,0 +1,48 @@
+#include "coordinator/output/ranking_text.h"
+
+#include <stdlib.h>
+
+#include "common/memory.h"
+#include "coordinator/output/terminal.h"
+
+static const struct list {
+    const char *member, *noun, *column;
+    size_t shown;
+} lists[] = {
+    {"slowest", "GPU", "GPU", 10},
+    {"slowest_nodes", "node", "", 3},
+};
+
+#define ROW "  %-16s %3s  %-18s %9s %9s %7s %8s  %s"
+
+static void write_row(FILE *out, const json_t *row, time_t now)
+{
+    char *test = fbw_row_test(row);
+    char *part = json_object_get(row, "index") ? fbw_format("%.0f", fbw_number_at(row, "index"))
+                                               : fbw_strdup("");
+    fbw_write_inert(out, ROW, fbw_text_at(row, "host"), part, test,
+                    fbw_cell_of(fbw_number_at(row, "median"), "").text,
+                    fbw_cell_of(fbw_number_at(row, "expected"), "").text,
+                    fbw_cell_of(fbw_number_at(row, "percent"), "%").text,
+                    fbw_age_at(row, "measured_at", now).text, fbw_text_at(row, "unit"));
+    free(part);
+    free(test);
+}
+
+void fbw_write_rankings(FILE *out, const json_t *rankings, time_t now)
+{
+    FBW_EACH (list, lists, FBW_COUNT(lists)) {
+        const json_t *rows = json_object_get(rankings, list->member);
+        size_t count = json_array_size(rows);
+        if (count == 0)
+            continue;
+        fprintf(
+            out,
+            "\nSlowest of %zu %s%s, each by its worst figure against the spread of its peers:\n",
+            count, list->noun, fbw_plural(count));
+        fbw_write_inert(out, ROW, "HOST", list->column, "TEST", "MEASURED", "EXPECTED", "SHARE",
+                        "AGE", "UNIT");
+        for (size_t i = 0; i < count && i < list->shown; i++)
+            write_row(out, json_array_get(rows, i), now);
+    }
+}

@@ -1,0 +1,48 @@
+#include "coordinator/query/cohort_figures.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "common/memory.h"
+#include "coordinator/query/component.h"
+
+struct rates {
+    double *items;
+    size_t count;
+};
+
+static void add_test(const struct fbw_report *report, enum fbw_test test,
+                     struct fbw_cohort_figures *cohorts)
+{
+    struct rates *of_pairs = fbw_alloc(report->cohort_count, sizeof *of_pairs);
+    FBW_EACH (node, report->nodes, report->node_count) {
+        FBW_EACH (gpu, node->gpus, node->member->node->gpu_count) {
+            struct fbw_component component = fbw_component_of_gpu(node, gpu);
+            struct fbw_judged_figure figure = fbw_component_figure(&component, test);
+            if (!gpu->cohort || isnan(figure.median) || !figure.of.usable)
+                continue;
+            ptrdiff_t at = gpu->cohort - report->cohorts;
+            fbw_date_range_add(&cohorts[at].dates[test], figure.measured_at);
+            if (figure.of.link)
+                *FBW_APPEND(of_pairs[at].items, of_pairs[at].count) = figure.median;
+        }
+    }
+    for (size_t at = 0; at < report->cohort_count; at++) {
+        if (of_pairs[at].count > 0)
+            cohorts[at].spreads[test] = fbw_spread_of(of_pairs[at].items, of_pairs[at].count);
+        free(of_pairs[at].items);
+    }
+    free(of_pairs);
+}
+
+struct fbw_cohort_figures *fbw_cohort_figures(const struct fbw_report *report)
+{
+    struct fbw_cohort_figures *cohorts = fbw_alloc(report->cohort_count, sizeof *cohorts);
+    for (size_t at = 0; at < report->cohort_count; at++)
+        memcpy(cohorts[at].spreads, report->cohorts[at].figures, sizeof cohorts->spreads);
+    for (enum fbw_test test = 0; test < FBW_TEST_COUNT; test++)
+        if (fbw_tests[test].headline)
+            add_test(report, test, cohorts);
+    return cohorts;
+}
