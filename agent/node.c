@@ -39,6 +39,8 @@ int fbw_measure_node(const struct fbw_node_task *task, struct fbw_node **record,
     node->source = task->plan->simulated_gpus ? FBW_SIMULATED : FBW_MEASURED;
     node->suite = task->plan->suite;
     node->measured_at = time(NULL);
+    if (task->plan->tests.count > 0)
+        fbw_set_fact_json(&node->facts, FBW_FACT_TESTS, fbw_json_strings(&task->plan->tests));
 
     struct fbw_worker_pool pool;
     int status = fbw_worker_pool_init(&pool, task, node, err) < 0 ? -1 : measure(&pool, err);
