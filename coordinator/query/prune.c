@@ -180,6 +180,23 @@ static int forget_hosts(struct fbw_index *index, const struct fbw_strings *hosts
     return 0;
 }
 
+/* A run ends first, then writes its report with the page last, and then sets `latest`. One that
+ * has not come that far within the limit was killed. A sweep writes no report. */
+static bool is_writing_report(const char *store, const struct fbw_run *run, time_t now)
+{
+    enum { WRITING_LIMIT_S = 3600 };
+    if (run->sweep || now - run->finished_at > WRITING_LIMIT_S)
+        return false;
+    char *page_path = fbw_store_run_path(store, run->id, "report.html");
+    char *link_path = fbw_format("%s/latest", store);
+    struct stat page, link;
+    bool is_filed = stat(page_path, &page) == 0 && lstat(link_path, &link) == 0 &&
+                    link.st_mtime >= page.st_mtime;
+    free(link_path);
+    free(page_path);
+    return !is_filed;
+}
+
 static void choose_runs(const struct fbw_index *index, time_t now, struct fbw_pruning *pruning)
 {
     bool *needed = fbw_alloc(index->run_count, sizeof *needed);
@@ -192,7 +209,8 @@ static void choose_runs(const struct fbw_index *index, time_t now, struct fbw_pr
         time_t end = run.finished_at ? run.finished_at : run.alive_until;
         bool is_latest = latest && strcmp(basename(latest), run.id) == 0;
 
-        if ((end ? end : run.started_at) < pruning->before && run.state != FBW_RUN_MEASURING)
+        if ((end ? end : run.started_at) < pruning->before && run.state != FBW_RUN_MEASURING &&
+            !is_writing_report(index->store, &run, now))
             fbw_strings_add(needed[i] || is_latest ? &pruning->kept : &pruning->dropped, run.id);
         fbw_run_clear(&run);
     }

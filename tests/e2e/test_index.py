@@ -183,6 +183,18 @@ def test_prune_spares_a_run_that_is_measuring(store):
     assert store.runs() == [live, newest]
 
 
+def test_prune_spares_a_run_that_is_writing_its_report(store):
+    ended = int(time.time()) - 60
+    writing, newest = store.add(quick(), at=ended - 60), store.add(quick(), at=ended)
+    prune(store, "--older-than", "1s")
+    assert store.runs() == [writing, newest]
+    (store.path / "runs" / writing / "report.html").touch()
+    (store.path / "latest").unlink(missing_ok=True)
+    (store.path / "latest").symlink_to(f"runs/{newest}")
+    prune(store, "--older-than", "1s")
+    assert store.runs() == [newest]
+
+
 def test_a_retired_host_does_not_come_back(store):
     store.add(quick("n1"), narrow_link(quick("n2")), hosts=["n1", "n2", "n3"])
     store.add(quick("n1"), narrow_link(quick("n2")), sweep=True, partition_hosts=["n1", "n2", "n3"])
