@@ -31,7 +31,7 @@ static char *token_path(const struct fbw_args *args, const struct fbw_server_set
     const char *named = fbw_arg(args, &fbw_option_token_file);
     if (named || setup->any_name || setup->address.loopback)
         return fbw_strdup(named);
-    return fbw_format("%s/token", setup->store);
+    return fbw_format("%s/token", setup->shown.store);
 }
 
 /* A cluster's nodes are seldom reachable from a desk. */
@@ -77,12 +77,25 @@ static int start(struct fbw_server_setup setup, const char *path, struct fbw_ser
     return status;
 }
 
-int fbw_listen(const struct fbw_args *args, const struct fbw_policy *policy,
-               struct fbw_server **server, struct fbw_error *err)
+static void announce_policy(const char *path, const char *refusal)
 {
-    struct fbw_server_setup setup = {.store = fbw_arg(args, &fbw_option_store),
-                                     .policy = policy,
-                                     .any_name = fbw_arg_given(args, &fbw_option_no_auth)};
+    if (refusal)
+        fprintf(stderr, "Keeping the last good policy: %s\n", refusal);
+    else
+        fprintf(stderr, "Judging by the changed policy in %s\n", path);
+}
+
+int fbw_listen(const struct fbw_args *args, const struct fbw_policy *policy,
+               enum fbw_listen_purpose purpose, struct fbw_server **server, struct fbw_error *err)
+{
+    bool for_run = purpose == FBW_LISTEN_FOR_RUN;
+    struct fbw_server_setup setup = {
+        .shown = {.store = fbw_arg(args, &fbw_option_store),
+                  .policy = policy,
+                  .policy_path = for_run ? NULL : fbw_arg(args, &fbw_option_policy),
+                  .on_policy = announce_policy},
+        .lasts_for_a_run = for_run,
+        .any_name = fbw_arg_given(args, &fbw_option_no_auth)};
     const char *address = fbw_arg(args, &fbw_option_listen);
     *server = NULL;
     if (setup.any_name && fbw_arg_given(args, &fbw_option_token_file))

@@ -86,6 +86,22 @@ static int open_ledger(const struct fbw_run_request *request, const struct fbw_d
     return 0;
 }
 
+/* For the pages that watch the run. Without a view, the error says why there is no verdict. */
+static json_t *describe_outcome(const struct fbw_ledger *ledger, const struct fbw_view *view,
+                                const struct fbw_error *err)
+{
+    if (!view)
+        return json_pack("{ss so}", "state", "failed", "error", fbw_json_text(err->text));
+    char *path = fbw_store_run_path(ledger->store, ledger->run.id, "report.html");
+    char *filed = realpath(path, NULL);
+    json_t *outcome = json_pack("{ss ss ss so?}", "state", "ended", "run", ledger->run.id,
+                                "verdict", fbw_verdict_names[view->report.verdict], "report",
+                                filed ? fbw_json_text(filed) : NULL);
+    free(filed);
+    free(path);
+    return outcome;
+}
+
 int fbw_measure(struct fbw_run_request *request, const struct fbw_delivery *delivery,
                 struct fbw_error *err)
 {
@@ -103,11 +119,17 @@ int fbw_measure(struct fbw_run_request *request, const struct fbw_delivery *deli
                                 .context = &console};
     fbw_console_open(&console, !delivery->on_one_line);
     int status = open_ledger(request, delivery, &ledger, err);
+    if (status == 0 && delivery->server)
+        fbw_server_begin_run(delivery->server, ledger.run.id);
     if (status == 0 && fbw_survey(&survey, &view, err) < 0)
         status = ledger.has_failed ? FBW_EXIT_OUTPUT : FBW_EXIT_UNAVAILABLE;
     fbw_console_close(&console);
     if (status == 0)
         status = deliver(request, delivery, &ledger, view, err);
+    if (delivery->server) {
+        fflush(stdout);
+        fbw_server_end_run(delivery->server, describe_outcome(&ledger, view, err));
+    }
     fbw_view_destroy(view);
     fbw_ledger_clear(&ledger);
     return status;

@@ -3,11 +3,13 @@
 #define FBW_MEASURE_H
 
 #include "cli/request.h"
+#include "web/server.h"
 
 struct fbw_delivery {
-    const char *store;  /* NULL stores nothing. */
-    const char *run_id; /* Of a sweep to add to; NULL begins a run. */
-    bool on_one_line;   /* In text. Nothing else is then said, unless on a terminal. */
+    const char *store;         /* NULL stores nothing. */
+    const char *run_id;        /* Of a sweep to add to; NULL begins a run. */
+    bool on_one_line;          /* In text. Nothing else is then said, unless on a terminal. */
+    struct fbw_server *server; /* It serves the run, and is told how that ended; or NULL. */
 };
 
 /* Returns the exit status. */

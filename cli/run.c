@@ -68,15 +68,14 @@ static int prepare(const struct fbw_args *args, struct fbw_run_request *request,
 static int run(const struct fbw_args *args, struct fbw_error *err)
 {
     struct fbw_run_request request;
-    struct fbw_server *server = NULL;
     struct fbw_delivery delivery = {.store = fbw_arg(args, &fbw_option_store),
                                     .run_id = fbw_arg(args, &option_run_id)};
     int status = prepare(args, &request, err);
     if (status == 0 && fbw_arg_given(args, &fbw_option_listen))
-        status = fbw_listen(args, request.policy, &server, err);
+        status = fbw_listen(args, request.policy, FBW_LISTEN_FOR_RUN, &delivery.server, err);
     if (status == 0)
         status = fbw_measure(&request, &delivery, err);
-    fbw_server_stop(server);
+    fbw_server_stop(delivery.server);
     fbw_run_request_clear(&request);
     return status;
 }

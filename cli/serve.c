@@ -39,9 +39,10 @@ static int serve(const struct fbw_args *args, const struct fbw_policy *policy, d
     sigaddset(&signals, SIGINT);
     sigaddset(&signals, SIGTERM);
     sigprocmask(SIG_BLOCK, &signals, NULL);
+    signal(SIGHUP, SIG_IGN); /* By custom it asks for a reload, which needs no asking. */
 
     struct fbw_server *server;
-    int status = fbw_listen(args, policy, &server, err);
+    int status = fbw_listen(args, policy, FBW_LISTEN_STANDING, &server, err);
     if (status != 0)
         return status;
     if (empty)
@@ -70,7 +71,8 @@ const struct fbw_command fbw_command_serve = {
     .operand_option = &fbw_option_store,
     .summary = "Serve a store as a page, an API and Prometheus metrics",
     .description =
-        "Serves the store, read-only, and notices new runs. It ends on SIGINT or SIGTERM.\n"
+        "Serves the store, read-only, and notices new runs and a changed policy. It ends on SIGINT "
+        "or SIGTERM.\n"
         "It listens on " FBW_DEFAULT_ADDRESS " unless told otherwise. On any address but loopback, "
         "a request must carry a token, as ?token=TOKEN or as a bearer header.",
     .options = (const struct fbw_option *const[]){&fbw_option_store, &fbw_option_policy,

@@ -23,10 +23,30 @@ double fbw_processor_time_s(void)
     return (double)used.tv_sec + (double)used.tv_nsec / 1e9;
 }
 
+static struct timespec to_timespec(double seconds)
+{
+    return (struct timespec){(time_t)seconds, (long)(fmod(seconds, 1) * 1e9)};
+}
+
 void fbw_sleep_s(double seconds)
 {
-    struct timespec span = {(time_t)seconds, (long)(fmod(seconds, 1) * 1e9)};
+    struct timespec span = to_timespec(seconds);
     nanosleep(&span, NULL);
+}
+
+void fbw_cond_init(pthread_cond_t *cond)
+{
+    pthread_condattr_t monotonic;
+    pthread_condattr_init(&monotonic);
+    pthread_condattr_setclock(&monotonic, CLOCK_MONOTONIC);
+    pthread_cond_init(cond, &monotonic);
+    pthread_condattr_destroy(&monotonic);
+}
+
+bool fbw_cond_wait_until(pthread_cond_t *cond, pthread_mutex_t *lock, double deadline_s)
+{
+    struct timespec deadline = to_timespec(deadline_s);
+    return pthread_cond_timedwait(cond, lock, &deadline) == 0;
 }
 
 int fbw_ms_until(double deadline_s)

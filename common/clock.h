@@ -2,6 +2,8 @@
 #ifndef FBW_CLOCK_H
 #define FBW_CLOCK_H
 
+#include <pthread.h>
+#include <stdbool.h>
 #include <time.h>
 
 #include "common/error.h"
@@ -15,6 +17,10 @@ double fbw_processor_time_s(void);
 
 /* Milliseconds left, rounded up and never negative, for poll(). */
 int fbw_ms_until(double deadline_s);
+
+/* A condition variable on that clock. A wait gives false once its deadline has passed. */
+void fbw_cond_init(pthread_cond_t *cond);
+bool fbw_cond_wait_until(pthread_cond_t *cond, pthread_mutex_t *lock, double deadline_s);
 
 struct fbw_time_text {
     char text[32];

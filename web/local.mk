@@ -3,12 +3,18 @@ libweb_a_SOURCES += \
 	web/address.h \
 	web/cache.c \
 	web/cache.h \
+	web/connections.c \
+	web/connections.h \
 	web/lists.c \
 	web/lists.h \
+	web/live_run.c \
+	web/live_run.h \
 	web/metrics.c \
 	web/metrics.h \
 	web/openapi.c \
 	web/openapi.h \
+	web/policy_watch.c \
+	web/policy_watch.h \
 	web/query.c \
 	web/query.h \
 	web/reply.c \
@@ -21,6 +27,7 @@ libweb_a_SOURCES += \
 	web/server.h \
 	web/snapshot.c \
 	web/snapshot.h \
+	web/status.h \
 	web/token.c \
 	web/token.h \
 	web/watch.c \
@@ -50,6 +57,7 @@ CLEANFILES += web/monitoring/fleetbw.service
 
 dist_doc_DATA += docs/api.md docs/monitoring.md
 UNIT_TESTS += tests/unit/web
-E2E_TESTS += tests/e2e/test_api.py tests/e2e/test_monitoring.py tests/e2e/test_serve.py
+E2E_TESTS += tests/e2e/test_api.py tests/e2e/test_monitoring.py tests/e2e/test_serve.py \
+	tests/e2e/test_serve_changes.py
 BENCHMARKS += tests/bench/serve.py
 EXTRA_DIST += tests/e2e/serving.py web/monitoring/alerts.test.yml web/monitoring/fleetbw.service.in

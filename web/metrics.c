@@ -338,9 +338,16 @@ void fbw_write_metrics(FILE *out, const struct fbw_report *report)
     free(all.items);
 }
 
-void fbw_write_server_metrics(FILE *out, bool behind)
+static void write_flag(FILE *out, const char *name, bool value, const char *help)
 {
-    static const char name[] = "fleetbw_store_readable";
-    write_heading(out, name, "0 while the store cannot be read, and its last state is served.");
-    fprintf(out, "%s %d\n", name, !behind);
+    write_heading(out, name, help);
+    fprintf(out, "%s %d\n", name, value);
+}
+
+void fbw_write_server_metrics(FILE *out, const struct fbw_server_status *status)
+{
+    write_flag(out, "fleetbw_store_readable", !status->store_unreadable,
+               "0 while the store cannot be read, and its last state is served.");
+    write_flag(out, "fleetbw_policy_valid", !status->policy_refused,
+               "0 while the policy file is bad, and the last good one judges.");
 }

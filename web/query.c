@@ -40,6 +40,8 @@ const struct fbw_parameter_info fbw_parameters[FBW_PARAMETER_COUNT] = {
                             fbw_code_names, FBW_CODE_COUNT},
     [FBW_PARAMETER_WAIVED] = {"waived", FBW_CHOICES, "Only waived findings, or only the others.",
                               flag_names, FBW_COUNT(flag_names)},
+    [FBW_PARAMETER_WAIT] = {"wait", FBW_CHOICES, "Answer when the live run ends, or after 5 s.",
+                            flag_names, FBW_COUNT(flag_names)},
     [FBW_PARAMETER_LIMIT] = {"limit", FBW_ONE_NUMBER, .description = "Give at most this many."},
     [FBW_PARAMETER_OFFSET] = {"offset", FBW_ONE_NUMBER, .description = "Skip this many first."},
 };

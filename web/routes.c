@@ -134,8 +134,18 @@ static unsigned openapi(const struct fbw_http_request *request, struct fbw_body 
 static unsigned metrics(const struct fbw_http_request *request, struct fbw_body *body)
 {
     fbw_write_metrics(body->out, &request->view->report);
-    fbw_write_server_metrics(body->out, request->behind);
+    fbw_write_server_metrics(body->out, &request->status);
     return MHD_HTTP_OK;
+}
+
+static unsigned server_status(const struct fbw_http_request *request, struct fbw_body *body)
+{
+    const struct fbw_server_status *now = &request->status;
+    bool wait = request->query.chosen[FBW_PARAMETER_WAIT][true];
+    json_t *policy_error = now->policy_refused ? fbw_json_text(now->policy_error.text) : NULL;
+    json_t *live_run = request->live_run ? fbw_live_run_state(request->live_run, wait) : NULL;
+    return write_json(body, json_pack("{sb so? so?}", "store_readable", !now->store_unreadable,
+                                      "policy_error", policy_error, "live_run", live_run));
 }
 
 static unsigned health(const struct fbw_http_request *request, struct fbw_body *body)
@@ -179,6 +189,9 @@ const struct fbw_route fbw_routes[] = {
      FBW_FROM_STORE, PAGES, FBW_MEDIA_JSON, .write = fbw_list_runs},
     {"/api/v1/tests", "tests", "What each test measures.", FBW_FROM_STORE, 0, FBW_MEDIA_JSON,
      .write = tests},
+    {"/api/v1/status", "status",
+     "Whether the store and the policy can be read, and how a live run has ended.", FBW_FROM_STATUS,
+     FBW_TAKES(WAIT), FBW_MEDIA_JSON, .write = server_status},
     {"/api/v1/openapi.json", "openapi", "These routes and their schemas, as OpenAPI 3.1.",
      FBW_FROM_STORE, 0, FBW_MEDIA_JSON, .write = openapi},
     {"/metrics", "metrics", "The fleet, for Prometheus.", FBW_FROM_VIEW, 0,

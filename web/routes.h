@@ -3,13 +3,16 @@
 #define FBW_ROUTES_H
 
 #include "coordinator/history/view.h"
+#include "web/live_run.h"
 #include "web/query.h"
 #include "web/reply.h"
 #include "web/run_verdicts.h"
+#include "web/status.h"
 
 /* What a route's body follows from, and so when it is built again. */
 enum fbw_route_source {
     FBW_FROM_SERVER, /* Nothing: it is open to all and never waits. */
+    FBW_FROM_STATUS, /* The server's state at this moment: it is never kept. */
     FBW_FROM_STORE,  /* The store's files. */
     FBW_FROM_VIEW,   /* The judged fleet, or the run that the query names. */
 };
@@ -22,7 +25,8 @@ struct fbw_http_request {
     const struct fbw_policy *policy;
     struct fbw_run_verdicts *run_verdicts;
     const struct fbw_view *view; /* For a route of a view. */
-    bool behind;                 /* The last attempt to read the fleet again failed. */
+    struct fbw_server_status status;
+    struct fbw_live_run *live_run; /* NULL unless the server lasts for one. */
 };
 
 /* What a route leaves. */

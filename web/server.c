@@ -12,22 +12,26 @@
 #include "common/hostlist.h"
 #include "common/memory.h"
 #include "coordinator/store/store.h"
+#include "web/connections.h"
 #include "web/page.h"
 #include "web/token.h"
-#include "web/watch.h"
 
 enum {
-    CONNECTIONS_MAX = 512, /* Half of the usual limit on open files. */
+    CONNECTIONS_CLOSING = 256, /* Shut down, but their threads have not yet ended. */
     REQUEST_BYTES_MAX = 32 << 10,
     IDLE_S = 10,
     FIRST_READ_S = 60,
+    LINGER_QUIET_S = 2,
+    LINGER_MAX_S = 10,
     STACK_BYTES = 1 << 20,
     MAPPED_FROM_BYTES = 256 << 10,
 };
 
 struct fbw_server {
-    char *store, *token, *url;
-    const struct fbw_policy *policy;
+    const char *store;
+    char *token, *url;
+    struct fbw_live_run *live_run;
+    struct fbw_connections *connections;
     struct fbw_run_verdicts *run_verdicts;
     struct fbw_address address;
     bool any_name;
@@ -138,16 +142,50 @@ static struct fbw_reply *answer(struct fbw_server *server, struct MHD_Connection
     struct fbw_http_request request = {.route = route,
                                        .path = path,
                                        .store = server->store,
-                                       .policy = server->policy,
+                                       .live_run = server->live_run,
                                        .run_verdicts = server->run_verdicts};
     if (route->source == FBW_FROM_SERVER)
         return fbw_route_answer(&request);
     struct parsing parsing = {.request = &request};
     MHD_get_connection_values(connection, MHD_GET_ARGUMENT_KIND, take_parameter, &parsing);
-    reply = parsing.status < 0 ? fbw_reply_error(MHD_HTTP_BAD_REQUEST, parsing.err.text)
-                               : consult_store(server, &request);
+    request.status = fbw_watch_status(server->watch);
+    if (parsing.status < 0)
+        reply = fbw_reply_error(MHD_HTTP_BAD_REQUEST, parsing.err.text);
+    else if (route->source == FBW_FROM_STATUS)
+        reply = fbw_route_answer(&request);
+    else
+        reply = consult_store(server, &request);
     fbw_query_clear(&request.query);
     return reply;
+}
+
+static void on_connection(void *context, struct MHD_Connection *connection, void **entry,
+                          enum MHD_ConnectionNotificationCode event)
+{
+    struct fbw_server *server = context;
+    if (event == MHD_CONNECTION_NOTIFY_CLOSED) {
+        fbw_connections_remove(server->connections, *entry);
+        return;
+    }
+    int fd = MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd;
+    *entry = fbw_connections_add(
+        server->connections, fd,
+        MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CLIENT_ADDRESS)->client_addr);
+}
+
+static void set_waiting(struct fbw_server *server, struct MHD_Connection *connection, bool waiting)
+{
+    fbw_connections_set_waiting(
+        server->connections,
+        MHD_get_connection_info(connection, MHD_CONNECTION_INFO_SOCKET_CONTEXT)->socket_context,
+        waiting);
+}
+
+static void on_answered(void *server, struct MHD_Connection *connection, void **seen,
+                        enum MHD_RequestTerminationCode cause)
+{
+    (void)seen, (void)cause;
+    set_waiting(server, connection, true);
 }
 
 /* Called when the headers are in, for each piece of a body, and when the request is complete. To
@@ -164,6 +202,7 @@ static enum MHD_Result on_request(void *server, struct MHD_Connection *connectio
         *seen = server;
         return MHD_YES;
     }
+    set_waiting(server, connection, false);
     struct fbw_reply *reply =
         reads ? answer(server, connection, path)
               : fbw_reply_error(MHD_HTTP_METHOD_NOT_ALLOWED, "this server is read-only; use GET");
@@ -182,26 +221,30 @@ static struct fbw_reply *make_token_prompt(void)
 }
 
 /* Without MHD_USE_ERROR_LOG the library logs nothing, so no URL with a token can reach a log. */
-static int start_threads(struct fbw_server *server, struct fbw_error *err)
+static int start_threads(struct fbw_server *server, const struct fbw_watch_setup *shown,
+                         struct fbw_error *err)
 {
     int fd;
     if (fbw_address_listen(&server->address, &fd, err) < 0)
         return -1;
-    if (fbw_watch_start(server->store, server->policy, &server->watch, err) < 0) {
+    if (fbw_connections_create(&server->connections, err) < 0 ||
+        fbw_watch_start(shown, &server->watch, err) < 0) {
         close(fd);
         return -1;
     }
     struct MHD_OptionItem options[] = {
         {MHD_OPTION_LISTEN_SOCKET, fd, NULL}, /* The daemon's from here on. */
-        {MHD_OPTION_CONNECTION_LIMIT, CONNECTIONS_MAX, NULL},
+        {MHD_OPTION_CONNECTION_LIMIT, FBW_CONNECTIONS_MAX + CONNECTIONS_CLOSING, NULL},
         {MHD_OPTION_CONNECTION_MEMORY_LIMIT, REQUEST_BYTES_MAX, NULL},
         {MHD_OPTION_CONNECTION_TIMEOUT, IDLE_S, NULL},
         {MHD_OPTION_THREAD_STACK_SIZE, STACK_BYTES, NULL},
         {MHD_OPTION_END, 0, NULL},
     };
-    server->daemon = MHD_start_daemon(
-        MHD_USE_POLL_INTERNAL_THREAD | MHD_USE_THREAD_PER_CONNECTION | MHD_USE_ITC, 0, NULL, NULL,
-        on_request, server, MHD_OPTION_ARRAY, options, MHD_OPTION_END);
+    server->daemon =
+        MHD_start_daemon(MHD_USE_POLL_INTERNAL_THREAD | MHD_USE_THREAD_PER_CONNECTION | MHD_USE_ITC,
+                         0, NULL, NULL, on_request, server, MHD_OPTION_NOTIFY_CONNECTION,
+                         on_connection, server, MHD_OPTION_NOTIFY_COMPLETED, on_answered, server,
+                         MHD_OPTION_ARRAY, options, MHD_OPTION_END);
     return server->daemon ? 0 : fbw_fail(err, "cannot start the server's threads; see `ulimit -a`");
 }
 
@@ -209,9 +252,9 @@ int fbw_server_start(const struct fbw_server_setup *setup, struct fbw_server **s
                      struct fbw_error *err)
 {
     struct fbw_server *made = fbw_alloc(1, sizeof *made);
-    *made = (struct fbw_server){.store = fbw_strdup(setup->store),
+    *made = (struct fbw_server){.store = setup->shown.store,
                                 .token = fbw_strdup(setup->token),
-                                .policy = setup->policy,
+                                .live_run = setup->lasts_for_a_run ? fbw_live_run_create() : NULL,
                                 .run_verdicts = fbw_run_verdicts_create(),
                                 .address = setup->address,
                                 .any_name = setup->any_name,
@@ -222,7 +265,7 @@ int fbw_server_start(const struct fbw_server_setup *setup, struct fbw_server **s
     sigset_t all, callers;
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &callers);
-    int status = start_threads(made, err);
+    int status = start_threads(made, &setup->shown, err);
     pthread_sigmask(SIG_SETMASK, &callers, NULL);
 
     made->url = fbw_format("http://%s:%d/", made->address.host, made->address.port);
@@ -242,6 +285,22 @@ const struct fbw_address *fbw_server_address(const struct fbw_server *server)
     return &server->address;
 }
 
+void fbw_server_begin_run(struct fbw_server *server, const char *id)
+{
+    fbw_live_run_begin(server->live_run, id);
+}
+
+void fbw_server_end_run(struct fbw_server *server, json_t *outcome)
+{
+    bool is_watched = fbw_live_run_is_watched(server->live_run);
+    if (is_watched)
+        fbw_watch_refresh(server->watch, fbw_now_s() + LINGER_MAX_S);
+    fbw_live_run_end(server->live_run, outcome);
+    if (is_watched)
+        fbw_connections_await_quiet(server->connections, LINGER_QUIET_S,
+                                    fbw_now_s() + LINGER_MAX_S);
+}
+
 void fbw_server_stop(struct fbw_server *server)
 {
     if (!server)
@@ -256,6 +315,7 @@ void fbw_server_stop(struct fbw_server *server)
     free(server->url);
     free(server->token);
     fbw_run_verdicts_destroy(server->run_verdicts);
-    free(server->store);
+    fbw_connections_destroy(server->connections);
+    fbw_live_run_destroy(server->live_run);
     free(server);
 }

@@ -4,10 +4,11 @@
 
 #include "common/memory.h"
 
-struct fbw_snapshot *fbw_snapshot_create(void)
+struct fbw_snapshot *fbw_snapshot_create(struct fbw_policy_version *policy)
 {
     struct fbw_snapshot *snapshot = fbw_alloc(1, sizeof *snapshot);
     atomic_init(&snapshot->holders, 1);
+    snapshot->policy = fbw_policy_version_hold(policy);
     snapshot->replies = fbw_cache_create();
     return snapshot;
 }
@@ -23,9 +24,10 @@ static void prebuild(struct fbw_snapshot *snapshot, const char *store)
 }
 
 struct fbw_snapshot *fbw_snapshot_load(const char *store, const char *run,
-                                       const struct fbw_policy *policy)
+                                       struct fbw_policy_version *version)
 {
-    struct fbw_snapshot *snapshot = fbw_snapshot_create();
+    struct fbw_snapshot *snapshot = fbw_snapshot_create(version);
+    const struct fbw_policy *policy = version->policy;
     struct fbw_view *view = NULL;
     struct fbw_error err;
     if ((run ? fbw_view_run(store, run, policy, time(NULL), &view, &err)
@@ -51,6 +53,7 @@ void fbw_snapshot_release(struct fbw_snapshot *snapshot)
     fbw_cache_destroy(snapshot->replies);
     fbw_reply_release(snapshot->failure);
     fbw_view_destroy(snapshot->view);
+    fbw_policy_version_release(snapshot->policy);
     free(snapshot);
 }
 
@@ -65,9 +68,10 @@ struct fbw_reply *fbw_snapshot_answer(struct fbw_snapshot *snapshot,
     if (snapshot->failure)
         return fbw_reply_hold(snapshot->failure);
     request.view = snapshot->view;
-    request.behind = atomic_load(&snapshot->behind);
+    request.policy = snapshot->policy->policy;
     char *asked = fbw_query_key(&request.query, request.path);
-    char *key = fbw_format("%s %d", asked, request.behind);
+    char *key = fbw_format("%s %d %d", asked, request.status.store_unreadable,
+                           request.status.policy_refused);
     struct fbw_reply *reply = fbw_cache_get(snapshot->replies, key, build, &request);
     free(key);
     free(asked);

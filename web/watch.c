@@ -9,6 +9,7 @@
 #include <string.h>
 
 #include "common/clock.h"
+#include "common/file.h"
 #include "common/memory.h"
 #include "coordinator/query/drain.h"
 
@@ -38,12 +39,15 @@ struct slot {
 };
 
 struct fbw_watch {
-    const char *store;
-    const struct fbw_policy *policy;
+    struct fbw_watch_setup setup;
     pthread_t thread;
+    struct fbw_policy_watch policy; /* The thread's own, as is the next. */
+    bool has_seen_runs;
     pthread_mutex_t lock; /* Guards what follows. */
     pthread_cond_t changed;
     bool halted;
+    bool hurried; /* Someone waits for a refresh, so there is no rest. */
+    struct fbw_server_status status;
     unsigned long long stamp;
     struct fbw_snapshot *files;
     double files_until_s;
@@ -54,8 +58,7 @@ struct fbw_watch {
 /* False once the deadline has passed. */
 static bool wait_for_change(struct fbw_watch *watch, double deadline_s)
 {
-    struct timespec deadline = {(time_t)deadline_s, (long)(fmod(deadline_s, 1) * 1e9)};
-    return pthread_cond_timedwait(&watch->changed, &watch->lock, &deadline) == 0;
+    return fbw_cond_wait_until(&watch->changed, &watch->lock, deadline_s);
 }
 
 /* Freeing a large view takes long enough to be felt, so the lock is let go meanwhile. */
@@ -94,7 +97,7 @@ static void drop_unused_runs(struct fbw_watch *watch)
 /* They take turns, so that requests for ever other runs cannot keep the fleet from its refresh. */
 static struct slot *next_to_load(struct fbw_watch *watch)
 {
-    bool rested = fbw_now_s() >= watch->rest_until_s;
+    bool rested = watch->hurried || fbw_now_s() >= watch->rest_until_s;
     struct slot *next = NULL;
     for (struct slot *slot = watch->slots; slot < watch->slots + SLOT_COUNT; slot++) {
         if (slot != &watch->slots[FLEET] && !slot->run)
@@ -114,18 +117,30 @@ static time_t next_change(const struct fbw_report *report)
                                                                         : report->changes_at;
 }
 
+/* A file system that is no longer mounted would otherwise look like a new store. */
+static bool has_lost_runs(struct fbw_watch *watch)
+{
+    char *path = fbw_format("%s/runs", watch->setup.store);
+    bool has_runs = fbw_is_folder(path);
+    free(path);
+    watch->has_seen_runs |= has_runs;
+    return watch->has_seen_runs && !has_runs;
+}
+
 static void load(struct fbw_watch *watch, struct slot *slot)
 {
     clock_t start = clock(); /* Of all threads, since records are read by several. */
     slot->users++;
     pthread_mutex_unlock(&watch->lock);
-    struct fbw_snapshot *fresh = fbw_snapshot_load(watch->store, slot->run, watch->policy);
+    struct fbw_snapshot *fresh =
+        fbw_snapshot_load(watch->setup.store, slot->run, watch->policy.good);
+    bool unreadable = has_lost_runs(watch) || fresh->failure;
     pthread_mutex_lock(&watch->lock);
     slot->users--;
 
     slot->stamp = watch->stamp;
     slot->queued_s = fbw_now_s();
-    slot->good_until_s = slot->queued_s + (fresh->view ? renew_s : retry_s);
+    slot->good_until_s = slot->queued_s + (unreadable ? retry_s : renew_s);
     slot->changes_at = fresh->view ? next_change(&fresh->view->report) : 0;
     double cpu_s = (double)(clock() - start) / CLOCKS_PER_SEC;
     if (slot->snapshot)
@@ -133,13 +148,28 @@ static void load(struct fbw_watch *watch, struct slot *slot)
 
     /* While the store cannot be read, what was last read of it is better than an error. */
     struct fbw_snapshot *old = slot->snapshot;
-    bool keep_old = fresh->failure && old && old->view;
-    if (keep_old)
-        atomic_store(&old->behind, true);
-    else
+    bool keep_old = unreadable && old && old->view;
+    if (!keep_old)
         slot->snapshot = fresh;
+    if (slot == &watch->slots[FLEET])
+        watch->status.store_unreadable = unreadable;
     pthread_cond_broadcast(&watch->changed);
     discard(watch, keep_old ? fresh : old);
+}
+
+/* Called without the lock. */
+static void follow_policy(struct fbw_watch *watch)
+{
+    struct fbw_error err = {0};
+    enum fbw_policy_change change = fbw_policy_watch_check(&watch->policy, &err);
+    if (change == FBW_POLICY_SAME)
+        return;
+    bool refused = change == FBW_POLICY_REFUSED;
+    watch->setup.on_policy(watch->setup.policy_path, refused ? err.text : NULL);
+    pthread_mutex_lock(&watch->lock);
+    watch->status.policy_refused = refused;
+    watch->status.policy_error = err;
+    pthread_mutex_unlock(&watch->lock);
 }
 
 /* Returns when to look again. */
@@ -147,12 +177,14 @@ static double look(struct fbw_watch *watch)
 {
     double start_s = fbw_now_s();
     pthread_mutex_unlock(&watch->lock);
-    unsigned long long stamp = fbw_store_stamp(watch->store, time(NULL));
+    follow_policy(watch);
+    unsigned long long stamp =
+        fbw_store_stamp(watch->setup.store, time(NULL)) + watch->policy.replacements;
     pthread_mutex_lock(&watch->lock);
     double end_s = fbw_now_s();
-    if (stamp != watch->stamp || end_s >= watch->files_until_s) {
+    if (stamp != watch->stamp || end_s >= watch->files_until_s || watch->hurried) {
         fbw_snapshot_release(watch->files);
-        watch->files = fbw_snapshot_create();
+        watch->files = fbw_snapshot_create(watch->policy.good);
         watch->files_until_s = end_s + files_kept_s;
         watch->stamp = stamp;
     }
@@ -165,14 +197,19 @@ static void *keep_fresh(void *context)
     double look_at_s = 0;
     pthread_mutex_lock(&watch->lock);
     while (!watch->halted) {
-        if (fbw_now_s() >= look_at_s)
+        bool was_hurried = watch->hurried;
+        if (was_hurried || fbw_now_s() >= look_at_s)
             look_at_s = look(watch);
         drop_unused_runs(watch);
         struct slot *slot = next_to_load(watch);
-        if (slot)
+        if (slot) {
             load(watch, slot);
-        else if (!watch->halted)
+        } else if (was_hurried) {
+            watch->hurried = false;
+            pthread_cond_broadcast(&watch->changed);
+        } else if (!watch->halted && !watch->hurried) {
             wait_for_change(watch, fmin(look_at_s, fbw_now_s() + look_every_s));
+        }
     }
     pthread_mutex_unlock(&watch->lock);
     return NULL;
@@ -185,21 +222,20 @@ static void free_watch(struct fbw_watch *watch)
         free(slot->run);
     }
     fbw_snapshot_release(watch->files);
+    fbw_policy_watch_clear(&watch->policy);
     pthread_cond_destroy(&watch->changed);
     pthread_mutex_destroy(&watch->lock);
     free(watch);
 }
 
-int fbw_watch_start(const char *store, const struct fbw_policy *policy, struct fbw_watch **watch,
+int fbw_watch_start(const struct fbw_watch_setup *setup, struct fbw_watch **watch,
                     struct fbw_error *err)
 {
     struct fbw_watch *made = fbw_alloc(1, sizeof *made);
-    *made = (struct fbw_watch){.store = store, .policy = policy, .files = fbw_snapshot_create()};
-    pthread_condattr_t monotonic;
-    pthread_condattr_init(&monotonic);
-    pthread_condattr_setclock(&monotonic, CLOCK_MONOTONIC);
-    pthread_cond_init(&made->changed, &monotonic);
-    pthread_condattr_destroy(&monotonic);
+    made->setup = *setup;
+    fbw_policy_watch_init(&made->policy, setup->policy, setup->policy_path);
+    made->files = fbw_snapshot_create(made->policy.good);
+    fbw_cond_init(&made->changed);
     pthread_mutex_init(&made->lock, NULL);
 
     int cause = pthread_create(&made->thread, NULL, keep_fresh, made);
@@ -209,6 +245,24 @@ int fbw_watch_start(const char *store, const struct fbw_policy *policy, struct f
     }
     *watch = made;
     return 0;
+}
+
+struct fbw_server_status fbw_watch_status(struct fbw_watch *watch)
+{
+    pthread_mutex_lock(&watch->lock);
+    struct fbw_server_status status = watch->status;
+    pthread_mutex_unlock(&watch->lock);
+    return status;
+}
+
+void fbw_watch_refresh(struct fbw_watch *watch, double deadline_s)
+{
+    pthread_mutex_lock(&watch->lock);
+    watch->hurried = true;
+    pthread_cond_broadcast(&watch->changed);
+    for (bool in_time = true; watch->hurried && in_time;)
+        in_time = wait_for_change(watch, deadline_s);
+    pthread_mutex_unlock(&watch->lock);
 }
 
 struct fbw_snapshot *fbw_watch_files(struct fbw_watch *watch)

@@ -6,9 +6,21 @@
 
 struct fbw_watch;
 
-/* The store's path and the policy must outlive the watch. */
-int fbw_watch_start(const char *store, const struct fbw_policy *policy, struct fbw_watch **watch,
+/* What it points to must outlive the watch. */
+struct fbw_watch_setup {
+    const char *store; /* Need not exist yet. */
+    const struct fbw_policy *policy;
+    const char *policy_path; /* The policy's file, if changes to it are to be followed. */
+    void (*on_policy)(const char *path, const char *refusal); /* NULL once a new one is taken. */
+};
+
+int fbw_watch_start(const struct fbw_watch_setup *setup, struct fbw_watch **watch,
                     struct fbw_error *err);
+
+struct fbw_server_status fbw_watch_status(struct fbw_watch *watch);
+
+/* Returns once every snapshot shows what the store holds now, or else at the deadline. */
+void fbw_watch_refresh(struct fbw_watch *watch, double deadline_s);
 
 /* A reference to the snapshot without a view, which is replaced as soon as the store changes. */
 struct fbw_snapshot *fbw_watch_files(struct fbw_watch *watch);

@@ -47,16 +47,26 @@ class Server:
 
 
 @contextlib.contextmanager
-def serving(store, *args, listen="127.0.0.1:0", wrapper=()):
-    """Yields a Server, and at the end checks that SIGTERM stops it cleanly."""
-    command = [*wrapper, FLEETBW, "serve", "--store", store, "--listen", listen, *map(str, args)]
+def started(command):
     with tempfile.TemporaryFile() as log:
         process = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=log, stderr=log)
         try:
-            server = Server(process, log)
-            yield server
-            process.terminate()
-            assert process.wait(timeout=120) == 0, server.output()
+            yield Server(process, log)
         finally:
             process.kill()
             process.wait()
+
+
+@contextlib.contextmanager
+def serving(store, *args, listen="127.0.0.1:0", wrapper=()):
+    """Yields a Server, and at the end checks that SIGTERM stops it cleanly."""
+    with started([*wrapper, FLEETBW, "serve", "--store", store, "--listen", listen,
+                  *map(str, args)]) as server:
+        yield server
+        server.process.terminate()
+        assert server.process.wait(timeout=120) == 0, server.output()
+
+
+def running(*args):
+    """Yields the Server of `fleetbw run --listen`."""
+    return started([FLEETBW, "run", "--listen", "127.0.0.1:0", *map(str, args)])

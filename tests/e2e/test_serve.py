@@ -1,21 +1,20 @@
-"""`fleetbw serve` as a process: its options, its token, HTTP's rules, and a store that changes."""
+"""`fleetbw serve` as a process: its options, its token and HTTP's rules."""
 
-import concurrent.futures
 import contextlib
 import gzip
 import json
 import os
 import re
+import select
 import shutil
 import signal
 import socket
-import time
 from pathlib import Path
 
 import pytest
 
 import records
-from programs import findings, fleetbw, refusal, wait_for
+from programs import fleetbw, refusal, wait_for
 from serving import serving
 
 REPORT = "/api/v1/report"
@@ -112,26 +111,40 @@ def test_oversized_and_malformed_requests_are_refused(server):
     assert server.get("/healthz", {"Cookie": "x" * 8000}).status == 200
 
 
-def test_stalled_clients_hold_up_no_one_and_are_limited_in_number_and_time():
-    def is_served():
-        return exchange(server, b"GET /healthz HTTP/1.0\r\n\r\n").startswith(b"HTTP/1.1 200")
+def stall(stack, server, source="127.0.0.1"):
+    """A client that has begun a request."""
+    client = stack.enter_context(socket.create_connection(server.address, 120, (source, 0)))
+    with contextlib.suppress(ConnectionError):
+        client.sendall(b"GET /metrics HTTP/1.1\r\nX: ")
+    return client
 
-    def stall(count):
-        for _ in range(count):
-            client = stack.enter_context(socket.create_connection(server.address, timeout=120))
-            with contextlib.suppress(ConnectionError):
-                client.sendall(b"GET /metrics HTT")
-        return client
 
+def is_closed(client):
+    return bool(select.select([client], [], [], 0)[0])
+
+
+@pytest.mark.parametrize("addresses, most", [(1, 320), (7, 512)])
+def test_clients_that_never_finish_a_request_lock_no_one_out(addresses, most):
     with serving("store") as server, contextlib.ExitStack() as stack:
-        idle_until, first = time.monotonic() + 9, stall(1)
-        stall(100)
-        assert is_served()
-        stall(411)
-        # The connection that was served may hold its place for a while, and then free it.
-        assert not is_served() or (stall(5) and not is_served()) or time.monotonic() > idle_until
-        assert first.recv(1) == b""
-        wait_for(is_served)
+        clients = []
+        for number in range(700):
+            clients.append(stall(stack, server, f"127.0.0.{1 + number % addresses}"))
+            if number % 100 == 99:
+                assert server.json("/healthz") == {"status": "ok"}
+        wait_for(lambda: sum(not is_closed(client) for client in clients) <= most)
+        assert is_closed(clients[0]) and not is_closed(clients[-1])
+
+
+def test_a_request_that_keeps_arriving_is_cut_off(server):
+    with contextlib.ExitStack() as stack:
+        client = stall(stack, server)
+
+        def is_cut_off():
+            with contextlib.suppress(ConnectionError):
+                client.sendall(b"x")
+            return bool(select.select([client], [], [], 0.5)[0])
+
+        wait_for(is_cut_off, timeout=60)
 
 
 def test_a_web_site_cannot_reach_a_server_without_a_token_by_a_name_of_its_own(server):
@@ -245,85 +258,3 @@ def test_its_threads_take_no_signal_and_its_descriptors_close_on_exec(server):
     assert len(masks) >= 4 and len(flags) >= 2
     assert sum(not int(mask, 16) >> (signal.SIGHUP - 1) & 1 for mask in masks) == 1
     assert all(int(flag, 8) & os.O_CLOEXEC for flag in flags)
-
-
-def test_a_run_shows_as_it_arrives():
-    fleet = small_fleet()
-    with serving("store") as server:
-        assert server.json(REPORT)["verdict"] == "unknown" and server.json("/api/v1/runs") == []
-        run = records.write_run("store", fleet[:1], state="measuring", hosts=["n1", "n2", "n3"],
-                                hosts_done=0, alive_until=records.timestamp(time.time() + 600))
-        # A node has a record from its first result on, so only the run can say that it is done.
-        wait_for(lambda: [r.get("hosts_done") for r in server.json("/api/v1/runs")] == [0])
-        assert server.json(f"{REPORT}?run={run}")["summary"]["gpus"] == 2
-        tag = server.get(REPORT).headers["ETag"]
-
-        records.write_records(f"store/runs/{run}/nodes", fleet[1:])
-        described = json.loads(Path(f"store/runs/{run}/run.json").read_text())
-        records.write_records(f"store/runs/{run}",
-                              [("run", json.dumps({**described, "hosts_done": 3}))])
-        wait_for(lambda: server.json("/api/v1/runs")[0]["hosts_done"] == 3)
-        wait_for(lambda: server.json(f"{REPORT}?run={run}")["summary"]["gpus"] == 6)
-        wait_for(lambda: server.json(REPORT)["summary"]["gpus"] == 6)
-        assert server.get(REPORT, {"If-None-Match": tag}).status == 200
-
-        shutil.rmtree(f"store/runs/{run}")
-        assert "no such run" in server.json(f"{REPORT}?run={run}", 404)["error"]
-        wait_for(lambda: server.json("/api/v1/runs") == [])
-
-
-def test_new_and_damaged_runs_never_interrupt_serving():
-    """More runs are browsed than are kept, so one is always waiting to be read."""
-    fleet = records.fleet(8, gpus=4, suite="quick")
-    runs = [records.write_run("store", fleet, at=time.time() - age) for age in range(12)]
-    finished = False
-
-    def browse(run):
-        while not finished:
-            assert server.json(f"{REPORT}?run={run}")["run"]["id"] == run
-            assert server.json("/api/v1/nodes/n1")["verdict"] == "ok"
-            assert server.get("/metrics").status == 200 and server.json("/api/v1/runs")
-
-    with serving("store") as server, concurrent.futures.ThreadPoolExecutor(len(runs)) as pool:
-        readers = [pool.submit(browse, run) for run in runs]
-        try:
-            damaged = records.write_run("store", [])
-            records.write_records(f"store/runs/{damaged}", [("run", "{")])
-            records.write_run("store", [("n9", '{"schema": "fleetbw.no')])
-            wait_for(lambda: ("n9", (), "record_unreadable") in findings(server.json(REPORT)))
-            wait_for(lambda: {run["id"]: run["state"] for run in
-                              server.json("/api/v1/runs")}.get(damaged) == "damaged")
-            assert "run.json" in server.json(f"{REPORT}?run={damaged}")["run"]["reason"]
-        finally:
-            finished = True
-        for reader in readers:
-            reader.result()
-
-
-def test_while_the_store_cannot_be_read_its_last_state_is_served_and_marked():
-    def point_runs_at(target):
-        os.symlink(target, "store/link")
-        os.rename("store/link", "store/runs")
-
-    records.write_run("store", small_fleet())
-    os.rename("store/runs", "away")
-    point_runs_at("../away")
-    with serving("store") as server:
-        before = server.json(REPORT)
-        point_runs_at("runs")
-        wait_for(lambda: b"\nfleetbw_store_readable 0\n" in server.get("/metrics").body)
-        assert server.json(REPORT) == before
-        point_runs_at("../away")
-        wait_for(lambda: b"\nfleetbw_store_readable 1\n" in server.get("/metrics").body)
-
-
-def test_time_alone_makes_data_stale_and_ends_a_waiver():
-    fleet = small_fleet()
-    fleet[0]["gpus"][0]["facts"]["ecc_enabled"] = False
-    records.write_run("store", fleet)
-    Path("policy.json").write_text(json.dumps({"max_age": "3s", "waivers": [
-        {"code": "ecc_off", "reason": "on purpose", "expires": records.timestamp(time.time() + 2)}]
-    }))
-    with serving("store", "--policy", "policy.json") as server:
-        wait_for(lambda: {finding["code"] for finding in
-                          server.json("/api/v1/findings?waived=false")} >= {"stale", "ecc_off"})

@@ -119,3 +119,18 @@ tests:
       - eval_time: 150m
         alertname: FleetbwNoData
         exp_alerts: [{exp_labels: {severity: warning}, exp_annotations: *words}]
+
+  - name: a policy alerts only when it stays bad
+    interval: 5m
+    input_series:
+      - series: fleetbw_policy_valid{job="fleetbw"}
+        values: 1 0 1 0+0x5
+    alert_rule_test:
+      - {eval_time: 20m, alertname: FleetbwPolicyRefused, exp_alerts: []}
+      - eval_time: 35m
+        alertname: FleetbwPolicyRefused
+        exp_alerts:
+          - exp_labels: {job: fleetbw, severity: warning}
+            exp_annotations:
+              summary: "fleetbw's policy file is bad, so the last good one still judges"
+              description: "`fleetbw policy check` names the mistake."

@@ -56,6 +56,15 @@ groups:
           summary: "Nodes not measured for 14 days: {{ $value }}"
           description: "Check that `fleetbw sweep` runs; `fleetbw prune` drops retired hosts."
 
+      - alert: FleetbwPolicyRefused
+        expr: fleetbw_policy_valid == 0
+        for: 15m
+        labels:
+          severity: warning
+        annotations:
+          summary: "fleetbw's policy file is bad, so the last good one still judges"
+          description: "`fleetbw policy check` names the mistake."
+
       # A store that is not mounted looks empty, and would otherwise resolve every alert above.
       - alert: FleetbwNoData
         expr: >
