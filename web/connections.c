@@ -161,7 +161,9 @@ static double last_answer_s(struct fbw_connections *table)
 
 void fbw_connections_await_quiet(struct fbw_connections *table, double quiet_s, double deadline_s)
 {
-    for (double left_s = quiet_s; left_s > 0;
-         left_s = fmin(last_answer_s(table) + quiet_s, deadline_s) - fbw_now_s())
+    double left_s = quiet_s;
+    while (left_s > 0) {
         fbw_sleep_s(left_s);
+        left_s = fmin(last_answer_s(table) + quiet_s, deadline_s) - fbw_now_s();
+    }
 }

@@ -24,14 +24,13 @@ static void prebuild(struct fbw_snapshot *snapshot, const char *store)
 }
 
 struct fbw_snapshot *fbw_snapshot_load(const char *store, const char *run,
-                                       struct fbw_policy_version *version)
+                                       struct fbw_policy_version *policy)
 {
-    struct fbw_snapshot *snapshot = fbw_snapshot_create(version);
-    const struct fbw_policy *policy = version->policy;
+    struct fbw_snapshot *snapshot = fbw_snapshot_create(policy);
     struct fbw_view *view = NULL;
     struct fbw_error err;
-    if ((run ? fbw_view_run(store, run, policy, time(NULL), &view, &err)
-             : fbw_view_fleet(store, policy, time(NULL), &view, &err)) < 0)
+    if ((run ? fbw_view_run(store, run, policy->policy, time(NULL), &view, &err)
+             : fbw_view_fleet(store, policy->policy, time(NULL), &view, &err)) < 0)
         snapshot->failure = fbw_reply_error(MHD_HTTP_INTERNAL_SERVER_ERROR, err.text);
     else
         snapshot->view = view;
