@@ -29,6 +29,8 @@ test_needs=(
     'program slurmd|slurmd|slurm-slurmd'
     'program sbatch|slurm-client|slurm'
     'program munged|munge|munge'
+    'program sshd|openssh-server|openssh-server'
+    'program ssh|openssh-client|openssh-clients'
     'program ip|iproute2|iproute'
     'program pgrep|procps|procps-ng'
     'program curl|curl|curl'

@@ -84,6 +84,12 @@ const struct fbw_option fbw_option_fail_safe = {
     .help = "Answer for this check alone, even with a bad policy or store, as an epilog must",
 };
 
+const struct fbw_option fbw_option_node_name = {
+    .name = "node-name",
+    .value = "NAME",
+    .help = "Record this node under that name, as a container with a host name of its own must",
+};
+
 static int read_simulation(const char *text, struct fbw_run_request *request, struct fbw_error *err)
 {
     size_t length = strcspn(text, "xX");
@@ -207,7 +213,7 @@ int fbw_run_request_from_args(const struct fbw_args *args, const struct fbw_opti
                               struct fbw_run_request *request, struct fbw_error *err)
 {
     *request = (struct fbw_run_request){.retest = !fbw_arg_given(args, &fbw_option_no_retest)};
-    if (fbw_site_init(&request->site, err) < 0)
+    if (fbw_site_init(&request->site, fbw_arg(args, &fbw_option_node_name), err) < 0)
         return FBW_EXIT_INPUT;
     const char *simulation = fbw_arg(args, &fbw_option_simulate);
     int suite_from_quick = 0;

@@ -1,5 +1,6 @@
 #include "common/hostlist.h"
 
+#include <arpa/inet.h>
 #include <ctype.h>
 #include <jansson.h>
 #include <stdlib.h>
@@ -16,6 +17,26 @@ bool fbw_host_is_safe(const char *host)
     size_t length =
         strspn(host, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._-");
     return length > 0 && length <= FBW_HOST_NAME_MAX && !host[length] && !strchr(".-", *host);
+}
+
+bool fbw_host_is_address(const char *host)
+{
+    struct in_addr address;
+    return inet_pton(AF_INET, host, &address) == 1;
+}
+
+char *fbw_host_short_name(const char *host)
+{
+    return fbw_format("%.*s", (int)strcspn(host, fbw_host_is_address(host) ? "" : "."), host);
+}
+
+bool fbw_same_host(const char *a, const char *b)
+{
+    bool a_is_longer = strlen(a) > strlen(b);
+    char *shortened = fbw_host_short_name(a_is_longer ? a : b);
+    bool is_same = strcmp(a, b) == 0 || strcmp(shortened, a_is_longer ? b : a) == 0;
+    free(shortened);
+    return is_same;
 }
 
 int fbw_compare_hosts(const char *a, const char *b)

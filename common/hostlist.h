@@ -11,6 +11,14 @@ enum { FBW_HOST_NAME_MAX = 200, FBW_HOSTS_MAX = 100000 };
  * check this before a name reaches a path or a command. */
 bool fbw_host_is_safe(const char *host);
 
+bool fbw_host_is_address(const char *host); /* IPv4, such as 10.0.0.1. */
+
+/* The name up to its first dot, or a whole address. For the caller. */
+char *fbw_host_short_name(const char *host);
+
+/* Whether they are the same name, or one is the other without its domain. */
+bool fbw_same_host(const char *a, const char *b);
+
 /* Appends the hosts of a list, in order and each once. Commas or white space separate entries. */
 int fbw_hostlist_expand(const char *text, struct fbw_strings *hosts, struct fbw_error *err);
 

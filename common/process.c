@@ -66,7 +66,10 @@ static _Noreturn void become(const struct fbw_spawn *spawn, const struct channel
     sigemptyset(&none);
     sigprocmask(SIG_SETMASK, &none, NULL);
     signal(SIGPIPE, SIG_DFL);
-    setpgid(0, 0);
+    if (spawn->no_terminal)
+        setsid();
+    else
+        setpgid(0, 0);
     signal(SIGTTOU, SIG_IGN); /* The new group is in a terminal's background. */
     prctl(PR_SET_PDEATHSIG, spawn->orphan_signal ? spawn->orphan_signal : SIGKILL);
     int errors_fd = spawn->capture_errors ? STDOUT_FILENO : spawn->errors_fd;

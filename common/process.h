@@ -12,6 +12,7 @@ struct fbw_spawn {
         *environment;    /* Changes to ours, ended by NULL: "NAME=value", or "NAME" to unset. */
     bool with_input;     /* Else the child reads /dev/null. */
     bool capture_errors; /* Standard error joins the output; else it is ours. */
+    bool no_terminal;    /* It cannot open /dev/tty, so a prompt fails and does not hang. */
     int errors_fd;       /* If positive, standard error goes there instead. */
     int orphan_signal;   /* Sent to the child if we die; 0 means SIGKILL. */
 };

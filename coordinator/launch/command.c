@@ -113,9 +113,17 @@ static int add_hostfile(const struct fbw_launch_spec *spec, struct fbw_command_l
                         struct fbw_error *err)
 {
     command->hostfile_fd = memfd_create("hosts", MFD_CLOEXEC);
-    for (size_t i = 0; i < spec->host_count; i++)
-        if (dprintf(command->hostfile_fd, "%s\n", spec->hosts[i]->name) < 0)
+    bool has_domain = false;
+    for (size_t i = 0; i < spec->host_count; i++) {
+        const struct fbw_host *host = spec->hosts[i];
+        const char *address = host->address ? host->address : host->name;
+        has_domain |= !host->is_own && strchr(address, '.') != NULL;
+        if (dprintf(command->hostfile_fd, "%s\n", address) < 0)
             return fbw_fail(err, "cannot list the hosts for mpirun: %s", strerror(errno));
+    }
+    if (has_domain) /* Else mpirun drops it. */
+        ADD(&command->environment, "OMPI_MCA_orte_keep_fqdn_hostnames=1",
+            "PRTE_MCA_prte_keep_fqdn_hostnames=1");
     fbw_strings_add(&command->argv, "--hostfile");
     fbw_strings_take(&command->argv, fbw_format("/proc/%d/fd/%d", getpid(), command->hostfile_fd));
     return 0;
@@ -165,9 +173,6 @@ static int add_mpirun(const struct fbw_launch_spec *spec, struct fbw_command_lin
         return 0;
     }
     export_own_variables(&command->argv);
-    if (strchr(spec->hosts[0]->name, '.')) /* Else it drops the domain. */
-        ADD(&command->environment, "OMPI_MCA_orte_keep_fqdn_hostnames=1",
-            "PRTE_MCA_prte_keep_fqdn_hostnames=1");
     /* Outside Slurm an agent takes its name from its rank, so ranks must follow the file. */
     ADD(&command->argv, "--map-by", site->reach == FBW_REACH_SSH ? "seq" : "node");
     return add_hostfile(spec, command, err);

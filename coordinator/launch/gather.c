@@ -109,11 +109,10 @@ static void relaunch(struct search *search, const struct fbw_launch *launch)
 
 static void remember_witnesses(struct search *search, const struct fbw_launch *launch)
 {
-    const struct fbw_site *site = search->gather->site;
     for (size_t i = 0; i < launch->spec.host_count; i++) {
         const struct fbw_host *host = launch->spec.hosts[i];
         /* mpirun reaches its own host without ssh, so that proves nothing. */
-        if (site->reach == FBW_REACH_SSH && fbw_same_text(host->name, site->own_host))
+        if (host->is_own)
             continue;
         if (launch->stages[i] == FBW_STAGE_FINISHED)
             fbw_host_group_add(&search->finished, host);
@@ -168,8 +167,11 @@ static int replace_launcher(struct search *search, const struct fbw_launch *laun
 {
     struct fbw_site *site = search->gather->site;
     char *failure = fbw_launch_failure(launch);
+    char *of_ssh = fbw_launch_ssh_failure(launch);
     int status = 0;
-    if (site->may_use_mpirun) {
+    if (of_ssh) {
+        status = fbw_fail(err, "%s; nothing was measured", of_ssh);
+    } else if (site->may_use_mpirun) {
         note(search, fbw_format("using mpirun, since %s", failure));
         site->launcher = FBW_LAUNCHER_MPIRUN;
         site->may_use_mpirun = false;
@@ -181,6 +183,7 @@ static int replace_launcher(struct search *search, const struct fbw_launch *laun
                           "agent's Open MPI with --mpirun (%s)",
                           failure);
     }
+    free(of_ssh);
     free(failure);
     return status;
 }
@@ -234,10 +237,10 @@ static int try_suspects(struct search *search, struct fbw_error *err)
     struct fbw_host_group witnesses = search->finished.count ? search->finished : search->started;
     if (probe(search, witnesses, true, &launcher_works, err) < 0)
         return -1;
-    const char *context = launcher_works ? "" : "the launcher reaches no other host either: ";
+    const char *context = launcher_works ? "" : "; the launcher reaches no other host either";
     for (size_t i = 0; i < search->suspect_count; i++) {
         const struct suspect *suspect = &search->suspects[i];
-        char *reason = fbw_format("%s%s", context, suspect->failure);
+        char *reason = fbw_format("%s%s", suspect->failure, context);
         if (report_loss(search, suspect->host, launcher_works, reason, err) < 0)
             return -1;
     }

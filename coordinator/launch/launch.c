@@ -13,8 +13,9 @@
 #include "common/hostlist.h"
 #include "common/memory.h"
 #include "coordinator/launch/slurm.h"
+#include "coordinator/launch/ssh.h"
 
-enum { COMPLAINT_BYTES = 240, ERRORS_READ_BYTES = 4096 };
+enum { COMPLAINT_BYTES = 240, ERRORS_READ_BYTES = 16 << 10 };
 static const double leave_grace_s = 5;
 static const double stop_grace_s = 2;
 
@@ -31,6 +32,7 @@ static int spawn(struct fbw_launch *launch, struct fbw_error *err)
         return -1;
     struct fbw_spawn spawn = {.argv = launch->command.argv.items,
                               .environment = launch->command.environment.items,
+                              .no_terminal = launch->spec.site->reach == FBW_REACH_SSH,
                               .errors_fd = launch->errors_fd,
                               .orphan_signal = SIGTERM};
     return fbw_child_start(&launch->child, &spawn, err);
@@ -173,19 +175,30 @@ static char *after_preamble(char *errors)
     return errors;
 }
 
-/* The start of the launcher's standard error on one line, without Open MPI's rules of dashes. */
+struct errors {
+    char text[ERRORS_READ_BYTES];
+};
+
+/* The start of the launcher's standard error. */
+static struct errors read_errors(const struct fbw_launch *launch)
+{
+    struct errors errors = {""};
+    if (pread(launch->errors_fd, errors.text, sizeof errors.text - 1, 0) < 0)
+        errors.text[0] = '\0';
+    return errors;
+}
+
+/* The same on one line, without Open MPI's rules of dashes. */
 static char *complaint(const struct fbw_launch *launch)
 {
-    char errors[ERRORS_READ_BYTES] = "";
-    if (pread(launch->errors_fd, errors, sizeof errors - 1, 0) <= 0)
-        return fbw_strdup("");
-    fbw_blank_controls(errors);
+    struct errors errors = read_errors(launch);
+    fbw_blank_controls(errors.text);
     struct fbw_string_stream stream;
     FILE *out = fbw_string_begin(&stream);
 
     char *rest;
     const char *gap = ": ";
-    for (char *word = strtok_r(after_preamble(errors), " ", &rest);
+    for (char *word = strtok_r(after_preamble(errors.text), " ", &rest);
          word && ftell(out) < COMPLAINT_BYTES; word = strtok_r(NULL, " ", &rest))
         if (!fbw_starts_with(word, "---")) {
             fprintf(out, "%s%s", gap, word);
@@ -194,8 +207,22 @@ static char *complaint(const struct fbw_launch *launch)
     return fbw_string_end(&stream);
 }
 
+char *fbw_launch_ssh_failure(const struct fbw_launch *launch)
+{
+    if (launch->spec.site->reach != FBW_REACH_SSH || launch->started > 0)
+        return NULL;
+    char *failure = fbw_ssh_failure(read_errors(launch).text);
+    if (failure || !launch->timed_out)
+        return failure;
+    return fbw_format("ssh gave no answer in %d s, or mpirun's daemon could not call back",
+                      launch->spec.patience_s);
+}
+
 char *fbw_launch_failure(const struct fbw_launch *launch)
 {
+    char *of_ssh = fbw_launch_ssh_failure(launch);
+    if (of_ssh)
+        return of_ssh;
     const char *launcher = launch->command.launcher;
     if (launch->singletons)
         return fbw_format("%s gave each agent an MPI world of its own", launcher);
@@ -223,8 +250,9 @@ static bool was_told_to_end(const struct fbw_launch *launch)
 
 bool fbw_launch_was_our_fault(const struct fbw_launch *launch)
 {
-    /* In the words of Slurm, of Open MPI, of a shell that lacks its daemon, and of the loader. */
+    /* In the words of Slurm, Open MPI, a shell that lacks its daemon, and the loader. */
     static const char *const signs[] = {"execve():", "could not access", "not found",
+                                        "not in your allocation",
                                         "error while loading shared libraries"};
     char *words = complaint(launch);
     /* Slurm names nodes when it refuses a step because one has gone down. */
@@ -232,6 +260,7 @@ bool fbw_launch_was_our_fault(const struct fbw_launch *launch)
     for (size_t i = 0; i < FBW_COUNT(signs); i++)
         is_ours |= strstr(words, signs[i]) != NULL;
     free(words);
+    is_ours |= fbw_ssh_failure_is_ours(read_errors(launch).text);
     return (is_ours && launch->started == 0) || was_told_to_end(launch);
 }
 

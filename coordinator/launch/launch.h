@@ -49,8 +49,11 @@ void fbw_launch_stop(struct fbw_launch *launch, double grace_s);
 /* How a launch that is over went wrong, with the launcher's own complaint. For the caller. */
 char *fbw_launch_failure(const struct fbw_launch *launch);
 
+/* The same if the cause is that ssh got to no shell on some host; else NULL. */
+char *fbw_launch_ssh_failure(const struct fbw_launch *launch);
+
 /* Whether it failed for a reason that says nothing of its nodes: the agent or one of its libraries
- * was absent, Slurm would not take our request, or the agent was told to end. */
+ * was absent, Slurm or sshd turned us away, or the agent was told to end. */
 bool fbw_launch_was_our_fault(const struct fbw_launch *launch);
 
 void fbw_launch_destroy(struct fbw_launch *launch);

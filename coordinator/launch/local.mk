@@ -7,6 +7,8 @@ libcoordinator_a_SOURCES += \
 	coordinator/launch/gather.h \
 	coordinator/launch/groups.c \
 	coordinator/launch/groups.h \
+	coordinator/launch/hostfile.c \
+	coordinator/launch/hostfile.h \
 	coordinator/launch/intake.c \
 	coordinator/launch/intake.h \
 	coordinator/launch/launch.c \
@@ -23,6 +25,8 @@ libcoordinator_a_SOURCES += \
 	coordinator/launch/site.h \
 	coordinator/launch/slurm.c \
 	coordinator/launch/slurm.h \
+	coordinator/launch/ssh.c \
+	coordinator/launch/ssh.h \
 	coordinator/launch/strays.c \
 	coordinator/launch/strays.h \
 	coordinator/launch/survey.c \
@@ -48,12 +52,14 @@ E2E_TESTS += \
 	tests/e2e/test_survive_nodes.py \
 	tests/e2e/test_survive_starts.py \
 	tests/e2e/test_launchers.py \
+	tests/e2e/test_hostfile.py \
+	tests/e2e/test_without_slurm.py \
 	tests/e2e/test_run_interrupted.py \
 	tests/e2e/test_run.py \
 	tests/e2e/test_check.py
-EXTRA_DIST += tests/e2e/launching.py
+EXTRA_DIST += tests/e2e/launching.py tests/e2e/sshd.py
 BENCHMARKS += tests/bench/scale.py
-dist_doc_DATA += docs/running.md
+dist_doc_DATA += docs/running.md docs/without-slurm.md
 
 if HAVE_MPI
 EXTRA_PROGRAMS += tests/bench/bare_mpi

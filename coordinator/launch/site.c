@@ -1,11 +1,15 @@
 #include "coordinator/launch/site.h"
 
+#include <ctype.h>
+#include <ifaddrs.h>
+#include <netdb.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/utsname.h>
 
 #include "common/hostlist.h"
 #include "common/memory.h"
+#include "coordinator/launch/hostfile.h"
 
 static int compare_hosts(const void *a, const void *b)
 {
@@ -21,8 +25,10 @@ struct fbw_host *fbw_site_host(const struct fbw_site *site, const char *name)
 
 static void clear_hosts(struct fbw_site *site)
 {
-    for (size_t i = 0; i < site->host_count; i++)
+    for (size_t i = 0; i < site->host_count; i++) {
         free(site->hosts[i].name);
+        free(site->hosts[i].address);
+    }
     free(site->hosts);
 }
 
@@ -36,14 +42,15 @@ void fbw_site_set_hosts(struct fbw_site *site, const struct fbw_strings *names)
     fbw_sort(site->hosts, site->host_count, sizeof *site->hosts, compare_hosts);
 }
 
-int fbw_site_init(struct fbw_site *site, struct fbw_error *err)
+int fbw_site_init(struct fbw_site *site, const char *name, struct fbw_error *err)
 {
     struct utsname machine;
     uname(&machine);
     machine.nodename[strcspn(machine.nodename, ".")] = '\0';
     const char *slurms = getenv("SLURMD_NODENAME");
-    *site =
-        (struct fbw_site){.own_host = fbw_strdup(slurms && *slurms ? slurms : machine.nodename)};
+    if (!name)
+        name = slurms && *slurms ? slurms : machine.nodename;
+    *site = (struct fbw_site){.own_host = fbw_strdup(name)};
     if (!fbw_host_is_safe(site->own_host))
         return fbw_fail(err, "this machine's name, '%.60s', is not a valid host name",
                         site->own_host);
@@ -81,6 +88,97 @@ static int enter_job(struct fbw_site *site, const char *job, const char *node_li
     return status;
 }
 
+static void set_named_hosts(struct fbw_site *site, const struct fbw_strings *names)
+{
+    bool names_own_host = false;
+    for (size_t i = 0; i < names->count; i++)
+        names_own_host |= fbw_same_host(names->items[i], site->own_host);
+    struct fbw_strings proper = {0};
+    for (size_t i = 0; i < names->count; i++) {
+        bool is_alias = strcmp(names->items[i], "localhost") == 0;
+        if (!is_alias || !names_own_host)
+            fbw_strings_add(&proper, is_alias ? site->own_host : names->items[i]);
+    }
+    fbw_site_set_hosts(site, &proper);
+    fbw_strings_clear(&proper);
+}
+
+/* PBS and LSF may list full names. A node is recorded by its short one, as `check` records it,
+ * unless two of the job's hosts share that. */
+static void shorten_names(struct fbw_site *site)
+{
+    FBW_EACH (host, site->hosts, site->host_count) {
+        host->address = host->name;
+        host->name = fbw_host_short_name(host->address);
+    }
+    fbw_sort(site->hosts, site->host_count, sizeof *site->hosts, compare_hosts);
+    bool has_clash = false;
+    for (size_t i = 1; i < site->host_count; i++)
+        has_clash |= compare_hosts(&site->hosts[i - 1], &site->hosts[i]) == 0;
+    for (size_t i = 0; has_clash && i < site->host_count; i++)
+        fbw_set_text(&site->hosts[i].name, site->hosts[i].address);
+    fbw_sort(site->hosts, site->host_count, sizeof *site->hosts, compare_hosts);
+}
+
+static int set_hosts_of_other_job(struct fbw_site *site, struct fbw_error *err)
+{
+    struct fbw_strings listed = {0};
+    int status = fbw_hostfile_of_job(&listed, err);
+    if (status == 0 && listed.count > 0) {
+        set_named_hosts(site, &listed);
+        shorten_names(site);
+    }
+    fbw_strings_clear(&listed);
+    return status;
+}
+
+static bool resolves_to(const char *name, const struct ifaddrs *interfaces)
+{
+    struct addrinfo *found;
+    if (getaddrinfo(name, NULL, &(struct addrinfo){.ai_family = AF_INET}, &found) != 0)
+        return false;
+    in_addr_t address = ((const struct sockaddr_in *)found->ai_addr)->sin_addr.s_addr;
+    freeaddrinfo(found);
+    if (ntohl(address) >> IN_CLASSA_NSHIFT == IN_LOOPBACKNET) /* Debian's 127.0.1.1. */
+        return true;
+    for (const struct ifaddrs *at = interfaces; at; at = at->ifa_next)
+        if (at->ifa_addr && at->ifa_addr->sa_family == AF_INET &&
+            ((const struct sockaddr_in *)at->ifa_addr)->sin_addr.s_addr == address)
+            return true;
+    return false;
+}
+
+/* A list may have this machine as n1.example.org, n1-ib or an address. No other name is looked up,
+ * so that a long list costs no time. */
+static struct fbw_host *find_own_host(const struct fbw_site *site)
+{
+    struct fbw_host *own = fbw_site_host(site, site->own_host);
+    struct ifaddrs *interfaces = NULL;
+    getifaddrs(&interfaces);
+    FBW_EACH (host, site->hosts, site->host_count) {
+        const char *part = strstr(host->name, site->own_host);
+        bool may_be = part ? !isdigit((unsigned char)part[strlen(site->own_host)])
+                           : fbw_host_is_address(host->name);
+        if (!own && may_be && resolves_to(host->name, interfaces))
+            own = host;
+    }
+    freeifaddrs(interfaces);
+    return own;
+}
+
+static void reach_over_ssh(struct fbw_site *site)
+{
+    site->reach = FBW_REACH_SSH;
+    struct fbw_host *own = find_own_host(site);
+    if (!own)
+        return;
+    /* mpirun places a rank on its own host only under the name that the kernel has for it. */
+    struct utsname machine;
+    uname(&machine);
+    own->is_own = true;
+    fbw_set_text(&own->address, machine.nodename);
+}
+
 int fbw_site_set_real_hosts(struct fbw_site *site, const struct fbw_strings *names,
                             struct fbw_error *err)
 {
@@ -89,17 +187,12 @@ int fbw_site_set_real_hosts(struct fbw_site *site, const struct fbw_strings *nam
     if (job && *job && node_list && *node_list)
         return enter_job(site, job, node_list, names, err);
 
-    struct fbw_strings proper = {0};
-    for (size_t i = 0; i < names->count; i++) {
-        bool is_alias = strcmp(names->items[i], "localhost") == 0;
-        if (!is_alias || !fbw_strings_contain(names, site->own_host))
-            fbw_strings_add(&proper, is_alias ? site->own_host : names->items[i]);
-    }
-    if (proper.count > 0)
-        fbw_site_set_hosts(site, &proper);
-    fbw_strings_clear(&proper);
+    if (names->count > 0)
+        set_named_hosts(site, names);
+    else if (set_hosts_of_other_job(site, err) < 0)
+        return -1;
     if (site->host_count > 1 || !fbw_site_host(site, site->own_host))
-        site->reach = FBW_REACH_SSH;
+        reach_over_ssh(site);
     return 0;
 }
 

@@ -20,8 +20,10 @@ enum fbw_reach {
 
 struct fbw_host {
     char *name;
-    int gpus;  /* How many it should have; -1 if unknown. */
-    bool down; /* Slurm has taken it out of the job. */
+    char *address; /* What mpirun reaches it by, where that is not its name; or NULL. */
+    int gpus;      /* How many it should have; -1 if unknown. */
+    bool is_own;   /* Among hosts that are reached over ssh: this machine, under whatever name. */
+    bool down;     /* Slurm has taken it out of the job. */
 };
 
 /* It owns what it points to. */
@@ -42,15 +44,15 @@ struct fbw_site {
     char *agent, *mpirun;
 };
 
-/* Starts a site of this machine alone, named as Slurm would name it. */
-int fbw_site_init(struct fbw_site *site, struct fbw_error *err);
+/* Starts a site of this machine alone, under that name, or for NULL as Slurm would name it. */
+int fbw_site_init(struct fbw_site *site, const char *name, struct fbw_error *err);
 
 /* Replaces the hosts. */
 void fbw_site_set_hosts(struct fbw_site *site, const struct fbw_strings *names);
 void fbw_site_set_simulated_hosts(struct fbw_site *site, size_t count);
 
-/* Replaces the hosts by real ones: the named, or without names those of the Slurm job around us,
- * if there is one. Fails on a name outside that job. */
+/* Replaces the hosts by real ones: the named, or without names those of the Slurm, PBS or LSF job
+ * around us, if there is one. Fails on a name outside a Slurm job. */
 int fbw_site_set_real_hosts(struct fbw_site *site, const struct fbw_strings *names,
                             struct fbw_error *err);
 

@@ -14,6 +14,7 @@ from pathlib import Path
 from programs import require, wait_for
 
 HEAD = "head"
+DOMAIN = "cluster.test"
 GPUS = {"n1": 4, "n2": 4, "n3": 2, "n4": 4}
 TOOLS = ("slurmctld", "slurmd", "sbatch", "munged", "ip", "unshare", "nsenter")
 PATH = os.environ["PATH"] + ":/usr/sbin:/sbin"
@@ -202,7 +203,8 @@ class Cluster:
             (self.state / f"tmp-{node}").mkdir()
         for i in range(max(self.gpus.values())):
             os.mknod(self.state / f"nvidia{i}", 0o20666, os.stat("/dev/null").st_rdev)
-        names = [f"{address} {host}" for host, address in self.addresses.items()]
+        names = [f"{address} {host} {host}.{DOMAIN} {host}-ib"
+                 for host, address in self.addresses.items()]
         mounts = [str(source).format(state=self.state).replace(" ", r"\040") + f" {target} none bind"
                   for target, source in self._mounts.items()]
         for name, text in (("slurm.conf", lines), ("gres.conf", resources), ("fstab", mounts),

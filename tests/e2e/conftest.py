@@ -6,6 +6,7 @@ import pytest
 from cluster import Cluster
 
 AUTOMAKE_SKIP = 77
+SCHEDULERS = ("SLURM_", "SBATCH_", "PBS_", "LSB_")
 
 
 @pytest.fixture(autouse=True)
@@ -35,7 +36,7 @@ def fresh_cluster():
 
 def pytest_configure():
     for name in list(os.environ):
-        if name in ("FLEETBW_STORE", "FLEETBW_POLICY") or name.startswith(("SLURM_", "SBATCH_")):
+        if name in ("FLEETBW_STORE", "FLEETBW_POLICY") or name.startswith(SCHEDULERS):
             del os.environ[name]
     os.environ["FLEETBW_CONFIG"] = os.devnull
 

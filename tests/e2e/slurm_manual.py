@@ -32,7 +32,7 @@ STAND_INS = {
 # The pages give no --simulate, so the worker's first line is changed to ask for the simulator.
 WORKER = """
 IFS= read -r first
-faults=$(grep "^.$(hostname):" {faults} | paste -sd,)
+faults=$(grep "^.${{NODE:-$(hostname)}}:" {faults} | paste -sd,)
 {{ printf '%s\\n' "$first" | sed -e 's/"simulated_gpus":0/"simulated_gpus":4/' \\
       -e 's/"faults":\\[/&'"$faults"/; exec cat; }} | {worker}
 """
