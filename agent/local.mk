@@ -65,6 +65,8 @@ libworker_a_SOURCES = \
 	agent/sim/server.c \
 	agent/sim/server.h \
 	agent/sim/simulator.c \
+	agent/sim/sustained.c \
+	agent/sim/sustained.h \
 	agent/worker/backend.h
 nodist_libworker_a_SOURCES = agent/sim/records.c
 CLEANFILES += agent/sim/records.c

@@ -15,6 +15,7 @@
 #include "common/hostlist.h"
 #include "common/memory.h"
 #include "common/message.h"
+#include "common/planted.h"
 #include "config.h"
 
 /* How often an agent reports at most, and how often all of a large fleet do together. */
@@ -162,11 +163,10 @@ static char *measure(struct agent *agent)
 
 static bool is_simulated_dead(const struct agent *agent)
 {
-    for (size_t i = 0; i < agent->plan.fault_count; i++)
-        if (fbw_same_text(agent->plan.faults[i].host, agent->host) &&
-            agent->plan.faults[i].kind == FBW_FAULT_NODE_SILENT)
-            return agent->measures;
-    return false;
+    struct fbw_plan own = fbw_planted_on_host(&agent->plan, agent->host);
+    bool is_dead = agent->measures && fbw_is_planted(&own, FBW_FAULT_NODE_SILENT, FBW_ANY_GPU);
+    free(own.faults);
+    return is_dead;
 }
 
 static int serve(struct agent *agent)

@@ -7,6 +7,7 @@
 #include "common/clock.h"
 #include "common/file.h"
 #include "common/memory.h"
+#include "common/planted.h"
 
 static const double tick_s = 0.04;
 static const double reap_tick_s = 0.001;
@@ -52,14 +53,10 @@ struct fbw_worker *fbw_worker_pool_spawn(struct fbw_worker_pool *pool, const int
                                          size_t count, fbw_reply_handler *handler, void *context)
 {
     /* It borrows from the plan, less the parts that grow with the fleet. */
-    const struct fbw_plan *whole = pool->task->plan;
-    struct fbw_assignment assignment = {.plan = *whole, .host = pool->record->host};
+    struct fbw_assignment assignment = {
+        .plan = fbw_planted_on_host(pool->task->plan, pool->record->host),
+        .host = pool->record->host};
     assignment.plan.gpus = (struct fbw_strings){0};
-    assignment.plan.faults = NULL;
-    assignment.plan.fault_count = 0;
-    for (size_t i = 0; i < whole->fault_count; i++)
-        if (fbw_same_text(whole->faults[i].host, assignment.host))
-            *FBW_APPEND(assignment.plan.faults, assignment.plan.fault_count) = whole->faults[i];
     for (size_t i = 0; i < count; i++) {
         assignment.indices[i] = indices[i];
         fbw_strings_add(&assignment.uuids, fbw_node_gpu(pool->record, indices[i])->uuid);

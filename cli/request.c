@@ -75,7 +75,7 @@ const struct fbw_option fbw_option_simulate = {
 
 const struct fbw_option fbw_option_fault = {
     .name = "fault",
-    .value = "HOST[:GPU]=NAME",
+    .value = "HOST[:GPU]=NAME[@PASS]",
     .help = "Plant a simulated fault: a finding code, crash or hang; may be repeated",
 };
 

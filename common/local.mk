@@ -30,8 +30,12 @@ libcommon_a_SOURCES += \
 	common/lines.h \
 	common/memory.c \
 	common/memory.h \
+	common/noise.c \
+	common/noise.h \
 	common/plan.c \
 	common/plan.h \
+	common/planted.c \
+	common/planted.h \
 	common/port.c \
 	common/port.h \
 	common/port_json.c \

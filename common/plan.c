@@ -1,6 +1,7 @@
 #include "common/plan.h"
 
 #include <fnmatch.h>
+#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -109,24 +110,41 @@ int fbw_plan_add_fault(struct fbw_plan *plan, const char *text, struct fbw_error
     }
     if (host_length == 0 || *rest != '=' || !rest[1])
         return fbw_fail(err, "'%.60s' is not HOST[:GPU]=NAME, such as sim2:3=pcie_width", text);
+    const char *at = strchrnul(rest, '@');
+    long pass = 0;
+    if (*at && fbw_parse_integer(at + 1, 1, INT_MAX, &pass, err) < 0)
+        return fbw_fail(err, "'%.60s' needs the number of a pass after the @, from 1 on", text);
     int kind;
-    if (fbw_choose("the fault", rest + 1, fbw_fault_names, FBW_FAULT_COUNT, &kind, err) < 0)
+    char *name = fbw_format("%.*s", (int)(at - rest - 1), rest + 1);
+    int status = fbw_choose("the fault", name, fbw_fault_names, FBW_FAULT_COUNT, &kind, err);
+    free(name);
+    if (status < 0)
         return -1;
     *FBW_APPEND(plan->faults, plan->fault_count) = (struct fbw_fault){
         .host = fbw_format("%.*s", (int)host_length, text),
         .gpu = (int)gpu,
+        .pass = (int)pass,
         .kind = kind,
         .name = fbw_fault_names[kind],
     };
     return 0;
 }
 
+static char *describe_fault(const struct fbw_fault *fault)
+{
+    char gpu[16] = "", pass[16] = "";
+    if (fault->gpu >= 0)
+        snprintf(gpu, sizeof gpu, ":%d", fault->gpu);
+    if (fault->pass > 0)
+        snprintf(pass, sizeof pass, "@%d", fault->pass);
+    return fbw_format("%s%s=%s%s", fault->host, gpu, fault->name, pass);
+}
+
 json_t *fbw_plan_to_json(const struct fbw_plan *plan)
 {
     struct fbw_strings faults = {0};
-    FBW_EACH (f, plan->faults, plan->fault_count)
-        fbw_strings_take(&faults, f->gpu < 0 ? fbw_format("%s=%s", f->host, f->name)
-                                             : fbw_format("%s:%d=%s", f->host, f->gpu, f->name));
+    FBW_EACH (fault, plan->faults, plan->fault_count)
+        fbw_strings_take(&faults, describe_fault(fault));
     json_t *object = json_object();
     fbw_json_put(object, "suite", json_string(fbw_suite_names[plan->suite]));
     fbw_json_put(object, "tests", fbw_json_strings(&plan->tests));
@@ -138,6 +156,8 @@ json_t *fbw_plan_to_json(const struct fbw_plan *plan)
     fbw_json_put(object, "load_s", fbw_json_number(plan->load_s));
     fbw_json_put(object, "timeout_s", fbw_json_number(plan->timeout_s));
     fbw_json_put(object, "simulated_gpus", json_integer(plan->simulated_gpus));
+    if (plan->pass > 0)
+        fbw_json_put(object, "pass", json_integer(plan->pass));
     fbw_json_put(object, "faults", fbw_json_strings(&faults));
     fbw_strings_clear(&faults);
     return object;
@@ -155,6 +175,7 @@ int fbw_plan_from_json(const json_t *object, struct fbw_plan *plan, struct fbw_e
         fbw_json_get_bool(object, "power_steps", &plan->power_steps, err) < 0 ||
         fbw_json_get_number(object, "load_s", &plan->load_s, err) < 0 ||
         fbw_json_get_number(object, "timeout_s", &plan->timeout_s, err) < 0 ||
+        fbw_json_get_int(object, "pass", &plan->pass, err) < 0 ||
         fbw_json_get_int(object, "simulated_gpus", &plan->simulated_gpus, err) < 0)
         return -1;
     plan->suite = suite;

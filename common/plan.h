@@ -17,7 +17,8 @@ extern const char *const fbw_fault_names[FBW_FAULT_COUNT];
 /* A fault for the simulator to plant. */
 struct fbw_fault {
     char *host;
-    int gpu; /* Its index, or that of the port beside it; or -1 for all of the host's. */
+    int gpu;  /* Its index, or that of the port beside it; or -1 for all of the host's. */
+    int pass; /* The only one in which it shows, or 0 for all. */
     enum fbw_fault_kind kind;
     const char *name; /* That of its kind. */
 };
@@ -36,6 +37,7 @@ struct fbw_plan {
     double load_s;            /* Of the sustained load; 0 for FBW_USUAL_LOAD_S. */
     double timeout_s;         /* For one node, all told; 0 for fbw_plan_timeout_s's default. */
     int simulated_gpus;       /* GPUs a node; 0 measures real ones. */
+    int pass;                 /* Of a burn-in, from 1; otherwise 0. */
     struct fbw_fault *faults;
     size_t fault_count;
 };
@@ -57,7 +59,7 @@ double fbw_plan_expected_s(const struct fbw_plan *plan, int gpus);
 /* How long a node may take. An agent has its record ready by then, whatever its GPUs do. */
 double fbw_plan_timeout_s(const struct fbw_plan *plan);
 
-/* Take what a user typed: comma-separated globs, each matching a test; HOST[:GPU]=NAME. */
+/* Take what a user typed: comma-separated globs, each matching a test; HOST[:GPU]=NAME[@PASS]. */
 int fbw_plan_add_tests(struct fbw_plan *plan, const char *globs, struct fbw_error *err);
 int fbw_plan_add_fault(struct fbw_plan *plan, const char *text, struct fbw_error *err);
 

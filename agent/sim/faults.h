@@ -2,13 +2,8 @@
 #ifndef FBW_SIM_FAULTS_H
 #define FBW_SIM_FAULTS_H
 
-#include "common/plan.h"
+#include "common/planted.h"
 #include "common/record.h"
-
-enum { FBW_ANY_GPU = -1 };
-
-/* Whether the GPU of that index has the fault. The plan holds only this host's. */
-bool fbw_is_planted(const struct fbw_plan *plan, enum fbw_fault_kind kind, int index);
 
 /* Changes a GPU's facts, or with FBW_ANY_GPU the node's. */
 void fbw_plant_facts(const struct fbw_plan *plan, int index, struct fbw_facts *facts);
@@ -21,5 +16,8 @@ void fbw_plant_changes_by_load(const struct fbw_plan *plan, int index, struct fb
 
 /* The share of a healthy figure that the GPU's faults leave. */
 double fbw_planted_share(const struct fbw_plan *plan, int index, enum fbw_test test);
+
+/* Adds the wrong data and the slow parts that the GPU's faults leave in a result. */
+void fbw_plant_in_result(const struct fbw_plan *plan, int index, struct fbw_result *result);
 
 #endif

@@ -8,7 +8,7 @@
 #include "agent/sim/faults.h"
 #include "agent/xid.h"
 #include "common/asset.h"
-#include "common/file.h"
+#include "common/noise.h"
 #include "common/record_json.h"
 
 /* The record of a real card, and what a lone card in a virtual machine could not record. */
@@ -40,23 +40,6 @@ static struct fbw_node *load(const struct fbw_asset *asset)
     return node;
 }
 
-/* FNV-1a, and splitmix64's finish to spread neighbouring numbers. */
-static uint64_t hash(uint64_t seed, const char *text, uint64_t number)
-{
-    for (seed ^= 0xcbf29ce484222325u; *text; text++)
-        seed = (seed ^ (unsigned char)*text) * 0x100000001b3u;
-    seed += number * 0x9e3779b97f4a7c15u;
-    seed = (seed ^ (seed >> 30)) * 0xbf58476d1ce4e5b9u;
-    seed = (seed ^ (seed >> 27)) * 0x94d049bb133111ebu;
-    return seed ^ (seed >> 31);
-}
-
-/* Between -1 and 1, and most often near 0. */
-static double noise(uint64_t bits)
-{
-    return ((double)(bits >> 32) + (double)(bits & UINT32_MAX)) / UINT32_MAX - 1;
-}
-
 void fbw_server_build(struct fbw_server *server, const struct fbw_assignment *assignment)
 {
     struct fbw_node *recorded = load(&fbw_simulator_records[RECORDED]);
@@ -70,13 +53,11 @@ void fbw_server_build(struct fbw_server *server, const struct fbw_assignment *as
     fbw_node_merge_network(recorded, assumed);
     fbw_node_destroy(assumed);
 
-    char fresh[17];
-    const char *seed = getenv("FLEETBW_SIM_SEED");
-    fbw_random_hex(fresh, sizeof fresh - 1);
-    *server = (struct fbw_server){.plan = &assignment->plan,
-                                  .host = assignment->host,
-                                  .run_seed = hash(0, seed ? seed : fresh, 0),
-                                  .model = recorded};
+    *server = (struct fbw_server){
+        .plan = &assignment->plan,
+        .host = assignment->host,
+        .run_seed = fbw_noise_bits(fbw_noise_seed(), "pass", (uint64_t)assignment->plan.pass),
+        .model = recorded};
 }
 
 void fbw_server_clear(struct fbw_server *server)
@@ -89,7 +70,7 @@ void fbw_server_node_facts(const struct fbw_server *server, struct fbw_facts *fa
     fbw_facts_merge(facts, &server->model->facts);
     fbw_set_fact(facts, FBW_FACT_GPUS_EXPECTED, NAN);
     fbw_set_fact(facts, FBW_FACT_GPUS_ON_BUS, server->plan->simulated_gpus);
-    uint64_t seed = hash(0, server->host, UINT64_MAX);
+    uint64_t seed = fbw_noise_bits(0, server->host, UINT64_MAX);
     char *address = fbw_format("02:00:%02x:%02x:%02x:%02x", (uint8_t)seed, (uint8_t)(seed >> 8),
                                (uint8_t)(seed >> 16), (uint8_t)(seed >> 24));
     char *serial = fbw_format("SIM%07" PRIu64, seed % 10000000u);
@@ -102,8 +83,8 @@ void fbw_server_node_facts(const struct fbw_server *server, struct fbw_facts *fa
 
 static uint64_t card_seed(const struct fbw_server *server, int index)
 {
-    return hash(fbw_is_planted(server->plan, FBW_FAULT_CARD_SWAPPED, index), server->host,
-                (uint64_t)index);
+    return fbw_noise_bits(fbw_is_planted(server->plan, FBW_FAULT_CARD_SWAPPED, index), server->host,
+                          (uint64_t)index);
 }
 
 static char *bus_id(int index, enum slot slot)
@@ -118,7 +99,7 @@ char *fbw_server_bus_id(int index)
 
 static void identify(struct fbw_gpu *gpu, int index, uint64_t seed)
 {
-    uint64_t more = hash(seed, "uuid", 0);
+    uint64_t more = fbw_noise_bits(seed, "uuid", 0);
     gpu->uuid = fbw_format("GPU-%08x-%04x-%04x-%04x-%012" PRIx64, (unsigned)(seed >> 32),
                            (unsigned)(seed >> 16) & 0xffff, (unsigned)seed & 0xffff,
                            (unsigned)(more >> 48), more & 0xffffffffffffu);
@@ -147,7 +128,7 @@ void fbw_server_gpu(const struct fbw_server *server, int index, struct fbw_gpu *
     identify(gpu, index, seed);
 
     int socket = index / GPUS_A_SOCKET;
-    double warmth_c = round(6 * noise(hash(seed, "warmth", 0)));
+    double warmth_c = round(6 * fbw_noise_centred(fbw_noise_bits(seed, "warmth", 0)));
     fbw_set_fact(&gpu->facts, FBW_FACT_NUMA_NODE, socket);
     fbw_set_fact(&gpu->facts, FBW_FACT_MODULE_ID, index + 1);
     fbw_set_fact_text(&gpu->facts, FBW_FACT_PCIE_BOTTLENECK, gpu->pci_bus_id);
@@ -214,19 +195,21 @@ static double noisy_share(const struct fbw_server *server, const struct fbw_orde
     const struct fbw_test_info *test = &fbw_tests[order->test];
     if (!strstr(test->unit, "/s"))
         return 1; /* Only rates vary. */
-    uint64_t card = hash(card_seed(server, order->gpu), "phase", test->phase);
-    uint64_t reading = hash(card ^ server->run_seed, test->name, (uint64_t)order->id);
-    return 1 + card_spreads[test->phase] * (noise(card) + noise(reading) / 3);
+    uint64_t card = fbw_noise_bits(card_seed(server, order->gpu), "phase", test->phase);
+    uint64_t reading = fbw_noise_bits(card ^ server->run_seed, test->name, (uint64_t)order->id);
+    return 1 +
+           card_spreads[test->phase] * (fbw_noise_centred(card) + fbw_noise_centred(reading) / 3);
 }
 
-struct fbw_result fbw_server_result(const struct fbw_server *server, const struct fbw_order *order)
+struct fbw_result fbw_server_result(const struct fbw_server *server, const struct fbw_order *order,
+                                    double share)
 {
     const struct fbw_results *recorded = &server->model->gpus[0].results;
     const struct fbw_result *healthy = fbw_results_find(recorded, order->test);
     if (!healthy)
         return fbw_result_unknown(order->test);
 
-    double share = noisy_share(server, order);
+    share *= noisy_share(server, order);
     share *= order->verb == FBW_DO_PAIR ? pair_share(server, order)
                                         : fbw_planted_share(server->plan, order->gpu, order->test);
     struct fbw_result result = fbw_result_copy(healthy);
@@ -236,5 +219,6 @@ struct fbw_result fbw_server_result(const struct fbw_server *server, const struc
     result.max *= share;
     for (size_t i = 0; i < result.value_count; i++)
         result.values[i] *= share;
+    fbw_plant_in_result(server->plan, order->gpu, &result);
     return result;
 }

@@ -29,7 +29,8 @@ char *fbw_server_bus_id(int index);
 void fbw_server_gpu(const struct fbw_server *server, int index, struct fbw_gpu *gpu);
 void fbw_server_place(const struct fbw_server *server, int index, struct fbw_location *location);
 
-/* What the order's test reads; unknown if it was not recorded. */
-struct fbw_result fbw_server_result(const struct fbw_server *server, const struct fbw_order *order);
+/* That share of what the order's test reads; unknown if it was not recorded. */
+struct fbw_result fbw_server_result(const struct fbw_server *server, const struct fbw_order *order,
+                                    double share);
 
 #endif

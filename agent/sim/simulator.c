@@ -9,14 +9,14 @@
 
 #include "agent/sim/faults.h"
 #include "agent/sim/server.h"
+#include "agent/sim/sustained.h"
 #include "agent/worker/backend.h"
 #include "common/clock.h"
 #include "common/memory.h"
 
 enum { TESTS_BEFORE_FAILING = 2, WRONG_WORDS = 37 };
 enum { NVML_VERSION_MISMATCH = 18, CUDA_NOT_READY = 802, CUDA_DRIVER_MISMATCH = 803 };
-static const double warming_s = 45;
-static const double warming_c = 16;
+static const double hot_after_s = 60;
 
 static const enum fbw_fact read_under_load[] = {
     FBW_FACT_PCIE_GEN,          FBW_FACT_PCIE_WIDTH,
@@ -161,16 +161,30 @@ static bool survive(const struct simulator *sim, int index, struct fbw_reply *re
     return reply->gpu.status == FBW_STATUS_OK;
 }
 
-static void measure(const struct simulator *sim, const struct fbw_order *order,
+/* False, with the limit stated, if the test needs a library that the host lacks. */
+static bool has_library(const struct simulator *sim, const struct fbw_order *order,
+                        struct fbw_reply *reply)
+{
+    if (!fbw_tests[order->test].uses_cublas || !has(sim, FBW_FAULT_CUBLAS_MISSING, FBW_ANY_GPU))
+        return true;
+    fbw_set_fact_text(&reply->gpu.facts, FBW_FACT_TENSOR_LIMIT,
+                      "cuBLAS was not found; put the folder of libcublasLt.so in LD_LIBRARY_PATH");
+    return false;
+}
+
+static void measure(const struct simulator *sim, const struct fbw_order *order, double share,
                     struct fbw_reply *reply)
 {
     double began_s = fbw_now_s();
     if (sim->delay_s > 0)
         fbw_sleep_s(sim->delay_s);
-    struct fbw_result result = fbw_server_result(&sim->server, order);
+    struct fbw_result result = fbw_server_result(&sim->server, order, share);
     if (sim->tests_run == 1 && order->verb == FBW_DO_RUN &&
         has(sim, FBW_FAULT_DATA_CORRUPTION, order->gpu))
         result.mismatches = WRONG_WORDS;
+    if (order->test == FBW_SUSTAINED_BF16 && sim->loaded_s >= hot_after_s &&
+        has(sim, FBW_FAULT_ERRORS_WHEN_HOT, order->gpu))
+        result.mismatches = 1;
     fbw_results_put(&reply->gpu.results, result);
     if (sim->trace_fd >= 0)
         dprintf(sim->trace_fd, "%s %s %d %d %.6f %.6f\n", sim->server.host,
@@ -181,29 +195,47 @@ static void measure(const struct simulator *sim, const struct fbw_order *order,
 static void run(void *state, const struct fbw_order *order, struct fbw_reply *reply)
 {
     struct simulator *sim = state;
-    if (sim->tests_run++ < TESTS_BEFORE_FAILING || survive(sim, order->gpu, reply))
-        measure(sim, order, reply);
+    if ((sim->tests_run++ < TESTS_BEFORE_FAILING || survive(sim, order->gpu, reply)) &&
+        has_library(sim, order, reply))
+        measure(sim, order, 1, reply);
 }
 
 static void load(void *state, const struct fbw_order *order, struct fbw_reply *reply)
 {
+    const struct simulator *sim = state;
+    if (!survive(sim, order->gpu, reply))
+        return;
+    struct fbw_order copies = *order;
+    copies.test = FBW_SUSTAINED_BANDWIDTH;
+    measure(sim, &copies, 1, reply);
+    fbw_server_gpu(&sim->server, order->gpu, &reply->gpu);
+}
+
+static void sustain(void *state, const struct fbw_order *order, struct fbw_reply *reply)
+{
     struct simulator *sim = state;
     if (!survive(sim, order->gpu, reply))
         return;
-    struct fbw_order turn = *order;
-    turn.test = order->verb == FBW_DO_SUSTAIN ? order->test : FBW_SUSTAINED_BANDWIDTH;
-    measure(sim, &turn, reply);
-    if (turn.test == FBW_SUSTAINED_BF16) {
-        turn.test = FBW_SUSTAINED_POWER;
-        measure(sim, &turn, reply);
-    }
     fbw_server_gpu(&sim->server, order->gpu, &reply->gpu);
-
     sim->loaded_s += order->duration_s;
-    double cool_c = fbw_fact(&reply->gpu.facts, FBW_FACT_TEMPERATURE_C);
-    if (!fbw_throttled(&reply->gpu.facts, FBW_SW_THERMAL))
-        fbw_set_fact(&reply->gpu.facts, FBW_FACT_TEMPERATURE_C,
-                     round(cool_c - warming_c * expm1(-sim->loaded_s / warming_s)));
+    bool has_figure = has_library(sim, order, reply);
+    struct fbw_sustained_turn turn = {has_figure && order->test == FBW_SUSTAINED_BF16,
+                                      sim->loaded_s};
+    struct fbw_sustained_shares shares =
+        fbw_simulate_sustained(sim->server.plan, order->gpu, turn, &reply->gpu.facts);
+    if (has_figure)
+        measure(sim, order, shares.rate, reply);
+    if (turn.multiplies) {
+        struct fbw_order power = *order;
+        power.test = FBW_SUSTAINED_POWER;
+        measure(sim, &power, shares.power, reply);
+    }
+}
+
+static void step_power(void *state, const struct fbw_order *order, struct fbw_reply *reply)
+{
+    if (has(state, FBW_FAULT_WEAK_SUPPLY, order->gpu))
+        fbw_reply_fail(reply, FBW_STATUS_LOST, "the GPU has fallen off the bus");
 }
 
 /* A GPU's broken pair is the one from it to the next. */
@@ -216,7 +248,7 @@ static void run_pair(void *state, const struct fbw_order *order, struct fbw_repl
     if (is_next && has(sim, FBW_FAULT_PEER_FAILED, order->gpu))
         fbw_reply_fail(reply, FBW_STATUS_FAILED, "uncorrectable NVLink error detected");
     else
-        measure(sim, order, reply);
+        measure(sim, order, 1, reply);
 }
 
 static void connect_pair(void *state, const struct fbw_order *order, struct fbw_reply *reply)
@@ -242,7 +274,8 @@ const struct fbw_backend fbw_simulated_backend = {
             [FBW_DO_OPEN] = open_gpu,
             [FBW_DO_RUN] = run,
             [FBW_DO_LOAD] = load,
-            [FBW_DO_SUSTAIN] = load,
+            [FBW_DO_SUSTAIN] = sustain,
+            [FBW_DO_STEP_POWER] = step_power,
             [FBW_DO_RUN_NODE] = run,
             [FBW_DO_CONNECT] = connect_pair,
             [FBW_DO_PAIR] = run_pair,
