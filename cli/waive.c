@@ -28,6 +28,18 @@ static const struct fbw_option option_gpu = {
     .help = "Waive findings of this card, wherever it is",
 };
 
+static const struct fbw_option option_port = {
+    .name = "port",
+    .value = "NAME",
+    .help = "Waive findings of this network port, such as mlx5_1:1",
+};
+
+static const struct fbw_option option_switch = {
+    .name = "switch",
+    .value = "NAME",
+    .help = "Waive findings of this leaf switch",
+};
+
 static const struct fbw_option option_code = {
     .name = "code",
     .value = "CODE",
@@ -48,7 +60,7 @@ static const struct fbw_option option_expires = {
 
 static const struct fbw_option option_force = {
     .name = "force",
-    .help = "Add it even if the store has no such host or card",
+    .help = "Add it even if the store has no such host, card, port or switch",
 };
 
 /* One value, a list of several, or NULL. */
@@ -96,9 +108,11 @@ static int compose(const struct fbw_args *args, json_t *waiver, struct fbw_error
     const char *uuid = fbw_arg(args, &option_gpu);
     fbw_json_put(waiver, "hosts", values_of(args, &option_hosts));
     fbw_json_put(waiver, "uuid", values_of(args, &option_gpu));
+    fbw_json_put(waiver, "port", values_of(args, &option_port));
+    fbw_json_put(waiver, "switch", values_of(args, &option_switch));
     fbw_json_put(waiver, "code", values_of(args, &option_code));
     if (json_object_size(waiver) == 0)
-        return fbw_fail(err, "say what to waive with --hosts, --gpu or --code");
+        return fbw_fail(err, "say what to waive with --hosts, --gpu, --port, --switch or --code");
     if (uuid && strncasecmp(uuid, "GPU-", strlen("GPU-")) != 0)
         return fbw_fail(err,
                         "--gpu: '%.60s' is not a UUID such as GPU-1a2b...; `fleetbw report "
@@ -186,6 +200,8 @@ static void print_effect(const char *store, const char *path, const char *reason
         size_t count = 0;
         FBW_EACH (finding, view->report.findings, view->report.finding_count)
             count += fbw_same_text(finding->waiver, reason);
+        FBW_EACH (finding, view->report.network.findings, view->report.network.finding_count)
+            count += fbw_same_text(finding->waiver, reason);
         printf("%zu finding%s now waived for this reason.\n", count, count == 1 ? " is" : "s are");
     }
     fbw_view_destroy(view);
@@ -215,11 +231,12 @@ const struct fbw_command fbw_command_waive = {
     .summary = "Add a waiver to the policy",
     .description =
         "A waived finding stays in every report, with its reason, and changes no verdict until "
-        "the waiver expires. A finding must fit all of --hosts, --gpu and --code that are given.\n"
+        "the waiver expires. A finding must fit every selector that is given.\n"
         "The waiver is checked first, against the store too. The policy file is then replaced in "
         "one step, under a lock, with its text, mode and owner kept. A missing file is made.",
-    .options = (const struct fbw_option *const[]){&option_hosts, &option_gpu, &option_code,
-                                                  &option_reason, &option_expires, &option_force,
+    .options = (const struct fbw_option *const[]){&option_hosts, &option_gpu, &option_port,
+                                                  &option_switch, &option_code, &option_reason,
+                                                  &option_expires, &option_force,
                                                   &fbw_option_policy, &fbw_option_store, NULL},
     .run = run,
 };

@@ -2,6 +2,8 @@
 #ifndef FBW_CODES_H
 #define FBW_CODES_H
 
+#include <stdbool.h>
+
 enum fbw_code {
 #define CODE(id, name) FBW_CODE_##id,
 #include "common/codes.def"
@@ -10,5 +12,8 @@ enum fbw_code {
 };
 
 extern const char *const fbw_code_names[FBW_CODE_COUNT];
+
+/* Whether only ports, switches and the paths between nodes can have it. */
+bool fbw_code_is_about_network(enum fbw_code code);
 
 #endif

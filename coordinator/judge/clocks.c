@@ -41,15 +41,35 @@ void fbw_rule_power_brake(struct fbw_node_context *context, const struct fbw_jud
     add_sm_clock(candidate, card->facts, ": the SM");
 }
 
+static struct fbw_candidate *raise_stopped_load(struct fbw_node_context *context,
+                                                const struct fbw_judged_gpu *card)
+{
+    struct fbw_candidate *candidate = fbw_raise(
+        context, card, "We stopped loading the GPU at %.0f C, near its shutdown temperature",
+        fbw_fact(card->facts, FBW_FACT_LOAD_STOPPED_AT_C));
+    if (card->facts->known[FBW_FACT_TEMPERATURE_SHUTDOWN_C])
+        fbw_say(candidate, " of %.0f C", fbw_fact(card->facts, FBW_FACT_TEMPERATURE_SHUTDOWN_C));
+    candidate->severity = FBW_CRITICAL;
+    fbw_cite_fact(candidate, card->facts, FBW_FACT_LOAD_STOPPED_AT_C);
+    fbw_cite_fact(candidate, card->facts, FBW_FACT_TEMPERATURE_SHUTDOWN_C);
+    return candidate;
+}
+
 void fbw_rule_thermal_throttle(struct fbw_node_context *context, const struct fbw_judged_gpu *card)
 {
-    if (!is_held_by(context, card, FBW_HOT))
+    struct fbw_candidate *candidate;
+    if (card->facts->known[FBW_FACT_LOAD_STOPPED_AT_C]) {
+        candidate = raise_stopped_load(context, card);
+    } else if (is_held_by(context, card, FBW_HOT)) {
+        candidate = fbw_raise(context, card, "Heat throttles the GPU");
+        if (card->facts->known[FBW_FACT_TEMPERATURE_C])
+            fbw_say(candidate, " at %.0f C", fbw_fact(card->facts, FBW_FACT_TEMPERATURE_C));
+    } else {
         return;
-    struct fbw_candidate *candidate = fbw_raise(context, card, "Heat throttles the GPU");
-    if (card->facts->known[FBW_FACT_TEMPERATURE_C])
-        fbw_say(candidate, " at %.0f C", fbw_fact(card->facts, FBW_FACT_TEMPERATURE_C));
+    }
     add_sm_clock(candidate, card->facts, ": the SM");
     fbw_cite_fact(candidate, card->facts, FBW_FACT_TEMPERATURE_C);
+    fbw_cite_fact(candidate, card->facts, FBW_FACT_MEMORY_TEMPERATURE_C);
 }
 
 void fbw_rule_power_limit_low(struct fbw_node_context *context, const struct fbw_judged_gpu *card)

@@ -30,7 +30,9 @@ static void waive(struct fbw_node_context *context, struct fbw_candidate *candid
                                         ? fbw_node_gpu(context->node, candidate->gpus[i])
                                         : NULL;
         const struct fbw_waiver *found = fbw_policy_waiver(
-            context->cohorts->policy, context->node->host, gpu ? gpu->uuid : NULL, candidate->code);
+            context->cohorts->policy,
+            (struct fbw_waivable){context->node->host, .uuid = gpu ? gpu->uuid : NULL},
+            candidate->code);
         if (found && (!waiver || found->expires > waiver->expires))
             waiver = found;
     }

@@ -121,16 +121,31 @@ int fbw_read_form(json_t *object, const struct fbw_field *fields, size_t count, 
     return status;
 }
 
+/* GB/s and Gb/s differ by eight, so there the letter case counts. */
+static bool confuses_bits_and_bytes(const char *typed, const char *unit)
+{
+    return strcasecmp(unit, "GB/s") == 0 && typed[0] == 'G' && typed[1] != unit[1];
+}
+
 static bool is_unit_of(const char *key, const char *unit)
 {
     static const char *const units[][2] = {
-        {"_percent", "%"}, {"_w", "W"},       {"_mib", "MiB"},       {"_mhz", "MHz"},
-        {"_c", "C"},       {"_bits", "bits"}, {"_gb_per_s", "GB/s"},
+        {"_percent", "%"},
+        {"_w", "W"},
+        {"_mib", "MiB"},
+        {"_mhz", "MHz"},
+        {"_c", "C"},
+        {"_bits", "bits"},
+        {"_gb_per_s", "GB/s"},
+        {"_gbit_per_s", "Gb/s"},
+        {"_gbit_per_s", "Gbit/s"},
+        {"_gbit_per_s", "G"},
     };
     for (size_t i = 0; i < FBW_COUNT(units); i++) {
         size_t length = strlen(units[i][0]);
-        if (strlen(key) > length && strcmp(key + strlen(key) - length, units[i][0]) == 0)
-            return strcasecmp(unit, units[i][1]) == 0;
+        if (strlen(key) > length && strcmp(key + strlen(key) - length, units[i][0]) == 0 &&
+            strcasecmp(unit, units[i][1]) == 0 && !confuses_bits_and_bytes(unit, units[i][1]))
+            return true;
     }
     return false;
 }

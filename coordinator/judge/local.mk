@@ -32,6 +32,8 @@ libcoordinator_a_SOURCES += \
 	coordinator/judge/host_copies.c \
 	coordinator/judge/judge.c \
 	coordinator/judge/judge.h \
+	coordinator/judge/leaf_blame.c \
+	coordinator/judge/leaf_blame.h \
 	coordinator/judge/limits.c \
 	coordinator/judge/limits.h \
 	coordinator/judge/margin.h \
@@ -54,6 +56,10 @@ libcoordinator_a_SOURCES += \
 	coordinator/judge/policy_review.c \
 	coordinator/judge/policy_review.h \
 	coordinator/judge/presence.c \
+	coordinator/judge/rail_blame.c \
+	coordinator/judge/rail_blame.h \
+	coordinator/judge/rail_rules.c \
+	coordinator/judge/rail_rules.h \
 	coordinator/judge/rates.c \
 	coordinator/judge/rates.h \
 	coordinator/judge/recovered.c \

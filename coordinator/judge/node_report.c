@@ -91,6 +91,7 @@ void fbw_report_add_node(const struct fbw_node_context *context, size_t from,
     reported->member = context->judged->member;
     reported->verdict = node->gpu_count ? FBW_OK : FBW_UNKNOWN;
     reported->gpus = fbw_alloc(node->gpu_count, sizeof *reported->gpus);
+    reported->ports = fbw_alloc(node->port_count, sizeof *reported->ports);
     report_own_figures(context, reported);
     for (size_t f = from; f < report->finding_count; f++) {
         fbw_worsen(&reported->verdict, fbw_finding_weight(&report->findings[f]));

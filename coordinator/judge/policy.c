@@ -44,6 +44,10 @@ void fbw_policy_destroy(struct fbw_policy *policy)
     free(policy->expectations);
     free(policy->references);
     free(policy->waivers);
+    fbw_strings_clear(&policy->ports);
+    fbw_strings_clear(&policy->topology.leaves);
+    fbw_strings_clear(&policy->topology.hosts);
+    fbw_host_map_destroy(policy->topology.leaf_of_host);
     free(policy->path);
     json_decref(policy->document);
     free(policy);
@@ -78,6 +82,47 @@ double fbw_policy_max_age_s(const struct fbw_policy *policy)
     return fbw_policy_or_defaults(policy)->max_age_s;
 }
 
+const struct fbw_strings *fbw_policy_ports(const struct fbw_policy *policy)
+{
+    return &fbw_policy_or_defaults(policy)->ports;
+}
+
+bool fbw_policy_has_topology(const struct fbw_policy *policy)
+{
+    return fbw_policy_or_defaults(policy)->topology.leaves.count > 0;
+}
+
+const char *fbw_policy_leaf(const struct fbw_policy *policy, const char *host)
+{
+    if (!fbw_policy_has_topology(policy))
+        return NULL;
+    long leaf = fbw_host_map_find(policy->topology.leaf_of_host, host);
+    return leaf < 0 ? NULL : policy->topology.leaves.items[leaf];
+}
+
+bool fbw_policy_drains_for_ports(const struct fbw_policy *policy)
+{
+    return fbw_policy_or_defaults(policy)->drain_for_ports == 1;
+}
+
+struct fbw_rail_rules fbw_policy_rail_rules(const struct fbw_policy *policy, enum fbw_memory memory)
+{
+    const struct fbw_thresholds *t = &fbw_policy_or_defaults(policy)->thresholds;
+    return (struct fbw_rail_rules){.memory = memory,
+                                   .loss_percent = t->port_loss_percent,
+                                   .latency_factor = t->port_latency_factor,
+                                   .partners_min = t->blame_min_partners,
+                                   .deviations = t->outlier_deviations,
+                                   .sure_loss_percent = t->critical_loss_percent};
+}
+
+struct fbw_rail_rules fbw_policy_group_rules(const struct fbw_policy *policy)
+{
+    struct fbw_rail_rules rules = fbw_policy_rail_rules(policy, FBW_HOST_MEMORY);
+    rules.loss_percent = fbw_policy_or_defaults(policy)->thresholds.collective_loss_percent;
+    return rules;
+}
+
 bool fbw_policy_gpu_was_busy(const struct fbw_policy *policy, const struct fbw_facts *facts)
 {
     const struct fbw_thresholds *thresholds = &fbw_policy_or_defaults(policy)->thresholds;
@@ -100,7 +145,7 @@ static bool number_fits(double wanted, double number)
 
 static bool host_fits(const struct fbw_host_selector *wanted, const char *host)
 {
-    return !wanted->map || fbw_host_map_find(wanted->map, host) != FBW_NO_HOST;
+    return !wanted->map || (host && fbw_host_map_find(wanted->map, host) != FBW_NO_HOST);
 }
 
 static const char *past_prefix(const char *text, const char *prefix)
@@ -134,8 +179,14 @@ bool fbw_expectation_fits(const struct fbw_expectation *entry, const struct fbw_
 
 struct fbw_expectation fbw_no_expectation(void)
 {
-    return (struct fbw_expectation){
-        .gpus = NAN, .nvlinks = NAN, .power_limit_w = NAN, .pcie_gen = NAN, .pcie_width = NAN};
+    return (struct fbw_expectation){.gpus = NAN,
+                                    .nvlinks = NAN,
+                                    .power_limit_w = NAN,
+                                    .pcie_gen = NAN,
+                                    .pcie_width = NAN,
+                                    .ports = NAN,
+                                    .port_rate_gbit_per_s = NAN,
+                                    .port_mtu = NAN};
 }
 
 struct fbw_expectation fbw_policy_expects(const struct fbw_policy *policy,
@@ -150,6 +201,9 @@ struct fbw_expectation fbw_policy_expects(const struct fbw_policy *policy,
         all.power_limit_w = stated_or(entry->power_limit_w, all.power_limit_w);
         all.pcie_gen = stated_or(entry->pcie_gen, all.pcie_gen);
         all.pcie_width = stated_or(entry->pcie_width, all.pcie_width);
+        all.ports = stated_or(entry->ports, all.ports);
+        all.port_rate_gbit_per_s = stated_or(entry->port_rate_gbit_per_s, all.port_rate_gbit_per_s);
+        all.port_mtu = stated_or(entry->port_mtu, all.port_mtu);
         all.driver_version = entry->driver_version ? entry->driver_version : all.driver_version;
         all.model = entry->model ? entry->model : all.model;
         all.vbios = entry->vbios ? entry->vbios : all.vbios;
@@ -194,20 +248,28 @@ double fbw_policy_reference(const struct fbw_policy *policy, const struct fbw_no
     return NAN;
 }
 
-bool fbw_waiver_fits(const struct fbw_waiver *waiver, const char *host, const char *uuid)
+/* An RDMA device's name stands for each of its ports. */
+static bool port_fits(const char *wanted, const char *port)
 {
-    return text_fits(past_prefix(waiver->uuid, "GPU-"), past_prefix(uuid, "GPU-")) &&
-           host_fits(&waiver->hosts, host);
+    const char *rest = wanted ? past_prefix(port, wanted) : NULL;
+    return !wanted || (rest != port && (*rest == '\0' || *rest == ':'));
 }
 
-const struct fbw_waiver *fbw_policy_waiver(const struct fbw_policy *policy, const char *host,
-                                           const char *uuid, enum fbw_code code)
+bool fbw_waiver_fits(const struct fbw_waiver *waiver, struct fbw_waivable about)
+{
+    return text_fits(past_prefix(waiver->uuid, "GPU-"), past_prefix(about.uuid, "GPU-")) &&
+           port_fits(waiver->port, about.port) && text_fits(waiver->leaf, about.leaf) &&
+           host_fits(&waiver->hosts, about.host);
+}
+
+const struct fbw_waiver *fbw_policy_waiver(const struct fbw_policy *policy,
+                                           struct fbw_waivable about, enum fbw_code code)
 {
     const struct fbw_waiver *longest = NULL;
     for (size_t i = 0; i < policy->waiver_count; i++) {
         const struct fbw_waiver *waiver = &policy->waivers[i];
         if ((!waiver->code.names_any || waiver->code.has[code]) &&
-            (!longest || waiver->expires > longest->expires) && fbw_waiver_fits(waiver, host, uuid))
+            (!longest || waiver->expires > longest->expires) && fbw_waiver_fits(waiver, about))
             longest = waiver;
     }
     return longest;

@@ -85,6 +85,62 @@ static FBW_READER(read_codes)
     return status;
 }
 
+static FBW_READER(read_globs)
+{
+    char *list;
+    if (fbw_read_texts(value, &list, err) < 0)
+        return -1;
+    fbw_strings_split(place, list, ", \t");
+    free(list);
+    return 0;
+}
+
+static int add_leaf(struct fbw_site_topology *topology, const char *name, json_t *value,
+                    struct fbw_error *err)
+{
+    struct fbw_strings hosts = {0};
+    char *list;
+    int status = fbw_read_texts(value, &list, err);
+    if (status == 0)
+        status = fbw_hostlist_expand(list, &hosts, err);
+    if (status == 0 && topology->hosts.count + hosts.count > FBW_HOSTS_MAX)
+        status = fbw_fail(err, "the leaves have more than %d hosts in all", FBW_HOSTS_MAX);
+    for (size_t i = 0; i < hosts.count && status == 0; i++) {
+        long leaf = fbw_host_map_find(topology->leaf_of_host, hosts.items[i]);
+        if (leaf >= 0 && (size_t)leaf < topology->leaves.count)
+            status = fbw_fail(err, "%s is under %.60s too; name only the leaf switches",
+                              hosts.items[i], topology->leaves.items[leaf]);
+        fbw_host_map_put(topology->leaf_of_host, hosts.items[i], topology->leaves.count);
+    }
+    fbw_strings_add(&topology->leaves, name);
+    fbw_strings_extend(&topology->hosts, &hosts);
+    fbw_strings_clear(&hosts);
+    free(list);
+    return status;
+}
+
+static FBW_READER(read_topology)
+{
+    struct fbw_site_topology *topology = place;
+    if (!json_is_object(value))
+        return fbw_fail(err,
+                        "it must give each leaf switch's hosts, as in {\"leaf1\": \"n[1-16]\"}");
+    topology->leaf_of_host = fbw_host_map_create();
+    const char *name;
+    json_t *hosts;
+    json_object_foreach (value, name, hosts) {
+        if (json_is_null(hosts) || strcasecmp(name, "comment") == 0)
+            continue;
+        if (!fbw_host_is_safe(name))
+            return fbw_fail(
+                err, "\"%.60s\" is no switch's name, which has only letters, digits and \"._-\"",
+                name);
+        if (add_leaf(topology, name, hosts, err) < 0)
+            return fbw_fail_in(err, "%.60s", name);
+    }
+    return 0;
+}
+
 static FBW_READER(read_device_id)
 {
     if (fbw_read_text(field, value, place, err) < 0)
@@ -195,6 +251,9 @@ static long add_expectation(json_t *object, struct fbw_policy *policy, struct fb
         {FIELD(fbw_expectation, vbios, fbw_read_text)},
         {FIELD(fbw_expectation, pcie_gen, fbw_read_whole), .least = 1, .most = 9},
         {FIELD(fbw_expectation, pcie_width, fbw_read_whole), .least = 1, .most = 32},
+        {FIELD(fbw_expectation, ports, fbw_read_whole), .most = FBW_PORTS_MAX},
+        {FIELD(fbw_expectation, port_rate_gbit_per_s, fbw_read_number), .most = 100000},
+        {FIELD(fbw_expectation, port_mtu, fbw_read_whole), .least = 68, .most = 65536},
         {FIELD(fbw_expectation, floors, read_floors)},
         {.key = "comment"},
     };
@@ -228,6 +287,11 @@ static long add_waiver(json_t *object, struct fbw_policy *policy, struct fbw_err
     static const struct fbw_field fields[] = {
         {FIELD(fbw_waiver, hosts, read_hosts)},
         {FIELD(fbw_waiver, uuid, fbw_read_text)},
+        {FIELD(fbw_waiver, port, fbw_read_text)},
+        {.key = "switch",
+         .read = fbw_read_text,
+         .offset = offsetof(struct fbw_waiver, leaf),
+         .digits_are_text = true},
         {FIELD(fbw_waiver, code, read_codes)},
         {FIELD(fbw_waiver, reason, fbw_read_text), .required = true, .digits_are_text = true},
         {FIELD(fbw_waiver, expires, read_expiry), .required = true, .digits_are_text = true},
@@ -236,8 +300,9 @@ static long add_waiver(json_t *object, struct fbw_policy *policy, struct fbw_err
     struct fbw_waiver *entry = FBW_APPEND(policy->waivers, policy->waiver_count);
     if (READ_FORM(object, fields, entry, err) < 0)
         return -1;
-    if (!entry->hosts.map && !entry->uuid && !entry->code.names_any)
-        return fbw_fail(err, "it would waive everything; give \"hosts\", \"uuid\" or \"code\"");
+    if (!entry->hosts.map && !entry->uuid && !entry->port && !entry->leaf && !entry->code.names_any)
+        return fbw_fail(err, "it would waive everything; give \"hosts\", \"uuid\", \"port\", "
+                             "\"switch\" or \"code\"");
     return (long)entry->hosts.names.count;
 }
 
@@ -284,6 +349,9 @@ static const struct fbw_field policy_fields[] = {
     {.key = "expect", .read = read_expectations},
     {.key = "references", .read = read_references},
     {.key = "waivers", .read = read_waivers},
+    {FIELD(fbw_policy, ports, read_globs)},
+    {FIELD(fbw_policy, topology, read_topology)},
+    {FIELD(fbw_policy, drain_for_ports, fbw_read_flag)},
     {.key = "comment"},
     {.key = "$schema"},
 };

@@ -45,7 +45,18 @@ static bool reference_fits(const void *entry, const struct fbw_node *node,
 
 static bool waiver_fits(const void *entry, const struct fbw_node *node, const struct fbw_gpu *gpu)
 {
-    return fbw_waiver_fits(entry, node->host, gpu ? gpu->uuid : NULL);
+    return fbw_waiver_fits(entry,
+                           (struct fbw_waivable){node->host, .uuid = gpu ? gpu->uuid : NULL});
+}
+
+/* A port that has gone missing is in no record, so its rail's name will do. */
+static bool has_waived_port(const void *entry, const struct fbw_node *node,
+                            const struct fbw_gpu *gpu)
+{
+    FBW_EACH (port, node->ports, gpu ? 0 : node->port_count)
+        if (fbw_waiver_fits(entry, (struct fbw_waivable){.port = port->name, .leaf = port->leaf}))
+            return true;
+    return false;
 }
 
 static bool holds_anywhere(const struct review *review, entry_test *test, const void *entry)
@@ -69,12 +80,12 @@ static void warn(const struct review *review, char *text)
     free(text);
 }
 
-static void review_hosts(const struct review *review, const struct fbw_host_selector *hosts)
+static void review_hosts(const struct review *review, const struct fbw_strings *hosts)
 {
     struct fbw_strings absent = {0};
-    for (size_t i = 0; i < hosts->names.count; i++)
-        if (fbw_host_map_find(review->host_map, hosts->names.items[i]) == FBW_NO_HOST)
-            fbw_strings_add(&absent, hosts->names.items[i]);
+    for (size_t i = 0; i < hosts->count; i++)
+        if (fbw_host_map_find(review->host_map, hosts->items[i]) == FBW_NO_HOST)
+            fbw_strings_add(&absent, hosts->items[i]);
     char *list = fbw_hostlist_fold(&absent);
     const char *near =
         absent.count == 1 ? fbw_near_name(list, review->hosts, review->fleet->node_count) : NULL;
@@ -90,7 +101,7 @@ static void review_expectation(const struct review *review, const struct fbw_exp
     const struct fbw_expectation platform = {.platform = entry->platform};
     const struct fbw_expectation model = {.pci_device_id = entry->pci_device_id};
     size_t before = review->warnings->count;
-    review_hosts(review, &entry->hosts);
+    review_hosts(review, &entry->hosts.names);
     if (!holds_anywhere(review, expectation_fits, &platform))
         warn(review, fbw_format("no node has the platform \"%.100s\"", entry->platform));
     if (!holds_anywhere(review, expectation_fits, &model))
@@ -111,7 +122,13 @@ static void review_waiver(const struct review *review, const struct fbw_waiver *
         warn(review, fbw_format("it expired on %.10s; remove it, or give it a later date",
                                 fbw_format_time(waiver->expires).text));
     } else if (review->fleet) {
-        review_hosts(review, &waiver->hosts);
+        review_hosts(review, &waiver->hosts.names);
+        if (waiver->port &&
+            !holds_anywhere(review, has_waived_port, &(struct fbw_waiver){.port = waiver->port}))
+            warn(review, fbw_format("no node has the port %.60s", waiver->port));
+        if (waiver->leaf &&
+            !holds_anywhere(review, has_waived_port, &(struct fbw_waiver){.leaf = waiver->leaf}))
+            warn(review, fbw_format("no port was measured on the switch %.60s", waiver->leaf));
         if (waiver->uuid && !holds_anywhere(review, waiver_fits, waiver))
             warn(review, fbw_format("no GPU%s has the UUID %.60s",
                                     waiver->hosts.map ? " of its hosts" : "", waiver->uuid));
@@ -149,6 +166,9 @@ void fbw_policy_review(const struct fbw_policy *policy, const struct fbw_report 
 #define THRESHOLD(key, ...) review_threshold(&review, #key, policy->thresholds.key, usual->key);
 #include "coordinator/judge/thresholds.def"
 #undef THRESHOLD
+    snprintf(review.place, sizeof review.place, "topology");
+    if (review.fleet)
+        review_hosts(&review, &policy->topology.hosts);
     for (size_t i = 0; review.fleet && i < policy->expectation_count; i++)
         review_expectation(at(&review, "expect", i), &policy->expectations[i]);
     for (size_t i = 0; review.fleet && i < policy->reference_count; i++)

@@ -150,6 +150,34 @@ const struct fbw_rule fbw_rules[FBW_CODE_COUNT] = {
         .on_rates = true,
         .action = "Read the links' error counters and reset the GPUs; if it stays slow, reseat the "
                   "card or bridge."},
+    [FBW_CODE_PORT_DOWN] = {FBW_DEGRADED, FBW_CRITICAL,
+        .action = "Check the port's cable, its transceiver and the switch's side of the link."},
+    [FBW_CODE_PORT_DEGRADED] = {FBW_DEGRADED, FBW_CRITICAL,
+        .action = "Reseat or replace the cable, and compare the port's settings on the switch with "
+                  "a healthy one's."},
+    [FBW_CODE_PORT_ERRORS] = {FBW_DEGRADED, FBW_WARNING,
+        .action = "Clean and reseat the cable; if errors come back, replace it."},
+    [FBW_CODE_PORT_UNREACHABLE] = {FBW_DEGRADED, FBW_CRITICAL,
+        .action = "Check the port's address, routes, partition key or VLAN, the firewall, and where "
+                  "its cable leads."},
+    [FBW_CODE_RDMA_UNUSED] = {FBW_MISCONFIGURED, FBW_WARNING,
+        .action = "Check that libibverbs and its providers are installed, that jobs can open "
+                  "/dev/infiniband, and that no UCX, OMPI or NCCL variable forbids RDMA."},
+    [FBW_CODE_PORT_SLOW] = {FBW_DEGRADED, FBW_WARNING,
+        .action = "Read the port's counters at both ends and reseat its cable; if it stays slow, "
+                  "power-cycle the node, and then replace the adapter."},
+    [FBW_CODE_GPUDIRECT_OFF] = {FBW_MISCONFIGURED, FBW_WARNING,
+        .action = "As root, read ACSCtl in lspci -vvv and turn ACS off; then look for an NCCL "
+                  "variable, or an old NCCL, that forbids GPUDirect."},
+    [FBW_CODE_COLLECTIVE_FAILED] = {FBW_DEGRADED, FBW_CRITICAL,
+        .action = "Run it again with NCCL_DEBUG=INFO, and read the kernel log for Xids."},
+    [FBW_CODE_COLLECTIVE_SLOW] = {FBW_DEGRADED, FBW_WARNING,
+        .action = "Compare NCCL's version, its variables and nvidia-smi topo -m with a healthy "
+                  "node's."},
+    [FBW_CODE_SWITCH_SLOW] = {FBW_DEGRADED, FBW_WARNING,
+        .action = "Check the state, rate and errors of the switch's uplinks."},
+    [FBW_CODE_PATH_SLOW] = {FBW_DEGRADED, FBW_WARNING,
+        .action = "Trace the route between the two ports, and check the links on it."},
     [FBW_CODE_UNDER_FLOOR] = {FBW_DEGRADED, FBW_WARNING, .of_node = fbw_rule_node_under_floor,
         .of_card = fbw_rule_gpu_under_floor, .of_pair = fbw_rule_pair_under_floor,
         .symptom = FBW_UNDER_FLOOR, .on_rates = true,

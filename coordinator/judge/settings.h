@@ -29,6 +29,7 @@ struct fbw_expectation {
     struct fbw_host_selector hosts;
     const char *platform, *pci_device_id;
     double gpus, nvlinks, power_limit_w, pcie_gen, pcie_width;
+    double ports, port_rate_gbit_per_s, port_mtu;
     const char *driver_version, *model, *vbios; /* Globs. */
     struct fbw_results floors;                  /* Each as a `median`. */
 };
@@ -44,9 +45,20 @@ struct fbw_reference {
 
 struct fbw_waiver {
     struct fbw_host_selector hosts;
-    const char *uuid, *reason;
+    const char *uuid, *port, *leaf, *reason;
     struct fbw_code_selector code;
     time_t expires;
+};
+
+/* What a finding is about, as far as a waiver can select it. NULL where it has no such thing. */
+struct fbw_waivable {
+    const char *host, *uuid, *port, *leaf;
+};
+
+/* Which hosts hang from which leaf switch. */
+struct fbw_site_topology {
+    struct fbw_strings leaves, hosts;
+    struct fbw_host_map *leaf_of_host; /* To a place in `leaves`; NULL without a topology. */
 };
 
 struct fbw_override {
@@ -68,6 +80,9 @@ struct fbw_policy {
     size_t reference_count;
     struct fbw_waiver *waivers;
     size_t waiver_count;
+    struct fbw_strings ports;
+    struct fbw_site_topology topology;
+    double drain_for_ports; /* 1 or 0. */
 };
 
 const struct fbw_policy *fbw_policy_or_defaults(const struct fbw_policy *policy);
@@ -86,7 +101,7 @@ bool fbw_expectation_fits(const struct fbw_expectation *entry, const struct fbw_
                           const char *pci_device_id);
 bool fbw_reference_fits(const struct fbw_reference *reference, const struct fbw_node *node,
                         const struct fbw_facts *facts);
-bool fbw_waiver_fits(const struct fbw_waiver *waiver, const char *host, const char *uuid);
+bool fbw_waiver_fits(const struct fbw_waiver *waiver, struct fbw_waivable about);
 
 /* The entries for that node and device folded into one, later ones winning. It has no floors. */
 struct fbw_expectation fbw_policy_expects(const struct fbw_policy *policy,
@@ -106,9 +121,8 @@ struct fbw_expectation fbw_no_expectation(void);
 double fbw_policy_reference(const struct fbw_policy *policy, const struct fbw_node *node,
                             const struct fbw_gpu *gpu, const struct fbw_result *result);
 
-/* Of the waivers that cover a finding, the one that lasts longest; it may have expired. `uuid` is
- * NULL for a finding about the node. */
-const struct fbw_waiver *fbw_policy_waiver(const struct fbw_policy *policy, const char *host,
-                                           const char *uuid, enum fbw_code code);
+/* Of the waivers that cover a finding, the one that lasts longest; it may have expired. */
+const struct fbw_waiver *fbw_policy_waiver(const struct fbw_policy *policy,
+                                           struct fbw_waivable about, enum fbw_code code);
 
 #endif

@@ -1,4 +1,6 @@
 /* Rules on results that cannot be right: wrong data, and rates that no hardware can carry. */
+#include <stdlib.h>
+
 #include "common/memory.h"
 #include "coordinator/judge/capacity.h"
 #include "coordinator/judge/rules.h"
@@ -59,6 +61,11 @@ static struct fbw_candidate *raise_if_corrupt(struct fbw_node_context *context,
     struct fbw_candidate *candidate =
         fbw_raise(context, card, "%.0f word%s came back wrong in %s", words, words == 1 ? "" : "s",
                   worst ? fbw_tests[worst->test].name : "a test that this release does not know");
+    char *places = worst ? fbw_result_describe_wrong(worst) : NULL;
+    if (places)
+        fbw_say(candidate, ", at %s", places);
+    fbw_cite_text(candidate, "wrong_at", places);
+    free(places);
     if (tests > 1)
         fbw_say(candidate, ", the worst of %zu tests", tests);
     candidate->share = 1 / words;

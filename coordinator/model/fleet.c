@@ -46,6 +46,11 @@ void fbw_past_clear(struct fbw_past *past)
         fbw_sighting_clear(&past->sightings[i]);
     for (size_t i = 0; i < past->finding_count; i++)
         free(past->findings[i].uuid);
+    FBW_EACH (port, past->ports_up, past->port_up_count) {
+        free(port->name);
+        free(port->pci_bus_id);
+    }
+    free(past->ports_up);
     FBW_EACH (subject, past->subjects, past->subject_count) {
         fbw_subject_clear(&subject->subject);
         free(subject->levels);

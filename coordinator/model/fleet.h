@@ -52,6 +52,11 @@ struct fbw_slot {
     double nvlinks_most; /* The most that any card had up in this slot, or NAN. */
 };
 
+/* A port that was once active. It is known by its PCI address, or without one by its name. */
+struct fbw_past_port {
+    char *name, *pci_bus_id;
+};
+
 /* What came before a node's newest measurement, from its own source alone. */
 struct fbw_past {
     bool known;       /* The store has an earlier record of the host. */
@@ -65,6 +70,8 @@ struct fbw_past {
     size_t subject_count;
     struct fbw_slot *slots;
     size_t slot_count;
+    struct fbw_past_port *ports_up;
+    size_t port_up_count;
 };
 
 /* Something that has cast doubt on a GPU since its last undisturbed memory figure. */

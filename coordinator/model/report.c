@@ -42,6 +42,11 @@ bool fbw_finding_names_gpu(const struct fbw_finding *finding, int index)
     return false;
 }
 
+bool fbw_finding_names_port(const struct fbw_finding *finding, const char *name)
+{
+    return fbw_strings_contain(&finding->ports, name);
+}
+
 void fbw_finding_add_gpu(struct fbw_finding *finding, int index)
 {
     if (fbw_finding_names_gpu(finding, index))
@@ -52,7 +57,7 @@ void fbw_finding_add_gpu(struct fbw_finding *finding, int index)
     *place = index;
 }
 
-json_t *fbw_finding_to_json(const struct fbw_finding *finding)
+static void put_host_and_gpus(json_t *object, const struct fbw_finding *finding)
 {
     json_t *gpus = json_array();
     for (size_t i = 0; i < finding->gpu_count; i++)
@@ -66,15 +71,26 @@ json_t *fbw_finding_to_json(const struct fbw_finding *finding)
         fbw_json_put(serials, key, gpu ? fbw_fact_to_json(&gpu->facts, FBW_FACT_SERIAL) : NULL);
     }
 
-    json_t *object = json_object();
-    fbw_json_put(object, "code", json_string(fbw_code_names[finding->code]));
-    fbw_json_put(object, "kind", json_string(fbw_kind_names[finding->kind]));
-    fbw_json_put(object, "severity", json_string(fbw_severity_names[finding->severity]));
     fbw_json_put(object, "host", fbw_json_text(finding->node->host));
     fbw_json_put(object, "gpus", gpus);
     if (json_object_size(serials) > 0)
         json_object_set(object, "serials", serials);
     json_decref(serials);
+}
+
+json_t *fbw_finding_to_json(const struct fbw_finding *finding)
+{
+    json_t *object = json_object();
+    fbw_json_put(object, "code", json_string(fbw_code_names[finding->code]));
+    fbw_json_put(object, "kind", json_string(fbw_kind_names[finding->kind]));
+    fbw_json_put(object, "severity", json_string(fbw_severity_names[finding->severity]));
+    if (finding->node)
+        put_host_and_gpus(object, finding);
+    else
+        fbw_json_put(object, "hosts", fbw_json_strings(&finding->hosts));
+    fbw_json_put(object, "switch", fbw_json_text(finding->leaf));
+    if (finding->ports.count > 0)
+        fbw_json_put(object, "ports", fbw_json_strings(&finding->ports));
     if (finding->loss_percent > 0)
         fbw_json_put(object, "loss_percent", fbw_json_number(finding->loss_percent));
     fbw_json_put(object, "summary", fbw_json_text(finding->summary));
@@ -83,7 +99,9 @@ json_t *fbw_finding_to_json(const struct fbw_finding *finding)
     fbw_json_put(object, "state", json_string(fbw_state_names[finding->state]));
     fbw_json_put(object, "since", fbw_json_time(finding->since));
     fbw_json_put(object, "measured_at", fbw_json_time(finding->measured_at));
-    fbw_json_put(object, "source", json_string(fbw_source_names[finding->node->source]));
+    fbw_json_put(
+        object, "source",
+        json_string(fbw_source_names[finding->node ? finding->node->source : finding->source]));
     if (finding->waiver)
         fbw_json_put(object, "waiver",
                      json_pack("{soso}", "reason", fbw_json_text(finding->waiver), "expires",
@@ -97,6 +115,9 @@ void fbw_finding_clear(struct fbw_finding *finding)
         fbw_subject_clear(subject);
     free(finding->subjects);
     free(finding->gpus);
+    fbw_strings_clear(&finding->ports);
+    fbw_strings_clear(&finding->hosts);
+    free(finding->leaf);
     free(finding->summary);
     free(finding->action);
     free(finding->waiver);
@@ -112,6 +133,17 @@ static void free_findings(struct fbw_finding *findings, size_t count)
     free(findings);
 }
 
+static void clear_network(struct fbw_network_report *network)
+{
+    free_findings(network->findings, network->finding_count);
+    FBW_EACH (rail, network->rails, network->rail_count)
+        fbw_results_clear(&rail->expected);
+    FBW_EACH (leaf, network->switches, network->switch_count)
+        fbw_strings_clear(&leaf->hosts);
+    free(network->rails);
+    free(network->switches);
+}
+
 void fbw_report_clear(struct fbw_report *report)
 {
     for (size_t n = 0; n < report->node_count; n++) {
@@ -119,6 +151,9 @@ void fbw_report_clear(struct fbw_report *report)
         for (size_t g = 0; node->gpus && g < node->member->node->gpu_count; g++)
             fbw_results_clear(&node->gpus[g].expected);
         fbw_results_clear(&node->expected);
+        FBW_EACH (port, node->ports, node->member->node->port_count)
+            fbw_results_clear(&port->expected);
+        free(node->ports);
         free(node->gpus);
         free(node->links);
         free(node->findings);
@@ -127,6 +162,7 @@ void fbw_report_clear(struct fbw_report *report)
         free(report->cohorts[i].label);
     free_findings(report->findings, report->finding_count);
     free_findings(report->cleared, report->cleared_count);
+    clear_network(&report->network);
     free(report->nodes);
     free(report->cohorts);
     fbw_strings_clear(&report->limits);

@@ -21,10 +21,14 @@ struct fbw_finding {
     enum fbw_code code;
     enum fbw_kind kind;
     enum fbw_verdict severity;
-    const struct fbw_node *node;
-    int *gpus; /* Indices, rising. None for a finding about the node itself. */
+    const struct fbw_node *node; /* NULL for one that blames no node: see fbw_network_report. */
+    int *gpus; /* Indices, rising. None for a finding about the node itself, or about ports. */
     size_t gpu_count;
-    struct fbw_subject *subjects; /* The same by stable ID: its GPUs, or else its node. */
+    struct fbw_strings ports;     /* Their names; without a node, those of the rails. */
+    char *leaf;                   /* Without a node: the switch, if it is about one; */
+    struct fbw_strings hosts;     /* the hosts that it concerns; */
+    enum fbw_source source;       /* and where their records came from. */
+    struct fbw_subject *subjects; /* What it is about, by stable ID. */
     size_t subject_count;
     double loss_percent; /* Its worst shortfall, or that of a symptom; 0 if it has none. */
     char *summary, *action;
@@ -59,14 +63,52 @@ struct fbw_link_report {
     float expected_write, expected_read; /* What a healthy pair gives, or NAN. */
 };
 
+struct fbw_port_report {
+    const struct fbw_port *port;
+    enum fbw_verdict verdict;
+    bool in_use;                 /* It is up, or should be. An uncabled port is not counted. */
+    size_t rail;                 /* Its place among the report's rails. */
+    struct fbw_results expected; /* A healthy port's figures, each as `median`. */
+};
+
 struct fbw_node_report {
     const struct fbw_member *member;
     enum fbw_verdict verdict;            /* The worst of its own findings and its GPUs'. */
     struct fbw_gpu_report *gpus;         /* As many as its record has, in that order. */
     struct fbw_link_report *links;       /* The same. */
+    struct fbw_port_report *ports;       /* The same. */
     struct fbw_results expected;         /* For the node's own headline tests. */
     const struct fbw_finding **findings; /* Its own and its GPUs', worst first. */
     size_t finding_count;
+};
+
+/* The ports that have one place on like nodes. Its text is borrowed from their records. */
+struct fbw_rail_report {
+    const char *name, *platform, *link_layer;
+    size_t port_count, active_count;
+    double rate_gbit_per_s;      /* The median line rate, or NAN. */
+    struct fbw_results expected; /* A healthy port's figures, each as `median`. */
+    struct fbw_spread figures[FBW_TEST_COUNT];
+};
+
+/* One leaf on one rail. */
+struct fbw_switch_report {
+    const char *name; /* Borrowed. */
+    size_t rail;
+    struct fbw_strings hosts;
+    enum fbw_verdict verdict;    /* Unknown if the transfers did not show how fast it is. */
+    double throughput, expected; /* GB/s to other leaves, and a healthy leaf's; or NAN. */
+    time_t measured_at;
+};
+
+struct fbw_network_report {
+    struct fbw_finding *findings; /* Those that blame no node, worst first; waived ones last. */
+    size_t finding_count;
+    struct fbw_rail_report *rails;
+    size_t rail_count;
+    struct fbw_switch_report *switches;
+    size_t switch_count;
+    size_t port_count, ports_by_verdict[FBW_VERDICT_COUNT]; /* Of the ports in use. */
 };
 
 struct fbw_report {
@@ -86,6 +128,7 @@ struct fbw_report {
     size_t cleared_count;
     struct fbw_cohort *cohorts;
     size_t cohort_count;
+    struct fbw_network_report network;
     struct fbw_strings limits; /* Sentences on the evidence that was lacking. */
 };
 
@@ -96,6 +139,7 @@ enum fbw_verdict fbw_finding_weight(const struct fbw_finding *finding);
 
 const struct fbw_node_report *fbw_report_node(const struct fbw_report *report, const char *host);
 bool fbw_finding_names_gpu(const struct fbw_finding *finding, int index);
+bool fbw_finding_names_port(const struct fbw_finding *finding, const char *name);
 
 /* Keeps them rising, each once. */
 void fbw_finding_add_gpu(struct fbw_finding *finding, int index);

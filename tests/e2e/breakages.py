@@ -546,7 +546,7 @@ def replays_come_only_during_the_pairs(_, gpu):
     gpu.nvml["PcieReplayCounter"] = after("peer", 3100, 0)
 
 
-@draws("host_link_slow", "warning", on=L40S)
+@draws("host_link_slow", "warning", on=partial(servers.l40s, gpus=8), args=HOST)
 def a_link_is_slow_at_its_full_width(_, gpu):
     gpu.cuda.update(upload=speed(0.8), download=speed(0.8))
 
@@ -616,7 +616,7 @@ def a_cards_nvlinks_are_slow_without_errors(_, gpu):
     gpu.cuda["peer"] = speed(0.8)
 
 
-@draws("peer_slow", "critical", on=L40S, args=PAIRS, like_nodes=3, says="peer access")
+@draws("peer_slow", "warning", on=L40S, args=PAIRS, like_nodes=3, says="peer access")
 def a_card_has_lost_its_peer_access(_, gpu):
     gpu.has_peer_access = False
 

@@ -239,6 +239,7 @@ def test_the_manual_and_the_schema_have_every_key():
     manual = (SOURCE / "docs/policy.md").read_text()
     for kind in ("expectation", "reference", "figure", "waiver"):
         keys = set(re.findall(rf"FIELD\((?:fbw_)?{kind}, (\w+)", decoder))
+        keys |= set(re.findall(rf'key = "(\w+)",[^}}]*struct fbw_{kind},', decoder))
         assert keys == set(SCHEMA["$defs"][kind]["properties"]) - {"comment"}
         assert [key for key in keys if f"`{key}`" not in manual] == []
     top = decoder.split("policy_fields[] = ")[1].split("};")[0]

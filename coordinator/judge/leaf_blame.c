@@ -1,0 +1,235 @@
+#include "coordinator/judge/leaf_blame.h"
+
+#include <math.h>
+#include <stdint.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "common/memory.h"
+#include "coordinator/judge/blame.h"
+
+/* One round between two leaves, as the first of them saw it. */
+struct fbw_leaf_meeting {
+    size_t leaves[2];
+    int round, sharing;
+    /* Over the pairs whose ports are both fast elsewhere. */
+    double sent, received;
+    int pairs, slow_pairs, disturbed_pairs;
+};
+
+struct named_port {
+    const char *leaf;
+    size_t at;
+};
+
+static int compare_named_ports(const void *left, const void *right)
+{
+    const struct named_port *a = left, *b = right;
+    int order = strcmp(a->leaf, b->leaf);
+    return order ? order : (a->at > b->at) - (a->at < b->at);
+}
+
+static void list_leaves(const struct fbw_rail *rail, struct fbw_leaves *leaves)
+{
+    struct named_port *ports = fbw_alloc(rail->count, sizeof *ports);
+    size_t count = 0;
+    leaves->of_port = fbw_alloc(rail->count, sizeof *leaves->of_port);
+    for (size_t at = 0; at < rail->count; at++) {
+        leaves->of_port[at] = SIZE_MAX;
+        if (rail->ports[at].port->leaf)
+            ports[count++] = (struct named_port){rail->ports[at].port->leaf, at};
+    }
+    fbw_sort(ports, count, sizeof *ports, compare_named_ports);
+    for (size_t i = 0; i < count; i++) {
+        if (i == 0 || strcmp(ports[i - 1].leaf, ports[i].leaf) != 0)
+            *FBW_APPEND(leaves->items, leaves->count) =
+                (struct fbw_leaf){.name = ports[i].leaf, .throughput = NAN};
+        struct fbw_leaf *leaf = &leaves->items[leaves->count - 1];
+        *FBW_APPEND(leaf->ports, leaf->port_count) = ports[i].at;
+        leaves->of_port[ports[i].at] = leaves->count - 1;
+    }
+    free(ports);
+}
+
+static int compare_name_to_leaf(const void *name, const void *leaf)
+{
+    return strcmp(name, ((const struct fbw_leaf *)leaf)->name);
+}
+
+static size_t leaf_named(const struct fbw_leaves *leaves, const char *name)
+{
+    const struct fbw_leaf *leaf =
+        name && leaves->count
+            ? bsearch(name, leaves->items, leaves->count, sizeof *leaf, compare_name_to_leaf)
+            : NULL;
+    return leaf ? (size_t)(leaf - leaves->items) : SIZE_MAX;
+}
+
+/* Meetings are in the order of their first leaf, so those being gathered are the last. */
+static struct fbw_leaf_meeting *find_meeting(const struct fbw_leaves *leaves, size_t leaf,
+                                             const struct fbw_transfer *transfer)
+{
+    size_t other = leaf_named(leaves, transfer->partner_leaf);
+    for (size_t i = leaves->meeting_count; i > 0 && leaves->meetings[i - 1].leaves[0] >= leaf;
+         i--) {
+        struct fbw_leaf_meeting *meeting = &leaves->meetings[i - 1];
+        if (meeting->leaves[0] == leaf && meeting->leaves[1] == other &&
+            meeting->round == transfer->round && meeting->sharing == transfer->sharing)
+            return meeting;
+    }
+    return NULL;
+}
+
+static void add_pair(struct fbw_leaves *leaves, size_t leaf, const struct fbw_transfer *transfer,
+                     double floor)
+{
+    struct fbw_leaf_meeting *meeting = find_meeting(leaves, leaf, transfer);
+    if (!meeting) {
+        meeting = FBW_APPEND(leaves->meetings, leaves->meeting_count);
+        *meeting =
+            (struct fbw_leaf_meeting){.leaves = {leaf, leaf_named(leaves, transfer->partner_leaf)},
+                                      .round = transfer->round,
+                                      .sharing = transfer->sharing};
+    }
+    double sent = fmax(transfer->figures.send, 0), received = fmax(transfer->figures.receive, 0);
+    meeting->sent += sent;
+    meeting->received += received;
+    meeting->pairs++;
+    meeting->slow_pairs += fmin(sent, received) < floor;
+    meeting->disturbed_pairs += transfer->disturbed;
+}
+
+static bool is_fast(struct fbw_port_figures figures, double floor)
+{
+    return figures.send >= floor && figures.receive >= floor;
+}
+
+static void gather_meetings(const struct fbw_rail *rail, enum fbw_memory memory, double floor,
+                            size_t at, struct fbw_leaves *leaves)
+{
+    struct fbw_leaf *leaf = &leaves->items[at];
+    FBW_EACH (place, leaf->ports, leaf->port_count) {
+        const struct fbw_port *port = rail->ports[*place].port;
+        bool is_port_fast = is_fast(fbw_port_best(port, memory), floor);
+        FBW_EACH (transfer, port->transfers, port->transfer_count) {
+            bool has_figures = fbw_transfer_has_figures(transfer);
+            if (transfer->memory != memory ||
+                leaf_named(leaves, transfer->partner_leaf) == SIZE_MAX)
+                continue;
+            leaf->has_fast_port |= has_figures && is_fast(transfer->figures, floor);
+            if (transfer->sharing > 0 && is_port_fast && is_fast(transfer->partner_best, floor) &&
+                (has_figures || fbw_transfer_has_failed(transfer)))
+                add_pair(leaves, at, transfer, floor);
+        }
+    }
+}
+
+/* Pairs share an uplink unevenly, but their sum is what it carries. */
+static double mean_rate(const struct fbw_leaf_meeting *meeting)
+{
+    return fmin(meeting->sent, meeting->received) / meeting->pairs;
+}
+
+static double throughput_of(const struct fbw_leaf_meeting *meeting)
+{
+    return mean_rate(meeting) * meeting->sharing;
+}
+
+static bool held_its_ports_back(const struct fbw_leaf_meeting *meeting)
+{
+    return 2 * meeting->slow_pairs > meeting->pairs &&
+           2 * meeting->disturbed_pairs <= meeting->pairs;
+}
+
+/* Sets what a healthy leaf carries, and gives the least that still counts as that. A leaf that was
+ * never offered much says nothing of it. Routes collide by chance, which spreads the leaves. */
+static double find_healthy_throughput(struct fbw_leaves *leaves, const struct fbw_rail_rules *rules)
+{
+    FBW_EACH (meeting, leaves->meetings, leaves->meeting_count)
+        leaves->sharing = meeting->sharing > leaves->sharing ? meeting->sharing : leaves->sharing;
+    double *bests = fbw_alloc(leaves->count, sizeof *bests);
+    size_t count = 0, last_leaf = SIZE_MAX;
+    FBW_EACH (meeting, leaves->meetings, leaves->meeting_count) {
+        if (2 * meeting->sharing <= leaves->sharing)
+            continue;
+        count += meeting->leaves[0] != last_leaf;
+        last_leaf = meeting->leaves[0];
+        bests[count - 1] = fmax(bests[count - 1], throughput_of(meeting));
+    }
+    leaves->throughput = fbw_healthy_rate(bests, count);
+    double least = fbw_floor_under(rules, leaves->throughput, bests, count);
+    free(bests);
+    return least;
+}
+
+static void judge_meetings(struct fbw_leaves *leaves, const struct fbw_rail_rules *rules,
+                           double floor)
+{
+    double least = find_healthy_throughput(leaves, rules);
+    struct fbw_pairing *pairings = fbw_alloc(leaves->meeting_count, sizeof *pairings);
+    size_t full_count = 0, held_back_count = 0;
+    for (size_t i = 0; i < leaves->meeting_count; i++) {
+        const struct fbw_leaf_meeting *meeting = &leaves->meetings[i];
+        struct fbw_leaf *leaf = &leaves->items[meeting->leaves[0]];
+        bool is_full = throughput_of(meeting) >= least;
+        bool held_back = held_its_ports_back(meeting) && mean_rate(meeting) < floor;
+        pairings[i] = (struct fbw_pairing){.ends = {meeting->leaves[0], meeting->leaves[1]},
+                                           .pace = is_full     ? FBW_PACE_FAST
+                                                   : held_back ? FBW_PACE_SLOW
+                                                               : FBW_PACE_UNCLEAR};
+        if (!(leaf->throughput >= throughput_of(meeting))) {
+            leaf->throughput = throughput_of(meeting);
+            leaf->pair_rate = mean_rate(meeting);
+        }
+        leaf->is_good |= is_full;
+        leaf->is_suspect = (leaf->is_suspect || held_back) && !leaf->is_good;
+        full_count += is_full;
+        held_back_count += is_full && held_back;
+    }
+    bool *blamed = fbw_blame(pairings, leaves->meeting_count, leaves->count, rules->partners_min);
+    for (size_t at = 0; at < leaves->count; at++)
+        leaves->items[at].is_slow = blamed[at];
+    leaves->are_oversubscribed = 2 * held_back_count > full_count;
+    free(blamed);
+    free(pairings);
+}
+
+void fbw_blame_leaves(const struct fbw_rail *rail, const struct fbw_rail_rules *rules, double floor,
+                      struct fbw_leaves *leaves)
+{
+    *leaves = (struct fbw_leaves){0};
+    list_leaves(rail, leaves);
+    for (size_t at = 0; at < leaves->count; at++)
+        gather_meetings(rail, rules->memory, floor, at, leaves);
+    judge_meetings(leaves, rules, floor);
+}
+
+bool fbw_leaves_explain(const struct fbw_leaves *leaves, size_t port,
+                        const struct fbw_transfer *transfer)
+{
+    size_t leaf = leaves->of_port[port], other = leaf_named(leaves, transfer->partner_leaf);
+    if (leaf == SIZE_MAX || other == SIZE_MAX)
+        return false;
+    const struct fbw_leaf_meeting *meeting = find_meeting(leaves, leaf, transfer);
+    return leaves->items[leaf].is_slow || leaves->items[other].is_slow ||
+           (meeting && meeting->sharing > 1 && meeting->slow_pairs > 1 &&
+            2 * meeting->slow_pairs > meeting->pairs);
+}
+
+bool fbw_leaves_have_met(const struct fbw_leaves *leaves, size_t leaf, size_t other)
+{
+    FBW_EACH (meeting, leaves->meetings, leaves->meeting_count)
+        if (meeting->leaves[0] == leaf && meeting->leaves[1] == other)
+            return true;
+    return false;
+}
+
+void fbw_leaves_clear(struct fbw_leaves *leaves)
+{
+    FBW_EACH (leaf, leaves->items, leaves->count)
+        free(leaf->ports);
+    free(leaves->items);
+    free(leaves->of_port);
+    free(leaves->meetings);
+    *leaves = (struct fbw_leaves){0};
+}
