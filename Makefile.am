@@ -1,7 +1,7 @@
 # One non-recursive build. Each folder lists its own files in a local.mk.
 
 AM_CPPFLAGS = -D_GNU_SOURCE -I$(top_srcdir) $(JANSSON_CFLAGS) $(MICROHTTPD_CFLAGS) $(ZLIB_CFLAGS) \
-	$(HWLOC_CFLAGS) $(MPI_CFLAGS) $(CUDA_CFLAGS) $(CUNIT_CFLAGS) \
+	$(HWLOC_CFLAGS) $(MPI_CFLAGS) $(CUDA_CFLAGS) $(NCCL_CFLAGS) $(CUNIT_CFLAGS) \
 	-DFBW_BINDIR='"$(bindir)"' -DFBW_LIBEXECDIR='"$(pkglibexecdir)"'
 AM_CFLAGS = -std=c11 -pthread -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes \
 	-Wvla $(SANITIZE)
@@ -49,6 +49,7 @@ include common/local.mk
 include kernels/local.mk
 include agent/local.mk
 include agent/relay.mk
+include network/local.mk
 include coordinator/model/local.mk
 include coordinator/store/local.mk
 include coordinator/judge/local.mk

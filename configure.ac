@@ -22,6 +22,7 @@ FBW_MPI
 AS_IF([test "$with_mpi" != no],
       [FBW_REQUIRE([HWLOC], [hwloc >= 2.0], [libhwloc-dev], [hwloc-devel])])
 FBW_CUDA
+FBW_NCCL
 
 dnl Only the tests need these.
 PKG_CHECK_MODULES([CUNIT], [cunit], [have_cunit=yes], [have_cunit="no (unit tests are left out)"])
@@ -42,7 +43,7 @@ AC_SUBST([SANITIZE])
 
 dnl `make distcheck` builds the same parts from the same places.
 AC_SUBST([AM_DISTCHECK_CONFIGURE_FLAGS], ["--with-mpi=${with_mpi:-yes} --with-cuda=${with_cuda:-yes} \
---with-nvml=$nvml_include --with-cuda-archs=$with_cuda_archs"])
+--with-nvml=$nvml_include --with-nccl=${with_nccl:-check} --with-cuda-archs=$with_cuda_archs"])
 
 AC_CONFIG_FILES([Makefile])
 AC_OUTPUT
@@ -54,5 +55,6 @@ $PACKAGE_STRING
   Compiler     $CC $CFLAGS $SANITIZE
   MPI agent    $mpi_summary
   CUDA worker  $cuda_summary
+  NCCL tests   $nccl_summary
   CUnit        $have_cunit
 "])

@@ -15,6 +15,8 @@ noinst_LIBRARIES += libagent.a libworker.a
 libagent_a_SOURCES = \
 	agent/worker_pool.c \
 	agent/worker_pool.h \
+	agent/control.c \
+	agent/control.h \
 	agent/gpus.c \
 	agent/listing.c \
 	agent/load_schedule.c \

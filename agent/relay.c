@@ -3,8 +3,8 @@
 #include <mpi.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/resource.h>
 
+#include "agent/control.h"
 #include "common/clock.h"
 #include "common/memory.h"
 
@@ -14,25 +14,6 @@ enum { TAG_LINE, TAG_LAST_LINE, TAG_RELEASE };
 static const double nap_s = 0.01;
 static const double longest_nap_s = 0.1;
 static const double longest_poll_s = 0.05; /* Rank 0 has workers of its own to look after. */
-
-/* Records are small, so plain TCP and shared memory carry them. That keeps the run independent of
- * the fabric, and keeps MPI out of the GPU driver: CUDA-aware transports and hwloc's plugins open
- * every GPU, which would count as another user of it and hangs on a broken one. */
-static const char *const settings[][2] = {
-    {"OMPI_MCA_pml", "ob1"},
-    {"OMPI_MCA_btl", "self,vader,tcp"},
-    {"OMPI_MCA_coll", "basic,libnbc,self"},
-    {"OMPI_MCA_osc", "^ucx"},
-    {"OMPI_MCA_opal_cuda_support", "0"},
-    {"OMPI_MCA_accelerator", "null"},
-    {"HWLOC_COMPONENTS", "-opencl,-gl,-cuda,-nvml"},
-    {"OMPI_MCA_mpi_warn_on_fork", "0"},
-    /* Containers often forbid reading another process's memory. */
-    {"OMPI_MCA_btl_vader_single_copy_mechanism", "none"},
-    /* What rank 0 holds of each line that waits its turn. */
-    {"OMPI_MCA_btl_tcp_eager_limit", "4096"},
-    {"OMPI_MCA_btl_tcp_rndv_eager_limit", "4096"},
-};
 
 struct transfer {
     char *line; /* NULL while the slot is free. */
@@ -46,24 +27,12 @@ struct fbw_relay {
     struct transfer slots[SLOTS]; /* Other ranks than 0 use only the first. */
 };
 
-/* Rank 0 has a socket to every node. */
-static void allow_many_sockets(void)
-{
-    struct rlimit files;
-    if (getrlimit(RLIMIT_NOFILE, &files) == 0) {
-        files.rlim_cur = files.rlim_max;
-        setrlimit(RLIMIT_NOFILE, &files);
-    }
-}
-
 struct fbw_relay *fbw_relay_join(int ranks, FILE *out)
 {
     int rank = ROOT;
     int size = 0;
     if (ranks > 0) {
-        for (size_t i = 0; i < FBW_COUNT(settings); i++)
-            setenv(settings[i][0], settings[i][1], 1);
-        allow_many_sockets();
+        fbw_use_mpi_for_control();
         MPI_Init(NULL, NULL);
         MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN);
         MPI_Comm_rank(MPI_COMM_WORLD, &rank);

@@ -83,15 +83,14 @@ const struct fbw_command fbw_command_check = {
     .description = "Measures this node's GPUs without MPI, for prologs, epilogs and node health "
                    "checks. The line names the worst finding and is fit to be a drain reason. "
                    "Nothing is stored unless --store is given.",
-    .options = (const struct fbw_option *const[]){&option_passive,       &option_suite,
-                                                  &fbw_option_tests,     &fbw_option_gpus,
-                                                  &option_gpus_expected, &fbw_option_load_busy,
-                                                  &fbw_option_load_time, &fbw_option_power_steps,
-                                                  &fbw_option_no_retest, &option_store,
-                                                  &fbw_option_node_name, &fbw_option_policy,
-                                                  &fbw_option_format,    &fbw_option_fail_on,
-                                                  &fbw_option_fail_safe, &fbw_option_timeout,
-                                                  &fbw_option_patience,  &fbw_option_simulate,
-                                                  &fbw_option_fault,     NULL},
+    .options =
+        (const struct fbw_option *const[]){
+            &option_passive,       &option_suite,         &fbw_option_tests,
+            &fbw_option_gpus,      &fbw_option_ports,     &option_gpus_expected,
+            &fbw_option_load_busy, &fbw_option_load_time, &fbw_option_power_steps,
+            &fbw_option_no_retest, &option_store,         &fbw_option_node_name,
+            &fbw_option_policy,    &fbw_option_format,    &fbw_option_fail_on,
+            &fbw_option_fail_safe, &fbw_option_timeout,   &fbw_option_patience,
+            &fbw_option_simulate,  &fbw_option_fault,     NULL},
     .run = run,
 };

@@ -34,6 +34,17 @@ const struct fbw_option fbw_option_gpus = {
     .help = "Measure only these GPUs, named by UUID or by device file",
 };
 
+const struct fbw_option fbw_option_ports = {
+    .name = "ports",
+    .value = "GLOB",
+    .help = "The network ports to use, such as 'mlx5_[0-7]' or eth1, in place of all RDMA ports",
+};
+
+const struct fbw_option fbw_option_no_network = {
+    .name = "no-network",
+    .help = "Leave out the tests that cross nodes",
+};
+
 const struct fbw_option fbw_option_load_busy = {
     .name = "load-busy",
     .help = "Load a GPU even if something else is using it",
@@ -134,6 +145,11 @@ static int add_tests(struct fbw_run_request *request, const char *globs, struct 
     return fbw_plan_add_tests(&request->plan, globs, err);
 }
 
+static int add_ports(struct fbw_run_request *request, const char *globs, struct fbw_error *err)
+{
+    return fbw_plan_add_ports(&request->plan, globs, err);
+}
+
 static bool is_device_file(const char *name)
 {
     static const char prefix[] = "/dev/nvidia";
@@ -182,6 +198,16 @@ static int read_load_time(const char *text, struct fbw_plan *plan, struct fbw_er
     return 0;
 }
 
+static int read_no_network(const struct fbw_args *args, struct fbw_plan *plan,
+                           struct fbw_error *err)
+{
+    plan->no_network = fbw_arg_given(args, &fbw_option_no_network);
+    for (enum fbw_test test = 0; test < FBW_TEST_COUNT; test++)
+        if (fbw_plan_selects(plan, test))
+            return 0;
+    return fbw_fail(err, "--no-network leaves none of the tests that --tests names");
+}
+
 static int read_times(const struct fbw_args *args, struct fbw_run_request *request,
                       struct fbw_error *err)
 {
@@ -223,6 +249,7 @@ int fbw_run_request_from_args(const struct fbw_args *args, const struct fbw_opti
         (simulation && read_simulation(simulation, request, err) < 0) ||
         read_each(args, &fbw_option_tests, add_tests, request, err) < 0 ||
         read_each(args, &fbw_option_gpus, add_gpus, request, err) < 0 ||
+        read_each(args, &fbw_option_ports, add_ports, request, err) < 0 ||
         read_each(args, &fbw_option_fault, add_fault, request, err) < 0)
         return FBW_EXIT_USAGE;
     request->plan.suite = FBW_QUICK + suite_from_quick;
@@ -232,7 +259,14 @@ int fbw_run_request_from_args(const struct fbw_args *args, const struct fbw_opti
     if (load_time && read_load_time(load_time, &request->plan, err) < 0)
         return FBW_EXIT_USAGE;
     request->fail_safe = fbw_arg_given(args, &fbw_option_fail_safe);
-    return load_policy(args, request, err) < 0 ? FBW_EXIT_INPUT : 0;
+    if (read_no_network(args, &request->plan, err) < 0)
+        return FBW_EXIT_USAGE;
+    if (load_policy(args, request, err) < 0)
+        return FBW_EXIT_INPUT;
+    /* Named ports are real ones, which a simulated run uses only when it is told to. */
+    if (request->plan.ports.count == 0 && request->plan.simulated_gpus == 0)
+        fbw_strings_extend(&request->plan.ports, fbw_policy_ports(request->policy));
+    return 0;
 }
 
 int fbw_run_request_check_faults(const struct fbw_run_request *request, struct fbw_error *err)

@@ -8,9 +8,9 @@
 #include "coordinator/launch/site.h"
 
 extern const struct fbw_option fbw_option_suite, fbw_option_tests, fbw_option_gpus,
-    fbw_option_load_busy, fbw_option_load_time, fbw_option_power_steps, fbw_option_timeout,
-    fbw_option_patience, fbw_option_no_retest, fbw_option_simulate, fbw_option_fault,
-    fbw_option_fail_safe, fbw_option_node_name;
+    fbw_option_ports, fbw_option_no_network, fbw_option_load_busy, fbw_option_load_time,
+    fbw_option_power_steps, fbw_option_timeout, fbw_option_patience, fbw_option_no_retest,
+    fbw_option_simulate, fbw_option_fault, fbw_option_fail_safe, fbw_option_node_name;
 
 struct fbw_run_request {
     struct fbw_site site; /* This machine, or the simulated hosts. */

@@ -106,15 +106,18 @@ const struct fbw_command fbw_command_run = {
         "runs in, and outside a job this machine.\n"
         "Nodes that do not answer are launched again in smaller groups, so a broken node costs no "
         "other its results. A run that is interrupted or cancelled reports what has arrived.",
-    .options =
-        (const struct fbw_option *const[]){
-            &option_hosts,          &option_hostfile,        &fbw_option_suite,
-            &fbw_option_tests,      &fbw_option_gpus,        &fbw_option_load_busy,
-            &fbw_option_load_time,  &fbw_option_power_steps, &fbw_option_no_retest,
-            &fbw_option_store,      &fbw_option_policy,      &fbw_option_format,
-            &fbw_option_fail_on,    &fbw_option_timeout,     &fbw_option_patience,
-            &option_launcher,       &option_mpirun,          &fbw_option_listen,
-            &fbw_option_token_file, &fbw_option_no_auth,     &fbw_option_simulate,
-            &fbw_option_fault,      &option_run_id,          NULL},
+    .options = (const struct fbw_option *const[]){&option_hosts,          &option_hostfile,
+                                                  &fbw_option_suite,      &fbw_option_tests,
+                                                  &fbw_option_gpus,       &fbw_option_ports,
+                                                  &fbw_option_no_network, &fbw_option_load_busy,
+                                                  &fbw_option_load_time,  &fbw_option_power_steps,
+                                                  &fbw_option_no_retest,  &fbw_option_store,
+                                                  &fbw_option_policy,     &fbw_option_format,
+                                                  &fbw_option_fail_on,    &fbw_option_timeout,
+                                                  &fbw_option_patience,   &option_launcher,
+                                                  &option_mpirun,         &fbw_option_listen,
+                                                  &fbw_option_token_file, &fbw_option_no_auth,
+                                                  &fbw_option_simulate,   &fbw_option_fault,
+                                                  &option_run_id,         NULL},
     .run = run,
 };

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "common/hostlist.h"
 #include "common/memory.h"
 
 static const char *const traffic_names[FBW_TRAFFIC_COUNT] = {"host", "gpu", "all-reduce"};
@@ -16,6 +17,17 @@ struct fbw_host_order *fbw_orders_add(struct fbw_orders *orders, const char *hos
     for (int round = 0; round < FBW_ROUNDS_MAX; round++)
         order->seats[round].meeting = FBW_NO_MEETING;
     return order;
+}
+
+static int compare_name_to_member(const void *name, const void *member)
+{
+    return fbw_compare_hosts(name, ((const struct fbw_host_order *)member)->host);
+}
+
+const struct fbw_host_order *fbw_orders_member(const struct fbw_orders *orders, const char *host)
+{
+    return bsearch(host, orders->members, orders->count, sizeof *orders->members,
+                   compare_name_to_member);
 }
 
 bool fbw_orders_need_mpi(const struct fbw_orders *orders)

@@ -50,6 +50,9 @@ struct fbw_orders {
 /* The new member sits out every round. Adding may move the others. */
 struct fbw_host_order *fbw_orders_add(struct fbw_orders *orders, const char *host);
 
+/* The member of that host, or NULL. */
+const struct fbw_host_order *fbw_orders_member(const struct fbw_orders *orders, const char *host);
+
 /* If not, each member works alone, and any launcher will do. */
 bool fbw_orders_need_mpi(const struct fbw_orders *orders);
 

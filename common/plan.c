@@ -98,6 +98,42 @@ int fbw_plan_add_tests(struct fbw_plan *plan, const char *globs, struct fbw_erro
     return 0;
 }
 
+/* A comma between brackets is part of its glob, as in mlx5_[0,2]. */
+static size_t glob_length(const char *text)
+{
+    size_t length = strcspn(text, ", \t\r\n[");
+    while (text[length] == '[') {
+        length += strcspn(text + length, "]");
+        length += strcspn(text + length, ", \t\r\n[");
+    }
+    return length;
+}
+
+static int check_port_glob(const char *glob, struct fbw_error *err)
+{
+    const char *last_bracket = strrchr(glob, '[');
+    if (last_bracket && !strchr(last_bracket, ']'))
+        return fbw_fail(err, "'%.60s' has a [ without its ]", glob);
+    const char *odd = strpbrk(glob, "/{}()|^$=");
+    if (odd && !(*odd == '^' && odd > glob && odd[-1] == '['))
+        return fbw_fail(err,
+                        "'%.60s' has a '%c', which no port's name has; give names or globs such as "
+                        "mlx5_0:1,mlx5_[2-5],'ib*'",
+                        glob, *odd);
+    return 0;
+}
+
+int fbw_plan_add_ports(struct fbw_plan *plan, const char *globs, struct fbw_error *err)
+{
+    size_t first = plan->ports.count;
+    for (const char *text = globs; *(text += strspn(text, ", \t\r\n")); text += glob_length(text)) {
+        fbw_strings_take(&plan->ports, fbw_format("%.*s", (int)glob_length(text), text));
+        if (check_port_glob(plan->ports.items[plan->ports.count - 1], err) < 0)
+            return -1;
+    }
+    return plan->ports.count > first ? 0 : fbw_fail(err, "no port is named");
+}
+
 int fbw_plan_add_fault(struct fbw_plan *plan, const char *text, struct fbw_error *err)
 {
     size_t host_length = strcspn(text, ":=");

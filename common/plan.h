@@ -59,8 +59,9 @@ double fbw_plan_expected_s(const struct fbw_plan *plan, int gpus);
 /* How long a node may take. An agent has its record ready by then, whatever its GPUs do. */
 double fbw_plan_timeout_s(const struct fbw_plan *plan);
 
-/* Take what a user typed: comma-separated globs, each matching a test; HOST[:GPU]=NAME[@PASS]. */
+/* Take what a user typed: comma-separated globs, of tests or of ports; HOST[:GPU]=NAME[@PASS]. */
 int fbw_plan_add_tests(struct fbw_plan *plan, const char *globs, struct fbw_error *err);
+int fbw_plan_add_ports(struct fbw_plan *plan, const char *globs, struct fbw_error *err);
 int fbw_plan_add_fault(struct fbw_plan *plan, const char *text, struct fbw_error *err);
 
 json_t *fbw_plan_to_json(const struct fbw_plan *plan);

@@ -90,6 +90,7 @@ static void read_adapter(struct fbw_port *port, struct place *place)
     if (*parent.text)
         fbw_set_fact(&port->facts, FBW_FACT_VIRTUAL_FUNCTION, true);
     read_place(*parent.text ? parent.text : own.text, place, &port->facts);
+    fbw_set_fact_text(&port->facts, FBW_FACT_PCIE_ROOT_PORT, place->location.root_port);
     fbw_pcie_read_link(&place->path, (struct fbw_pcie_link){NAN, NAN}, &port->facts);
     fbw_pcie_read_errors(&place->path, &port->facts);
 }

@@ -76,7 +76,7 @@ static char *gpu_request(const struct fbw_launch_spec *spec, const char *skipped
         sum += host->gpus > 0 ? host->gpus : 0;
         most = host->gpus > most ? host->gpus : most;
     }
-    if (sum == 0)
+    if (sum == 0 || (spec->orders && !fbw_orders_need_gpus(spec->orders)))
         return fbw_strdup("--overlap --gres=none");
     char *excluded = exclusion(spec, skipped_host, most);
     char *request = sum == most * hosts ? fbw_format("--overlap --gres=gpu:%d%s", most, excluded)
@@ -139,14 +139,17 @@ static void pass_on_to_srun(const struct fbw_launch_spec *spec, struct fbw_comma
     fbw_strings_take(&command->argv, gpu_request(spec, spec->site->own_host));
 }
 
-/* Over ssh, the variables that tune our agents reach them only if they are named. */
-static void export_own_variables(struct fbw_strings *argv)
+/* Over ssh, the variables that tune our programs reach them only if they are named. All but the
+ * first kind are the site's settings for its network. */
+static void export_variables(const struct fbw_launch_spec *spec, struct fbw_strings *argv)
 {
+    static const char *const prefixes[] = {"FLEETBW_", "NCCL_", "UCX_", "FI_", "LD_LIBRARY_PATH="};
     for (char **variable = environ; *variable; variable++)
-        if (fbw_starts_with(*variable, "FLEETBW_")) {
-            fbw_strings_add(argv, "-x");
-            fbw_strings_take(argv, name_of(*variable));
-        }
+        FBW_EACH (prefix, prefixes, spec->orders ? FBW_COUNT(prefixes) : 1)
+            if (fbw_starts_with(*variable, *prefix)) {
+                fbw_strings_add(argv, "-x");
+                fbw_strings_take(argv, name_of(*variable));
+            }
 }
 
 static int add_mpirun(const struct fbw_launch_spec *spec, struct fbw_command_line *command,
@@ -159,6 +162,8 @@ static int add_mpirun(const struct fbw_launch_spec *spec, struct fbw_command_lin
     fbw_strings_take(&command->argv, fbw_format("%zu", spec->host_count));
     ADD(&command->environment, "HWLOC_COMPONENTS=-opencl,-gl,-cuda,-nvml",
         "OMPI_MCA_odls_base_sigkill_timeout=0");
+    if (spec->orders) /* The other pairs can do without a rank that dies. */
+        fbw_strings_add(&command->environment, "OMPI_MCA_orte_enable_recovery=1");
     if (!getenv("PATH"))
         fbw_strings_add(&command->environment, "PATH=" _PATH_DEFPATH);
     if (!getenv("HOME"))
@@ -172,9 +177,9 @@ static int add_mpirun(const struct fbw_launch_spec *spec, struct fbw_command_lin
         ADD(&command->environment, "OMPI_MCA_plm_rsh_agent=false", "PRTE_MCA_plm_ssh_agent=false");
         return 0;
     }
-    export_own_variables(&command->argv);
-    /* Outside Slurm an agent takes its name from its rank, so ranks must follow the file. */
-    ADD(&command->argv, "--map-by", site->reach == FBW_REACH_SSH ? "seq" : "node");
+    export_variables(spec, &command->argv);
+    /* Only an agent in Slurm does not take its name from its rank, which must follow the file. */
+    ADD(&command->argv, "--map-by", site->reach == FBW_REACH_SSH || spec->orders ? "seq" : "node");
     return add_hostfile(spec, command, err);
 }
 
@@ -238,7 +243,12 @@ int fbw_agents_command(const struct fbw_launch_spec *spec, struct fbw_command_li
         add_srun(spec, command);
     if (launcher == FBW_LAUNCHER_MPIRUN && add_mpirun(spec, command, err) < 0)
         return -1;
-    add_agent(spec, &command->argv);
+    if (spec->orders) {
+        fbw_strings_add(&command->argv, spec->program);
+        fbw_orders_to_arguments(spec->orders, &command->argv);
+    } else {
+        add_agent(spec, &command->argv);
+    }
     return 0;
 }
 

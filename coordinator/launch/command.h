@@ -2,6 +2,7 @@
 #ifndef FBW_LAUNCH_COMMAND_H
 #define FBW_LAUNCH_COMMAND_H
 
+#include "common/orders.h"
 #include "common/plan.h"
 #include "coordinator/launch/site.h"
 
@@ -14,6 +15,9 @@ struct fbw_launch_spec {
     size_t host_count;
     bool apart; /* Start one host on its own, without MPI. */
     bool probe; /* Agents only answer, to show that the launcher works. */
+    /* With orders, the network's program is started in place of the agents. */
+    const struct fbw_orders *orders;
+    const char *program;
 };
 
 struct fbw_command_line {

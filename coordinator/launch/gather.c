@@ -86,19 +86,12 @@ static void note_relaunch(const struct search *search, const struct fbw_launch *
     fbw_strings_clear(&names);
 }
 
-/* Whether the others merely waited in MPI_Init for hosts whose agent never started. */
-static bool shows_absentees(const struct fbw_launch *launch)
-{
-    return launch->timed_out && !launch->joined && launch->started > 0 &&
-           launch->started < launch->spec.host_count;
-}
-
 static void relaunch(struct search *search, const struct fbw_launch *launch)
 {
     struct fbw_host_group in_doubt = {0};
     struct fbw_host_group bystanders = {0};
     for (size_t i = 0; i < launch->spec.host_count; i++)
-        if (launch->stages[i] == FBW_STAGE_STARTED && shows_absentees(launch))
+        if (launch->stages[i] == FBW_STAGE_STARTED && fbw_launch_shows_absentees(launch))
             fbw_host_group_add(&bystanders, launch->spec.hosts[i]);
         else if (launch->stages[i] != FBW_STAGE_FINISHED)
             fbw_host_group_add(&in_doubt, launch->spec.hosts[i]);
@@ -198,7 +191,7 @@ static int launch_all(struct search *search, struct fbw_host_group all, struct f
         struct fbw_launch *launch;
         if (launch_alone(search, &spec, &launch, err) < 0)
             return -1;
-        bool works = apart || launch->joined || shows_absentees(launch);
+        bool works = apart || launch->joined || fbw_launch_shows_absentees(launch);
         if (!launch->singletons)
             status = probe(search, all, false, &works, err);
         if (status == 0 && works && !launch->singletons)

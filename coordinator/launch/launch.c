@@ -163,6 +163,12 @@ bool fbw_launch_is_over(struct fbw_launch *launch, double now_s)
     return false;
 }
 
+bool fbw_launch_shows_absentees(const struct fbw_launch *launch)
+{
+    return launch->timed_out && !launch->joined && launch->started > 0 &&
+           launch->started < launch->spec.host_count;
+}
+
 /* Skips what Open MPI and Slurm say whatever the cause. */
 static char *after_preamble(char *errors)
 {
@@ -224,12 +230,13 @@ char *fbw_launch_failure(const struct fbw_launch *launch)
     if (of_ssh)
         return of_ssh;
     const char *launcher = launch->command.launcher;
+    const char *who = launch->spec.orders ? FBW_NETWORK_PROGRAM : "the agent";
     if (launch->singletons)
         return fbw_format("%s gave each agent an MPI world of its own", launcher);
     if (launch->timed_out && launch->joined)
-        return fbw_format("the agent stopped answering for %d s", launch->spec.patience_s);
+        return fbw_format("%s stopped answering for %d s", who, launch->spec.patience_s);
     if (launch->timed_out)
-        return fbw_format("%s did not start in %d s", launch->started ? "MPI" : "the agent",
+        return fbw_format("%s did not start in %d s", launch->started ? "MPI" : who,
                           launch->spec.patience_s);
     char *fate = fbw_child_fate(&launch->child);
     char *words = complaint(launch);

@@ -46,6 +46,9 @@ void fbw_launch_postpone(struct fbw_launch *launch, double by_s);
 /* Asks the launcher to end its agents, and allows it `grace_s`. */
 void fbw_launch_stop(struct fbw_launch *launch, double grace_s);
 
+/* Whether the others merely waited in MPI_Init for hosts whose agent never started. */
+bool fbw_launch_shows_absentees(const struct fbw_launch *launch);
+
 /* How a launch that is over went wrong, with the launcher's own complaint. For the caller. */
 char *fbw_launch_failure(const struct fbw_launch *launch);
 

@@ -17,6 +17,8 @@ libcoordinator_a_SOURCES += \
 	coordinator/launch/launcher.h \
 	coordinator/launch/ledger.c \
 	coordinator/launch/ledger.h \
+	coordinator/launch/network.c \
+	coordinator/launch/network.h \
 	coordinator/launch/pool.c \
 	coordinator/launch/pool.h \
 	coordinator/launch/retest.c \
@@ -30,7 +32,15 @@ libcoordinator_a_SOURCES += \
 	coordinator/launch/strays.c \
 	coordinator/launch/strays.h \
 	coordinator/launch/survey.c \
-	coordinator/launch/survey.h
+	coordinator/launch/survey.h \
+	coordinator/launch/topology.c \
+	coordinator/launch/topology.h \
+	coordinator/launch/traffic.c \
+	coordinator/launch/traffic.h \
+	coordinator/launch/traffic_launches.c \
+	coordinator/launch/traffic_launches.h \
+	coordinator/launch/traffic_orders.c \
+	coordinator/launch/traffic_orders.h
 
 libcli_a_SOURCES += \
 	cli/check.c \

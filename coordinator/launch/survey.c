@@ -7,6 +7,7 @@
 #include "common/memory.h"
 #include "coordinator/launch/gather.h"
 #include "coordinator/launch/intake.h"
+#include "coordinator/launch/network.h"
 #include "coordinator/launch/retest.h"
 #include "coordinator/launch/strays.h"
 
@@ -18,6 +19,8 @@ struct state {
     const struct fbw_survey *survey;
     struct fbw_intake intake;
     size_t hosts_in_pass;
+    double deadline_s; /* Of the whole survey. */
+    struct fbw_network_survey network;
     bool was_cancelled;
     struct fbw_view *view; /* From the search for suspects, if that found none. */
 };
@@ -49,12 +52,12 @@ static int tick(void *context, struct fbw_error *err)
     struct state *state = context;
     const struct fbw_survey *survey = state->survey;
     const struct fbw_intake *intake = &state->intake;
-    struct fbw_survey_progress progress = {.is_retest = intake->is_retest,
-                                           .hosts_done = intake->hosts_done,
-                                           .hosts = state->hosts_in_pass,
-                                           .share_done =
-                                               intake->shares_done / (double)state->hosts_in_pass,
-                                           .doing = intake->doing};
+    struct fbw_survey_progress progress = {
+        .is_retest = intake->is_retest,
+        .hosts_done = intake->hosts_done,
+        .hosts = state->hosts_in_pass,
+        .share_done = intake->shares_done / (double)state->hosts_in_pass,
+        .doing = state->network.doing ? state->network.doing : intake->doing};
     state->was_cancelled = survey->on_progress(&progress, survey->context, err) < 0;
     if (state->was_cancelled)
         return -1;
@@ -100,6 +103,28 @@ static int measure_all(struct state *state, struct fbw_error *err)
     return status;
 }
 
+/* It may take what time the other passes leave. */
+static int measure_network(struct state *state, struct fbw_error *err)
+{
+    const struct fbw_survey *survey = state->survey;
+    double retest_s = ROUNDS_TO_RETEST * round_s(survey->plan, survey->patience_s);
+    state->network =
+        (struct fbw_network_survey){.traffic = {.site = survey->site,
+                                                .plan = survey->plan,
+                                                .patience_s = survey->patience_s,
+                                                .deadline_s = state->deadline_s - retest_s,
+                                                .on_tick = tick,
+                                                .on_note = pass_note,
+                                                .context = state},
+                                    .policy = survey->policy,
+                                    .retest = survey->retest};
+    int status = fbw_survey_and_store_network(&state->network, survey->ledger, err);
+    state->network.doing = NULL;
+    return status < 0 && !survey->ledger->has_failed
+               ? fbw_fail_in(err, "while measuring the network")
+               : status;
+}
+
 static int measure_suspects(struct state *state, struct fbw_error *err)
 {
     const struct fbw_survey *survey = state->survey;
@@ -131,7 +156,8 @@ static int measure_suspects(struct state *state, struct fbw_error *err)
 static int measure_and_end(struct state *state, struct fbw_error *err)
 {
     const struct fbw_survey *survey = state->survey;
-    if (measure_all(state, err) == 0 && (!survey->retest || measure_suspects(state, err) == 0))
+    if (measure_all(state, err) == 0 && measure_network(state, err) == 0 &&
+        (!survey->retest || measure_suspects(state, err) == 0))
         return fbw_ledger_end(survey->ledger, state->intake.hosts_settled, NULL, err);
     bool has_report =
         !survey->ledger->has_failed && (state->intake.has_findings || state->was_cancelled);
@@ -182,6 +208,7 @@ int fbw_survey(const struct fbw_survey *survey, struct fbw_view **view, struct f
 {
     struct state state = {
         .survey = survey,
+        .deadline_s = fbw_now_s() + fbw_survey_limit_s(survey->plan, survey->patience_s),
         .intake = {.site = survey->site, .plan = survey->plan, .ledger = survey->ledger}};
     struct fbw_child watchdog = {0};
     struct fbw_strings own_children = {0};

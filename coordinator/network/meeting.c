@@ -5,6 +5,26 @@
 
 #include "common/memory.h"
 
+const struct fbw_transfer *fbw_party_transfer(const struct fbw_party *party)
+{
+    const struct fbw_port *port =
+        party->port && party->outcome ? fbw_node_port(party->outcome, party->port->name) : NULL;
+    return port && port->transfer_count > 0 ? port->transfers : NULL;
+}
+
+const struct fbw_collective *fbw_party_collective(const struct fbw_party *party)
+{
+    const struct fbw_node *outcome = party->port ? NULL : party->outcome;
+    return outcome && outcome->collective_count > 0 ? outcome->collectives : NULL;
+}
+
+enum fbw_status fbw_party_status(const struct fbw_party *party)
+{
+    const struct fbw_transfer *transfer = fbw_party_transfer(party);
+    const struct fbw_collective *collective = fbw_party_collective(party);
+    return transfer ? transfer->status : collective ? collective->status : FBW_STATUS_LOST;
+}
+
 bool fbw_meeting_was_held(const struct fbw_meeting *meeting)
 {
     FBW_EACH (party, meeting->parties, meeting->party_count)

@@ -41,6 +41,11 @@ struct fbw_meetings {
     size_t count;
 };
 
+/* Its transfer or collective; NULL if it has none. Its status is then `lost`. */
+const struct fbw_transfer *fbw_party_transfer(const struct fbw_party *party);
+const struct fbw_collective *fbw_party_collective(const struct fbw_party *party);
+enum fbw_status fbw_party_status(const struct fbw_party *party);
+
 /* Whether every party has its outcome. Only then is a failure evidence of anything. */
 bool fbw_meeting_was_held(const struct fbw_meeting *meeting);
 

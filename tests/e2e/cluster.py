@@ -227,12 +227,16 @@ class Cluster:
         self._create(node)
         address = self.addresses[node]
         hardware = f"02:00:00:00:00:{int(address.rsplit('.', 1)[1]):02x}"
-        subprocess.run(["ip", "link", "add", self._port(node), "netns", self._hosts[HEAD][1],
-                        "type", "veth", "peer", "name", "eth0", "address", hardware, "netns",
-                        self._hosts[node][1]], check=True, env=self.environment)
+        self._connect(self._port(node), node, "eth0", "address", hardware)
         self._ip(HEAD, f"link set {self._port(node)} master switch up")
         self._ip(node, f"address add {address}/24 dev eth0", "link set eth0 up")
         self._start(node, "slurmd -b")
+
+    def _connect(self, port, node, interface, *options):
+        """Lays a cable from a new port of the head to a new interface of the node."""
+        subprocess.run(["ip", "link", "add", port, "netns", self._hosts[HEAD][1], "type", "veth",
+                        "peer", "name", interface, *options, "netns", self._hosts[node][1]],
+                       check=True, env=self.environment)
 
     def _create(self, host):
         outer = subprocess.Popen(

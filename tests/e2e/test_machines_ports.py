@@ -41,7 +41,7 @@ def test_the_facts_of_infiniband_ports():
         "nearest_gpu": "00000000:AB:00.0", "nearest_gpu_path": "switch", "link_downs": 0,
         "port_errors": {"symbol_error": 3}, "pcie_gen": 5, "pcie_width": 16, "pcie_gen_max": 5,
         "pcie_width_max": 16, "pcie_path_gen_max": 5, "pcie_path_width_max": 16,
-        "pcie_bottleneck": "00000000:AC:00.0"}}
+        "pcie_bottleneck": "00000000:AC:00.0", "pcie_root_port": "0000:a8:01.0"}}
     limit = resource.getrlimit(resource.RLIMIT_MEMLOCK)[0]
     assert some(record["facts"], "port_patterns", "peermem_loaded", "memlock_limit_mib") == (
         [], True, -1 if limit == resource.RLIM_INFINITY else limit / 2**20)

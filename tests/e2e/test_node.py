@@ -81,9 +81,9 @@ def test_every_test_gives_a_result_to_its_owner():
     assert [(link["from"], link["to"], link["path"], link["nvlinks"], link["direct"])
             for link in record["links"]] == [(a, b, "nvlink", 18, True)
                                              for a, b in itertools.permutations(range(3), 2)]
-    assert list(record["results"]) == ["numa.read"]
+    assert list(record["results"]) == ["numa.read", "nccl.node"]
     every = {test["name"] for test in fleetbw_json("tests")
-             if not test["name"].startswith(("net.", "nccl."))}
+             if not test["name"].startswith(("net.", "nccl.fleet"))}
     for gpu, link in zip(record["gpus"], record["links"]):
         assert {*gpu["results"], *link["results"], *record["results"]} == every
         heat = gpu["results"]["sustained.temperature"]

@@ -87,8 +87,11 @@ static void a_job_that_has_ended_is_not_a_job_of_dead_nodes(void)
 static void check_gpu_request(struct fbw_site *site, size_t host_count, const char *request)
 {
     const struct fbw_host *hosts[] = {&site->hosts[0], &site->hosts[1], &site->hosts[2]};
-    struct fbw_launch_spec spec = {site, &(struct fbw_plan){0}, 30, hosts, host_count, false,
-                                   false};
+    struct fbw_launch_spec spec = {.site = site,
+                                   .plan = &(struct fbw_plan){0},
+                                   .patience_s = 30,
+                                   .hosts = hosts,
+                                   .host_count = host_count};
     struct fbw_command_line command;
     struct fbw_error err;
     REQUIRE(fbw_agents_command(&spec, &command, &err) == 0);

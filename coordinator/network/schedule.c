@@ -1,0 +1,159 @@
+#include "coordinator/network/schedule.h"
+
+#include <stdint.h>
+#include <stdlib.h>
+
+#include "common/memory.h"
+
+struct seat {
+    size_t at; /* In the rail. */
+    const char *leaf;
+    int partners, last_round;
+    const struct seat *partner; /* The latest. */
+};
+
+/* The seats of one leaf, or those whose leaf is not known. */
+struct row {
+    struct seat *seats;
+    size_t count;
+};
+
+struct survey {
+    struct fbw_rail_schedule *schedule;
+    struct row all, *rows; /* A row without a leaf comes first. */
+    size_t row_count;
+    int round;
+};
+
+void fbw_schedule_pair(struct fbw_rail_schedule *schedule, size_t first, size_t second, int round,
+                       enum fbw_round_stage stage)
+{
+    *FBW_APPEND(schedule->pairs, schedule->pair_count) =
+        (struct fbw_scheduled_pair){{first, second}, round, stage};
+    schedule->rounds = round > schedule->rounds ? round : schedule->rounds;
+}
+
+static int compare_seats(const void *left, const void *right)
+{
+    const struct seat *a = left, *b = right;
+    int order = fbw_compare_text(a->leaf, b->leaf);
+    return order ? order : (a->at > b->at) - (a->at < b->at);
+}
+
+static struct survey begin_survey(struct fbw_rail_schedule *schedule)
+{
+    const struct fbw_rail *rail = &schedule->rail;
+    struct survey survey = {schedule, {fbw_alloc(rail->count, sizeof(struct seat)), 0}, NULL, 0, 0};
+    for (size_t at = 0; at < rail->count; at++)
+        if (!schedule->ports[at].is_out)
+            survey.all.seats[survey.all.count++] =
+                (struct seat){.at = at, .leaf = rail->ports[at].port->leaf};
+    fbw_sort(survey.all.seats, survey.all.count, sizeof(struct seat), compare_seats);
+    FBW_EACH (seat, survey.all.seats, survey.all.count) {
+        if (seat == survey.all.seats || !fbw_same_text(seat[-1].leaf, seat->leaf))
+            FBW_APPEND(survey.rows, survey.row_count)->seats = seat;
+        survey.rows[survey.row_count - 1].count++;
+    }
+    return survey;
+}
+
+/* A round in which no one meets takes no number. */
+static void begin_round(struct survey *survey)
+{
+    survey->round = survey->schedule->rounds + 1;
+}
+
+static void meet(struct survey *survey, struct seat *a, struct seat *b)
+{
+    fbw_schedule_pair(survey->schedule, a->at, b->at, survey->round, FBW_ROUND_SURVEY);
+    a->partners += a->partner != b;
+    b->partners += b->partner != a;
+    a->partner = b;
+    b->partner = a;
+    a->last_round = b->last_round = survey->round;
+}
+
+/* In three steps each member of a ring meets both its neighbours; only an odd ring needs the last.
+ * Says whether the member at that place meets the next one in this step. */
+static bool meets_next(size_t place, size_t count, size_t step)
+{
+    if (place + 1 < count)
+        return place % 2 == step;
+    return count > 2 && step == 1 + count % 2;
+}
+
+static void meet_near(struct survey *survey, size_t step)
+{
+    begin_round(survey);
+    FBW_EACH (row, survey->rows, survey->row_count)
+        for (size_t i = 0; i < row->count; i++)
+            if (meets_next(i, row->count, step))
+                meet(survey, &row->seats[i], &row->seats[(i + 1) % row->count]);
+}
+
+/* Each step starts elsewhere, which changes the partners and gives a larger leaf's rest a turn. */
+static void meet_rows(struct survey *survey, const struct row *a, const struct row *b, size_t step)
+{
+    size_t pairs = a->count < b->count ? a->count : b->count;
+    for (size_t i = step * pairs; i < (step + 1) * pairs; i++)
+        meet(survey, &a->seats[i % a->count], &b->seats[(i + step) % b->count]);
+}
+
+static void meet_far(struct survey *survey, size_t step)
+{
+    size_t first = survey->row_count > 0 && !survey->rows[0].seats->leaf;
+    size_t count = survey->row_count - first;
+    const struct row *leaves = survey->rows + first;
+    begin_round(survey);
+    for (size_t i = 0; i < count; i++)
+        if (meets_next(i, count, step))
+            meet_rows(survey, &leaves[i], &leaves[(i + 1) % count], step);
+    if (count == 2 && step == 1 && leaves[0].count + leaves[1].count > 2)
+        meet_rows(survey, &leaves[0], &leaves[1], step);
+}
+
+static struct seat *find_new_partner(const struct survey *survey, const struct seat *seat,
+                                     int wanted)
+{
+    struct seat *best = NULL;
+    int most = 0;
+    FBW_EACH (other, survey->all.seats, survey->all.count) {
+        if (other == seat || other == seat->partner || other->last_round == survey->round)
+            continue;
+        int merit = 1 + 2 * fbw_same_text(other->leaf, seat->leaf) + (other->partners < wanted);
+        best = merit > most ? other : best;
+        most = merit > most ? merit : most;
+    }
+    return best;
+}
+
+/* One more round, for the ports that an odd count has left with fewer partners than are wanted. */
+static void end_survey(struct survey *survey, int wanted)
+{
+    begin_round(survey);
+    FBW_EACH (seat, survey->all.seats, survey->all.count) {
+        bool is_wanting = seat->partners < wanted && seat->last_round != survey->round;
+        struct seat *partner = is_wanting ? find_new_partner(survey, seat, wanted) : NULL;
+        if (partner)
+            meet(survey, seat, partner);
+    }
+    free(survey->all.seats);
+    free(survey->rows);
+}
+
+void fbw_schedule_survey(struct fbw_rail_schedule *schedule)
+{
+    struct survey survey = begin_survey(schedule);
+    for (size_t step = 0; step < 2; step++)
+        meet_near(&survey, step);
+    for (size_t step = 0; survey.row_count > 1 && step < 3; step++)
+        meet_far(&survey, step);
+    end_survey(&survey, 2);
+}
+
+void fbw_schedule_short_survey(struct fbw_rail_schedule *schedule)
+{
+    struct survey survey = begin_survey(schedule);
+    meet_near(&survey, 0);
+    end_survey(&survey, 1);
+}

@@ -1,0 +1,245 @@
+#include "network/stream.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+
+#include "common/clock.h"
+#include "common/memory.h"
+#include "common/stats.h"
+#include "network/rank.h"
+
+enum { WINDOW = 32, FIRST_BYTES = 1 << 10, MOST_BYTES = 4 << 20, MARKS_MAX = 1024 };
+enum { MOST_WORDS = MOST_BYTES / sizeof(uint64_t) };
+
+/* A window this long rides out a busy host's time slices, and drains quickly at the end. */
+static const double window_wanted_s = 0.04;
+static const double warm_up_share = 0.25;
+static const double checking_share = 0.05; /* Of the stream's time. */
+static const double nap_s = 0.0003, idle_look_s = 0.00005;
+
+static void *map(size_t bytes)
+{
+    void *pages = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    return fbw_allocated(pages == MAP_FAILED ? NULL : pages);
+}
+
+struct fbw_stream_buffers fbw_stream_buffers_create(void)
+{
+    struct fbw_stream_buffers buffers = {map(MOST_BYTES), map((size_t)WINDOW * MOST_BYTES)};
+    for (uint64_t word = 0; word < MOST_WORDS; word++)
+        buffers.pattern[word] = (word + 1) * 0x9E3779B97F4A7C15; /* Never 0, and never twice. */
+    return buffers;
+}
+
+void fbw_stream_buffers_abandon(struct fbw_stream_buffers *buffers)
+{
+    buffers->inboxes = map((size_t)WINDOW * MOST_BYTES);
+}
+
+/* What either end knows of the stream's pace, and of its own share in it. */
+struct pace {
+    const struct fbw_stream *stream;
+    double began_s, processor_began_s;
+    double looked_s;        /* When MPI last had the chance to move data. */
+    double ended_s[WINDOW]; /* When each slot's last message ended. */
+    double window_s;        /* How long the newest whole window took. */
+    double napped_s;
+    double starved_s; /* We were away for so long that the window may have run dry. */
+};
+
+static struct pace begin_pace(const struct fbw_stream *stream)
+{
+    struct pace pace = {
+        .stream = stream, .began_s = fbw_now_s(), .processor_began_s = fbw_processor_time_s()};
+    pace.looked_s = pace.began_s;
+    for (int slot = 0; slot < WINDOW; slot++)
+        pace.ended_s[slot] = pace.began_s;
+    return pace;
+}
+
+static bool is_warm(const struct pace *pace)
+{
+    return pace->looked_s - pace->began_s > warm_up_share * pace->stream->duration_s;
+}
+
+static bool was_disturbed(const struct pace *pace)
+{
+    bool was_never_idle = fbw_processor_time_s() - pace->processor_began_s > pace->napped_s;
+    return pace->starved_s > 0.03 * pace->stream->duration_s ||
+           (pace->stream->uses_kernel && was_never_idle);
+}
+
+/* Waits for the slot's message, and gives its size. */
+static enum fbw_status await_slot(struct pace *pace, MPI_Request *requests, int slot, int *bytes,
+                                  struct fbw_error *err)
+{
+    for (double waited_s = 0; waited_s < pace->stream->stall_s;) {
+        int has_ended;
+        MPI_Status status;
+        double before_s = fbw_now_s();
+        int answer = MPI_Test(&requests[slot], &has_ended, &status);
+        double now_s = fbw_now_s();
+        double gap_s = now_s - pace->looked_s;
+        pace->starved_s += is_warm(pace) ? fmax(0, gap_s - 0.75 * pace->window_s) : 0;
+        pace->looked_s = now_s;
+        waited_s += fmin(gap_s, pace->stream->stall_s / 8); /* Our absence is not its silence. */
+        if (answer != MPI_SUCCESS)
+            return fbw_mpi_status(answer, err);
+        if (has_ended) {
+            pace->window_s = now_s - pace->ended_s[slot];
+            pace->ended_s[slot] = now_s;
+            return fbw_mpi_status(bytes ? MPI_Get_count(&status, MPI_BYTE, bytes) : answer, err);
+        }
+        if (pace->stream->uses_kernel && now_s - before_s < idle_look_s) {
+            fbw_sleep_s(nap_s);
+            pace->napped_s += nap_s;
+        }
+    }
+    fbw_error_set(err, "the data stopped for %g s", pace->stream->stall_s);
+    return FBW_STATUS_TIMEOUT;
+}
+
+/* The size for the next window, from the rate at which the last one was taken. */
+static int next_size(int bytes, double taken_bytes, double taken_s)
+{
+    double wanted = taken_bytes / taken_s * window_wanted_s / WINDOW;
+    wanted = fmin(fmax(wanted, fmax(bytes / 2, FIRST_BYTES)), fmin(2.0 * bytes, MOST_BYTES));
+    return (int)wanted / FIRST_BYTES * FIRST_BYTES;
+}
+
+enum fbw_status fbw_stream_send(const struct fbw_stream *stream, struct fbw_stream_outcome *outcome,
+                                struct fbw_error *err)
+{
+    MPI_Request requests[WINDOW];
+    int sizes[WINDOW] = {0};
+    struct pace pace = begin_pace(stream);
+    enum fbw_status status = FBW_STATUS_OK;
+    int bytes = FIRST_BYTES;
+    double sized_s = pace.began_s, taken_bytes = 0;
+    /* A whole window of empty messages ends the stream, so that no receive is left over. */
+    for (int sent = 0, empties = 0; status == FBW_STATUS_OK && empties < WINDOW; sent++) {
+        int slot = sent % WINDOW;
+        if (sent >= WINDOW)
+            status = await_slot(&pace, requests, slot, NULL, err);
+        taken_bytes += sizes[slot];
+        if (slot == WINDOW - 1 && taken_bytes > 0) {
+            bytes = next_size(bytes, taken_bytes, pace.looked_s - sized_s);
+            sized_s = pace.looked_s;
+            taken_bytes = 0;
+        }
+        sizes[slot] = pace.looked_s - pace.began_s < stream->duration_s ? bytes : 0;
+        empties += sizes[slot] == 0;
+        /* A synchronous send ends only once it is matched, so data cannot pile up on the way. */
+        if (status == FBW_STATUS_OK)
+            status = fbw_mpi_status(MPI_Issend(stream->buffers.pattern, sizes[slot], MPI_BYTE,
+                                               stream->partner, stream->tag, MPI_COMM_WORLD,
+                                               &requests[slot]),
+                                    err);
+    }
+    outcome->disturbed = was_disturbed(&pace);
+    if (status == FBW_STATUS_OK)
+        status = fbw_mpi_await(requests, WINDOW, fbw_now_s() + stream->stall_s, nap_s, err);
+    return status;
+}
+
+/* The bytes that had come by a time. */
+struct mark {
+    double at_s, bytes;
+};
+
+struct receiver {
+    struct pace pace;
+    MPI_Request requests[WINDOW];
+    int unchecked_bytes[WINDOW];
+    double checking_s;
+    struct mark marks[MARKS_MAX];
+    size_t mark_count;
+};
+
+static uint64_t *inbox_of(const struct fbw_stream *stream, int slot)
+{
+    return stream->buffers.inboxes + (size_t)slot * MOST_WORDS;
+}
+
+/* It wipes the inbox, so that the next message cannot pass on this one's data. */
+static double count_wrong_words(struct receiver *receiver, int slot)
+{
+    const struct fbw_stream *stream = receiver->pace.stream;
+    uint64_t *inbox = inbox_of(stream, slot);
+    size_t bytes = (size_t)receiver->unchecked_bytes[slot];
+    double began_s = fbw_now_s(), wrong = 0;
+    if (memcmp(inbox, stream->buffers.pattern, bytes) != 0)
+        for (size_t word = 0; word < bytes / sizeof *inbox; word++)
+            wrong += inbox[word] != stream->buffers.pattern[word];
+    memset(inbox, 0, bytes);
+    receiver->unchecked_bytes[slot] = 0;
+    receiver->checking_s += fbw_now_s() - began_s;
+    return wrong;
+}
+
+static void add_mark(struct receiver *receiver, double bytes)
+{
+    const struct pace *pace = &receiver->pace;
+    size_t count = receiver->mark_count;
+    if (!is_warm(pace) || count == MARKS_MAX)
+        return;
+    /* Messages that one look brings in get one mark, the last one's. */
+    if (count > 1 && pace->looked_s - receiver->marks[count - 2].at_s < 0.001)
+        receiver->mark_count--;
+    receiver->marks[receiver->mark_count++] = (struct mark){pace->looked_s, bytes};
+}
+
+/* The median over all stretches of a third of the marks. Long stretches even out the bursts in
+ * which data comes, and the median passes over one hiccup. */
+static double median_rate(const struct receiver *receiver, double all_bytes)
+{
+    size_t lag = (receiver->mark_count + 2) / 3, count = 0;
+    double rates[MARKS_MAX];
+    for (const struct mark *mark = receiver->marks; count + lag < receiver->mark_count; mark++)
+        rates[count++] = (mark[lag].bytes - mark->bytes) / (mark[lag].at_s - mark->at_s);
+    return count > 2 ? fbw_median(rates, count)
+                     : all_bytes / (receiver->pace.looked_s - receiver->pace.began_s);
+}
+
+static enum fbw_status post_receive(struct receiver *receiver, int slot, struct fbw_error *err)
+{
+    const struct fbw_stream *stream = receiver->pace.stream;
+    return fbw_mpi_status(MPI_Irecv(inbox_of(stream, slot), MOST_BYTES, MPI_BYTE, stream->partner,
+                                    stream->tag, MPI_COMM_WORLD, &receiver->requests[slot]),
+                          err);
+}
+
+/* One processor cannot check all that the fastest ports bring. So messages are checked as they come
+ * only while that takes little time, and each inbox's last message afterwards. */
+enum fbw_status fbw_stream_receive(const struct fbw_stream *stream,
+                                   struct fbw_stream_outcome *outcome, struct fbw_error *err)
+{
+    struct receiver receiver = {.pace = begin_pace(stream)};
+    enum fbw_status status = FBW_STATUS_OK;
+    for (int slot = 0; status == FBW_STATUS_OK && slot < WINDOW; slot++)
+        status = post_receive(&receiver, slot, err);
+    for (int slot = 0, empties = 0; status == FBW_STATUS_OK && empties < WINDOW;
+         slot = (slot + 1) % WINDOW) {
+        int bytes = 0;
+        status = await_slot(&receiver.pace, receiver.requests, slot, &bytes, err);
+        empties += bytes == 0;
+        if (bytes == 0)
+            continue;
+        outcome->bytes += bytes;
+        receiver.unchecked_bytes[slot] = bytes;
+        add_mark(&receiver, outcome->bytes);
+        if (receiver.checking_s <=
+            checking_share * (receiver.pace.looked_s - receiver.pace.began_s))
+            outcome->mismatches += count_wrong_words(&receiver, slot);
+        status = post_receive(&receiver, slot, err);
+    }
+    if (status != FBW_STATUS_OK)
+        return status;
+    outcome->disturbed = was_disturbed(&receiver.pace);
+    outcome->rate = median_rate(&receiver, outcome->bytes) / 1e9;
+    for (int slot = 0; slot < WINDOW; slot++)
+        outcome->mismatches += count_wrong_words(&receiver, slot);
+    return status;
+}
