@@ -38,6 +38,11 @@ bool fbw_transfer_has_failed(const struct fbw_transfer *transfer)
     return transfer->status == FBW_STATUS_FAILED || transfer->status == FBW_STATUS_TIMEOUT;
 }
 
+bool fbw_collective_has_failed(const struct fbw_collective *collective)
+{
+    return collective->status == FBW_STATUS_FAILED || collective->status == FBW_STATUS_TIMEOUT;
+}
+
 void fbw_port_figures_keep_best(struct fbw_port_figures *best, struct fbw_port_figures other)
 {
     best->send = fmax(best->send, other.send);

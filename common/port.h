@@ -96,6 +96,7 @@ bool fbw_transfer_has_figures(const struct fbw_transfer *transfer);
 
 /* Whether it was tried and no data came through. A lost or skipped one shows nothing. */
 bool fbw_transfer_has_failed(const struct fbw_transfer *transfer);
+bool fbw_collective_has_failed(const struct fbw_collective *collective);
 
 /* The best of each figure over the port's transfers from that memory. */
 struct fbw_port_figures fbw_port_best(const struct fbw_port *port, enum fbw_memory memory);

@@ -42,8 +42,19 @@ bool fbw_node_was_alone(const struct fbw_judged_node *judged)
     return !judged->has_busy_gpu && fbw_gpus_withheld(judged->node) == 0;
 }
 
-static void add_fact(struct fbw_cohorts *cohorts, const struct fbw_like_group *group,
-                     const struct fbw_facts *facts, enum fbw_fact fact)
+bool fbw_port_stands_in(const struct fbw_node *node, const struct fbw_port *port)
+{
+    if (fbw_fact(&port->facts, FBW_FACT_RDMA) == 1 ||
+        json_array_size(fbw_fact_json(&node->facts, FBW_FACT_PORT_PATTERNS)) > 0)
+        return false;
+    FBW_EACH (other, node->ports, node->port_count)
+        if (fbw_fact(&other->facts, FBW_FACT_RDMA) == 1)
+            return true;
+    return false;
+}
+
+void fbw_cohorts_add_fact(struct fbw_cohorts *cohorts, const struct fbw_like_group *group,
+                          const struct fbw_facts *facts, enum fbw_fact fact)
 {
     if (group && facts->known[fact])
         fbw_series_add(fbw_fact_series(&cohorts->groups, group, fact),
@@ -158,11 +169,11 @@ static void add_card(struct fbw_cohorts *cohorts, const struct fbw_judged_gpu *c
 {
     static const enum fbw_fact link_facts[] = {FBW_FACT_PCIE_GEN, FBW_FACT_PCIE_WIDTH};
     for (size_t i = 0; i < FBW_COUNT(link_facts) && !card->c2c; i++) {
-        add_fact(cohorts, card->on_like_nodes, card->facts, link_facts[i]);
-        add_fact(cohorts, card->slot, card->facts, link_facts[i]);
+        fbw_cohorts_add_fact(cohorts, card->on_like_nodes, card->facts, link_facts[i]);
+        fbw_cohorts_add_fact(cohorts, card->slot, card->facts, link_facts[i]);
     }
-    add_fact(cohorts, card->on_like_nodes, card->facts, FBW_FACT_VBIOS);
-    add_fact(cohorts, card->on_like_nodes, card->facts, FBW_FACT_PERSISTENCE_MODE);
+    fbw_cohorts_add_fact(cohorts, card->on_like_nodes, card->facts, FBW_FACT_VBIOS);
+    fbw_cohorts_add_fact(cohorts, card->on_like_nodes, card->facts, FBW_FACT_PERSISTENCE_MODE);
     add_nvlinks(cohorts, card->on_like_nodes, card);
     add_nvlinks(cohorts, card->slot, card);
 
@@ -194,6 +205,11 @@ static const struct fbw_gpu *typical_gpu(const struct fbw_node *node)
     return typical;
 }
 
+struct fbw_like_group *fbw_node_cohort(const struct fbw_judged_node *judged, enum fbw_test test)
+{
+    return fbw_tests[test].family == FBW_FAMILY_COLLECTIVE ? judged->of_same_size : judged->like;
+}
+
 static void add_node(struct fbw_cohorts *cohorts, struct fbw_judged_node *judged)
 {
     const struct fbw_node *node = judged->node;
@@ -201,7 +217,7 @@ static void add_node(struct fbw_cohorts *cohorts, struct fbw_judged_node *judged
     judged->pci_device_id = device_id_of(typical);
     judged->asked = fbw_policy_expects(cohorts->policy, node, judged->pci_device_id);
     judged->like = on_platform(cohorts, model_of(&cohorts->groups, node, typical), node);
-    add_fact(cohorts, judged->like, &node->facts, FBW_FACT_DRIVER_VERSION);
+    fbw_cohorts_add_fact(cohorts, judged->like, &node->facts, FBW_FACT_DRIVER_VERSION);
     if (node->status == FBW_NODE_OK && fbw_gpus_withheld(node) == 0)
         fbw_series_add(fbw_like_group_of(&cohorts->groups, judged->like, FBW_BY_GPU_COUNT, 0, 0),
                        (double)node->gpu_count);
@@ -213,8 +229,10 @@ static void add_node(struct fbw_cohorts *cohorts, struct fbw_judged_node *judged
         add_card(cohorts, &judged->cards[i]);
         judged->has_busy_gpu |= judged->cards[i].busy;
     }
-    for (size_t i = 0; fbw_node_was_alone(judged) && i < node->results.count; i++)
-        fbw_add_result(&cohorts->groups, judged->like, &node->results.items[i]);
+    judged->of_same_size =
+        fbw_like_group_of(&cohorts->groups, judged->like, FBW_BY_SIZE, (double)node->gpu_count, 0);
+    FBW_EACH (result, node->results.items, fbw_node_was_alone(judged) ? node->results.count : 0)
+        fbw_add_result(&cohorts->groups, fbw_node_cohort(judged, result->test), result);
     fbw_add_pairs(cohorts, judged);
 }
 
@@ -240,7 +258,6 @@ void fbw_cohorts_build(struct fbw_cohorts *cohorts, const struct fbw_fleet *flee
     fbw_sort(cohorts->nodes, cohorts->node_count, sizeof *cohorts->nodes, compare_nodes);
     for (size_t i = 0; i < cohorts->node_count; i++)
         add_node(cohorts, &cohorts->nodes[i]);
-    fbw_like_groups_close(&cohorts->groups);
 }
 
 void fbw_cohorts_clear(struct fbw_cohorts *cohorts)
@@ -248,6 +265,8 @@ void fbw_cohorts_clear(struct fbw_cohorts *cohorts)
     for (size_t i = 0; i < cohorts->node_count; i++) {
         free(cohorts->nodes[i].cards);
         free(cohorts->nodes[i].pairs);
+        free(cohorts->nodes[i].ports);
+        fbw_port_clear(&cohorts->nodes[i].all_reduces);
     }
     free(cohorts->nodes);
     fbw_like_groups_clear(&cohorts->groups);

@@ -4,6 +4,7 @@
 
 #include "coordinator/judge/datasheets.h"
 #include "coordinator/judge/groups.h"
+#include "coordinator/judge/rail_blame.h"
 #include "coordinator/judge/settings.h"
 
 struct fbw_judged_gpu {
@@ -53,6 +54,40 @@ struct fbw_judged_pair {
     struct fbw_like_group *farther[FBW_FARTHER_VIEWS]; /* NULL on a node without `switch` pairs. */
 };
 
+struct fbw_judged_rail {
+    const struct fbw_rail *rail;
+    struct fbw_rail_blame blame[FBW_MEMORY_COUNT];
+};
+
+struct fbw_judged_port {
+    const struct fbw_port *port;
+    const struct fbw_facts *facts;
+    const struct fbw_judged_rail *rail;
+    size_t at; /* Its place in the rail. */
+    const struct fbw_port_verdict *verdicts[FBW_MEMORY_COUNT];
+    bool is_active;
+    struct fbw_like_group *like;          /* The active ports of its rail, on like nodes. */
+    struct fbw_like_group *like_adapters; /* Those of `like` with the same adapter. */
+    /* Once its node is judged: a finding there accounts for poor transfers from that memory. */
+    bool is_at_fault[FBW_MEMORY_COUNT];
+};
+
+/* Like nodes of one size, as a rail whose transfers are their all-reduces in groups of two. */
+struct fbw_judged_groups {
+    struct fbw_rail rail;
+    struct fbw_rail_blame blame;
+};
+
+struct fbw_judged_network {
+    struct fbw_rails sorted;
+    struct fbw_judged_rail *rails; /* As `sorted`. */
+    struct fbw_judged_groups *groups;
+    size_t group_count;
+    const struct fbw_judged_port *
+        *usual_ports; /* One for each place that most like nodes have up. */
+    size_t usual_port_count;
+};
+
 struct fbw_judged_node {
     const struct fbw_member *member;
     const struct fbw_node *node;
@@ -63,6 +98,14 @@ struct fbw_judged_node {
     struct fbw_judged_gpu *cards; /* In the record's order. */
     struct fbw_judged_pair *pairs;
     size_t pair_count;
+
+    struct fbw_like_group *of_same_size;    /* Like nodes that list as many GPUs. */
+    struct fbw_like_group *cabled_alike;    /* Like nodes that should have the same ports. */
+    struct fbw_judged_port *ports;          /* In the record's order. */
+    struct fbw_port all_reduces;            /* Those in groups, as transfers. */
+    const struct fbw_judged_groups *groups; /* Both are NULL if it had no all-reduce. */
+    const struct fbw_port_verdict *in_groups;
+    unsigned explains; /* Once it is judged: the symptoms that its findings account for. */
 };
 
 struct fbw_cohorts {
@@ -71,8 +114,10 @@ struct fbw_cohorts {
     struct fbw_like_groups groups;
     struct fbw_judged_node *nodes; /* One a member, in the order of hosts. */
     size_t node_count;
+    struct fbw_judged_network network;
 };
 
+/* The caller then adds the rails, and closes the groups. */
 void fbw_cohorts_build(struct fbw_cohorts *cohorts, const struct fbw_fleet *fleet,
                        const struct fbw_policy *policy);
 void fbw_cohorts_clear(struct fbw_cohorts *cohorts);
@@ -80,6 +125,10 @@ void fbw_cohorts_clear(struct fbw_cohorts *cohorts);
 /* A fact as it stands in its series, where text is a number. */
 double fbw_cohorts_fact(struct fbw_cohorts *cohorts, const struct fbw_facts *facts,
                         enum fbw_fact fact);
+
+/* Adds a known fact to the group's series of it. A NULL group takes nothing. */
+void fbw_cohorts_add_fact(struct fbw_cohorts *cohorts, const struct fbw_like_group *group,
+                          const struct fbw_facts *facts, enum fbw_fact fact);
 
 /* The newest of the GPU's memory results that has a figure, or NULL. */
 const struct fbw_result *fbw_memory_result(const struct fbw_gpu *gpu);
@@ -90,5 +139,11 @@ double fbw_gpus_withheld(const struct fbw_node *node);
 
 /* Whether the node's own figures, such as numa.read, were taken while nothing else ran on it. */
 bool fbw_node_was_alone(const struct fbw_judged_node *judged);
+
+/* The nodes with which that figure of the node is compared. */
+struct fbw_like_group *fbw_node_cohort(const struct fbw_judged_node *judged, enum fbw_test test);
+
+/* Whether it is the plain interface that is listed only because no RDMA port of the node is up. */
+bool fbw_port_stands_in(const struct fbw_node *node, const struct fbw_port *port);
 
 #endif

@@ -83,7 +83,8 @@ bool fbw_candidate_involves(const struct fbw_candidate *candidate, int index)
 
 void fbw_cite(struct fbw_candidate *candidate, const char *key, double number)
 {
-    fbw_json_put(candidate->evidence, key, fbw_json_number(round(number * 100) / 100));
+    double scale = fabs(number) < 1 ? 1e5 : 100;
+    fbw_json_put(candidate->evidence, key, fbw_json_number(round(number * scale) / scale));
 }
 
 void fbw_cite_text(struct fbw_candidate *candidate, const char *key, const char *text)
@@ -125,10 +126,26 @@ const struct fbw_candidate *fbw_find_candidate(const struct fbw_node_context *co
     for (size_t i = 0; i < context->candidate_count; i++) {
         const struct fbw_candidate *candidate = &context->candidates[i];
         if (candidate->code == code && !candidate->resolution &&
-            (index < 0 ? candidate->gpu_count == 0 : fbw_candidate_involves(candidate, index)))
+            (index < 0 ? candidate->gpu_count == 0 && !candidate->port
+                       : fbw_candidate_involves(candidate, index)))
             return candidate;
     }
     return NULL;
+}
+
+const struct fbw_candidate *fbw_find_port_candidate(const struct fbw_node_context *context,
+                                                    enum fbw_code code, const char *name)
+{
+    FBW_EACH (candidate, context->candidates, context->candidate_count)
+        if (candidate->code == code && !candidate->resolution &&
+            fbw_same_text(candidate->port, name))
+            return candidate;
+    return NULL;
+}
+
+int fbw_decimals_for(double figure)
+{
+    return figure >= 100 ? 0 : figure >= 1 ? 1 : figure >= 0.1 ? 3 : 4;
 }
 
 struct fbw_peer_counts fbw_count_peers_by_fact(const struct fbw_node_context *context,

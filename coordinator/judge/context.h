@@ -1,5 +1,6 @@
-/* What the rules see of one node, and what they raise. A candidate finding is about the node, a GPU
- * or a pair. Candidates that a cause explains become its evidence; the rest merge into findings. */
+/* What the rules see of one node, and what they raise. A candidate finding is about the node, a
+ * GPU, a pair or a port. Candidates that a cause explains become its evidence; the rest merge into
+ * findings. */
 #ifndef FBW_CONTEXT_H
 #define FBW_CONTEXT_H
 
@@ -34,6 +35,11 @@ enum fbw_symptom {
     FBW_XID_NVLINK = 1 << 24,
     FBW_XID_OTHER = 1 << 25,
     FBW_PAIR_REWIRED = 1 << 26, /* It has lost its path, NVLinks or peer access. */
+    FBW_SLOW_PORT = 1 << 27,
+    FBW_SLOW_ALL_REDUCE = 1 << 28,
+    FBW_FAILED_ALL_REDUCE = 1 << 29,
+    FBW_WRONG_SUMS = 1 << 30,
+    FBW_ANY_ALL_REDUCE = FBW_SLOW_ALL_REDUCE | FBW_FAILED_ALL_REDUCE | FBW_WRONG_SUMS,
 };
 
 struct fbw_test_set {
@@ -52,6 +58,8 @@ struct fbw_candidate {
     unsigned symptom, explains; /* The rule's, unless its function changes them. */
     int gpus[2];                /* None for the node, one for a GPU, two for a pair. */
     size_t gpu_count;
+    const char *port; /* Borrowed: the name of the port, if it is about one. It has no GPU then. */
+    bool crosses_nodes; /* It is about all-reduces with other nodes, which use the ports too. */
     bool spared[2];     /* That end of the pair is not to blame. */
     double share;       /* Measured over expected, where there is such a thing; else NAN. */
     char *summary;      /* Owned. */
@@ -107,6 +115,12 @@ void fbw_cite_aer_counts(struct fbw_candidate *candidate, const struct fbw_facts
 /* A candidate of that code that involves the GPU, or with a negative index one about the node. */
 const struct fbw_candidate *fbw_find_candidate(const struct fbw_node_context *context,
                                                enum fbw_code code, int index);
+
+const struct fbw_candidate *fbw_find_port_candidate(const struct fbw_node_context *context,
+                                                    enum fbw_code code, const char *name);
+
+/* How many decimals show a figure of about that size. */
+int fbw_decimals_for(double figure);
 
 /* How the others of a group, which may be NULL, stand to this fact. */
 struct fbw_peer_counts fbw_count_peers_by_fact(const struct fbw_node_context *context,

@@ -3,9 +3,14 @@
 #include "coordinator/judge/causes.h"
 #include "coordinator/judge/rules.h"
 
-/* A cause about the node reaches everything, one about a GPU also its pairs. */
+/* A cause about the node reaches everything, one about a GPU also its pairs and the node's
+ * all-reduces, and one about a port also the all-reduces that cross it. */
 static bool reaches(const struct fbw_candidate *cause, const struct fbw_candidate *candidate)
 {
+    if (cause->port)
+        return candidate->crosses_nodes || fbw_same_text(cause->port, candidate->port);
+    if (candidate->symptom & FBW_ANY_ALL_REDUCE)
+        return true;
     for (size_t i = 0; i < cause->gpu_count; i++)
         if (!fbw_candidate_involves(candidate, cause->gpus[i]))
             return false;
@@ -19,6 +24,12 @@ static bool explains(const struct fbw_node_context *context, const struct fbw_ca
         !reaches(cause, candidate) ||
         (cause->severity == FBW_NOTE && candidate->severity != FBW_NOTE))
         return false;
+    /* A few errors do not account for a port at half its rate. */
+    if (candidate->port)
+        return cause->severity >= candidate->severity;
+    /* An all-reduce waits for its slowest GPU, by no rule that we could bound. */
+    if (candidate->symptom & FBW_ANY_ALL_REDUCE)
+        return true;
     /* A mild loss that heat accounts for must not go on to hide a grave one elsewhere. */
     const struct fbw_policy *policy = context->cohorts->policy;
     const struct fbw_candidate *root = cause->cause ? cause->cause : cause;

@@ -14,12 +14,33 @@ struct batch {
 };
 
 /* A rule's notes, such as a VBIOS difference, stay notes when its warnings are regraded. */
-static void regrade(const struct fbw_policy *policy, struct fbw_candidate *candidate)
+enum fbw_verdict fbw_regraded(const struct fbw_policy *policy, enum fbw_code code,
+                              enum fbw_verdict severity)
 {
-    const struct fbw_override *override = &policy->severities[candidate->code];
-    if (override->set &&
-        (candidate->severity != FBW_NOTE || fbw_rules[candidate->code].severity == FBW_NOTE))
-        candidate->severity = override->severity;
+    const struct fbw_override *override = &policy->severities[code];
+    return override->set && (severity != FBW_NOTE || fbw_rules[code].severity == FBW_NOTE)
+               ? override->severity
+               : severity;
+}
+
+const struct fbw_waiver *fbw_waiver_in_force(const struct fbw_waiver *waiver, time_t now,
+                                             time_t *changes_at, json_t *evidence)
+{
+    if (!waiver)
+        return NULL;
+    if (waiver->expires < now) {
+        fbw_json_put(evidence, "waiver_expired", fbw_json_time(waiver->expires));
+        return NULL;
+    }
+    fbw_expect_change(changes_at, waiver->expires + 1);
+    return waiver;
+}
+
+/* The command comes last and has no full stop, so that it can be copied. */
+char *fbw_action_with_retest(const char *action, const json_t *evidence)
+{
+    const char *command = json_string_value(json_object_get(evidence, "retest"));
+    return command ? fbw_format("%s Then test it again: %s", action, command) : fbw_strdup(action);
 }
 
 static void waive(struct fbw_node_context *context, struct fbw_candidate *candidate)
@@ -31,17 +52,22 @@ static void waive(struct fbw_node_context *context, struct fbw_candidate *candid
                                         : NULL;
         const struct fbw_waiver *found = fbw_policy_waiver(
             context->cohorts->policy,
-            (struct fbw_waivable){context->node->host, .uuid = gpu ? gpu->uuid : NULL},
+            (struct fbw_waivable){context->node->host, .uuid = gpu ? gpu->uuid : NULL,
+                                  .port = candidate->port},
             candidate->code);
         if (found && (!waiver || found->expires > waiver->expires))
             waiver = found;
     }
-    if (waiver && waiver->expires >= context->now) {
-        candidate->waiver = waiver;
-        fbw_expect_change(&context->changes_at, waiver->expires + 1);
-    } else if (waiver) {
-        fbw_json_put(candidate->evidence, "waiver_expired", fbw_json_time(waiver->expires));
-    }
+    candidate->waiver =
+        fbw_waiver_in_force(waiver, context->now, &context->changes_at, candidate->evidence);
+}
+
+static bool is_of_port(const struct fbw_resolution *resolution, const char *host, const char *port)
+{
+    struct fbw_subject subject = fbw_subject_of_port(host, port);
+    bool is_same = fbw_subject_compare(&subject, &resolution->subject) == 0;
+    fbw_subject_clear(&subject);
+    return is_same;
 }
 
 static const struct fbw_resolution *resolution_of(const struct fbw_node_context *context,
@@ -51,6 +77,8 @@ static const struct fbw_resolution *resolution_of(const struct fbw_node_context 
     FBW_EACH (resolution, member->resolutions, member->resolution_count) {
         if (resolution->code != candidate->code || resolution->raised_again)
             continue;
+        if (candidate->port && is_of_port(resolution, context->node->host, candidate->port))
+            return resolution;
         for (size_t i = 0; i == 0 || i < candidate->gpu_count; i++)
             if (fbw_resolution_covers(
                     resolution, context->node,
@@ -70,6 +98,8 @@ static int compare_batches(const struct fbw_candidate *a, const struct fbw_candi
         return (int)b->severity - (int)a->severity;
     if (a->kind != b->kind)
         return (int)b->kind - (int)a->kind;
+    if (!a->port != !b->port)
+        return a->port ? 1 : -1;
     return (a->gpu_count > 0) - (b->gpu_count > 0);
 }
 
@@ -116,6 +146,26 @@ static void name_gpus(struct fbw_finding *finding, struct batch batch,
     json_decref(by_gpu);
 }
 
+static int compare_port_names(const void *a, const void *b)
+{
+    return strverscmp(*(char *const *)a, *(char *const *)b);
+}
+
+static void name_ports(struct fbw_finding *finding, struct batch batch)
+{
+    json_t *by_port = json_object();
+    FBW_EACH (candidate, batch.candidates, batch.count) {
+        if (!(*candidate)->port || fbw_finding_names_port(finding, (*candidate)->port))
+            continue;
+        fbw_strings_add(&finding->ports, (*candidate)->port);
+        json_object_set(by_port, (*candidate)->port, (*candidate)->evidence);
+    }
+    fbw_sort(finding->ports.items, finding->ports.count, sizeof(char *), compare_port_names);
+    if (json_object_size(by_port) > 1)
+        json_object_set(finding->evidence, "by_port", by_port);
+    json_decref(by_port);
+}
+
 static void name_subjects(struct fbw_finding *finding)
 {
     const struct fbw_node *node = finding->node;
@@ -124,7 +174,10 @@ static void name_subjects(struct fbw_finding *finding)
         *FBW_APPEND(finding->subjects, finding->subject_count) =
             fbw_subject_of_gpu(node->host, gpu ? gpu : &unlisted);
     }
-    if (finding->gpu_count == 0)
+    FBW_EACH (name, finding->ports.items, finding->ports.count)
+        *FBW_APPEND(finding->subjects, finding->subject_count) =
+            fbw_subject_of_port(node->host, *name);
+    if (finding->subject_count == 0)
         *FBW_APPEND(finding->subjects, finding->subject_count) = fbw_subject_of_node(node->host);
 }
 
@@ -145,7 +198,7 @@ static void append_to(json_t *evidence, const char *key, json_t *item)
 
 static bool have_one_subject(const struct fbw_candidate *a, const struct fbw_candidate *b)
 {
-    return a->gpus[0] == b->gpus[0] && a->gpus[1] == b->gpus[1];
+    return a->gpus[0] == b->gpus[0] && a->gpus[1] == b->gpus[1] && fbw_same_text(a->port, b->port);
 }
 
 /* The worst candidate's sentence, saying whose it is unless it fits them all. */
@@ -158,6 +211,8 @@ static char *summary_of(struct batch batch)
                     strcmp(batch.candidates[i]->summary, worst->summary) == 0;
     if (fits_all)
         return fbw_strdup(worst->summary);
+    if (worst->port)
+        return fbw_format("%s (for %.80s)", worst->summary, worst->port);
     if (worst->gpu_count == 2)
         return fbw_format("%s (and other pairs)", worst->summary);
     return fbw_format("%s (%s GPU %d)", worst->summary,
@@ -192,7 +247,7 @@ static struct fbw_finding finding_of(const struct fbw_node_context *context, str
         .severity = worst->severity,
         .node = context->node,
         .summary = summary_of(batch),
-        .action = fbw_strdup(worst->action),
+        .action = fbw_action_with_retest(worst->action, worst->evidence),
         .evidence = json_copy(worst->evidence),
         .waiver = worst->waiver ? fbw_strdup(worst->waiver->reason) : NULL,
         .waiver_expires = worst->waiver ? worst->waiver->expires : 0,
@@ -222,7 +277,8 @@ void fbw_add_findings(struct fbw_node_context *context, struct fbw_report *repor
         context->candidates[i].resolution = resolution_of(context, &context->candidates[i]);
         if (context->candidates[i].cause || context->candidates[i].resolution)
             continue;
-        regrade(context->cohorts->policy, &context->candidates[i]);
+        context->candidates[i].severity = fbw_regraded(
+            context->cohorts->policy, context->candidates[i].code, context->candidates[i].severity);
         waive(context, &context->candidates[i]);
         standing[count++] = &context->candidates[i];
     }
@@ -235,6 +291,7 @@ void fbw_add_findings(struct fbw_node_context *context, struct fbw_report *repor
         struct batch batch = {standing + first, end - first};
         struct fbw_finding finding = finding_of(context, batch);
         name_gpus(&finding, batch, report, from);
+        name_ports(&finding, batch);
         name_subjects(&finding);
         fbw_date_finding(context, &finding);
         if (finding.gpu_count > 0 || standing[first]->gpu_count == 0)

@@ -14,4 +14,15 @@ void fbw_date_finding(const struct fbw_node_context *context, struct fbw_finding
 /* Appends to `cleared` the node's past findings that no candidate repeats. */
 void fbw_add_cleared(const struct fbw_node_context *context, struct fbw_report *report);
 
+/* The severity that the policy gives a finding of that code, which its rule graded so. */
+enum fbw_verdict fbw_regraded(const struct fbw_policy *policy, enum fbw_code code,
+                              enum fbw_verdict severity);
+
+/* The waiver, which may be NULL, unless it has expired. The evidence then says when it did. */
+const struct fbw_waiver *fbw_waiver_in_force(const struct fbw_waiver *waiver, time_t now,
+                                             time_t *changes_at, json_t *evidence);
+
+/* The action, followed by the evidence's `retest` command if it has one. The caller frees it. */
+char *fbw_action_with_retest(const char *action, const json_t *evidence);
+
 #endif

@@ -19,7 +19,8 @@ static struct fbw_candidate *raise_if_over(struct fbw_node_context *context,
         context, card, "A figure misses the policy's limit: %s gives %g %s, over the %g allowed",
         test->name, measured, test->unit, most);
     candidate->share = most / measured;
-    candidate->retest.has[result->test] = isnan(result->first);
+    candidate->retest.has[result->test] =
+        isnan(result->first) && fbw_agent_can_retest(result->test);
     fbw_cite_result(candidate, result);
     fbw_cite(candidate, "measured", measured);
     fbw_cite(candidate, "expected", most);
@@ -71,6 +72,18 @@ void fbw_rule_node_under_floor(struct fbw_node_context *context)
 void fbw_rule_gpu_under_floor(struct fbw_node_context *context, const struct fbw_judged_gpu *card)
 {
     raise_if_under(context, card, &card->gpu->results, device_id_of(card));
+}
+
+void fbw_rule_port_under_floor(struct fbw_node_context *context, const struct fbw_judged_port *port)
+{
+    struct fbw_candidate *candidate =
+        raise_if_under(context, NULL, &port->port->results, context->judged->pci_device_id);
+    if (!candidate)
+        return;
+    candidate->port = port->port->name;
+    /* With one partner, or at a processor's pace, the figure may not be the port's. */
+    if ((double)port->verdicts[FBW_HOST_MEMORY]->partners < context->thresholds->blame_min_partners)
+        candidate->severity = FBW_WARNING;
 }
 
 void fbw_rule_pair_under_floor(struct fbw_node_context *context, const struct fbw_judged_pair *pair)

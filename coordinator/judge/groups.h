@@ -17,6 +17,9 @@ enum fbw_trait {
     FBW_BY_PATH,
     FBW_BY_NVLINKS,
     FBW_BY_END,
+    FBW_BY_SIZE,    /* How many GPUs a node lists. */
+    FBW_BY_CABLING, /* The same, for guests alone. */
+    FBW_BY_RAIL,
     FBW_BY_FACT,
     FBW_BY_GPU_COUNT, /* A series of how many GPUs nodes list. */
     FBW_BY_WIRING,    /* A series of one property of a pair. */
@@ -40,8 +43,8 @@ struct fbw_like_group {
     size_t count;
     struct fbw_spread spread;
     struct fbw_gap gap;
-    size_t members;       /* Of like GPUs: how many they are, */
-    size_t cohort_number; /* and their place among the report's cohorts, from 1. */
+    size_t members;       /* Of like GPUs, of nodes whose ports were read, or of active ports. */
+    size_t cohort_number; /* From 1: among the report's cohorts, or of nodes among the groups. */
 };
 
 struct fbw_like_groups {

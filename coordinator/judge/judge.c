@@ -8,13 +8,17 @@
 #include "common/memory.h"
 #include "coordinator/judge/cohort_report.h"
 #include "coordinator/judge/explain.h"
+#include "coordinator/judge/fabric.h"
 #include "coordinator/judge/findings.h"
 #include "coordinator/judge/limits.h"
+#include "coordinator/judge/network_limits.h"
+#include "coordinator/judge/network_report.h"
 #include "coordinator/judge/node_report.h"
+#include "coordinator/judge/rail_cohorts.h"
 #include "coordinator/judge/recovered.h"
 #include "coordinator/judge/rules.h"
 
-static void judge_node(struct fbw_cohorts *cohorts, const struct fbw_judged_node *judged,
+static void judge_node(struct fbw_cohorts *cohorts, struct fbw_judged_node *judged,
                        struct fbw_limits *limits, struct fbw_report *report)
 {
     struct fbw_node_context context = {
@@ -30,6 +34,7 @@ static void judge_node(struct fbw_cohorts *cohorts, const struct fbw_judged_node
         fbw_apply_rule(&context, code);
     fbw_raise_recovered(&context);
     fbw_explain(&context);
+    fbw_note_network_causes(&context, judged);
     fbw_add_findings(&context, report);
     fbw_add_cleared(&context, report);
     fbw_limits_count(&context, limits);
@@ -43,6 +48,20 @@ static int first_gpu(const struct fbw_finding *finding)
     return finding->gpu_count ? finding->gpus[0] : -1;
 }
 
+static const char *first_of(const struct fbw_strings *names)
+{
+    return names->count ? names->items[0] : NULL;
+}
+
+/* Of findings that blame no node. */
+static int compare_places(const struct fbw_finding *a, const struct fbw_finding *b)
+{
+    for (size_t i = 0; i < a->hosts.count && i < b->hosts.count; i++)
+        if (!fbw_same_text(a->hosts.items[i], b->hosts.items[i]))
+            return fbw_compare_hosts(a->hosts.items[i], b->hosts.items[i]);
+    return fbw_compare_text(a->summary, b->summary);
+}
+
 static int compare_findings(const void *left, const void *right)
 {
     const struct fbw_finding *a = left, *b = right;
@@ -54,8 +73,12 @@ static int compare_findings(const void *left, const void *right)
         return (int)a->code - (int)b->code;
     if (!fbw_same_text(a->waiver, b->waiver))
         return fbw_compare_text(a->waiver, b->waiver);
+    if (!a->node)
+        return compare_places(a, b);
     if (a->node != b->node)
         return fbw_compare_hosts(a->node->host, b->node->host);
+    if (a->ports.count > 0 || b->ports.count > 0)
+        return fbw_compare_text(first_of(&a->ports), first_of(&b->ports));
     return (first_gpu(a) > first_gpu(b)) - (first_gpu(a) < first_gpu(b));
 }
 
@@ -73,6 +96,8 @@ static struct fbw_node_report *node_of(struct fbw_report *report, const struct f
 static void order_findings(struct fbw_report *report)
 {
     fbw_sort(report->findings, report->finding_count, sizeof *report->findings, compare_findings);
+    fbw_sort(report->network.findings, report->network.finding_count, sizeof *report->findings,
+             compare_findings);
     fbw_sort(report->cleared, report->cleared_count, sizeof *report->cleared, compare_findings);
     for (size_t i = 0; i < report->finding_count; i++) {
         struct fbw_node_report *node = node_of(report, &report->findings[i]);
@@ -87,16 +112,23 @@ void fbw_judge(const struct fbw_fleet *fleet, const struct fbw_policy *policy,
     struct fbw_cohorts cohorts;
     struct fbw_limits limits = {0};
     fbw_cohorts_build(&cohorts, fleet, policy);
+    fbw_add_rails(&cohorts);
+    fbw_like_groups_close(&cohorts.groups);
     report->policy_path = cohorts.policy->path;
     report->policy_checksum = cohorts.policy->checksum;
     fbw_report_cohorts(&cohorts, report);
+    fbw_report_rails(&cohorts, report);
     for (size_t i = 0; i < cohorts.node_count; i++)
         if (!cohorts.nodes[i].member->peer_only)
             judge_node(&cohorts, &cohorts.nodes[i], &limits, report);
+    fbw_judge_fabric(&cohorts, report);
+    order_findings(report);
+    fbw_report_switches(&cohorts, report);
+    fbw_limits_state(&limits, report);
+    fbw_state_network_limits(&cohorts, report);
+    fbw_judged_network_clear(&cohorts.network);
     fbw_cohorts_clear(&cohorts);
 
-    order_findings(report);
-    fbw_limits_state(&limits, report);
     report->simulated |= fleet->run && fleet->run->simulated;
     if (report->gpus_by_verdict[FBW_UNKNOWN] == report->gpu_count)
         fbw_worsen(&report->verdict, FBW_UNKNOWN);

@@ -56,6 +56,9 @@ static bool lacks_path(const struct fbw_node_context *context, const struct fbw_
 
 static bool was_measured(const struct fbw_node *node, const struct fbw_gpu *gpu, enum fbw_test test)
 {
+    FBW_EACH (port, node->ports, node->port_count)
+        if (!isnan(fbw_figure(&port->results, test)))
+            return true;
     FBW_EACH (link, node->links, node->link_count)
         if (link->from == gpu->index && !isnan(fbw_figure(&link->results, test)))
             return true;
@@ -158,13 +161,25 @@ static void state_noted(struct fbw_limits *limits, struct fbw_report *report)
     free(limits->stated);
 }
 
+static void note_each(struct fbw_limits *limits, const struct fbw_node *node, const char *lead,
+                      enum fbw_fact list)
+{
+    const json_t *sentences = fbw_fact_json(&node->facts, list);
+    for (size_t i = 0; i < json_array_size(sentences); i++)
+        fbw_limits_note(limits, node->host, lead, json_string_value(json_array_get(sentences, i)));
+}
+
 void fbw_limits_count(const struct fbw_node_context *context, struct fbw_limits *limits)
 {
     const struct fbw_node *node = context->node;
-    const json_t *ignored = fbw_fact_json(&node->facts, FBW_FACT_IGNORED_FACTS);
-    for (size_t i = 0; i < json_array_size(ignored); i++)
-        fbw_limits_note(limits, node->host, "A fact was ignored",
-                        json_string_value(json_array_get(ignored, i)));
+    note_each(limits, node, "A fact was ignored", FBW_FACT_IGNORED_FACTS);
+    note_each(limits, node, "Network tests", FBW_FACT_NETWORK_LIMITS);
+    note_each(limits, node, "No port matches a pattern", FBW_FACT_PORT_PATTERNS_UNMATCHED);
+    fbw_limits_note(limits, node->host, "The ports were not read",
+                    fbw_fact_text(&node->facts, FBW_FACT_PORTS_ERROR));
+    FBW_EACH (gpu, node->gpus, node->gpu_count)
+        fbw_limits_note(limits, node->host, "No tensor rates",
+                        fbw_fact_text(&gpu->facts, FBW_FACT_TENSOR_LIMIT));
     for (size_t i = 0; i < context->node->gpu_count; i++)
         for (size_t limit = 0; limit < FBW_LIMIT_COUNT; limit++)
             limits->gpus[limit] += limit_table[limit].concerns(context, &context->judged->cards[i]);
@@ -181,5 +196,4 @@ void fbw_limits_state(struct fbw_limits *limits, struct fbw_report *report)
                                         limits->gpus[limit], limits->gpus[limit] == 1 ? "" : "s",
                                         limit_table[limit].meaning));
     state_noted(limits, report);
-    fbw_strings_add(&report->limits, "The network between nodes is not tested.");
 }

@@ -12,6 +12,7 @@ libcoordinator_a_SOURCES += \
 	coordinator/judge/cohort_report.h \
 	coordinator/judge/cohorts.c \
 	coordinator/judge/cohorts.h \
+	coordinator/judge/collectives.c \
 	coordinator/judge/context.c \
 	coordinator/judge/context.h \
 	coordinator/judge/datasheets.c \
@@ -21,12 +22,18 @@ libcoordinator_a_SOURCES += \
 	coordinator/judge/driver.c \
 	coordinator/judge/explain.c \
 	coordinator/judge/explain.h \
+	coordinator/judge/fabric.c \
+	coordinator/judge/fabric.h \
+	coordinator/judge/fabric_collectives.c \
+	coordinator/judge/fabric_collectives.h \
 	coordinator/judge/findings.c \
 	coordinator/judge/findings.h \
 	coordinator/judge/floors.c \
 	coordinator/judge/form.c \
 	coordinator/judge/form.h \
 	coordinator/judge/form_syntax.c \
+	coordinator/judge/gpudirect.c \
+	coordinator/judge/gpudirect.h \
 	coordinator/judge/groups.c \
 	coordinator/judge/groups.h \
 	coordinator/judge/host_copies.c \
@@ -38,6 +45,12 @@ libcoordinator_a_SOURCES += \
 	coordinator/judge/limits.h \
 	coordinator/judge/margin.h \
 	coordinator/judge/memory_errors.c \
+	coordinator/judge/network_findings.c \
+	coordinator/judge/network_findings.h \
+	coordinator/judge/network_limits.c \
+	coordinator/judge/network_limits.h \
+	coordinator/judge/network_report.c \
+	coordinator/judge/network_report.h \
 	coordinator/judge/node_report.c \
 	coordinator/judge/node_report.h \
 	coordinator/judge/nvlink.c \
@@ -55,9 +68,16 @@ libcoordinator_a_SOURCES += \
 	coordinator/judge/policy_json.c \
 	coordinator/judge/policy_review.c \
 	coordinator/judge/policy_review.h \
+	coordinator/judge/port_evidence.c \
+	coordinator/judge/port_evidence.h \
+	coordinator/judge/port_links.c \
+	coordinator/judge/port_presence.c \
+	coordinator/judge/port_transfers.c \
 	coordinator/judge/presence.c \
 	coordinator/judge/rail_blame.c \
 	coordinator/judge/rail_blame.h \
+	coordinator/judge/rail_cohorts.c \
+	coordinator/judge/rail_cohorts.h \
 	coordinator/judge/rail_rules.c \
 	coordinator/judge/rail_rules.h \
 	coordinator/judge/rates.c \

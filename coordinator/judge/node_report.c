@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "common/memory.h"
+#include "coordinator/judge/network_report.h"
 #include "coordinator/judge/outliers.h"
 #include "coordinator/judge/rates.h"
 
@@ -77,7 +78,10 @@ static void report_own_figures(const struct fbw_node_context *context,
                 .expected_read = healthy_pair_figure(context, direction, FBW_PEER_READ)};
     FBW_EACH (result, node->results.items, node->results.count) {
         struct fbw_result expected = fbw_result_unknown(result->test);
-        expected.median = fbw_peer_median(context->cohorts, context->judged->like, result);
+        expected.median = fbw_peer_median(context->cohorts,
+                                          fbw_node_cohort(context->judged, result->test), result);
+        if (result->test == FBW_NCCL_FLEET && context->judged->groups)
+            expected.median = context->judged->groups->blame.reference.send;
         if (expected.median > 0)
             fbw_results_put(&reported->expected, expected);
     }
@@ -91,8 +95,8 @@ void fbw_report_add_node(const struct fbw_node_context *context, size_t from,
     reported->member = context->judged->member;
     reported->verdict = node->gpu_count ? FBW_OK : FBW_UNKNOWN;
     reported->gpus = fbw_alloc(node->gpu_count, sizeof *reported->gpus);
-    reported->ports = fbw_alloc(node->port_count, sizeof *reported->ports);
     report_own_figures(context, reported);
+    fbw_report_ports(context, from, reported, report);
     for (size_t f = from; f < report->finding_count; f++) {
         fbw_worsen(&reported->verdict, fbw_finding_weight(&report->findings[f]));
         fbw_worsen(&report->verdict, fbw_finding_weight(&report->findings[f]));

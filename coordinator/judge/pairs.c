@@ -218,7 +218,7 @@ static void raise_slow_pair(struct fbw_node_context *context, const struct fbw_j
 {
     struct fbw_candidate *candidate =
         fbw_raise_for_pair(context, pair, check, check->lost ? check->lost->words : "are slow");
-    candidate->explains = candidate->symptom;
+    candidate->explains = candidate->symptom | FBW_SLOW_ALL_REDUCE;
     if (check->slowness.worst)
         fbw_grade_slowness(candidate, &check->slowness);
     if (check->lost) {

@@ -98,6 +98,7 @@ void fbw_rule_node_regression(struct fbw_node_context *context)
     if (context->judged->member->past.subject_count == 0)
         return;
     raise_regressed_pairs(context);
+    fbw_raise_if_all_reduce_regressed(context);
     if (fbw_node_was_alone(context->judged) &&
         fbw_fact(&context->node->facts, FBW_FACT_VIRTUALIZED) != 1)
         raise_regressed_host_memory(context);

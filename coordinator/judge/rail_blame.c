@@ -361,23 +361,8 @@ int fbw_partner_merit(const struct fbw_rail_blame *blame, size_t port, size_t pa
     if (partner == port || !blame->ports[partner].is_good)
         return 0;
     if (leaf == blame->leaves.of_port[port])
-        return 3;
+        return FBW_PARTNER_MERIT_MOST;
     return leaf != SIZE_MAX && blame->leaves.items[leaf].is_suspect ? 1 : 2;
-}
-
-void fbw_good_partners(const struct fbw_rail *rail, const struct fbw_rail_blame *blame, size_t port,
-                       size_t partners[2])
-{
-    partners[0] = partners[1] = SIZE_MAX;
-    for (int which = 0; which < 2; which++) {
-        int most = 0;
-        for (size_t at = 0; at < rail->count; at++) {
-            int merit = at == partners[0] && which ? 0 : fbw_partner_merit(blame, port, at);
-            if (merit > most)
-                partners[which] = at;
-            most = merit > most ? merit : most;
-        }
-    }
 }
 
 struct fbw_port fbw_groups_as_port(const struct fbw_node *node)

@@ -48,11 +48,8 @@ void fbw_rail_blame_clear(struct fbw_rail_blame *blame);
 
 /* How well a port would do as a partner with which to measure another again: 0 if not at all, and
  * more if it shares the other's leaf. */
+enum { FBW_PARTNER_MERIT_MOST = 3 };
 int fbw_partner_merit(const struct fbw_rail_blame *blame, size_t port, size_t partner);
-
-/* The places of the port's two best such partners; SIZE_MAX where there are too few. */
-void fbw_good_partners(const struct fbw_rail *rail, const struct fbw_rail_blame *blame, size_t port,
-                       size_t partners[2]);
 
 /* A node's all-reduces in groups as the transfers of a port, each with its bus rate as both `send`
  * and `receive`. A rail of these is blamed like any other. The caller clears the port. */

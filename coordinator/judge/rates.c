@@ -28,7 +28,15 @@ static const struct {
     [FBW_FARTHER_PAIRS] = {"farther_pairs", "median of", .counted = "farther pairs"},
     [FBW_OWN_PAST] = {"own_past", "median of", .counted = "earlier runs"},
     [FBW_OWN_EARLIEST] = {"own_earliest", .phrase = "of its first clean runs"},
+    [FBW_RAIL] = {"rail", .phrase = "of its rail"},
+    [FBW_FROM_HOST_MEMORY] = {"host_memory", .phrase = "expected from its rate from host memory"},
+    [FBW_OTHER_GROUPS] = {"other_groups", .phrase = "of other groups"},
 };
+
+bool fbw_agent_can_retest(enum fbw_test test)
+{
+    return fbw_tests[test].phase < FBW_PHASE_COLLECTIVE;
+}
 
 double fbw_reading(const struct fbw_node_context *context, const struct fbw_result *result)
 {
@@ -179,7 +187,8 @@ void fbw_falls_short(const struct fbw_node_context *context, struct fbw_slowness
     double *expected = &slowness->expected.of[result->test];
     slowness->test_count += *expected == 0;
     *expected = fmax(*expected, target.expected);
-    slowness->unconfirmed.has[result->test] |= isnan(result->first) && severity != FBW_NOTE;
+    slowness->unconfirmed.has[result->test] |=
+        isnan(result->first) && severity != FBW_NOTE && fbw_agent_can_retest(result->test);
     if (slowness->worst &&
         (severity != slowness->severity
              ? severity < slowness->severity
@@ -195,7 +204,7 @@ void fbw_describe_slowness(struct fbw_candidate *candidate, const struct fbw_slo
 {
     const struct fbw_test_info *test = &fbw_tests[slowness->worst->test];
     const struct fbw_target *target = &slowness->target;
-    int decimals = target->expected < 100;
+    int decimals = fbw_decimals_for(target->expected);
     candidate->share = slowness->measured / target->expected;
     candidate->expected = slowness->expected;
     candidate->retest = slowness->unconfirmed;

@@ -16,6 +16,9 @@ struct fbw_slowness {
     struct fbw_test_set unconfirmed; /* They have no second reading. */
 };
 
+/* The network pass takes its own second readings, with partners of its choice. */
+bool fbw_agent_can_retest(enum fbw_test test);
+
 /* The figure to judge; NAN for no result. */
 double fbw_reading(const struct fbw_node_context *context, const struct fbw_result *result);
 

@@ -27,8 +27,9 @@ static bool still_stands(const struct fbw_node_context *context, const struct fb
 {
     for (size_t i = 0; i < context->candidate_count; i++) {
         const struct fbw_candidate *candidate = &context->candidates[i];
-        if (candidate->code == first->code && candidate->severity != FBW_NOTE &&
-            candidate->gpus[0] == first->gpus[0] && candidate->gpus[1] == first->gpus[1])
+        if (candidate->code == first->code && fbw_same_text(candidate->port, first->port) &&
+            candidate->severity != FBW_NOTE && candidate->gpus[0] == first->gpus[0] &&
+            candidate->gpus[1] == first->gpus[1])
             return true;
     }
     return false;

@@ -1,13 +1,14 @@
 #include "coordinator/judge/rules.h"
 
 enum {
-    FAILED_GPUS = FBW_GPU_LOST | FBW_GPU_FAILS,
-    SLOW_PCIE_PAIRS = FBW_SLOW_PCIE_PAIR | FBW_SLOW_SWITCH,
+    ALL_REDUCES = FBW_SLOW_ALL_REDUCE | FBW_FAILED_ALL_REDUCE,
+    FAILED_GPUS = FBW_GPU_LOST | FBW_GPU_FAILS | ALL_REDUCES,
+    SLOW_PCIE_PAIRS = FBW_SLOW_PCIE_PAIR | FBW_SLOW_SWITCH | FBW_SLOW_ALL_REDUCE,
     SLOW_PAIRS = FBW_SLOW_NVLINK_PAIR | FBW_SLOW_PCIE_PAIR,
     XIDS = FBW_XID_ECC | FBW_XID_REMAP | FBW_XID_NVLINK | FBW_XID_OTHER,
-    LINKS = FBW_NVLINKS_DOWN | FBW_PAIR_REWIRED | FBW_PAIR_FAILS | SLOW_PAIRS,
+    LINKS = FBW_NVLINKS_DOWN | FBW_PAIR_REWIRED | FBW_PAIR_FAILS | SLOW_PAIRS | ALL_REDUCES,
     SLOW_MEMORY = FBW_SLOW_MEMORY | FBW_SLOW_PATTERNS | FBW_SLOW_SUSTAINED,
-    CLOCKS = FBW_LOW_CLOCKS | FBW_SLOW_COMPUTE,
+    CLOCKS = FBW_LOW_CLOCKS | FBW_SLOW_COMPUTE | FBW_SLOW_ALL_REDUCE,
     ANY_SLOWNESS =
         FBW_SLOW_HOST_LINK | SLOW_MEMORY | FBW_SLOW_COMPUTE | SLOW_PAIRS | FBW_SLOW_SWITCH,
 };
@@ -16,7 +17,7 @@ enum {
 /* clang-format off */
 const struct fbw_rule fbw_rules[FBW_CODE_COUNT] = {
     [FBW_CODE_NODE_SILENT] = {FBW_DEGRADED, FBW_CRITICAL, .of_node = fbw_rule_node_silent,
-        .explains = FBW_GPUS_MISSING | FBW_GPU_LOST | FBW_IN_DOUBT,
+        .explains = FBW_GPUS_MISSING | FBW_GPU_LOST | FBW_IN_DOUBT | ALL_REDUCES,
         .action = "Check the node's console, power and kernel log, and reboot it."},
     [FBW_CODE_RECORD_UNREADABLE] = {FBW_UNMEASURED, FBW_UNKNOWN,
         .of_node = fbw_rule_record_unreadable, .explains = FBW_IN_DOUBT,
@@ -32,7 +33,7 @@ const struct fbw_rule fbw_rules[FBW_CODE_COUNT] = {
         .action = "Drain the node and reset the GPU with nvidia-smi -r, or reboot."},
     [FBW_CODE_GPU_BUSY] = {FBW_UNMEASURED, FBW_UNKNOWN, .of_card = fbw_rule_gpu_busy,
         .explains = ANY_SLOWNESS | FBW_FAR_MEMORY_WINS | FBW_NO_OVERLAP | FBW_NO_RESULTS |
-                    FBW_UNDER_FLOOR | FBW_IN_DOUBT,
+                    FBW_UNDER_FLOOR | FBW_IN_DOUBT | ALL_REDUCES,
         .action = "Measure again when the GPU is free; if no job holds it, end the stray process."},
     [FBW_CODE_NOT_MEASURED] = {FBW_UNMEASURED, FBW_UNKNOWN, .of_node = fbw_rule_node_not_measured,
         .of_card = fbw_rule_gpu_not_measured,
@@ -42,11 +43,11 @@ const struct fbw_rule fbw_rules[FBW_CODE_COUNT] = {
         .action = "Look for Xid 79 in the kernel log and power-cycle the node; if the GPU stays "
                   "away, reseat or replace it."},
     [FBW_CODE_GPU_FAILED] = {FBW_DEGRADED, FBW_CRITICAL, .of_card = fbw_rule_gpu_failed,
-        .symptom = FBW_GPU_FAILS, .explains = XIDS, .under_load = true,
+        .symptom = FBW_GPU_FAILS, .explains = XIDS | ALL_REDUCES, .under_load = true,
         .action = "Drain the node, read its Xid messages and reset the GPU; if it fails again, "
                   "replace it."},
     [FBW_CODE_PEER_FAILED] = {FBW_DEGRADED, FBW_CRITICAL, .of_pair = fbw_rule_peer_failed,
-        .symptom = FBW_PAIR_FAILS,
+        .symptom = FBW_PAIR_FAILS, .explains = ALL_REDUCES,
         .action = "Over PCIe, set the IOMMU to passthrough and turn ACS off; over NVLink, reset the "
                   "GPUs and check the fabric."},
     [FBW_CODE_STALE] = {FBW_UNMEASURED, FBW_UNKNOWN, .of_node = fbw_rule_stale,
@@ -57,6 +58,7 @@ const struct fbw_rule fbw_rules[FBW_CODE_COUNT] = {
         .action = "Free the GPU's memory, so that the buffers outgrow its cache, and measure again."},
     [FBW_CODE_DATA_CORRUPTION] = {FBW_DEGRADED, FBW_CRITICAL, .of_node = fbw_rule_node_corruption,
         .of_card = fbw_rule_card_corruption, .of_pair = fbw_rule_pair_corruption,
+        .of_port = fbw_rule_port_corruption,
         .action = "Drain the node now and distrust its recent jobs. Replace the card; or, if you "
                   "find and mend another cause, end this with fleetbw resolve."},
     [FBW_CODE_PCIE_WIDTH] = {FBW_DEGRADED, FBW_CRITICAL, .of_card = fbw_rule_pcie_width,
@@ -98,7 +100,7 @@ const struct fbw_rule fbw_rules[FBW_CODE_COUNT] = {
         .bounded = true,
         .action = "Restore the limit with nvidia-smi -pl, or state the cap in the policy."},
     [FBW_CODE_CLOCK_LOW] = {FBW_MISCONFIGURED, FBW_WARNING, .of_card = fbw_rule_clock_low,
-        .symptom = FBW_LOW_CLOCKS, .explains = SLOW_MEMORY, .bounded = true,
+        .symptom = FBW_LOW_CLOCKS, .explains = SLOW_MEMORY | FBW_SLOW_ALL_REDUCE, .bounded = true,
         .under_load = true,
         .action = "Unlock the clocks with nvidia-smi -rgc, -rmc and -rac."},
     [FBW_CODE_MEMORY_SLOW] = {FBW_DEGRADED, FBW_WARNING, .of_card = fbw_rule_memory_slow,
@@ -132,46 +134,56 @@ const struct fbw_rule fbw_rules[FBW_CODE_COUNT] = {
         .action = "Ask the vendor to restore the infoROM, or to replace the card."},
     [FBW_CODE_NVLINK_DOWN] = {FBW_DEGRADED, FBW_CRITICAL, .of_card = fbw_rule_nvlink_down,
         .symptom = FBW_NVLINKS_DOWN,
-        .explains = SLOW_PAIRS | FBW_PAIR_REWIRED | FBW_PAIR_FAILS | FBW_XID_NVLINK,
+        .explains = SLOW_PAIRS | FBW_PAIR_REWIRED | FBW_PAIR_FAILS | FBW_XID_NVLINK | ALL_REDUCES,
         .action = "Find the links with nvidia-smi nvlink -s and reset the GPUs; if they stay down, "
                   "reseat the module or bridge."},
     [FBW_CODE_NVLINK_ERRORS] = {FBW_DEGRADED, FBW_WARNING, .of_card = fbw_rule_nvlink_errors,
-        .explains = FBW_SLOW_NVLINK_PAIR | FBW_XID_NVLINK,
+        .explains = FBW_SLOW_NVLINK_PAIR | FBW_XID_NVLINK | FBW_SLOW_ALL_REDUCE,
         .action = "Find the link with nvidia-smi nvlink -e and reset the GPUs; if errors come back, "
                   "reseat the module or bridge."},
     [FBW_CODE_XID_ERROR] = {FBW_DEGRADED, FBW_WARNING, .of_card = fbw_rule_xid_error,
         .action = "Read the Xid messages in the kernel log and reset the GPU, or reboot; if they come "
                   "back, replace the card."},
     [FBW_CODE_ACS_REDIRECT] = {FBW_MISCONFIGURED, FBW_WARNING, .of_pair = fbw_rule_acs_redirect,
-        .symptom = FBW_SLOW_SWITCH, .explains = FBW_SLOW_PCIE_PAIR, .on_rates = true,
+        .symptom = FBW_SLOW_SWITCH, .explains = FBW_SLOW_PCIE_PAIR | FBW_SLOW_ALL_REDUCE,
+        .on_rates = true,
         .action = "As root, read ACSCtl in lspci -vvv; unless virtual nodes need ACS, turn it off "
                   "in the BIOS."},
     [FBW_CODE_PEER_SLOW] = {FBW_DEGRADED, FBW_WARNING, .of_node = fbw_rule_peer_slow,
         .on_rates = true,
         .action = "Read the links' error counters and reset the GPUs; if it stays slow, reseat the "
                   "card or bridge."},
-    [FBW_CODE_PORT_DOWN] = {FBW_DEGRADED, FBW_CRITICAL,
+    [FBW_CODE_PORT_DOWN] = {FBW_DEGRADED, FBW_CRITICAL, .of_node = fbw_rule_port_down,
+        .explains = FBW_SLOW_PORT | ALL_REDUCES,
         .action = "Check the port's cable, its transceiver and the switch's side of the link."},
-    [FBW_CODE_PORT_DEGRADED] = {FBW_DEGRADED, FBW_CRITICAL,
+    [FBW_CODE_PORT_DEGRADED] = {FBW_DEGRADED, FBW_CRITICAL, .of_port = fbw_rule_port_degraded,
+        .explains = FBW_SLOW_PORT | FBW_SLOW_ALL_REDUCE,
         .action = "Reseat or replace the cable, and compare the port's settings on the switch with "
                   "a healthy one's."},
-    [FBW_CODE_PORT_ERRORS] = {FBW_DEGRADED, FBW_WARNING,
+    [FBW_CODE_PORT_ERRORS] = {FBW_DEGRADED, FBW_WARNING, .of_port = fbw_rule_port_errors,
+        .explains = FBW_SLOW_PORT | FBW_SLOW_ALL_REDUCE,
         .action = "Clean and reseat the cable; if errors come back, replace it."},
     [FBW_CODE_PORT_UNREACHABLE] = {FBW_DEGRADED, FBW_CRITICAL,
+        .of_port = fbw_rule_port_unreachable, .explains = ALL_REDUCES,
         .action = "Check the port's address, routes, partition key or VLAN, the firewall, and where "
                   "its cable leads."},
-    [FBW_CODE_RDMA_UNUSED] = {FBW_MISCONFIGURED, FBW_WARNING,
+    [FBW_CODE_RDMA_UNUSED] = {FBW_MISCONFIGURED, FBW_WARNING, .of_port = fbw_rule_rdma_unused,
+        .explains = FBW_SLOW_ALL_REDUCE,
         .action = "Check that libibverbs and its providers are installed, that jobs can open "
                   "/dev/infiniband, and that no UCX, OMPI or NCCL variable forbids RDMA."},
-    [FBW_CODE_PORT_SLOW] = {FBW_DEGRADED, FBW_WARNING,
+    [FBW_CODE_PORT_SLOW] = {FBW_DEGRADED, FBW_WARNING, .of_port = fbw_rule_port_slow,
+        .symptom = FBW_SLOW_PORT, .explains = FBW_SLOW_PORT | FBW_SLOW_ALL_REDUCE,
         .action = "Read the port's counters at both ends and reseat its cable; if it stays slow, "
                   "power-cycle the node, and then replace the adapter."},
-    [FBW_CODE_GPUDIRECT_OFF] = {FBW_MISCONFIGURED, FBW_WARNING,
+    [FBW_CODE_GPUDIRECT_OFF] = {FBW_MISCONFIGURED, FBW_WARNING, .of_port = fbw_rule_gpudirect_off,
+        .explains = FBW_SLOW_ALL_REDUCE,
         .action = "As root, read ACSCtl in lspci -vvv and turn ACS off; then look for an NCCL "
                   "variable, or an old NCCL, that forbids GPUDirect."},
     [FBW_CODE_COLLECTIVE_FAILED] = {FBW_DEGRADED, FBW_CRITICAL,
+        .of_node = fbw_rule_collective_failed, .symptom = FBW_FAILED_ALL_REDUCE,
         .action = "Run it again with NCCL_DEBUG=INFO, and read the kernel log for Xids."},
-    [FBW_CODE_COLLECTIVE_SLOW] = {FBW_DEGRADED, FBW_WARNING,
+    [FBW_CODE_COLLECTIVE_SLOW] = {FBW_DEGRADED, FBW_WARNING, .of_node = fbw_rule_collective_slow,
+        .symptom = FBW_SLOW_ALL_REDUCE, .explains = FBW_SLOW_ALL_REDUCE,
         .action = "Compare NCCL's version, its variables and nvidia-smi topo -m with a healthy "
                   "node's."},
     [FBW_CODE_SWITCH_SLOW] = {FBW_DEGRADED, FBW_WARNING,
@@ -180,14 +192,14 @@ const struct fbw_rule fbw_rules[FBW_CODE_COUNT] = {
         .action = "Trace the route between the two ports, and check the links on it."},
     [FBW_CODE_UNDER_FLOOR] = {FBW_DEGRADED, FBW_WARNING, .of_node = fbw_rule_node_under_floor,
         .of_card = fbw_rule_gpu_under_floor, .of_pair = fbw_rule_pair_under_floor,
-        .symptom = FBW_UNDER_FLOOR, .on_rates = true,
+        .of_port = fbw_rule_port_under_floor, .symptom = FBW_UNDER_FLOOR, .on_rates = true,
         .action = "Mend any other finding of this node first; if the figure stays short, take it up "
                   "with the vendor."},
     [FBW_CODE_CONFIG_DRIFT] = {FBW_MISCONFIGURED, FBW_WARNING, .of_node = fbw_rule_driver_drift,
-        .of_card = fbw_rule_card_drift,
+        .of_card = fbw_rule_card_drift, .of_port = fbw_rule_port_drift,
         .action = "Bring the node into line with the others, or waive the difference."},
     [FBW_CODE_REGRESSION] = {FBW_DEGRADED, FBW_WARNING, .of_node = fbw_rule_node_regression,
-        .of_card = fbw_rule_gpu_regression, .on_rates = true,
+        .of_card = fbw_rule_gpu_regression, .of_port = fbw_rule_port_regression, .on_rates = true,
         .action = "See with fleetbw diff what changed, such as the driver or firmware."},
     [FBW_CODE_RECOVERED] = {FBW_DEGRADED, FBW_NOTE, .event = true,
         .action = "Nothing, unless it keeps happening to this GPU."},
@@ -208,4 +220,6 @@ void fbw_apply_rule(struct fbw_node_context *context, enum fbw_code code)
         rule->of_card(context, &context->judged->cards[i]);
     for (size_t i = 0; rule->of_pair && i < context->judged->pair_count; i++)
         rule->of_pair(context, &context->judged->pairs[i]);
+    for (size_t i = 0; rule->of_port && i < context->node->port_count; i++)
+        rule->of_port(context, &context->judged->ports[i]);
 }

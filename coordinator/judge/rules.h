@@ -8,12 +8,15 @@ typedef void fbw_node_rule(struct fbw_node_context *context);
 typedef void fbw_card_rule(struct fbw_node_context *context, const struct fbw_judged_gpu *card);
 typedef void fbw_pair_rule(struct fbw_node_context *context, const struct fbw_judged_pair *pair);
 
+typedef void fbw_port_rule(struct fbw_node_context *context, const struct fbw_judged_port *port);
+
 struct fbw_rule {
     enum fbw_kind kind;
     enum fbw_verdict severity;
     fbw_node_rule *of_node;
     fbw_card_rule *of_card;
     fbw_pair_rule *of_pair;
+    fbw_port_rule *of_port;
     unsigned symptom, explains; /* Bits of enum fbw_symptom. */
     bool bounded;    /* It explains a rate only as far as the card's clocks or power limit fell. */
     bool under_load; /* Its evidence is as old as the card's last load. */
@@ -67,10 +70,23 @@ fbw_node_rule fbw_rule_peer_slow;
 fbw_card_rule fbw_rule_nvlink_down, fbw_rule_nvlink_errors;
 fbw_pair_rule fbw_rule_peer_failed, fbw_rule_acs_redirect;
 
+/* port_presence.c and port_links.c */
+fbw_node_rule fbw_rule_port_down;
+fbw_port_rule fbw_rule_port_degraded, fbw_rule_port_errors, fbw_rule_port_drift;
+
+/* port_transfers.c and gpudirect.c */
+fbw_port_rule fbw_rule_port_unreachable, fbw_rule_rdma_unused, fbw_rule_port_slow,
+    fbw_rule_port_regression, fbw_rule_port_corruption, fbw_rule_gpudirect_off;
+
+/* collectives.c. What blames no node is raised in fabric.c, and its rows have no function. */
+fbw_node_rule fbw_rule_collective_failed, fbw_rule_collective_slow,
+    fbw_raise_if_all_reduce_regressed, fbw_raise_if_sums_are_wrong;
+
 /* floors.c */
 fbw_node_rule fbw_rule_node_under_floor;
 fbw_card_rule fbw_rule_gpu_under_floor;
 fbw_pair_rule fbw_rule_pair_under_floor;
+fbw_port_rule fbw_rule_port_under_floor;
 
 /* drift.c */
 fbw_node_rule fbw_rule_driver_drift;

@@ -22,6 +22,9 @@ enum fbw_basis {
     FBW_FARTHER_PAIRS,
     FBW_OWN_PAST,
     FBW_OWN_EARLIEST,
+    FBW_RAIL,
+    FBW_FROM_HOST_MEMORY,
+    FBW_OTHER_GROUPS,
 };
 
 struct fbw_target {

@@ -51,6 +51,8 @@ static struct fbw_candidate *raise_if_corrupt(struct fbw_node_context *context,
     size_t tests = 0;
     for (size_t i = 0; i < results->count; i++) {
         const struct fbw_result *result = &results->items[i];
+        if (fbw_tests[result->test].family == FBW_FAMILY_COLLECTIVE)
+            continue;
         tests += result->mismatches > 0;
         if (result->mismatches > (worst ? worst->mismatches : 0))
             worst = result;
@@ -69,6 +71,7 @@ static struct fbw_candidate *raise_if_corrupt(struct fbw_node_context *context,
     if (tests > 1)
         fbw_say(candidate, ", the worst of %zu tests", tests);
     candidate->share = 1 / words;
+    candidate->explains = FBW_WRONG_SUMS;
     if (worst)
         fbw_cite_result(candidate, worst);
     if (results->mismatches_at)
@@ -83,6 +86,8 @@ void fbw_rule_node_corruption(struct fbw_node_context *context)
     if (candidate)
         candidate->action = "Drain the node now and distrust its recent jobs; test its DIMMs and "
                             "read the BMC's log.";
+    else
+        fbw_raise_if_sums_are_wrong(context);
 }
 
 void fbw_rule_card_corruption(struct fbw_node_context *context, const struct fbw_judged_gpu *card)

@@ -1,0 +1,169 @@
+#include "coordinator/judge/fabric_collectives.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+#include "common/host_map.h"
+#include "common/memory.h"
+#include "coordinator/judge/context.h"
+
+/* What each node's own findings, and those about its switches and paths, account for. */
+struct causes {
+    struct fbw_host_map *places;
+    unsigned *explains; /* Bits of enum fbw_symptom, as the cohorts' nodes. */
+};
+
+static struct causes gather_causes(const struct fbw_network_context *context)
+{
+    const struct fbw_cohorts *cohorts = context->cohorts;
+    struct causes causes = {fbw_host_map_create(),
+                            fbw_alloc(cohorts->node_count, sizeof(unsigned))};
+    for (size_t i = 0; i < cohorts->node_count; i++) {
+        fbw_host_map_put(causes.places, cohorts->nodes[i].node->host, i);
+        causes.explains[i] = cohorts->nodes[i].explains;
+    }
+    FBW_EACH (finding, context->report->network.findings, context->report->network.finding_count) {
+        unsigned explains = finding->code == FBW_CODE_DATA_CORRUPTION ? FBW_WRONG_SUMS
+                            : finding->loss_percent >= 100
+                                ? FBW_SLOW_ALL_REDUCE | FBW_FAILED_ALL_REDUCE
+                                : FBW_SLOW_ALL_REDUCE;
+        for (size_t i = 0; i < finding->hosts.count; i++) {
+            long at = fbw_host_map_find(causes.places, finding->hosts.items[i]);
+            if (at >= 0)
+                causes.explains[at] |= explains;
+        }
+    }
+    return causes;
+}
+
+static bool explains(const struct causes *causes, const char *host, enum fbw_symptom symptom)
+{
+    long at = host ? fbw_host_map_find(causes->places, host) : FBW_NO_HOST;
+    return at >= 0 && causes->explains[at] & symptom;
+}
+
+static void raise_pairs(struct fbw_network_context *context, const struct causes *causes,
+                        const struct fbw_judged_groups *groups)
+{
+    FBW_EACH (path, groups->blame.paths, groups->blame.path_count) {
+        const struct fbw_transfer *group = path->transfer;
+        const char *host = groups->rail.ports[path->port].node->host;
+        enum fbw_symptom symptom =
+            path->fault == FBW_PATH_IS_CORRUPT ? FBW_WRONG_SUMS : FBW_SLOW_ALL_REDUCE;
+        if (path->fault == FBW_PATH_IS_DEAD || !path->is_confirmed ||
+            explains(causes, host, symptom) || explains(causes, group->partner, symptom))
+            continue;
+        struct fbw_network_candidate candidate = fbw_candidate_for_path(&groups->rail, path);
+        if (path->fault == FBW_PATH_IS_CORRUPT) {
+            candidate.summary = fbw_format("%.0f sum%s came out wrong in an all-reduce of %.80s "
+                                           "and %.80s, and neither was wrong with another partner",
+                                           group->mismatches, group->mismatches == 1 ? "" : "s",
+                                           host, group->partner);
+        } else {
+            double healthy = groups->blame.reference.send;
+            candidate.code = FBW_CODE_COLLECTIVE_SLOW;
+            candidate.tests = "nccl.*";
+            fbw_set_network_loss(&candidate, group->figures.send, healthy, "other_groups");
+            candidate.summary =
+                fbw_format("The all-reduce of %.80s and %.80s is slow, even alone: it gives %.*f "
+                           "GB/s, %.0f%% under the %.*f of other groups",
+                           host, group->partner, fbw_decimals_for(healthy), group->figures.send,
+                           candidate.loss_percent, fbw_decimals_for(healthy), healthy);
+        }
+        fbw_add_network_finding(context, candidate);
+    }
+}
+
+static bool shows(const struct fbw_collective *collective, enum fbw_symptom symptom)
+{
+    return symptom == FBW_WRONG_SUMS ? collective->mismatches > 0
+                                     : fbw_collective_has_failed(collective);
+}
+
+/* Gathers the nodes with such an all-reduce, and gives one of them. One over all nodes is explained
+ * by a fault of any node that took part, and a group's by a fault of either of its two. */
+static const struct fbw_collective *gather(const struct fbw_cohorts *cohorts,
+                                           const struct causes *causes, enum fbw_scope scope,
+                                           enum fbw_symptom symptom,
+                                           struct fbw_network_candidate *candidate)
+{
+    const struct fbw_collective *example = NULL;
+    bool is_explained = false;
+    for (size_t at = 0; at < cohorts->node_count; at++) {
+        const struct fbw_node *node = cohorts->nodes[at].node;
+        const struct fbw_collective *found = NULL;
+        FBW_EACH (collective, node->collectives,
+                  cohorts->nodes[at].member->peer_only ? 0 : node->collective_count) {
+            if (collective->scope != scope)
+                continue;
+            is_explained |= scope == FBW_SCOPE_FLEET && causes->explains[at] & symptom;
+            if (shows(collective, symptom) && !(causes->explains[at] & symptom) &&
+                !explains(causes, collective->partner, symptom))
+                found = collective;
+        }
+        if (!found)
+            continue;
+        time_t measured_at = found->measured_at ? found->measured_at : node->measured_at;
+        *FBW_APPEND(candidate->nodes.items, candidate->nodes.count) = at;
+        candidate->measured_at =
+            measured_at > candidate->measured_at ? measured_at : candidate->measured_at;
+        /* The node whose rank failed says more than those that then waited for it. */
+        example = example && example->status == FBW_STATUS_FAILED ? example : found;
+    }
+    return is_explained ? NULL : example;
+}
+
+static bool raise_if_shown(struct fbw_network_context *context, const struct causes *causes,
+                           enum fbw_scope scope, enum fbw_symptom symptom)
+{
+    struct fbw_network_candidate candidate = {.code = FBW_CODE_COLLECTIVE_FAILED,
+                                              .severity = FBW_CRITICAL};
+    const struct fbw_collective *example =
+        gather(context->cohorts, causes, scope, symptom, &candidate);
+    if (!example) {
+        free(candidate.nodes.items);
+        return false;
+    }
+    candidate.evidence = json_pack("{ssss}", "test", fbw_tests[FBW_NCCL_FLEET].name, "scope",
+                                   fbw_scope_names[scope]);
+    fbw_json_put(candidate.evidence, "reason", fbw_json_text(example->reason));
+    if (symptom == FBW_WRONG_SUMS) {
+        candidate.code = FBW_CODE_DATA_CORRUPTION;
+        candidate.summary = fbw_format(
+            "Sums came out wrong in the all-reduce over %d nodes, and in no group of two",
+            example->nodes);
+        candidate.action = "Distrust recent jobs of these nodes. Run --tests 'nccl.*' on each half "
+                           "of them to find the part, and end this with fleetbw resolve.";
+        fbw_json_put(candidate.evidence, "mismatches", fbw_json_number(example->mismatches));
+    } else {
+        candidate.tests = "nccl.*";
+        candidate.summary =
+            fbw_format("%s %s, and no one node is to blame%s%.400s",
+                       scope == FBW_SCOPE_FLEET ? "The all-reduce over all nodes"
+                                                : "An all-reduce of two nodes",
+                       example->status == FBW_STATUS_FAILED ? "failed" : "hung",
+                       example->reason ? ": " : "", example->reason ? example->reason : "");
+    }
+    fbw_add_network_finding(context, candidate);
+    return true;
+}
+
+void fbw_judge_shared_all_reduces(struct fbw_network_context *context)
+{
+    const struct fbw_judged_network *network = &context->cohorts->network;
+    if (network->group_count == 0)
+        return;
+    struct causes causes = gather_causes(context);
+    FBW_EACH (groups, network->groups, network->group_count)
+        raise_pairs(context, &causes, groups);
+    if (!raise_if_shown(context, &causes, FBW_SCOPE_GROUP, FBW_FAILED_ALL_REDUCE))
+        raise_if_shown(context, &causes, FBW_SCOPE_FLEET, FBW_FAILED_ALL_REDUCE);
+    fbw_host_map_destroy(causes.places);
+    free(causes.explains);
+
+    /* A group's wrong sums, which were raised just now, account for those over all nodes. */
+    causes = gather_causes(context);
+    raise_if_shown(context, &causes, FBW_SCOPE_FLEET, FBW_WRONG_SUMS);
+    fbw_host_map_destroy(causes.places);
+    free(causes.explains);
+}

@@ -1,0 +1,143 @@
+#include "coordinator/judge/gpudirect.h"
+
+#include <math.h>
+
+#include "common/memory.h"
+#include "coordinator/judge/margin.h"
+#include "coordinator/judge/port_evidence.h"
+#include "coordinator/judge/rail_cohorts.h"
+#include "coordinator/judge/rates.h"
+#include "coordinator/judge/rules.h"
+
+static const struct fbw_judged_gpu *nearest_gpu(const struct fbw_judged_node *judged,
+                                                const struct fbw_judged_port *port)
+{
+    const char *pci_bus_id = fbw_fact_text(port->facts, FBW_FACT_NEAREST_GPU);
+    FBW_EACH (card, judged->cards, judged->node->gpu_count)
+        if (pci_bus_id && fbw_same_text(card->gpu->pci_bus_id, pci_bus_id))
+            return card;
+    return NULL;
+}
+
+bool fbw_nearest_gpu_is_at_fault(const struct fbw_node_context *context,
+                                 const struct fbw_judged_port *port)
+{
+    const struct fbw_judged_gpu *card = nearest_gpu(context->judged, port);
+    FBW_EACH (candidate, context->candidates, card ? context->candidate_count : 0)
+        if ((candidate->explains & FBW_SLOW_HOST_LINK ||
+             candidate->symptom & (FBW_GPU_FAILS | FBW_GPU_LOST)) &&
+            candidate->severity != FBW_NOTE && fbw_candidate_involves(candidate, card->gpu->index))
+            return true;
+    return false;
+}
+
+/* The direction in which GPU memory does worst. Its target is NAN if neither falls short. */
+struct shortfall {
+    enum fbw_test test;
+    double measured, expected;
+};
+
+/* A GPU on a slower link than the port's cannot fill the port, even with GPUDirect. */
+static struct shortfall find_shortfall(const struct fbw_node_context *context,
+                                       const struct fbw_judged_port *port)
+{
+    const struct fbw_judged_gpu *card = nearest_gpu(context->judged, port);
+    double link_rate = card ? fbw_link_ceiling(context, card).target.expected : NAN;
+    struct shortfall worst = {.measured = NAN, .expected = NAN};
+    if (fbw_fact(port->facts, FBW_FACT_RDMA) != 1 || port->verdicts[FBW_GPU_MEMORY]->partners == 0)
+        return worst;
+    FBW_EACH (row, fbw_port_tests, FBW_PORT_TEST_COUNT) {
+        double measured = fbw_port_figure(port->verdicts[FBW_GPU_MEMORY]->best, row->figure);
+        double from_host = fbw_port_figure(port->verdicts[FBW_HOST_MEMORY]->best, row->figure);
+        double expected = link_rate < from_host ? link_rate : from_host;
+        if (row->memory == FBW_GPU_MEMORY &&
+            fbw_under_by(measured, expected, context->thresholds->gpudirect_loss_percent) &&
+            !(worst.measured / worst.expected <= measured / expected))
+            worst = (struct shortfall){row->test, measured, expected};
+    }
+    return worst;
+}
+
+bool fbw_gpudirect_falls_short(const struct fbw_node_context *context,
+                               const struct fbw_judged_port *port)
+{
+    return !isnan(find_shortfall(context, port).expected);
+}
+
+struct likely_cause {
+    const char *words, *action;
+};
+
+/* What the facts show to be in the way of GPUDirect RDMA, or NULL. Only root can read ACS. */
+static const struct likely_cause *visible_cause(const struct fbw_node *node,
+                                                const struct fbw_port *port)
+{
+    static const struct likely_cause
+        no_module = {"the node has neither nvidia_peermem nor dma-buf",
+                     "Load nvidia_peermem, or use the open driver on a kernel from 5.12 on."},
+        acs = {"ACS diverts the adapter's traffic through the root",
+               "Unless virtual nodes need ACS, turn it off in the BIOS."},
+        iommu = {"the IOMMU translates, which sends the traffic through the root",
+                 "Boot with iommu=pt, and turn ACS off."},
+        far = {"no GPU shares a PCIe switch with the adapter, so NCCL goes through host memory",
+               "Move the adapter beside a GPU, or try NCCL_NET_GDR_LEVEL=SYS; waive this if the "
+               "node is built so."};
+    const char *path = fbw_fact_text(&port->facts, FBW_FACT_NEAREST_GPU_PATH);
+    if (fbw_fact(&node->facts, FBW_FACT_PEERMEM_LOADED) == 0 &&
+        fbw_fact(&node->facts, FBW_FACT_DMA_BUF_SUPPORTED) != 1)
+        return &no_module;
+    if (fbw_fact(&port->facts, FBW_FACT_PCIE_ACS_REDIRECT) == 1)
+        return &acs;
+    if (fbw_same_text(fbw_fact_text(&node->facts, FBW_FACT_IOMMU), "translating"))
+        return &iommu;
+    return path && !fbw_same_text(path, "switch") ? &far : NULL;
+}
+
+/* A transfer is slow if either end lacks GPUDirect. Where others on the rail are fast, good
+ * partners have settled whose fault it is. Where none is, it is everyone's; but of two, it is that
+ * one's which alone shows a cause. */
+static bool is_own_fault(const struct fbw_node_context *context, const struct fbw_judged_port *port,
+                         struct shortfall shortfall)
+{
+    const struct fbw_port_verdict *verdict = port->verdicts[FBW_GPU_MEMORY];
+    const struct fbw_rail *rail = port->rail->rail;
+    if (verdict->slow[FBW_SEND] || verdict->slow[FBW_RECEIVE] ||
+        visible_cause(context->node, port->port))
+        return true;
+    if (rail->count == 2 && visible_cause(rail->ports[!port->at].node, rail->ports[!port->at].port))
+        return false;
+    return shortfall.measured >= port->rail->blame[FBW_GPU_MEMORY].floor ||
+           fbw_under_by(port->rail->blame[FBW_GPU_MEMORY].reference.send, shortfall.expected,
+                        context->thresholds->gpudirect_loss_percent);
+}
+
+void fbw_rule_gpudirect_off(struct fbw_node_context *context, const struct fbw_judged_port *port)
+{
+    struct shortfall shortfall = find_shortfall(context, port);
+    bool fails = port->verdicts[FBW_GPU_MEMORY]->unreachable &&
+                 !port->verdicts[FBW_HOST_MEMORY]->unreachable && port->is_active;
+    if ((!fails && (isnan(shortfall.expected) || !is_own_fault(context, port, shortfall))) ||
+        fbw_nearest_gpu_is_at_fault(context, port))
+        return;
+    struct fbw_candidate *candidate =
+        fbw_raise_for_port(context, port,
+                           fails ? "Nothing comes through the port from GPU memory"
+                                 : "The port is slow from GPU memory");
+    if (!fails) {
+        struct fbw_result result = fbw_result_unknown(shortfall.test);
+        struct fbw_slowness slowness = {0};
+        fbw_falls_short(context, &slowness, &result, shortfall.measured,
+                        (struct fbw_target){shortfall.expected, .basis = FBW_FROM_HOST_MEMORY});
+        fbw_describe_slowness(candidate, &slowness);
+    }
+    const struct likely_cause *cause = visible_cause(context->node, port->port);
+    fbw_say(candidate, "; %s", cause ? cause->words : "ACS is the likeliest cause");
+    candidate->action = cause ? cause->action : candidate->action;
+    fbw_cite_transfers(context->node, candidate, port->port, FBW_GPU_MEMORY);
+    fbw_cite_fact(candidate, port->facts, FBW_FACT_NEAREST_GPU);
+    fbw_cite_fact(candidate, port->facts, FBW_FACT_NEAREST_GPU_PATH);
+    fbw_cite_fact(candidate, &context->node->facts, FBW_FACT_PEERMEM_LOADED);
+    fbw_cite_fact(candidate, &context->node->facts, FBW_FACT_DMA_BUF_SUPPORTED);
+    fbw_cite_fact(candidate, &context->node->facts, FBW_FACT_IOMMU);
+    fbw_cite_fact(candidate, &context->node->facts, FBW_FACT_NCCL_VERSION);
+}

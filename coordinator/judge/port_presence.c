@@ -1,0 +1,215 @@
+/* The rule on whether a node's ports are there, and up. */
+#include <fnmatch.h>
+#include <math.h>
+#include <stdint.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "common/memory.h"
+#include "coordinator/judge/port_evidence.h"
+#include "coordinator/judge/rules.h"
+
+static const json_t *patterns_of(const struct fbw_node *node)
+{
+    return fbw_fact_json(&node->facts, FBW_FACT_PORT_PATTERNS);
+}
+
+/* Whether the run would have listed a port of that name. Without globs a plain interface is listed
+ * only while no RDMA port is up, so its absence says nothing. */
+static bool was_looked_for(const struct fbw_node *node, const char *name)
+{
+    const json_t *patterns = patterns_of(node);
+    char *device = fbw_format("%.*s", (int)strcspn(name, ":"), name);
+    bool fits = patterns && json_array_size(patterns) == 0 && strchr(name, ':');
+    for (size_t i = 0; i < json_array_size(patterns); i++) {
+        const char *glob = json_string_value(json_array_get(patterns, i));
+        fits |= glob && (fnmatch(glob, name, 0) == 0 || fnmatch(glob, device, 0) == 0);
+    }
+    free(device);
+    return fits;
+}
+
+/* Names change with the driver, and shift when an adapter vanishes. The PCI address stays. */
+static bool is_same_port(const struct fbw_port *port, const char *name, const char *pci_bus_id)
+{
+    if (!port->pci_bus_id || !pci_bus_id)
+        return fbw_same_text(port->name, name);
+    return fbw_same_text(port->pci_bus_id, pci_bus_id) &&
+           fbw_same_text(strchr(port->name, ':'), strchr(name, ':'));
+}
+
+static bool was_up_before(const struct fbw_past *past, const struct fbw_port *port)
+{
+    FBW_EACH (earlier, past->ports_up, past->port_up_count)
+        if (is_same_port(port, earlier->name, earlier->pci_bus_id))
+            return true;
+    return false;
+}
+
+static bool is_usually_up(const struct fbw_cohorts *cohorts, const struct fbw_judged_port *port)
+{
+    FBW_EACH (usual, cohorts->network.usual_ports, cohorts->network.usual_port_count)
+        if ((*usual)->like == port->like)
+            return true;
+    return false;
+}
+
+static bool is_down(const struct fbw_judged_port *port)
+{
+    return !port->is_active && port->facts->known[FBW_FACT_PORT_STATE];
+}
+
+static struct fbw_candidate *raise_down(struct fbw_node_context *context,
+                                        const struct fbw_judged_port *port, const char *basis)
+{
+    bool is_waiting = fbw_same_text(fbw_fact_text(port->facts, FBW_FACT_PORT_STATE), "init");
+    struct fbw_candidate *candidate = fbw_raise_for_port(
+        context, port, is_waiting ? "The port waits for a subnet manager" : "The port is down");
+    if (is_waiting)
+        candidate->action =
+            "Check that the subnet manager runs, and that the port's cable leads to its fabric.";
+    fbw_cite_fact(candidate, port->facts, FBW_FACT_PORT_STATE);
+    fbw_cite_fact(candidate, port->facts, FBW_FACT_PORT_PHYSICAL_STATE);
+    fbw_cite_text(candidate, "compared_with", basis);
+    return candidate;
+}
+
+static struct fbw_candidate *raise_missing(struct fbw_node_context *context, const char *name,
+                                           const char *pci_bus_id, const char *basis)
+{
+    struct fbw_candidate *candidate = fbw_raise(context, NULL, "The port is missing");
+    if (pci_bus_id)
+        fbw_say(candidate, " from slot %.60s", pci_bus_id);
+    candidate->port = name;
+    candidate->action = "Look for the adapter in lspci and the kernel log, and power-cycle the "
+                        "node; if it stays away, reseat or replace it.";
+    fbw_cite_text(candidate, "pci_bus_id", pci_bus_id);
+    fbw_cite_text(candidate, "compared_with", basis);
+    return candidate;
+}
+
+static size_t count_active(const struct fbw_judged_node *judged)
+{
+    size_t count = 0;
+    FBW_EACH (port, judged->ports, judged->node->port_count)
+        count += port->is_active && !fbw_port_stands_in(judged->node, port->port);
+    return count;
+}
+
+static bool has_port_like(const struct fbw_judged_node *judged, const struct fbw_like_group *like)
+{
+    FBW_EACH (port, judged->ports, judged->node->port_count)
+        if (port->like == like)
+            return true;
+    return false;
+}
+
+/* A node that has as many ports up as its like has only moved an adapter to another slot. */
+static void raise_missing_by_peers(struct fbw_node_context *context)
+{
+    const struct fbw_judged_network *network = &context->cohorts->network;
+    size_t usual_count = 0;
+    FBW_EACH (usual, network->usual_ports, network->usual_port_count)
+        usual_count += (*usual)->like->parent == context->judged->cabled_alike;
+    if (count_active(context->judged) >= usual_count)
+        return;
+    FBW_EACH (usual, network->usual_ports, network->usual_port_count) {
+        const struct fbw_judged_port *like = *usual;
+        if (like->like->parent != context->judged->cabled_alike ||
+            has_port_like(context->judged, like->like) ||
+            !was_looked_for(context->node, like->port->name))
+            continue;
+        struct fbw_candidate *candidate =
+            raise_missing(context, like->port->name, like->port->pci_bus_id, "like_nodes");
+        fbw_say(candidate, ", where most like nodes have it up");
+        fbw_offer_retest(context, candidate, like->rail->rail, &like->rail->blame[FBW_HOST_MEMORY],
+                         SIZE_MAX);
+    }
+}
+
+/* A guest's adapters can come back at other addresses, under the same names. */
+static bool is_listed(const struct fbw_node *node, const struct fbw_past *past,
+                      const struct fbw_past_port *earlier)
+{
+    FBW_EACH (port, node->ports, node->port_count)
+        if (is_same_port(port, earlier->name, earlier->pci_bus_id))
+            return true;
+    size_t namesakes = 0;
+    FBW_EACH (other, past->ports_up, past->port_up_count)
+        namesakes += fbw_same_text(other->name, earlier->name);
+    const struct fbw_port *namesake = fbw_node_port(node, earlier->name);
+    return namesake && (namesakes > 1 || !was_up_before(past, namesake));
+}
+
+static void raise_missing_by_past(struct fbw_node_context *context)
+{
+    const struct fbw_past *past = &context->judged->member->past;
+    FBW_EACH (earlier, past->ports_up, past->port_up_count) {
+        if (is_listed(context->node, past, earlier) ||
+            !was_looked_for(context->node, earlier->name) ||
+            fbw_find_port_candidate(context, FBW_CODE_PORT_DOWN, earlier->name))
+            continue;
+        struct fbw_candidate *candidate =
+            raise_missing(context, earlier->name, earlier->pci_bus_id, "own_past");
+        fbw_say(candidate, ", and it used to be up");
+        fbw_offer_retest(context, candidate, NULL, NULL, SIZE_MAX);
+    }
+}
+
+/* The policy counts all of a node's ports, so the count does not fit a run that chose some. */
+static bool were_all_asked_for(const struct fbw_node_context *context)
+{
+    const struct fbw_strings *site = &context->cohorts->policy->ports;
+    const json_t *patterns = patterns_of(context->node);
+    bool are_the_sites = json_array_size(patterns) == site->count, has_star = false;
+    for (size_t i = 0; i < json_array_size(patterns); i++) {
+        const char *glob = json_string_value(json_array_get(patterns, i));
+        are_the_sites &= glob && fbw_strings_contain(site, glob);
+        has_star |= glob && strchr(glob, '*');
+    }
+    return patterns && (are_the_sites || (site->count == 0 && has_star));
+}
+
+static void say_count(struct fbw_candidate *candidate, size_t active, double asked)
+{
+    fbw_say(candidate, ": the node has %zu up, where the policy asks for %g", active, asked);
+    fbw_cite(candidate, "ports_up", (double)active);
+    fbw_cite(candidate, "expected", asked);
+}
+
+/* The count does not say which ports should be up, so all that are down are named. */
+static void raise_short_of_policy(struct fbw_node_context *context, size_t from)
+{
+    size_t active = count_active(context->judged), named = context->candidate_count - from;
+    double asked = context->judged->asked.ports;
+    if (!((double)(active + named) < asked) || !were_all_asked_for(context))
+        return;
+    FBW_EACH (port, context->judged->ports, context->node->port_count)
+        if (is_down(port) &&
+            !fbw_find_port_candidate(context, FBW_CODE_PORT_DOWN, port->port->name))
+            say_count(raise_down(context, port, "policy"), active, asked);
+    if (context->candidate_count > from + named)
+        return;
+    struct fbw_candidate *candidate = raise_missing(context, NULL, NULL, "policy");
+    fbw_set_text(&candidate->summary, "Ports are missing");
+    say_count(candidate, active, asked);
+    fbw_offer_retest(context, candidate, NULL, NULL, SIZE_MAX);
+}
+
+/* A site that states a count, and has it, may cable its nodes as it likes. */
+void fbw_rule_port_down(struct fbw_node_context *context)
+{
+    const struct fbw_judged_node *judged = context->judged;
+    size_t from = context->candidate_count;
+    if ((double)count_active(judged) >= judged->asked.ports)
+        return;
+    FBW_EACH (port, judged->ports, judged->node->port_count) {
+        if (is_down(port) && is_usually_up(context->cohorts, port))
+            fbw_say(raise_down(context, port, "like_nodes"), ", where most like nodes have it up");
+        else if (is_down(port) && was_up_before(&judged->member->past, port->port))
+            fbw_say(raise_down(context, port, "own_past"), ", and it used to be up");
+    }
+    raise_missing_by_peers(context);
+    raise_missing_by_past(context);
+    raise_short_of_policy(context, from);
+}

@@ -1,0 +1,171 @@
+/* Rules on a port's transfers. The rail's blame has said which faults are the port's own. */
+#include <math.h>
+#include <stdlib.h>
+
+#include "common/memory.h"
+#include "coordinator/judge/gpudirect.h"
+#include "coordinator/judge/port_evidence.h"
+#include "coordinator/judge/rail_cohorts.h"
+#include "coordinator/judge/rates.h"
+#include "coordinator/judge/rules.h"
+
+static const char *const libraries[FBW_MEMORY_COUNT] = {"MPI", "NCCL"};
+
+void fbw_rule_port_unreachable(struct fbw_node_context *context, const struct fbw_judged_port *port)
+{
+    if (!port->verdicts[FBW_HOST_MEMORY]->unreachable ||
+        fbw_find_port_candidate(context, FBW_CODE_PORT_DOWN, port->port->name))
+        return;
+    struct fbw_candidate *candidate = fbw_raise_for_port(
+        context, port, "The port is up, and reaches none of its partners, which reach others");
+    fbw_cite_transfers(context->node, candidate, port->port, FBW_HOST_MEMORY);
+}
+
+void fbw_rule_rdma_unused(struct fbw_node_context *context, const struct fbw_judged_port *port)
+{
+    bool by_mpi = port->verdicts[FBW_HOST_MEMORY]->bypassed,
+         by_nccl = port->verdicts[FBW_GPU_MEMORY]->bypassed;
+    if (fbw_fact(port->facts, FBW_FACT_RDMA) != 1 || (!by_mpi && !by_nccl))
+        return;
+    enum fbw_memory memory = by_mpi ? FBW_HOST_MEMORY : FBW_GPU_MEMORY;
+    const char *via = NULL;
+    FBW_EACH (transfer, port->port->transfers, port->port->transfer_count)
+        via = transfer->memory == memory && transfer->via ? transfer->via : via;
+    struct fbw_candidate *candidate =
+        fbw_raise_for_port(context, port, by_mpi && by_nccl ? "MPI and NCCL" : libraries[memory]);
+    fbw_say(candidate, " did not use the port for RDMA");
+    if (via)
+        fbw_say(candidate, ": the data went over %.60s", via);
+    fbw_cite_text(candidate, "via", via);
+    fbw_cite_transfers(context->node, candidate, port->port, memory);
+
+    const struct fbw_facts *facts = &context->node->facts;
+    double memlock_mib = fbw_fact(facts, FBW_FACT_MEMLOCK_LIMIT_MIB);
+    fbw_cite_fact(candidate, facts, FBW_FACT_MEMLOCK_LIMIT_MIB);
+    if (memlock_mib >= 0 && memlock_mib < context->thresholds->memlock_least_mib) {
+        fbw_say(candidate, "; a process may lock only %g MiB", memlock_mib);
+        candidate->action =
+            "Lift the memlock limit of jobs, with LimitMEMLOCK=infinity for slurmd and "
+            "PropagateResourceLimitsExcept=MEMLOCK.";
+    }
+}
+
+/* Figures from GPU memory speak of the port only while nothing else accounts for them. */
+static bool speaks_of_port(const struct fbw_node_context *context,
+                           const struct fbw_judged_port *port, enum fbw_memory memory)
+{
+    return memory == FBW_HOST_MEMORY || (!fbw_nearest_gpu_is_at_fault(context, port) &&
+                                         !fbw_gpudirect_falls_short(context, port));
+}
+
+static struct fbw_result result_of(const struct fbw_judged_port *port,
+                                   const struct fbw_port_test *row)
+{
+    struct fbw_result result = fbw_result_unknown(row->test);
+    result.median = fbw_port_figure(port->verdicts[row->memory]->best, row->figure);
+    return result;
+}
+
+static const char *direction_of(const struct fbw_slowness *slowness)
+{
+    const double *of = slowness->expected.of;
+    bool sends = of[FBW_NET_SEND] > 0 || of[FBW_NET_GPU_SEND] > 0;
+    bool receives = of[FBW_NET_RECEIVE] > 0 || of[FBW_NET_GPU_RECEIVE] > 0;
+    return sends && receives ? "sends and receives" : sends ? "sends" : "receives";
+}
+
+static enum fbw_memory memory_of(const struct fbw_result *result)
+{
+    return result->test == FBW_NET_GPU_SEND || result->test == FBW_NET_GPU_RECEIVE
+               ? FBW_GPU_MEMORY
+               : FBW_HOST_MEMORY;
+}
+
+static void raise_if_latency_is_high(struct fbw_node_context *context,
+                                     const struct fbw_judged_port *port)
+{
+    const struct fbw_port_verdict *verdict = port->verdicts[FBW_HOST_MEMORY];
+    double usual_us = port->rail->blame[FBW_HOST_MEMORY].reference.latency_us;
+    if (!verdict->slow[FBW_LATENCY])
+        return;
+    struct fbw_candidate *candidate = fbw_raise_for_port(context, port, "The port answers slowly");
+    fbw_say(candidate, ": %s gives %.1f us, where its rail has %.1f",
+            fbw_tests[FBW_NET_LATENCY].name, verdict->best.latency_us, usual_us);
+    candidate->explains = 0;
+    fbw_cite_text(candidate, "test", fbw_tests[FBW_NET_LATENCY].name);
+    fbw_cite(candidate, "measured", verdict->best.latency_us);
+    fbw_cite(candidate, "expected", usual_us);
+    fbw_cite_text(candidate, "compared_with", "rail");
+    fbw_cite_transfers(context->node, candidate, port->port, FBW_HOST_MEMORY);
+}
+
+void fbw_rule_port_slow(struct fbw_node_context *context, const struct fbw_judged_port *port)
+{
+    struct fbw_result results[FBW_PORT_TEST_COUNT];
+    struct fbw_slowness slowness = {0};
+    FBW_EACH (row, fbw_port_tests, FBW_PORT_TEST_COUNT) {
+        if (row->figure == FBW_LATENCY || !port->verdicts[row->memory]->slow[row->figure] ||
+            !speaks_of_port(context, port, row->memory))
+            continue;
+        struct fbw_result *result = &results[row - fbw_port_tests];
+        *result = result_of(port, row);
+        double healthy = fbw_port_figure(port->rail->blame[row->memory].reference, row->figure);
+        fbw_falls_short(context, &slowness, result, result->median,
+                        (struct fbw_target){healthy, .basis = FBW_RAIL});
+    }
+    if (!slowness.worst) {
+        raise_if_latency_is_high(context, port);
+        return;
+    }
+    struct fbw_candidate *candidate = fbw_raise_for_port(context, port, "The port ");
+    fbw_say(candidate, "%s slowly", direction_of(&slowness));
+    fbw_grade_slowness(candidate, &slowness);
+    fbw_cite_transfers(context->node, candidate, port->port, memory_of(slowness.worst));
+}
+
+/* With a single partner, the port that has slowed may be the other one. */
+void fbw_rule_port_regression(struct fbw_node_context *context, const struct fbw_judged_port *port)
+{
+    if (port->port->transfer_count == 0 || context->judged->member->past.subject_count == 0)
+        return;
+    const struct fbw_subject_past *past =
+        fbw_find_past(context, fbw_subject_of_port(context->node->host, port->port->name));
+    struct fbw_result results[FBW_PORT_TEST_COUNT];
+    struct fbw_slowness slowness = {0};
+    FBW_EACH (row, fbw_port_tests, FBW_PORT_TEST_COUNT) {
+        const struct fbw_port_verdict *verdict = port->verdicts[row->memory];
+        bool has_partners =
+            (double)verdict->partners >= context->thresholds->blame_min_partners ||
+            (verdict->partners > 0 && verdict->is_good && port->rail->rail->count > 2);
+        if (row->figure == FBW_LATENCY || !has_partners ||
+            !speaks_of_port(context, port, row->memory))
+            continue;
+        struct fbw_result *result = &results[row - fbw_port_tests];
+        *result = result_of(port, row);
+        fbw_falls_short(context, &slowness, result, result->median,
+                        fbw_against_past(context, past, row->test, result->median));
+    }
+    if (!slowness.worst)
+        return;
+    struct fbw_candidate *candidate = fbw_raise_for_port(context, port, "The port ");
+    fbw_say(candidate, "%s more slowly than it did", direction_of(&slowness));
+    candidate->symptom = FBW_SLOW_PORT;
+    fbw_describe_slowness(candidate, &slowness);
+    fbw_cite_transfers(context->node, candidate, port->port, memory_of(slowness.worst));
+}
+
+void fbw_rule_port_corruption(struct fbw_node_context *context, const struct fbw_judged_port *port)
+{
+    enum fbw_memory memory =
+        port->verdicts[FBW_HOST_MEMORY]->corrupt ? FBW_HOST_MEMORY : FBW_GPU_MEMORY;
+    if (!port->verdicts[memory]->corrupt)
+        return;
+    struct fbw_candidate *candidate =
+        fbw_raise_for_port(context, port, "Transfers through the port were wrong");
+    candidate->action = "Drain the node now and distrust its recent jobs. Replace the adapter, "
+                        "test the node's memory, "
+                        "and end this with fleetbw resolve.";
+    candidate->explains = FBW_WRONG_SUMS;
+    json_object_del(candidate->evidence, "retest");
+    fbw_say_wrong_transfers(context->node, candidate, port->port, memory);
+}
