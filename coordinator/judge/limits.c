@@ -11,7 +11,9 @@
 
 static bool lacks_load(const struct fbw_node_context *context, const struct fbw_judged_gpu *card)
 {
-    return context->node->suite == FBW_PASSIVE && card->gpu->results.count == 0;
+    const struct fbw_node *node = context->node;
+    return (node->suite == FBW_PASSIVE || node->facts.known[FBW_FACT_TESTS]) &&
+           card->gpu->results.count == 0 && node->link_count == 0;
 }
 
 static bool lacks_peers(const struct fbw_node_context *context, const struct fbw_judged_gpu *card)

@@ -83,8 +83,8 @@ const struct fbw_rule fbw_rules[FBW_CODE_COUNT] = {
         .action = "Compare the node's DIMMs, their speed and the BIOS's memory settings with a "
                   "healthy node's."},
     [FBW_CODE_HOST_LINK_SLOW] = {FBW_DEGRADED, FBW_WARNING, .of_card = fbw_rule_host_link_slow,
-        .symptom = FBW_SLOW_HOST_LINK, .explains = FBW_SLOW_HOST_LINK, .on_rates = true,
-        .action = "Compare the node's BIOS, IOMMU and DIMMs with a healthy one's; then reseat the "
+        .symptom = FBW_SLOW_HOST_LINK, .explains = FBW_SLOW_HOST_LINK | FBW_SLOW_ALL_REDUCE,
+        .on_rates = true, .action = "Compare the node's BIOS, IOMMU and DIMMs with a healthy one's; then reseat the "
                   "card."},
     [FBW_CODE_OVERLAP_LOST] = {FBW_MISCONFIGURED, FBW_WARNING, .of_card = fbw_rule_overlap_lost,
         .symptom = FBW_NO_OVERLAP, .on_rates = true,

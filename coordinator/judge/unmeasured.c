@@ -3,6 +3,7 @@
 
 #include "common/clock.h"
 #include "common/memory.h"
+#include "common/plan.h"
 #include "coordinator/judge/rules.h"
 
 void fbw_rule_record_unreadable(struct fbw_node_context *context)
@@ -85,11 +86,30 @@ static void raise_if_unvouched(struct fbw_node_context *context, const struct fb
     candidate->action = "Measure the GPU with the quick suite, or a fuller one.";
 }
 
+/* A passive check loads no GPU, and neither does a run whose --tests chose none of a GPU's own. */
+static bool was_load_asked_for(const struct fbw_node *node)
+{
+    const json_t *patterns = fbw_fact_json(&node->facts, FBW_FACT_TESTS);
+    struct fbw_plan plan = {.suite = node->suite};
+    for (size_t i = 0; i < json_array_size(patterns); i++)
+        if (json_is_string(json_array_get(patterns, i)))
+            fbw_strings_add(&plan.tests, json_string_value(json_array_get(patterns, i)));
+    bool is_asked = false;
+    for (enum fbw_test test = 0; test < FBW_TEST_COUNT; test++) {
+        enum fbw_phase phase = fbw_tests[test].phase;
+        is_asked |=
+            phase != FBW_PHASE_NODE && phase < FBW_PHASE_PEER && fbw_plan_selects(&plan, test);
+    }
+    fbw_strings_clear(&plan.tests);
+    return is_asked;
+}
+
 void fbw_rule_gpu_not_measured(struct fbw_node_context *context, const struct fbw_judged_gpu *card)
 {
     const struct fbw_gpu *gpu = card->gpu;
     bool has_evidence = gpu->results.count > 0 ||
-                        (context->node->suite == FBW_PASSIVE && knows_any_fact(card->facts));
+                        (knows_any_fact(card->facts) && (context->node->suite == FBW_PASSIVE ||
+                                                         !was_load_asked_for(context->node)));
     if (gpu->status == FBW_STATUS_OK && has_evidence)
         raise_if_unvouched(context, card);
     if (gpu->status != FBW_STATUS_SKIPPED && (gpu->status != FBW_STATUS_OK || has_evidence))
