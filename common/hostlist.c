@@ -30,15 +30,6 @@ char *fbw_host_short_name(const char *host)
     return fbw_format("%.*s", (int)strcspn(host, fbw_host_is_address(host) ? "" : "."), host);
 }
 
-bool fbw_same_host(const char *a, const char *b)
-{
-    bool a_is_longer = strlen(a) > strlen(b);
-    char *shortened = fbw_host_short_name(a_is_longer ? a : b);
-    bool is_same = strcmp(a, b) == 0 || strcmp(shortened, a_is_longer ? b : a) == 0;
-    free(shortened);
-    return is_same;
-}
-
 int fbw_compare_hosts(const char *a, const char *b)
 {
     return strverscmp(a, b);

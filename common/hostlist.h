@@ -16,9 +16,6 @@ bool fbw_host_is_address(const char *host); /* IPv4, such as 10.0.0.1. */
 /* The name up to its first dot, or a whole address. For the caller. */
 char *fbw_host_short_name(const char *host);
 
-/* Whether they are the same name, or one is the other without its domain. */
-bool fbw_same_host(const char *a, const char *b);
-
 /* Appends the hosts of a list, in order and each once. Commas or white space separate entries. */
 int fbw_hostlist_expand(const char *text, struct fbw_strings *hosts, struct fbw_error *err);
 

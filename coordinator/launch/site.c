@@ -7,6 +7,7 @@
 #include <string.h>
 #include <sys/utsname.h>
 
+#include "common/host_map.h"
 #include "common/hostlist.h"
 #include "common/memory.h"
 #include "coordinator/launch/hostfile.h"
@@ -90,9 +91,11 @@ static int enter_job(struct fbw_site *site, const char *job, const char *node_li
 
 static void set_named_hosts(struct fbw_site *site, const struct fbw_strings *names)
 {
-    bool names_own_host = false;
+    struct fbw_host_map *named = fbw_host_map_create();
     for (size_t i = 0; i < names->count; i++)
-        names_own_host |= fbw_same_host(names->items[i], site->own_host);
+        fbw_host_map_put(named, names->items[i], i);
+    bool names_own_host = fbw_host_map_find(named, site->own_host) != FBW_NO_HOST;
+    fbw_host_map_destroy(named);
     struct fbw_strings proper = {0};
     for (size_t i = 0; i < names->count; i++) {
         bool is_alias = strcmp(names->items[i], "localhost") == 0;

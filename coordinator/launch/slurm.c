@@ -45,15 +45,26 @@ void fbw_slurm_list_defaults(bool for_step, struct fbw_strings *names)
             fbw_strings_take(names, fbw_format("%.*s", (int)strcspn(*variable, "="), *variable));
 }
 
-int fbw_slurm_ask(char *const *argv, struct fbw_strings *lines, struct fbw_error *err)
+static int ask(char *const *argv, const char *setting, struct fbw_strings *lines,
+               struct fbw_error *err)
 {
     struct fbw_strings unset = {0};
     fbw_slurm_list_defaults(false, &unset);
-    fbw_strings_add(&unset, "CUDA_VISIBLE_DEVICES"); /* sbatch would hand it to the new job. */
+    fbw_strings_add(&unset, setting);
     struct fbw_spawn spawn = {.argv = argv, .environment = unset.items, .capture_errors = true};
     int status = fbw_run_command(&spawn, command_timeout_s, lines, err);
     fbw_strings_clear(&unset);
     return status;
+}
+
+int fbw_slurm_ask(char *const *argv, struct fbw_strings *lines, struct fbw_error *err)
+{
+    return ask(argv, "CUDA_VISIBLE_DEVICES", lines, err); /* sbatch would hand it to the new job. */
+}
+
+int fbw_slurm_ask_in_seconds(char *const *argv, struct fbw_strings *lines, struct fbw_error *err)
+{
+    return ask(argv, "SLURM_TIME_FORMAT=%s", lines, err);
 }
 
 int fbw_slurm_start(char *const *argv, struct fbw_child *child, struct fbw_error *err)

@@ -14,6 +14,9 @@ void fbw_slurm_list_defaults(bool for_step, struct fbw_strings *names);
 int fbw_slurm_ask(char *const *argv, struct fbw_strings *lines, struct fbw_error *err);
 int fbw_slurm_start(char *const *argv, struct fbw_child *child, struct fbw_error *err);
 
+/* As fbw_slurm_ask, with every date in seconds since 1970. */
+int fbw_slurm_ask_in_seconds(char *const *argv, struct fbw_strings *lines, struct fbw_error *err);
+
 /* Fills in each host's GPUs and whether it is down, and the partition with its hosts. */
 int fbw_slurm_describe_job(struct fbw_site *site, struct fbw_error *err);
 

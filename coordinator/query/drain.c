@@ -5,6 +5,7 @@
 #include "coordinator/query/component.h"
 
 static const time_t usual_max_age_s = (time_t)FBW_DRAIN_MAX_AGE_H * 3600;
+static const time_t gone_after_s = (time_t)30 * 24 * 3600;
 
 const struct fbw_finding *fbw_drain_cause(const struct fbw_node_report *node, time_t not_before)
 {
@@ -19,9 +20,21 @@ const struct fbw_finding *fbw_drain_cause(const struct fbw_node_report *node, ti
     return NULL;
 }
 
-size_t fbw_drain_limit(const struct fbw_report *report, long max_percent)
+size_t fbw_drain_limit(size_t live_nodes, long max_percent)
 {
-    return (report->node_count * (size_t)max_percent + 99) / 100;
+    return (live_nodes * (size_t)max_percent + 99) / 100;
+}
+
+/* Without Slurm to ask, a host that has long had no record is taken to have left. */
+static size_t count_live_nodes(const struct fbw_report *report)
+{
+    size_t count = 0;
+    FBW_EACH (node, report->nodes, report->node_count) {
+        const struct fbw_member *member = node->member;
+        time_t at = member->visited_at ? member->visited_at : member->node->measured_at;
+        count += !at || report->newest_at - at <= gone_after_s;
+    }
+    return count;
 }
 
 json_t *fbw_drain_to_json(const struct fbw_report *report)
@@ -34,10 +47,10 @@ json_t *fbw_drain_to_json(const struct fbw_report *report)
         bool justified = fbw_drain_cause(node, report->fleet->now - usual_max_age_s);
         fbw_strings_add(justified ? &hosts : &refused, host);
     }
-    json_t *object = json_pack("{so sI sI so}", "hosts", fbw_hosts_to_json(&hosts), "count",
-                               (json_int_t)hosts.count, "limit",
-                               (json_int_t)fbw_drain_limit(report, FBW_DRAIN_MAX_PERCENT),
-                               "refused", fbw_hosts_to_json(&refused));
+    json_t *object = json_pack(
+        "{so sI sI so}", "hosts", fbw_hosts_to_json(&hosts), "count", (json_int_t)hosts.count,
+        "limit", (json_int_t)fbw_drain_limit(count_live_nodes(report), FBW_DRAIN_MAX_PERCENT),
+        "refused", fbw_hosts_to_json(&refused));
     fbw_strings_clear(&hosts);
     fbw_strings_clear(&refused);
     return object;

@@ -12,8 +12,8 @@
  * `not_before`; or NULL. */
 const struct fbw_finding *fbw_drain_cause(const struct fbw_node_report *node, time_t not_before);
 
-/* The most nodes that may be drained at once: that share of the report's, rounded up. */
-size_t fbw_drain_limit(const struct fbw_report *report, long max_percent);
+/* The most nodes that may be drained at once: that share of the live ones, rounded up. */
+size_t fbw_drain_limit(size_t live_nodes, long max_percent);
 
 /* What the usual limits give, as a new reference: {"hosts", "count", "limit", "refused"}. */
 json_t *fbw_drain_to_json(const struct fbw_report *report);

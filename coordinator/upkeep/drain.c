@@ -2,28 +2,13 @@
 
 #include <stdlib.h>
 
+#include "common/memory.h"
 #include "coordinator/query/drain.h"
-
-static const char our_mark[] = "fleetbw:";
-
-bool fbw_report_is_real(const struct fbw_report *report)
-{
-    for (size_t i = 0; i < report->node_count; i++)
-        if (report->nodes[i].member->node->source != FBW_SIMULATED)
-            return true;
-    return false;
-}
+#include "coordinator/upkeep/reason.h"
 
 static char *drain_command(const char *host, const struct fbw_finding *finding)
 {
-    struct fbw_string_stream stream;
-    FILE *out = fbw_string_begin(&stream);
-    fprintf(out, "%s %s", our_mark, fbw_code_names[finding->code]);
-    for (size_t i = 0; i < finding->gpu_count; i++)
-        fprintf(out, "%s%d", i ? "," : " on GPU ", finding->gpus[i]);
-    fprintf(out, ": %s", finding->summary);
-    char *reason = fbw_string_end(&stream);
-    fbw_blank_controls(reason);
+    char *reason = fbw_reason_for(finding);
     char *quoted = fbw_shell_quote(reason);
     char *command = fbw_format("scontrol update nodename=%s state=drain reason=%s", host, quoted);
     free(quoted);
@@ -31,47 +16,63 @@ static char *drain_command(const char *host, const struct fbw_finding *finding)
     return command;
 }
 
-static void remark(struct fbw_drains *drains, char *text)
+/* Whether it gives the node a command. */
+static bool plan_drain(const struct fbw_roster_node *node, time_t not_before,
+                       struct fbw_node_changes *changes)
 {
-    fbw_blank_controls(text);
-    fbw_strings_take(&drains->remarks, text);
-}
-
-int fbw_plan_drains(const struct fbw_report *report, const struct fbw_slurm_nodes *nodes,
-                    const struct fbw_drain_limits *limits, struct fbw_drains *drains,
-                    struct fbw_error *err)
-{
-    time_t not_before = report->fleet->now - (time_t)limits->max_age_s;
-    for (size_t i = 0; i < report->node_count; i++) {
-        if (report->nodes[i].verdict != FBW_CRITICAL)
-            continue;
-        const struct fbw_node *node = report->nodes[i].member->node;
-        const struct fbw_finding *cause = fbw_drain_cause(&report->nodes[i], not_before);
-        const struct fbw_slurm_node *known = fbw_slurm_node(nodes, node->host);
-        if (!known)
-            remark(drains, fbw_format("%s is critical, but Slurm has no such node", node->host));
-        else if (known->reason && !fbw_starts_with(known->reason, our_mark))
-            remark(drains, fbw_format("%s is already out for: %s", known->host, known->reason));
-        else if (cause)
-            fbw_strings_take(&drains->commands, drain_command(known->host, cause));
-        else if (!known->reason)
-            fbw_strings_add(&drains->refused, known->host);
+    const struct fbw_slurm_node *slurm = node->slurm;
+    const struct fbw_finding *cause = NULL;
+    bool is_critical = false;
+    for (size_t i = 0; i < node->record_count && !cause; i++) {
+        is_critical |= node->records[i]->verdict == FBW_CRITICAL;
+        cause = fbw_drain_cause(node->records[i], not_before);
     }
-
-    /* Nodes that we drained before count too, so that repeated calls cannot empty the fleet. */
-    size_t wanted = drains->commands.count;
-    if (wanted <= fbw_drain_limit(report, limits->max_percent))
-        return 0;
-    fbw_drains_clear(drains);
-    return fbw_fail(err,
-                    "%zu of %zu nodes are critical, more than %ld%%; look for a common cause, "
-                    "or raise --max-percent",
-                    wanted, report->node_count, limits->max_percent);
+    if (!is_critical)
+        return false;
+    if (slurm->reason && !fbw_reason_is_ours(slurm->reason)) {
+        fbw_node_changes_remark(
+            changes, fbw_format("%s is already out for: %s", slurm->host, slurm->reason));
+        return false;
+    }
+    if (cause)
+        fbw_strings_take(&changes->commands, drain_command(slurm->host, cause));
+    else if (!slurm->reason)
+        fbw_strings_add(&changes->refused, slurm->host);
+    return cause;
 }
 
-void fbw_drains_clear(struct fbw_drains *drains)
+static void tell_of_strangers(const struct fbw_roster *roster, struct fbw_node_changes *changes)
 {
-    fbw_strings_clear(&drains->commands);
-    fbw_strings_clear(&drains->remarks);
-    fbw_strings_clear(&drains->refused);
+    FBW_EACH (stranger, roster->strangers, roster->stranger_count) {
+        const char *host = stranger->record->member->node->host;
+        if (stranger->record->verdict != FBW_CRITICAL)
+            continue;
+        fbw_node_changes_remark(
+            changes, fbw_format("%s is critical, but %s", host,
+                                stranger->is_ambiguous
+                                    ? "its name does not settle which node of Slurm's it is"
+                                    : "Slurm has no such node"));
+        if (stranger->is_ambiguous)
+            fbw_strings_add(&changes->refused, host);
+    }
+}
+
+int fbw_plan_drains(const struct fbw_roster *roster, const struct fbw_drain_limits *limits,
+                    struct fbw_node_changes *changes, struct fbw_error *err)
+{
+    /* Nodes that we drained before count too, so that repeated calls cannot empty the fleet. */
+    size_t live = 0, out = 0;
+    FBW_EACH (node, roster->nodes, roster->count) {
+        bool was_drained = fbw_reason_is_ours(node->slurm->reason);
+        out += plan_drain(node, roster->now - (time_t)limits->max_age_s, changes) || was_drained;
+        live += was_drained || (node->record_count > 0 && !node->slurm->reason);
+    }
+    tell_of_strangers(roster, changes);
+    if (changes->commands.count == 0 || out <= fbw_drain_limit(live, limits->max_percent))
+        return 0;
+    fbw_node_changes_clear(changes);
+    return fbw_fail(err,
+                    "%zu of %zu nodes are critical or drained by fleetbw, more than %ld%%; look "
+                    "for a common cause, resume the repaired ones, or raise --max-percent",
+                    out, live, limits->max_percent);
 }

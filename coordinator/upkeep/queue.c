@@ -23,42 +23,56 @@ static int compare_nodes(const void *a, const void *b)
                              ((const struct fbw_slurm_node *)b)->host);
 }
 
+/* The reason comes last, since it may hold the separator. */
+static char node_format[] = "--format=%N|%n|%t|%G|%H|%E";
+
+static void add_node(char *line, struct fbw_slurm_nodes *nodes)
+{
+    const char *host = strsep(&line, "|");
+    const char *hostname = strsep(&line, "|");
+    const char *state = strsep(&line, "|");
+    const char *resources = strsep(&line, "|");
+    const char *since = strsep(&line, "|");
+    if (!line || !fbw_host_is_safe(host))
+        return;
+    *FBW_APPEND(nodes->items, nodes->count) = (struct fbw_slurm_node){
+        .host = fbw_strdup(host),
+        .hostname = fbw_strdup(hostname),
+        .reason = strcmp(line, "none") == 0 ? NULL : fbw_strdup(line),
+        .reason_at = strtol(since, NULL, 10),
+        .has_gpus = fbw_starts_with(resources, "gpu") || strstr(resources, ",gpu"),
+        .responds = !strchr(state, '*'),
+        .takes_jobs = takes_jobs(state),
+    };
+}
+
+static int compare_lines(const void *a, const void *b)
+{
+    return strcmp(*(char *const *)a, *(char *const *)b);
+}
+
 int fbw_slurm_nodes(const char *partition, struct fbw_slurm_nodes *nodes, struct fbw_error *err)
 {
     char *scope = partition ? fbw_format("--partition=%s", partition) : fbw_strdup("--all");
-    char *const argv[] = {"sinfo", "--noheader", "--Node", "--format=%N|%t|%G|%E", scope, NULL};
+    char *const argv[] = {"sinfo", "--noheader", "--Node", node_format, scope, NULL};
     struct fbw_strings lines = {0};
-    int status = fbw_slurm_ask(argv, &lines, err);
-    for (size_t i = 0; status == 0 && i < lines.count; i++) {
-        char *reason = lines.items[i];
-        const char *host = strsep(&reason, "|");
-        const char *state = strsep(&reason, "|");
-        const char *resources = strsep(&reason, "|");
-        if (reason && fbw_host_is_safe(host))
-            *FBW_APPEND(nodes->items, nodes->count) = (struct fbw_slurm_node){
-                .host = fbw_strdup(host),
-                .reason = strcmp(reason, "none") == 0 ? NULL : fbw_strdup(reason),
-                .has_gpus = fbw_starts_with(resources, "gpu") || strstr(resources, ",gpu"),
-                .takes_jobs = takes_jobs(state),
-            };
-    }
+    int status = fbw_slurm_ask_in_seconds(argv, &lines, err);
+    /* A node has the same line in each of its partitions. */
+    fbw_sort(lines.items, lines.count, sizeof *lines.items, compare_lines);
+    for (size_t i = 0; status == 0 && i < lines.count; i++)
+        if (!fbw_same_text(lines.items[i], lines.items[i + 1]))
+            add_node(lines.items[i], nodes);
     fbw_sort(nodes->items, nodes->count, sizeof *nodes->items, compare_nodes);
     fbw_strings_clear(&lines);
     free(scope);
     return status;
 }
 
-const struct fbw_slurm_node *fbw_slurm_node(const struct fbw_slurm_nodes *nodes, const char *host)
-{
-    struct fbw_slurm_node key = {.host = (char *)host};
-    return nodes->count ? bsearch(&key, nodes->items, nodes->count, sizeof key, compare_nodes)
-                        : NULL;
-}
-
 void fbw_slurm_nodes_clear(struct fbw_slurm_nodes *nodes)
 {
     for (size_t i = 0; i < nodes->count; i++) {
         free(nodes->items[i].host);
+        free(nodes->items[i].hostname);
         free(nodes->items[i].reason);
     }
     free(nodes->items);

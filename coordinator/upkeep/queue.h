@@ -2,23 +2,26 @@
 #ifndef FBW_QUEUE_H
 #define FBW_QUEUE_H
 
+#include <time.h>
+
 #include "common/text.h"
 
 struct fbw_slurm_node {
-    char *host;
-    char *reason; /* Why it is down or drained, or NULL. */
-    bool has_gpus;
+    char *host;     /* Slurm's NodeName. */
+    char *hostname; /* Its NodeHostname, which is usually the same. */
+    char *reason;   /* Why it is down or drained, or NULL. */
+    time_t reason_at;
+    bool has_gpus, responds;
     bool takes_jobs; /* Now, or once its present jobs end. */
 };
 
 struct fbw_slurm_nodes {
-    struct fbw_slurm_node *items; /* In fbw_compare_hosts order; a host may repeat. */
+    struct fbw_slurm_node *items; /* In fbw_compare_hosts order, each once. */
     size_t count;
 };
 
 /* The nodes of a partition, or of all for NULL. */
 int fbw_slurm_nodes(const char *partition, struct fbw_slurm_nodes *nodes, struct fbw_error *err);
-const struct fbw_slurm_node *fbw_slurm_node(const struct fbw_slurm_nodes *nodes, const char *host);
 void fbw_slurm_nodes_clear(struct fbw_slurm_nodes *nodes);
 
 /* Appends the host that each waiting or running job of that name asked for. */

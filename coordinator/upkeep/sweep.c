@@ -53,9 +53,8 @@ static void choose(const struct fbw_sweep *sweep, const struct fbw_report *fleet
 {
     struct due *due = NULL;
     size_t due_count = 0;
-    for (size_t i = 0; i < nodes->count; i++) {
-        const struct fbw_slurm_node *node = &nodes->items[i];
-        if (!node->has_gpus || (i > 0 && fbw_same_text(node->host, node[-1].host)))
+    FBW_EACH (node, nodes->items, nodes->count) {
+        if (!node->has_gpus)
             continue;
         const struct fbw_node_report *judged = fbw_report_node(fleet, node->host);
         time_t measured_at = last_measured(sweep, judged);

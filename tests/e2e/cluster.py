@@ -205,8 +205,8 @@ class Cluster:
             os.mknod(self.state / f"nvidia{i}", 0o20666, os.stat("/dev/null").st_rdev)
         names = [f"{address} {host} {host}.{DOMAIN} {host}-ib"
                  for host, address in self.addresses.items()]
-        mounts = [str(source).format(state=self.state).replace(" ", r"\040") + f" {target} none bind"
-                  for target, source in self._mounts.items()]
+        mounts = [str(source).format(state=self.state).replace(" ", r"\040") +
+                  f" {target} none bind" for target, source in self._mounts.items()]
         for name, text in (("slurm.conf", lines), ("gres.conf", resources), ("fstab", mounts),
                            ("hosts", ["127.0.0.1 localhost", *names])):
             (self.state / name).write_text("\n".join(text) + "\n")
