@@ -23,7 +23,7 @@ static const struct fbw_option option_gpus_expected = {
     .help = "How many GPUs this node should have",
 };
 
-/* No variable stands in for it: a health check must not fill a store by accident. */
+/* Nothing stands in for it: a script that checks often must not fill a store by accident. */
 static const struct fbw_option option_store = {
     .name = "store",
     .value = "DIR",
@@ -66,10 +66,23 @@ static int prepare(const struct fbw_args *args, struct fbw_run_request *request,
     return 0;
 }
 
+/* A check that fails safe stores little, so it takes the store that the site has named. */
+static const char *choose_store(const struct fbw_args *args)
+{
+    const char *typed = fbw_arg(args, &option_store);
+    if (typed || !fbw_arg_given(args, &fbw_option_fail_safe))
+        return typed;
+    struct fbw_error cause;
+    if (fbw_arg_check_source(args, &fbw_option_store, &cause) < 0)
+        fprintf(stderr, "fleetbw: this check is not stored: %s\n", cause.text);
+    const char *sites = fbw_arg(args, &fbw_option_store);
+    return sites == fbw_option_store.fallback ? NULL : sites;
+}
+
 static int run(const struct fbw_args *args, struct fbw_error *err)
 {
     struct fbw_run_request request;
-    struct fbw_delivery delivery = {.store = fbw_arg(args, &option_store), .on_one_line = true};
+    struct fbw_delivery delivery = {.store = choose_store(args), .on_one_line = true};
     int status = prepare(args, &request, err);
     if (status == 0)
         status = fbw_measure(&request, &delivery, err);
@@ -82,7 +95,7 @@ const struct fbw_command fbw_command_check = {
     .summary = "Check this node, and answer with one line and an exit status",
     .description = "Measures this node's GPUs without MPI, for prologs, epilogs and node health "
                    "checks. The line names the worst finding and is fit to be a drain reason. "
-                   "Nothing is stored unless --store is given.",
+                   "Nothing is stored unless --store or --fail-safe is given.",
     .options =
         (const struct fbw_option *const[]){
             &option_passive,       &option_suite,         &fbw_option_tests,

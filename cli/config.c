@@ -21,7 +21,7 @@ static void describe(const struct fbw_args *args, const struct fbw_option *optio
 
 static int run(const struct fbw_args *args, struct fbw_error *err)
 {
-    if (args->site_file.error)
+    if (args->site_file.error && args->operands.count == 0)
         return fbw_exit_with(FBW_EXIT_INPUT, err, "%s", args->site_file.error);
     if (args->operands.count == 0) {
         for (size_t i = 0; i < FBW_SETTING_COUNT; i++)
@@ -35,6 +35,8 @@ static int run(const struct fbw_args *args, struct fbw_error *err)
     if (fbw_choose("the setting", args->operands.items[0], fbw_setting_names, FBW_SETTING_COUNT,
                    &setting, err) < 0)
         return FBW_EXIT_USAGE;
+    if (fbw_arg_check_source(args, options[setting], err) < 0)
+        return FBW_EXIT_INPUT;
     const char *value = fbw_arg(args, options[setting]);
     if (value != options[setting]->fallback)
         puts(value);

@@ -19,21 +19,38 @@ static bool shows_hard_failure(const struct fbw_finding *finding)
     return is_hard_failure(fbw_code_names[finding->code]);
 }
 
-int fbw_answer_without_policy(const struct fbw_run_request *request,
-                              const struct fbw_report *report, struct fbw_error *err)
+static bool may_drain(const struct fbw_run_request *request, const struct fbw_finding *finding)
 {
-    fbw_error_set(err, "%s; until it is mended, only wrong data and failed GPUs count",
-                  request->policy_error);
-    for (size_t i = 0; i < report->finding_count; i++) {
-        if (report->findings[i].severity != FBW_CRITICAL ||
-            !shows_hard_failure(&report->findings[i]))
-            continue;
-        struct fbw_report narrowed = *report;
-        narrowed.findings += i;
-        narrowed.finding_count = 1;
-        fbw_write_line(stdout, &narrowed);
-        fprintf(stderr, "fleetbw: %s\n", err->text);
-        return fbw_exit_status(&request->printing, FBW_CRITICAL);
+    /* Every node under a dead leaf switch finds its own port down. */
+    if (finding->ports.count > 0 || fbw_code_is_about_network(finding->code))
+        return !request->policy_error && fbw_policy_drains_for_ports(request->policy);
+    return !request->policy_error || shows_hard_failure(finding);
+}
+
+int fbw_answer_fail_safe(const struct fbw_run_request *request, const struct fbw_report *report,
+                         struct fbw_error *err)
+{
+    size_t first = 0;
+    while (first < report->finding_count &&
+           (fbw_finding_weight(&report->findings[first]) != FBW_CRITICAL ||
+            !may_drain(request, &report->findings[first])))
+        first++;
+    bool drains = first < report->finding_count;
+
+    struct fbw_report answer = *report;
+    if (drains) {
+        answer.findings += first;
+        answer.finding_count = request->policy_error ? 1 : report->finding_count - first;
+    } else if (answer.verdict == FBW_CRITICAL) {
+        answer.verdict = FBW_WARNING;
     }
-    return FBW_EXIT_INPUT;
+    if (request->policy_error) {
+        fbw_error_set(err, "%s; until it is mended, only wrong data and failed GPUs count",
+                      request->policy_error);
+        if (!drains)
+            return FBW_EXIT_INPUT;
+        fprintf(stderr, "fleetbw: %s\n", err->text);
+    }
+    fbw_write_line(stdout, &answer);
+    return fbw_exit_status(&request->printing, answer.verdict);
 }

@@ -5,6 +5,7 @@
 #include "cli/console.h"
 #include "cli/fail_safe.h"
 #include "common/file.h"
+#include "coordinator/launch/hook_run.h"
 #include "coordinator/output/json.h"
 #include "coordinator/output/text.h"
 #include "coordinator/store/store.h"
@@ -55,16 +56,12 @@ static int deliver(const struct fbw_run_request *request, const struct fbw_deliv
                    const struct fbw_ledger *ledger, const struct fbw_view *view,
                    struct fbw_error *err)
 {
-    bool is_filed = !fbw_ledger_is_storing(ledger) ||
-                    file_report(ledger, request->policy, &view->report, err) == 0;
-    if (request->fail_safe && (!is_filed || ledger->store_error)) {
-        fprintf(stderr, "fleetbw: this check is not fully stored: %s\n",
-                is_filed ? ledger->store_error : err->text);
-        is_filed = true;
-    }
-    if (request->policy_error)
-        return fbw_answer_without_policy(request, &view->report, err);
+    if (ledger->past && fbw_hook_run_store(ledger, &view->report, err) < 0)
+        fprintf(stderr, "fleetbw: this check is not stored: %s\n", err->text);
+    if (request->fail_safe)
+        return fbw_answer_fail_safe(request, &view->report, err);
 
+    bool is_filed = !ledger->store || file_report(ledger, request->policy, &view->report, err) == 0;
     if (delivery->on_one_line && request->printing.format == FBW_FORMAT_TEXT)
         fbw_write_line(stdout, &view->report);
     else
@@ -75,9 +72,9 @@ static int deliver(const struct fbw_run_request *request, const struct fbw_deliv
 static int open_ledger(const struct fbw_run_request *request, const struct fbw_delivery *delivery,
                        struct fbw_ledger *ledger, struct fbw_error *err)
 {
-    *ledger = (struct fbw_ledger){.store = delivery->store,
-                                  .silence_s = 2 * request->patience_s,
-                                  .outlives_store = request->fail_safe};
+    *ledger = (struct fbw_ledger){.store = request->fail_safe ? NULL : delivery->store,
+                                  .past = request->fail_safe ? delivery->store : NULL,
+                                  .silence_s = 2 * request->patience_s};
     if (!delivery->run_id)
         return fbw_ledger_begin(ledger, &request->site, &request->plan, err) < 0 ? FBW_EXIT_OUTPUT
                                                                                  : 0;

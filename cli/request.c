@@ -92,7 +92,8 @@ const struct fbw_option fbw_option_fault = {
 
 const struct fbw_option fbw_option_fail_safe = {
     .name = "fail-safe",
-    .help = "Answer for this check alone, even with a bad policy or store, as an epilog must",
+    .help =
+        "Act as an epilog must: use the site's store, and answer even if it or the policy is bad",
 };
 
 const struct fbw_option fbw_option_node_name = {
@@ -227,7 +228,8 @@ static int read_times(const struct fbw_args *args, struct fbw_run_request *reque
 static int load_policy(const struct fbw_args *args, struct fbw_run_request *request,
                        struct fbw_error *err)
 {
-    if (fbw_policy_load(fbw_arg(args, &fbw_option_policy), &request->policy, err) == 0)
+    if (fbw_arg_check_source(args, &fbw_option_policy, err) == 0 &&
+        fbw_policy_load(fbw_arg(args, &fbw_option_policy), &request->policy, err) == 0)
         return 0;
     if (!request->fail_safe)
         return -1;

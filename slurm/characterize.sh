@@ -26,8 +26,8 @@ set -euo pipefail
 bindir=
 scriptdir=
 
-store=${FLEETBW_STORE:-fleetbw-store}
-policy=${FLEETBW_POLICY:-}
+store=
+policy=
 token_file=
 access=()
 serve_for=4h
@@ -110,6 +110,10 @@ locate_programs() {
 }
 
 prepare_store() {
+    # The serving job gets none of our variables, so both are settled here.
+    [[ -n $store ]] || store=$("$fleetbw" config store) || exit
+    [[ -n $policy ]] || policy=$("$fleetbw" config policy) || exit
+    store=${store:-fleetbw-store}
     mkdir -p -- "$store" 2>/dev/null || true
     [[ -d $store && -w $store ]] ||
         refuse 73 "cannot write to $store; name a folder on a shared file system with --store"

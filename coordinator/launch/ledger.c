@@ -9,27 +9,18 @@
 
 static const double progress_every_s = 1;
 
-static int checked(struct fbw_ledger *ledger, int status, const struct fbw_error *err)
+static int checked(struct fbw_ledger *ledger, int status)
 {
-    if (status < 0 && ledger->outlives_store) {
-        fbw_set_text(&ledger->store_error, err->text);
-        return 0;
-    }
     ledger->has_failed |= status < 0;
     return status;
-}
-
-bool fbw_ledger_is_storing(const struct fbw_ledger *ledger)
-{
-    return ledger->store && !ledger->store_error;
 }
 
 static int write_run(struct fbw_ledger *ledger, struct fbw_error *err)
 {
     ledger->written_s = fbw_now_s();
-    if (!fbw_ledger_is_storing(ledger) || ledger->is_guest)
+    if (!ledger->store || ledger->is_guest)
         return 0;
-    return checked(ledger, fbw_store_write_run(ledger->store, &ledger->run, err), err);
+    return checked(ledger, fbw_store_write_run(ledger->store, &ledger->run, err));
 }
 
 int fbw_ledger_begin(struct fbw_ledger *ledger, const struct fbw_site *site,
@@ -48,7 +39,7 @@ int fbw_ledger_begin(struct fbw_ledger *ledger, const struct fbw_site *site,
         fbw_strings_add(&run->hosts, site->hosts[i].name);
     fbw_strings_extend(&run->tests, &plan->tests);
     fbw_strings_extend(&run->partition_hosts, &site->partition_hosts);
-    return ledger->store ? checked(ledger, fbw_store_begin_run(ledger->store, run, err), err) : 0;
+    return ledger->store ? checked(ledger, fbw_store_begin_run(ledger->store, run, err)) : 0;
 }
 
 int fbw_ledger_join(struct fbw_ledger *ledger, const char *id, const struct fbw_site *site,
@@ -81,13 +72,12 @@ int fbw_ledger_beat(struct fbw_ledger *ledger, size_t hosts_done, struct fbw_err
 
 int fbw_ledger_save(struct fbw_ledger *ledger, const struct fbw_node *record, struct fbw_error *err)
 {
-    if (!ledger->store || ledger->outlives_store) {
+    if (!ledger->store) {
         fbw_node_destroy(ledger->held);
         ledger->held = fbw_node_copy(record);
-    }
-    if (!fbw_ledger_is_storing(ledger))
         return 0;
-    return checked(ledger, fbw_store_write_node(ledger->store, ledger->run.id, record, err), err);
+    }
+    return checked(ledger, fbw_store_write_node(ledger->store, ledger->run.id, record, err));
 }
 
 int fbw_ledger_load(struct fbw_ledger *ledger, const char *host, struct fbw_node **record,
@@ -102,25 +92,26 @@ int fbw_ledger_load(struct fbw_ledger *ledger, const char *host, struct fbw_node
     int status = fbw_node_load(path, record, err);
     free(path);
     free(name);
-    return checked(ledger, status, err);
+    return checked(ledger, status);
 }
 
 int fbw_ledger_judge(struct fbw_ledger *ledger, const struct fbw_policy *policy,
                      struct fbw_view **view, struct fbw_error *err)
 {
     time_t now = time(NULL);
-    if (fbw_ledger_is_storing(ledger)) {
+    if (ledger->store) {
         const struct fbw_strings *hosts = ledger->is_guest ? &ledger->own_hosts : NULL;
         int status =
             fbw_view_run_part(ledger->store, ledger->run.id, hosts, policy, now, view, err);
-        status = checked(ledger, status, err);
-        if (!ledger->store_error)
-            return status;
+        return checked(ledger, status);
     }
-    /* A store that cannot be written may still give the same peers and past. */
-    if (ledger->store && ledger->held &&
-        fbw_view_record(ledger->store, ledger->run.id, ledger->held, policy, now, view, err) == 0)
-        return 0;
+    /* A past that cannot be read must not cost the verdict. */
+    if (ledger->past && ledger->held) {
+        struct fbw_node newest = *ledger->held; /* Also after a record of the same second. */
+        newest.measured_at++;
+        if (fbw_view_record(ledger->past, "", &newest, policy, now, view, err) == 0)
+            return 0;
+    }
     *view = fbw_alloc(1, sizeof **view);
     (*view)->fleet.now = now;
     if (ledger->held)
@@ -134,7 +125,7 @@ int fbw_ledger_end(struct fbw_ledger *ledger, size_t hosts_done, const char *rea
 {
     for (size_t i = 0; i < ledger->own_hosts.count; i++)
         if (fbw_store_mark_done(ledger->store, ledger->run.id, ledger->own_hosts.items[i], err) < 0)
-            return checked(ledger, -1, err);
+            return checked(ledger, -1);
     ledger->run.state = reason ? FBW_RUN_INCOMPLETE : FBW_RUN_COMPLETE;
     fbw_set_text(&ledger->run.reason, reason);
     ledger->run.hosts_done = (int)hosts_done;
@@ -162,5 +153,4 @@ void fbw_ledger_clear(struct fbw_ledger *ledger)
     fbw_strings_clear(&ledger->own_hosts);
     fbw_node_destroy(ledger->held);
     ledger->held = NULL;
-    fbw_set_text(&ledger->store_error, NULL);
 }

@@ -8,10 +8,9 @@
 
 /* The caller sets the first three members and zeroes the rest, then begins or joins a run. */
 struct fbw_ledger {
-    const char *store;   /* NULL keeps it in memory. */
-    int silence_s;       /* After this long without a heartbeat, readers take the run for dead. */
-    bool outlives_store; /* For one host: a store that fails is only noted, in `store_error`. */
-    char *store_error;   /* Once it is set, nothing more is written and `held` is the record. */
+    const char *store; /* NULL keeps it in memory. */
+    const char *past;  /* In memory: a store that gives the host's past, and is not written. */
+    int silence_s;     /* After this long without a heartbeat, readers take the run for dead. */
     struct fbw_run run;
     struct fbw_strings own_hosts; /* A guest's. */
     bool is_guest;                /* It adds records to a run whose run.json another keeps. */
@@ -26,9 +25,6 @@ int fbw_ledger_begin(struct fbw_ledger *ledger, const struct fbw_site *site,
 /* Joins a sweep that expects the site's hosts. */
 int fbw_ledger_join(struct fbw_ledger *ledger, const char *id, const struct fbw_site *site,
                     const struct fbw_plan *plan, struct fbw_error *err);
-
-/* Whether there is a store that has taken all of the run so far. */
-bool fbw_ledger_is_storing(const struct fbw_ledger *ledger);
 
 /* Call it often; it writes only when that is due. */
 int fbw_ledger_beat(struct fbw_ledger *ledger, size_t hosts_done, struct fbw_error *err);

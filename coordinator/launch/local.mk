@@ -7,6 +7,8 @@ libcoordinator_a_SOURCES += \
 	coordinator/launch/gather.h \
 	coordinator/launch/groups.c \
 	coordinator/launch/groups.h \
+	coordinator/launch/hook_run.c \
+	coordinator/launch/hook_run.h \
 	coordinator/launch/hostfile.c \
 	coordinator/launch/hostfile.h \
 	coordinator/launch/intake.c \

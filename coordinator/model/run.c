@@ -15,6 +15,7 @@ json_t *fbw_run_to_json(const struct fbw_run *run)
     fbw_json_put(object, "tests", run->tests.count ? fbw_json_strings(&run->tests) : NULL);
     fbw_json_put(object, "simulated", json_boolean(run->simulated));
     fbw_json_put(object, "sweep", json_boolean(run->sweep));
+    fbw_json_put(object, "hook", run->hook ? json_true() : NULL);
     fbw_json_put(object, "coordinator", fbw_json_text(run->coordinator));
     fbw_json_put(object, "job", fbw_json_text(run->job));
     fbw_json_put(object, "partition", fbw_json_text(run->partition));
@@ -40,6 +41,7 @@ int fbw_run_from_json(const json_t *object, struct fbw_run *run, struct fbw_erro
         fbw_json_get_strings(object, "tests", &run->tests, err) < 0 ||
         fbw_json_get_bool(object, "simulated", &run->simulated, err) < 0 ||
         fbw_json_get_bool(object, "sweep", &run->sweep, err) < 0 ||
+        fbw_json_get_bool(object, "hook", &run->hook, err) < 0 ||
         fbw_json_get_text(object, "coordinator", &run->coordinator, err) < 0 ||
         fbw_json_get_text(object, "job", &run->job, err) < 0 ||
         fbw_json_get_text(object, "partition", &run->partition, err) < 0 ||

@@ -23,6 +23,7 @@ struct fbw_run {
     struct fbw_strings tests; /* The globs of --tests, which then stood in for the suite. */
     bool simulated;
     bool sweep;               /* One job a host, each adding its record until `alive_until`. */
+    bool hook;                /* An epilog or a health check made it. */
     struct fbw_strings hosts; /* Those expected. */
     char *coordinator;        /* The host that gathers it. */
     char *job;                /* The Slurm job's ID. */

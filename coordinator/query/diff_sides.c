@@ -63,14 +63,23 @@ static bool holds_a_host(const struct fbw_diff_request *request, const char *id)
     return found;
 }
 
-/* Appends the newest `count` runs that hold one of the hosts, newest first. */
+static bool is_of_a_hook(const char *store, const char *id)
+{
+    struct fbw_run run;
+    struct fbw_error ignored;
+    bool hook = fbw_store_read_run(store, id, 0, &run, &ignored) == 0 && run.hook;
+    fbw_run_clear(&run);
+    return hook;
+}
+
+/* Appends the newest `count` runs that someone started and that hold one of the hosts. */
 static int list_newest_runs(const struct fbw_diff_request *request, size_t count,
                             struct fbw_strings *newest, struct fbw_error *err)
 {
     struct fbw_strings ids = {0};
     int status = count ? fbw_store_list_runs(request->store, &ids, err) : 0;
     for (size_t at = ids.count; newest->count < count && at-- > 0;)
-        if (holds_a_host(request, ids.items[at]))
+        if (holds_a_host(request, ids.items[at]) && !is_of_a_hook(request->store, ids.items[at]))
             fbw_strings_add(newest, ids.items[at]);
     fbw_strings_clear(&ids);
     if (status == 0 && newest->count < count)

@@ -45,6 +45,12 @@ def script(path, body):
     return path
 
 
+def copy_programs(folder):
+    for program in BUILD.glob("fleetbw*"):
+        if program.is_file() and os.access(program, os.X_OK):
+            shutil.copy(program, folder)
+
+
 def install(prelude=""):
     """A copy of fleetbw whose agent first runs these lines of shell."""
     agent = script("bin/fleetbw-agent", f'{prelude}\nexec {shlex.quote(str(AGENT))} "$@"')

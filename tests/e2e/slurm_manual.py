@@ -62,7 +62,8 @@ class Operator(Reader):
         self.job = None
         for name, body in STAND_INS.items():
             script(f"stand-ins/{name}", body)
-        self.env = {"PATH": f"{Path('stand-ins').resolve()}:/opt/fleetbw/bin:{PATH}"}
+        self.env = {"PATH": f"{Path('stand-ins').resolve()}:/opt/fleetbw/bin:{PATH}",
+                    "FLEETBW_CONFIG": ""}
 
     def run(self, *argv):
         return self.cluster.run(*argv, env=self.env, status=None)
@@ -113,11 +114,14 @@ class Operator(Reader):
         self.shell(command)
         assert self.cluster.reasons().keys() == {"n2"}
 
-    def resume(self, command):
-        """It leaves a faulty node drained, and resumes it once it is repaired."""
-        self.shell(f"! {{ {command}; }}")
-        assert self.cluster.reasons().keys() == {"n2"}
+    def repair(self, command):
+        """A check of the node that is still faulty does not let it back."""
+        self.shell(f"! {command}")
+        assert "n2 stays out: pcie_width" in self.shell("fleetbw resume")
         plant()
+        return self.shell(command)
+
+    def resume(self, command):
         self.shell(command)
         assert not self.cluster.reasons() and not findings(self.report(STORE))
 
@@ -130,8 +134,9 @@ class Operator(Reader):
         (r"^sbatch .*characterize\.sh", characterize),
         (r"^sbatch .*fleetbw sweep", sweep),
         (r"^tail -f", tail),
-        (r"^fleetbw drain .*\| sudo sh$", drain),
-        (r"state=resume", resume),
+        (r"^fleetbw drain \| sudo sh$", drain),
+        (r"^ssh n2 fleetbw check", repair),
+        (r"^fleetbw resume \| sudo sh$", resume),
     ]
 
 
@@ -152,8 +157,12 @@ def configure_the_hooks(opt):
     """With the page's lines in slurm.conf, each hook drains the node whose fault it can see."""
     settings = "".join(block for _, block in blocks(SLURM_PAGE) if is_slurm_conf(block))
     plant("n1:0=ecc_errors", "n2:1=data_corruption")
+    Path(opt, "fleetbw/etc").mkdir(exist_ok=True)
+    Path(opt, "fleetbw/etc/fleetbw.conf").write_text(f"store = {STORE}\n")
     with Cluster({"n1": 4, "n2": 4}, settings, wait=False, mounts=mounts(opt)) as cluster:
         wait_for(lambda: cluster.node_states().get("n2") == "idle", interval=0.2)
         assert "ecc_errors" in wait_for(cluster.reasons, interval=0.2)["n1"]
         cluster.submit("--nodelist=n2", "--gres=gpu:4", "--wrap", "true")
         assert "data_corruption" in wait_for(lambda: cluster.reasons().get("n2"), interval=0.2)
+        assert findings(Operator(cluster).report(STORE)) >= \
+            {("n1", (0,), "ecc_errors"), ("n2", (1,), "data_corruption")}

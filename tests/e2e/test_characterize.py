@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 from cluster import PATH, Cluster
+from launching import copy_programs
 from programs import BUILD, FLEETBW, SOURCE, findings, require, wait_for
 
 require((BUILD / "fleetbw-agent").exists(), "the agent")
@@ -109,6 +110,17 @@ def test_a_mistake_is_one_line_and_leaves_no_server(cluster, options, status, ca
     assert servers(cluster) == []
 
 
+def test_the_job_and_its_server_take_the_sites_store_and_policy(cluster):
+    waiver = {"hosts": "n1", "reason": "known", "expires": "2099-01-01"}
+    Path("policy.json").write_text(json.dumps({"waivers": [waiver]}))
+    Path("site.conf").write_text(f"store = {Path.cwd()}/ours\npolicy = {Path.cwd()}/policy.json")
+    characterize(cluster, "--no-auth", "--fault=n1:0=ecc_errors", sbatch=("-w", "n1"),
+                 env={"FLEETBW_CONFIG": "site.conf"})
+    served = cluster.run("curl", "--silent", "--noproxy", "*", served_url(cluster) + "api/v1/report")
+    filed = Path("ours/latest/report.json").read_text()
+    assert [json.loads(text)["verdict"] for text in (served.stdout, filed)] == ["ok", "ok"]
+
+
 def test_fail_on_gives_the_job_the_verdict(cluster):
     job = submit(cluster, "--fail-on", "critical", "--fault", "n1:0=ecc_errors", sbatch=("-w", "n1"))
     assert cluster.wait_for_job(job)["ExitCode"] == "2:0"
@@ -123,8 +135,7 @@ def test_the_script_finds_its_parts_whatever_its_path_and_arguments(cluster, lay
     path, options, env = "a b/c  d/slurm/characterize.sh", [], {"SQUEUE_STATES": "FAILED"}
     programs = tree / ("elsewhere" if layout == "on PATH" else "build")
     programs.mkdir()
-    for program in ("fleetbw", "fleetbw-agent", "fleetbw-worker"):
-        shutil.copy(BUILD / program, programs)
+    copy_programs(programs)
     if layout in ("on PATH", "lone copy"):
         env["PATH"] = f"{programs}:{PATH}"
     if layout == "lone copy":

@@ -119,21 +119,17 @@ def test_failing_safe_with_a_bad_policy_counts_only_wrong_data_and_failure(fault
     assert done.stdout.startswith(f"CRITICAL (simulated): {code} ") if code else not done.stdout
 
 
-@pytest.mark.parametrize("when", ["from the start", "midway", "at the end"])
-def test_failing_safe_an_unwritable_store_changes_no_verdict(when):
+@pytest.mark.parametrize("blocks", [0, 2], ids=["at once", "at the record"])
+def test_failing_safe_an_unwritable_store_changes_no_verdict(blocks):
     """Only the store's past shows that a GPU is missing."""
     fleetbw("check", "--simulate=3", "--store=store")
     shutil.copytree("store", "writable", symlinks=True)
     expected = fleetbw(*CHECK, "--fail-safe", "--store=writable", status=2).stdout
     assert "gpu_missing" in expected
 
-    newest = "$(ls -d store/runs/* | tail -n 1)"
-    program = install({"from the start": "",
-                       "midway": f"rmdir {newest}/nodes; touch {newest}/nodes",
-                       "at the end": f"mkdir {newest}/report.json"}[when])
-    no_room = ["sh", "-c", 'trap "" XFSZ; ulimit -f 0; exec "$@"', "sh"] * (when == "from the start")
+    no_room = ["sh", "-c", f'trap "" XFSZ; ulimit -f {blocks}; exec "$@"', "sh"]
     for options, status in ((["--fail-safe"], 2), ([], 73)):
-        done = subprocess.run([*no_room, program, *CHECK, "--store=store", *options],
+        done = subprocess.run([*no_room, FLEETBW, *CHECK, "--store=store", *options],
                               capture_output=True, text=True, timeout=120)
         assert done.returncode == status and done.stderr.count("\n") == 1, done.stderr
         assert status == 73 or done.stdout == expected

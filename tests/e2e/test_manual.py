@@ -6,9 +6,9 @@ from pathlib import Path
 
 import pytest
 import slurm_manual
-from launching import require_agent
+from launching import copy_programs, require_agent
 from manual import Reader
-from programs import BUILD, SOURCE
+from programs import SOURCE
 
 require_agent()
 
@@ -19,9 +19,10 @@ def opt(monkeypatch):
     opt, tree = Path("opt").resolve(), Path("my fleetbw tree").resolve()
     shutil.copytree(SOURCE / "slurm", tree / "slurm")
     (tree / "build").mkdir()
-    for program in ("fleetbw", "fleetbw-agent", "fleetbw-worker"):
-        shutil.copy(BUILD / program, tree / "build")
+    (tree / "etc").mkdir()
+    copy_programs(tree / "build")
     (opt / "fleetbw/share/fleetbw").mkdir(parents=True)
+    (opt / "fleetbw/etc").symlink_to(tree / "etc")
     (opt / "fleetbw/bin").symlink_to(tree / "build")
     (opt / "fleetbw/share/fleetbw/slurm").symlink_to(tree / "slurm")
     monkeypatch.chdir(tree)

@@ -3,7 +3,6 @@
 import json
 import os
 import re
-import shutil
 from pathlib import Path
 
 import pytest
@@ -11,9 +10,9 @@ import slurm_manual
 import sshd
 import yaml
 from cluster import DOMAIN, PATH, Cluster
-from launching import BRIEF_PATIENCE, require_agent, stored
+from launching import BRIEF_PATIENCE, copy_programs, require_agent, stored
 from manual import Reader, Step
-from programs import BUILD, FLEETBW, SOURCE, findings
+from programs import FLEETBW, SOURCE, findings
 
 require_agent()
 
@@ -133,9 +132,7 @@ class Operator(Reader):
 
 def test_the_page_is_true(site):
     programs = site.folder / "opt/fleetbw/bin"
-    for program in BUILD.glob("fleetbw*"):
-        if "." not in program.name and program.is_file():
-            shutil.copy(program, programs)
+    copy_programs(programs)
     slurm_manual.give_gpus(programs / "fleetbw-worker")
     slurm_manual.plant("n2:1=memory_slow")
     Operator(site).follow(SOURCE / "docs" / "without-slurm.md")
