@@ -20,16 +20,16 @@ static int save_json(const struct fbw_ledger *ledger, const struct fbw_report *r
     return status;
 }
 
-static int save_page(const struct fbw_ledger *ledger, const struct fbw_report *report,
-                     struct fbw_error *err)
+static int save_page(const struct fbw_ledger *ledger, const struct fbw_policy *policy,
+                     const struct fbw_view *view, struct fbw_error *err)
 {
     struct fbw_string_stream stream;
     FILE *out = fbw_string_begin(&stream);
     /* A health check stores one every few minutes, and has no figure to chart. */
     if (ledger->run.suite == FBW_PASSIVE)
-        fbw_write_plain_html(out, report);
+        fbw_write_plain_html(out, &view->report);
     else
-        fbw_write_html(out, report);
+        fbw_write_html(out, view, policy);
     char *page = fbw_string_end(&stream);
     char *path = fbw_store_run_path(ledger->store, ledger->run.id, "report.html");
     int status = fbw_write_file(path, page, stream.size, 0666, err);
@@ -39,11 +39,11 @@ static int save_page(const struct fbw_ledger *ledger, const struct fbw_report *r
 }
 
 static int file_report(const struct fbw_ledger *ledger, const struct fbw_policy *policy,
-                       const struct fbw_report *report, struct fbw_error *err)
+                       const struct fbw_view *view, struct fbw_error *err)
 {
     /* A sweep's job has judged only its own part of the run. */
     if (!ledger->is_guest &&
-        (save_json(ledger, report, err) < 0 || save_page(ledger, report, err) < 0 ||
+        (save_json(ledger, &view->report, err) < 0 || save_page(ledger, policy, view, err) < 0 ||
          fbw_store_set_latest(ledger->store, ledger->run.id, err) < 0))
         return -1;
     struct fbw_error ignored; /* Readers are right without the index, only slower. */
@@ -61,11 +61,11 @@ static int deliver(const struct fbw_run_request *request, const struct fbw_deliv
     if (request->fail_safe)
         return fbw_answer_fail_safe(request, &view->report, err);
 
-    bool is_filed = !ledger->store || file_report(ledger, request->policy, &view->report, err) == 0;
+    bool is_filed = !ledger->store || file_report(ledger, request->policy, view, err) == 0;
     if (delivery->on_one_line && request->printing.format == FBW_FORMAT_TEXT)
         fbw_write_line(stdout, &view->report);
     else
-        fbw_print_report(stdout, request->printing.format, &view->report);
+        fbw_print_report(stdout, request->printing.format, view, request->policy);
     return is_filed ? fbw_exit_status(&request->printing, view->report.verdict) : FBW_EXIT_OUTPUT;
 }
 

@@ -44,14 +44,19 @@ static void write_json(FILE *out, const struct fbw_report *report)
     fbw_print_json(out, fbw_report_to_json(report));
 }
 
-void fbw_print_report(FILE *out, enum fbw_format format, const struct fbw_report *report)
+void fbw_print_report(FILE *out, enum fbw_format format, const struct fbw_view *view,
+                      const struct fbw_policy *policy)
 {
     static void (*const writers[])(FILE *, const struct fbw_report *) = {
-        [FBW_FORMAT_TEXT] = fbw_write_text,          [FBW_FORMAT_JSON] = write_json,
-        [FBW_FORMAT_HTML] = fbw_write_html,          [FBW_FORMAT_CSV] = fbw_write_csv,
+        [FBW_FORMAT_TEXT] = fbw_write_text,
+        [FBW_FORMAT_JSON] = write_json,
+        [FBW_FORMAT_CSV] = fbw_write_csv,
         [FBW_FORMAT_PROMETHEUS] = fbw_write_metrics,
     };
-    writers[format](out, report);
+    if (format == FBW_FORMAT_HTML)
+        fbw_write_html(out, view, policy);
+    else
+        writers[format](out, &view->report);
 }
 
 int fbw_exit_status(const struct fbw_printing *printing, enum fbw_verdict verdict)

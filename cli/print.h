@@ -3,7 +3,7 @@
 #define FBW_PRINT_H
 
 #include "cli/command.h"
-#include "coordinator/model/report.h"
+#include "coordinator/query/ticket.h"
 
 extern const struct fbw_option fbw_option_format, fbw_option_fail_on;
 
@@ -23,7 +23,8 @@ struct fbw_printing {
 
 int fbw_printing_from_args(const struct fbw_args *args, struct fbw_printing *printing,
                            struct fbw_error *err);
-void fbw_print_report(FILE *out, enum fbw_format format, const struct fbw_report *report);
+void fbw_print_report(FILE *out, enum fbw_format format, const struct fbw_view *view,
+                      const struct fbw_policy *policy);
 
 /* One line of JSON. Takes the reference. */
 void fbw_print_json(FILE *out, json_t *value);

@@ -136,8 +136,10 @@ static int narrow(struct fbw_view *view, struct request *request, const struct f
     return 0;
 }
 
-static void print_answer(enum fbw_format format, const struct fbw_report *report, json_t *answer)
+static void print_answer(enum fbw_format format, const struct fbw_view *view,
+                         const struct fbw_policy *policy, json_t *answer)
 {
+    const struct fbw_report *report = &view->report;
     const json_t *tickets = json_object_get(answer, "cards");
     if (format == FBW_FORMAT_JSON) {
         json_t *object = fbw_report_to_json(report);
@@ -146,7 +148,7 @@ static void print_answer(enum fbw_format format, const struct fbw_report *report
     } else if (format == FBW_FORMAT_TEXT && tickets) {
         fbw_write_tickets(stdout, tickets);
     } else {
-        fbw_print_report(stdout, format, report);
+        fbw_print_report(stdout, format, view, policy);
         if (format == FBW_FORMAT_TEXT)
             fbw_write_rankings(stdout, answer, report->fleet->now);
     }
@@ -164,7 +166,7 @@ static int run(const struct fbw_args *args, struct fbw_error *err)
     } else if (fbw_policy_load(fbw_arg(args, &fbw_option_policy), &policy, err) == 0 &&
                open_view(args, &request, policy, &view, err) == 0 &&
                narrow(view, &request, policy, answer, err) == 0) {
-        print_answer(request.printing.format, &view->report, answer);
+        print_answer(request.printing.format, view, policy, answer);
         status = fbw_exit_status(&request.printing, view->report.verdict);
     }
     json_decref(answer);

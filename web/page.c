@@ -9,11 +9,12 @@
 #include "common/memory.h"
 #include "coordinator/output/json.h"
 #include "coordinator/output/text.h"
+#include "coordinator/output/ticket_text.h"
 
 extern const struct fbw_asset fbw_page_assets[];
 
 /* A GPU's detail takes about 15 kB, and the file must stay small enough to attach to a ticket. */
-enum { SMALL_FLEET_GPUS = 128, DETAILED_GPUS_MAX = 512 };
+enum { SMALL_FLEET_GPUS = 128, DETAILED_GPUS_MAX = 512, TICKETS_MAX = 64 };
 
 static const char *asset(const char *name)
 {
@@ -110,12 +111,42 @@ static json_t *node_details(const struct fbw_report *report)
     return details;
 }
 
-void fbw_write_html(FILE *out, const struct fbw_report *report)
+static json_t *ticket_text(const struct fbw_view *view, const struct fbw_policy *policy,
+                           const struct fbw_card_entry *card)
 {
+    struct fbw_string_stream stream;
+    /* A card's history takes reading all of its host's records, which no run should wait for. */
+    struct fbw_view without_store = {.fleet = view->fleet, .report = view->report};
+    json_t *ticket = fbw_ticket(&without_store, policy, card);
+    fbw_write_ticket(fbw_string_begin(&stream), ticket);
+    char *text = fbw_string_end(&stream);
+    json_t *made = fbw_json_text(text);
+    free(text);
+    json_decref(ticket);
+    return made;
+}
+
+/* By UUID, for the flagged cards. */
+static json_t *tickets(const struct fbw_view *view, const struct fbw_policy *policy)
+{
+    json_t *texts = json_object();
+    struct fbw_cards cards = fbw_cards_of(view);
+    FBW_EACH (card, cards.items, cards.count)
+        if (card->gpu && card->uuid && fbw_card_is_flagged(card) &&
+            json_object_size(texts) < TICKETS_MAX)
+            fbw_json_put(texts, card->uuid, ticket_text(view, policy, card));
+    fbw_cards_clear(&cards);
+    return texts;
+}
+
+void fbw_write_html(FILE *out, const struct fbw_view *view, const struct fbw_policy *policy)
+{
+    const struct fbw_report *report = &view->report;
     json_t *data = common_data();
     fbw_json_put(data, "tests", fbw_tests_to_json());
     fbw_json_put(data, "report", fbw_report_to_json(report));
     fbw_json_put(data, "details", node_details(report));
+    fbw_json_put(data, "tickets", tickets(view, policy));
     write_page(out, "index.html", report, data);
 }
 

@@ -47,6 +47,8 @@ static void mix_run(unsigned long *stamp, const char *store, const char *id, tim
     mix(stamp, fbw_describe_run(store, id, now, &run));
     mix(stamp, run.state);
     mix(stamp, run.hosts_done);
+    mix(stamp, run.phase);
+    mix(stamp, run.percent_done);
     mix(stamp, (long long)run.hosts.count);
     mix(stamp, (long long)run.partition_hosts.count);
     fbw_run_clear(&run);

@@ -60,12 +60,17 @@ int fbw_ledger_join(struct fbw_ledger *ledger, const char *id, const struct fbw_
     return 0;
 }
 
-int fbw_ledger_beat(struct fbw_ledger *ledger, size_t hosts_done, struct fbw_error *err)
+int fbw_ledger_beat(struct fbw_ledger *ledger, size_t hosts_done, enum fbw_run_phase phase,
+                    double share_done, struct fbw_error *err)
 {
-    bool has_news = (int)hosts_done != ledger->run.hosts_done;
+    int percent_done = share_done > 0 ? (int)(100 * share_done) : 0;
+    bool has_news = (int)hosts_done != ledger->run.hosts_done || phase != ledger->run.phase ||
+                    percent_done != ledger->run.percent_done;
     if (fbw_now_s() - ledger->written_s < (has_news ? progress_every_s : ledger->silence_s / 6.0))
         return 0;
     ledger->run.hosts_done = (int)hosts_done;
+    ledger->run.phase = phase;
+    ledger->run.percent_done = percent_done;
     ledger->run.alive_until = time(NULL) + ledger->silence_s;
     return write_run(ledger, err);
 }

@@ -27,7 +27,8 @@ int fbw_ledger_join(struct fbw_ledger *ledger, const char *id, const struct fbw_
                     const struct fbw_plan *plan, struct fbw_error *err);
 
 /* Call it often; it writes only when that is due. */
-int fbw_ledger_beat(struct fbw_ledger *ledger, size_t hosts_done, struct fbw_error *err);
+int fbw_ledger_beat(struct fbw_ledger *ledger, size_t hosts_done, enum fbw_run_phase phase,
+                    double share_done, struct fbw_error *err);
 
 int fbw_ledger_save(struct fbw_ledger *ledger, const struct fbw_node *record,
                     struct fbw_error *err);

@@ -61,7 +61,10 @@ static int tick(void *context, struct fbw_error *err)
     state->was_cancelled = survey->on_progress(&progress, survey->context, err) < 0;
     if (state->was_cancelled)
         return -1;
-    return fbw_ledger_beat(survey->ledger, state->intake.hosts_settled, err);
+    enum fbw_run_phase phase = intake->is_retest ? FBW_RUN_RETEST : FBW_RUN_NODES;
+    return fbw_ledger_beat(survey->ledger, intake->hosts_settled,
+                           state->network.doing ? FBW_RUN_NETWORK : phase, progress.share_done,
+                           err);
 }
 
 static void pass_note(const char *note, void *context)

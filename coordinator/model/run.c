@@ -5,6 +5,8 @@
 const char *const fbw_run_state_names[FBW_RUN_STATE_COUNT] = {"measuring", "complete",
                                                               "incomplete"};
 
+static const char *const phase_names[FBW_RUN_PHASE_COUNT] = {"nodes", "retest", "network"};
+
 json_t *fbw_run_to_json(const struct fbw_run *run)
 {
     json_t *object = json_pack("{ss}", "schema", FBW_RUN_SCHEMA);
@@ -23,6 +25,11 @@ json_t *fbw_run_to_json(const struct fbw_run *run)
     fbw_json_put(object, "finished_at", fbw_json_time(run->finished_at));
     fbw_json_put(object, "alive_until", fbw_json_time(run->alive_until));
     fbw_json_put(object, "hosts_done", json_integer(run->hosts_done));
+    if (run->state == FBW_RUN_MEASURING && !run->sweep) {
+        fbw_json_put(object, "phase", json_string(phase_names[run->phase]));
+        if (run->phase != FBW_RUN_NETWORK) /* Its rounds depend on what they find. */
+            fbw_json_put(object, "percent_done", json_integer(run->percent_done));
+    }
     fbw_json_put(object, "hosts", fbw_json_strings(&run->hosts));
     fbw_json_put(object, "partition_hosts", fbw_json_strings(&run->partition_hosts));
     return object;
@@ -32,6 +39,7 @@ int fbw_run_from_json(const json_t *object, struct fbw_run *run, struct fbw_erro
 {
     int state = FBW_RUN_COMPLETE;
     int suite = FBW_STANDARD;
+    int phase = FBW_RUN_NODES;
     if (fbw_json_check_schema(object, FBW_RUN_SCHEMA, err) < 0 ||
         fbw_json_get_text(object, "id", &run->id, err) < 0 ||
         fbw_json_get_choice(object, "state", fbw_run_state_names, FBW_RUN_STATE_COUNT, &state,
@@ -49,11 +57,14 @@ int fbw_run_from_json(const json_t *object, struct fbw_run *run, struct fbw_erro
         fbw_json_get_time(object, "finished_at", &run->finished_at, err) < 0 ||
         fbw_json_get_time(object, "alive_until", &run->alive_until, err) < 0 ||
         fbw_json_get_int(object, "hosts_done", &run->hosts_done, err) < 0 ||
+        fbw_json_get_choice(object, "phase", phase_names, FBW_RUN_PHASE_COUNT, &phase, err) < 0 ||
+        fbw_json_get_int(object, "percent_done", &run->percent_done, err) < 0 ||
         fbw_json_get_strings(object, "hosts", &run->hosts, err) < 0 ||
         fbw_json_get_strings(object, "partition_hosts", &run->partition_hosts, err) < 0)
         return -1;
     run->state = state;
     run->suite = suite;
+    run->phase = phase;
     return 0;
 }
 

@@ -15,6 +15,9 @@ enum fbw_run_state {
 };
 extern const char *const fbw_run_state_names[FBW_RUN_STATE_COUNT];
 
+/* What a run that is measuring is at. */
+enum fbw_run_phase { FBW_RUN_NODES, FBW_RUN_RETEST, FBW_RUN_NETWORK, FBW_RUN_PHASE_COUNT };
+
 struct fbw_run {
     char *id; /* Safe as a file name. IDs sort by start time. */
     enum fbw_run_state state;
@@ -32,6 +35,8 @@ struct fbw_run {
     time_t started_at, finished_at;
     time_t alive_until; /* The heartbeat: a run still measuring after this has died. */
     int hosts_done;     /* Progress at the last heartbeat. */
+    enum fbw_run_phase phase;
+    int percent_done; /* Of that phase's steps, over all hosts. */
 };
 
 json_t *fbw_run_to_json(const struct fbw_run *run);

@@ -272,6 +272,7 @@ json_t *fbw_node_detail_to_json(const struct fbw_report *report, const struct fb
         json_t *gpu_object = json_array_get(json_object_get(object, "gpus"), i);
         put_judgement(gpu_object, report, node, gpu);
         fbw_json_put(gpu_object, "ceilings", ceilings_to_json(&gpu->gpu->facts));
+        fbw_put_usual_curves(json_object_get(gpu_object, "results"), report, node, gpu);
 
         size_t first = 0;
         while (node->gpus[first].cohort != gpu->cohort)

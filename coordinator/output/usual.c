@@ -1,10 +1,14 @@
 #include "coordinator/output/usual.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 #include "common/memory.h"
 
-enum { SAMPLE_SIZE = 256 };
+enum { SAMPLE_SIZE = 256, CURVE_PEERS_MAX = 64 };
+
+/* Loads of one length end a little apart. */
+static const double like_span_share = 0.2;
 
 struct voter {
     const struct fbw_facts *facts;
@@ -79,4 +83,65 @@ json_t *fbw_usual_node_facts(const struct fbw_report *report, const struct fbw_n
             FBW_APPEND(voters.items, voters.count)->facts = &peer->facts;
     }
     return usual_facts(&voters);
+}
+
+struct curve_peers {
+    const struct fbw_results *results[CURVE_PEERS_MAX];
+    size_t count;
+};
+
+static void add_curve_peers(struct curve_peers *peers, const struct fbw_node_report *node,
+                            const struct fbw_gpu_report *gpu)
+{
+    FBW_EACH (peer, node->gpus, node->member->node->gpu_count)
+        if (peer != gpu && peer->cohort == gpu->cohort && peer->usable &&
+            peer->gpu->results.count > 0 && peers->count < CURVE_PEERS_MAX)
+            peers->results[peers->count++] = &peer->gpu->results;
+}
+
+static bool has_like_axis(const struct fbw_result *other, const struct fbw_result *curve)
+{
+    size_t last = curve->value_count - 1;
+    return other && other->axis && other->revision == curve->revision &&
+           other->value_count > last &&
+           fabs(other->axis[last] - curve->axis[last]) <= like_span_share * curve->axis[last];
+}
+
+static json_t *usual_curve(const struct curve_peers *peers, const struct fbw_result *curve)
+{
+    const double *curves[CURVE_PEERS_MAX];
+    size_t curve_count = 0;
+    for (size_t i = 0; i < peers->count; i++) {
+        const struct fbw_result *other = fbw_results_find(peers->results[i], curve->test);
+        if (has_like_axis(other, curve))
+            curves[curve_count++] = other->values;
+    }
+    json_t *medians = curve_count ? json_array() : NULL;
+    for (size_t point = 0; medians && point < curve->value_count; point++) {
+        double values[CURVE_PEERS_MAX];
+        size_t count = 0;
+        for (size_t i = 0; i < curve_count; i++)
+            if (!isnan(curves[i][point]))
+                values[count++] = curves[i][point];
+        json_array_append_new(medians,
+                              count ? fbw_json_number(fbw_median(values, count)) : json_null());
+    }
+    return medians;
+}
+
+void fbw_put_usual_curves(json_t *results, const struct fbw_report *report,
+                          const struct fbw_node_report *node, const struct fbw_gpu_report *gpu)
+{
+    if (!gpu->cohort)
+        return;
+    struct curve_peers peers = {0};
+    for (size_t i = 0; i < report->node_count && peers.count < CURVE_PEERS_MAX; i++)
+        if (&report->nodes[i] != node && report->nodes[i].verdict == FBW_OK)
+            add_curve_peers(&peers, &report->nodes[i], gpu);
+    if (peers.count == 0)
+        add_curve_peers(&peers, node, gpu);
+    FBW_EACH (result, gpu->gpu->results.items, gpu->gpu->results.count)
+        if (result->axis && result->value_count > 0)
+            fbw_json_put(json_object_get(results, fbw_tests[result->test].name), "usual_values",
+                         usual_curve(&peers, result));
 }

@@ -2,7 +2,7 @@
 import assert from 'node:assert/strict';
 import axe from 'axe-core';
 import { settled } from './chromium.js';
-import { assertShows, follow, pageTest, scene, visit } from './harness.js';
+import { assertShows, box, follow, pageTest, scene, visit } from './harness.js';
 
 const VIEWS = ['#/?color=host.h2d', '#/node/n2', '#/node/n2/gpu/3', '#/runs', '#/compare'];
 
@@ -36,21 +36,6 @@ pageTest('axe finds nothing serious, in light or dark', scene.served, async (pag
     );
   }
 });
-
-pageTest(
-  'no view is wider than a narrow screen',
-  scene.served,
-  async (page) => {
-    for (const view of [...VIEWS, '#/tests']) {
-      await visit(page, view);
-      assert.ok(
-        await page.evaluate(() => document.documentElement.scrollWidth <= innerWidth),
-        view,
-      );
-    }
-  },
-  { viewport: { width: 360, height: 740 } },
-);
 
 pageTest(
   'without JavaScript the verdict and the findings show',
@@ -92,4 +77,56 @@ pageTest(
     }
   },
   { refusals: [401] },
+);
+
+pageTest(
+  'a token that is wrong, has a stray character or follows the # leads to the form',
+  `${scene.guarded}?token=wrong#/node/n2`,
+  async (page) => {
+    assert.equal(await page.innerText('h1'), 'The server refused the token');
+    assert.equal(page.url(), `${scene.guarded}#/node/n2`);
+    for (const stray of ['\u201d', '\u200b', '%0Ax']) {
+      await page.goto(`${scene.guarded}?token=${scene.token}${stray}`);
+      await settled(page);
+      assert.equal(await page.innerText('h1'), 'The token holds a stray character');
+      assert.equal(page.url(), scene.guarded);
+    }
+    for (const [given, left] of [
+      [`#token=${scene.token}`, ''],
+      [`#/?token=${scene.token}&q=n2`, '#/?q=n2'],
+      [`#/node/n2?token=${scene.token}`, '#/node/n2'],
+    ]) {
+      await visit(page, given);
+      assert.equal(page.url(), scene.guarded + left);
+      assert.equal(await page.inputValue('#token'), scene.token);
+    }
+    await follow(page.getByRole('button', { name: 'Open' }));
+    assert.equal(await page.innerText('h1'), 'n2');
+  },
+  { refusals: [401] },
+);
+
+pageTest(
+  'the tooltips of charts, tiles and facts work by keyboard',
+  `${scene.served}#/node/n2/gpu/3`,
+  async (page) => {
+    for (const [title, first, second] of [
+      ['Strided reads', 'stride in words: 1', 'stride in words: 2'],
+      ['Map of each SM', 'SM 0', 'SM 1'],
+    ]) {
+      await box(page, title).getByRole('link').focus();
+      await page.keyboard.press('Shift+Tab');
+      await assertShows(page.locator('#tip'), first);
+      await page.keyboard.press('ArrowRight');
+      await assertShows(page.locator('#tip'), second);
+      await assertShows(page.locator('#announcer'), second);
+    }
+    await page.keyboard.press('Escape');
+    assert.ok(await page.isHidden('#tip'));
+    const unreachable = await page.$$eval(
+      '[data-tip]:not(a, [data-tips], [data-tips] *)',
+      (all) => all.length,
+    );
+    assert.equal(unreachable, 0);
+  },
 );

@@ -1,7 +1,12 @@
 // Run by tests/e2e/test_page.py, in one process so that the tests share a browser.
 import './access.js';
+import './age.js';
+import './culprit.js';
 import './detail.js';
 import './files.js';
 import './fleet.js';
+import './layout.js';
+import './live.js';
 import './logic.js';
+import './place.js';
 import './runs.js';

@@ -10,12 +10,9 @@ export function launchChromium() {
 
 /** Waits until the view that the address names is drawn, with its charts. */
 export async function settled(page) {
-  const address = JSON.stringify(await page.evaluate(() => location.hash));
-  await page.waitForSelector(`main[data-address=${address}]:not([aria-busy]) h1`);
-  await page.evaluate(
-    () =>
-      new Promise((resolve) => {
-        requestAnimationFrame(() => setTimeout(resolve));
-      }),
+  await page.waitForFunction(
+    () => document.querySelector('main:not([aria-busy])')?.dataset.address === location.hash,
+    null,
+    { polling: 10 },
   );
 }

@@ -9,13 +9,19 @@ pageTest(
     await assertShows(box(page, 'memory.read').first(), 'of the pin rate, 3,352 GB/s');
     assert.match(
       await box(page, 'host.h2d').first().innerText(),
-      /−(49|50)\.\d% vs cohort.*31\.5 GB\/s/s,
+      /−(49|50)\.\d% vs peers.*31\.5 GB\/s/s,
     );
     assert.deepEqual(await box(page, 'Facts').locator('.differs').allTextContents(), [
       'pcie_width8 ≠ peers: 16',
     ]);
     assert.equal(await page.locator('table[aria-label=History] tbody tr').count(), 2);
     assert.equal(await box(page, 'Map of each SM').locator('.tiles span').count(), 132);
+
+    const withoutPeers = await page.$$eval(
+      '.card:has(.series):not(:has(.series.peers)) h3',
+      (all) => all.map(({ innerText }) => innerText),
+    );
+    assert.deepEqual(withoutPeers, []);
 
     await follow(page.getByRole('link', { name: scene.before }));
     assert.equal(await page.locator('.finding').count(), 0);
@@ -41,7 +47,7 @@ pageTest(
     );
     assert.deepEqual(
       absent.map(({ name }) => name),
-      ['overlap.timeline'],
+      [],
     );
     assert.equal(
       await box(page, 'Timeline').locator('.span').count(),
@@ -57,6 +63,11 @@ pageTest(
     await box(page, 'Strided reads').locator('.hover').nth(1).hover();
     const predicted = Math.round(results['memory.read'].median / 2).toLocaleString('en-US');
     await assertShows(page.locator('#tip'), 'stride in words: 2', `predicted: ${predicted} GB/s`);
+    const measured = Math.round(results['pattern.stride.2'].median).toLocaleString('en-US');
+    assert.equal(
+      await box(page, 'Strided reads').locator('.series text').nth(1).textContent(),
+      measured,
+    );
   },
 );
 

@@ -1,6 +1,6 @@
 // report.html, opened from disk.
 import assert from 'node:assert/strict';
-import { assertShows, box, follow, pageTest, scene, visit } from './harness.js';
+import { assertShows, box, clipboard, follow, pageTest, scene, visit } from './harness.js';
 
 pageTest('markup in a host name, a model or a reason stays text', scene.hostile, async (page) => {
   const { markup } = scene;
@@ -9,8 +9,9 @@ pageTest('markup in a host name, a model or a reason stays text', scene.hostile,
     assert.equal(await page.locator('main img, main script').count(), 0);
   };
   await assertInert();
+  await follow(page.locator('#count-critical'));
   assert.equal(await page.inputValue('#hosts'), '');
-  await assertShows(page.locator('.host-list'), '1 unsafe name');
+  await assertShows(page.locator('.host-note'), '1 unsafe name');
   await follow(page.locator('.finding .place a').last());
   await assertInert();
   await follow(page.locator('.tabs a').first());
@@ -36,6 +37,8 @@ pageTest(
     assert.deepEqual(await page.locator('#nav a').allInnerTexts(), ['Fleet', 'Tests']);
     await follow(page.getByRole('link', { name: 'n7 GPU 0', exact: true }));
     await assertShows(box(page, 'Facts'), 'row_remap_pending');
+    await page.click('#ticket');
+    assert.match(await clipboard(page), /row_remap_pending/);
     await visit(page, '#/node/n8/gpu/0');
     await assertShows(page.locator('main'), 'Abridged', 'memory.read', 'of the pin rate');
   },
@@ -50,7 +53,7 @@ pageTest('figures that are absent or zero break no view', scene.sparse, async (p
     `node/${host}`,
     `node/${host}/gpu/0`,
   ]);
-  for (const path of ['', '?color=memory.read', ...paths]) {
+  for (const path of ['', '?color=memory.read', 'network', 'burn-in', ...paths]) {
     await visit(page, `#/${path}`);
     assert.doesNotMatch(
       await page.innerText('main'),

@@ -1,7 +1,17 @@
 // The fleet view: the first screen, the filter, the table and the heat map.
 import assert from 'node:assert/strict';
 import { settled } from './chromium.js';
-import { assertShows, box, choose, follow, listedGpus, pageTest, scene, visit } from './harness.js';
+import {
+  assertShows,
+  box,
+  choose,
+  clipboard,
+  follow,
+  listedGpus,
+  pageTest,
+  scene,
+  visit,
+} from './harness.js';
 
 const shownCodes = (page) =>
   page.locator('.overflow > .findings .finding-head code').allInnerTexts();
@@ -29,7 +39,7 @@ pageTest(
     assert.equal(new URL(page.url()).hash, '#/node/n2/gpu/3');
     await page.goBack();
     await settled(page);
-    await follow(box(page, 'memory.read').getByRole('link'));
+    await follow(box(page, 'memory.read').locator('svg a'));
     assert.equal(await page.innerText('h1'), 'n4 GPU 1');
   },
 );
@@ -38,7 +48,6 @@ pageTest(
   'the filter narrows findings, GPUs and the host list, and lives in the address',
   scene.served,
   async (page) => {
-    assert.equal(await page.inputValue('#hosts'), 'n[2-4,6]');
     await follow(page.locator('#count-warning'));
     assert.deepEqual(
       [await listedGpus(page), await shownCodes(page)],
@@ -60,7 +69,7 @@ pageTest(
     assert.equal(await page.inputValue('#search'), 'n[1-2],n5 48:00');
     assert.deepEqual(await listedGpus(page), ['n2 GPU 3', 'n1 GPU 3', 'n5 GPU 3']);
     await page.click('#copy');
-    assert.equal(await page.evaluate(() => navigator.clipboard.readText()), 'n[1-2,5]');
+    assert.equal(await clipboard(page), 'n[1-2,5]');
 
     await visit(page, '#/?q=nowhere');
     await assertShows(page.locator('main'), 'No finding matches', 'No GPU matches');
@@ -83,7 +92,7 @@ pageTest(
     assert.equal(await page.locator('#heat .glyph.critical').count(), 3);
     assert.equal(await page.locator('#heat .glyph.warning').count(), 1);
     await choose(page, 'color', 'host.h2d');
-    assert.equal((await page.getAttribute('#heat .cells.shade0', 'd')).match(/M/g).length, 1);
+    assert.equal((await page.getAttribute('#heat .cells.loss40', 'd')).match(/M/g).length, 1);
 
     await page.keyboard.press('Tab');
     for (const key of ['ArrowDown', 'ArrowRight', 'ArrowRight', 'ArrowRight'])

@@ -1,5 +1,7 @@
 // One browser for all tests. $SCENE holds the servers and files that test_page.py has set up.
 import assert from 'node:assert/strict';
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
 import { after, test } from 'node:test';
 import { launchChromium, settled } from './chromium.js';
 
@@ -16,34 +18,71 @@ const unscripted = await browser.newPage({ javaScriptEnabled: false });
 
 /**
  * Gathers console errors, which include security policy violations, and requests to anywhere but
- * `home`. `refusals` are the HTTP statuses that the test provokes.
+ * `home`. `refusals` are the HTTP statuses that the test provokes, with 0 for a server that is
+ * gone.
  */
 function watchTrouble(page, home, refusals) {
   const trouble = [];
   page.on('pageerror', (error) => trouble.push(error.stack));
   page.on('console', (message) => {
-    const provoked = refusals.some((status) => message.text().includes(`status of ${status}`));
+    const provoked = refusals.some((status) =>
+      message.text().includes(status ? `status of ${status}` : 'net::ERR_'),
+    );
     if (['error', 'warning'].includes(message.type()) && !provoked) trouble.push(message.text());
   });
   page.on('request', (request) => request.url().startsWith(home) || trouble.push(request.url()));
   return trouble;
 }
 
-/** A test that opens a URL, and also fails on any trouble. */
-export function pageTest(name, url, body, { refusals = [], viewport = WIDE, scripts = true } = {}) {
+/** The fleetbw processes of the test under way. */
+const children = [];
+
+/** Starts fleetbw, and waits until it serves. */
+export async function startServer(args, env = {}) {
+  const child = spawn(scene.fleetbw, args, {
+    env: { ...process.env, ...env },
+    stdio: ['ignore', 'pipe', 'pipe'],
+  });
+  const server = { output: '', ended: once(child, 'close') };
+  server.stop = () => child.kill() && server.ended;
+  children.push(server);
+  server.url = await new Promise((resolve, reject) => {
+    for (const stream of [child.stdout, child.stderr])
+      stream.on('data', (text) => {
+        server.output += text;
+        const [, url] = /^Serving at (\S+)\n/m.exec(server.output) ?? [];
+        if (url) resolve(url);
+      });
+    server.ended.then(() => reject(new Error(server.output)));
+  });
+  return server;
+}
+
+/**
+ * A test that opens a URL, or the server that a function starts. It also fails on any trouble.
+ */
+export function pageTest(
+  name,
+  target,
+  body,
+  { refusals = [], viewport = WIDE, scripts = true } = {},
+) {
   test(name, async () => {
     const page = scripts ? scripted : unscripted;
     page.setDefaultTimeout(60000);
     await page.setViewportSize(viewport);
+    const server = typeof target === 'function' ? await target() : undefined;
+    const url = server?.url ?? target;
     const trouble = watchTrouble(page, url.split(/[?#]/)[0], refusals);
     try {
       await page.goto(url);
       if (scripts) await settled(page);
-      await body(page);
+      await body(page, server);
     } finally {
       for (const event of ['pageerror', 'console', 'request']) page.removeAllListeners(event);
       if (scripts) await page.evaluate(() => [localStorage.clear(), sessionStorage.clear()]);
       await page.goto('about:blank');
+      await Promise.all(children.splice(0).map(({ stop }) => stop()));
     }
     assert.deepEqual(trouble, []);
   });
@@ -64,6 +103,20 @@ export async function choose(page, key, value) {
   await page.selectOption(`#menu-${key}`, value);
   await settled(page);
 }
+
+/**
+ * Has the page look for news at once until the locator shows, as it does on the reader's return.
+ */
+export async function awaitNews(locator) {
+  const page = locator.page();
+  const timer = await page.evaluate(() =>
+    setInterval(() => dispatchEvent(new Event('online')), 100),
+  );
+  await locator.waitFor();
+  await page.evaluate((id) => clearInterval(id), timer);
+}
+
+export const clipboard = (page) => page.evaluate(() => navigator.clipboard.readText());
 
 /** The section or card with this heading. */
 export function box(page, title) {

@@ -2,7 +2,7 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { cellAt, cellCorner, fitGrid } from '../../web/page/charts/heat-grid.js';
-import { foldHosts, hostMatcher } from '../../web/page/core/hosts.js';
+import { foldHosts, hostMatcher, shortNames } from '../../web/page/core/hosts.js';
 
 test('hosts fold as Slurm folds them', () => {
   assert.equal(
@@ -17,6 +17,24 @@ test('a host list matches just its hosts', () => {
   assert.deepEqual(hosts.filter(hostMatcher('r[1-2].n[08-10,12]')), ['r1.n08', 'r2.n10', 'r2.n12']);
 });
 
+test('long host names keep the part that differs', () => {
+  for (const [names, labels] of [
+    [
+      ['n1', 'node-001.hpc.example.org', 'node-002.hpc.example.org'],
+      ['n1', 'node-001…', 'node-002…'],
+    ],
+    [
+      ['a-long-site-east-gpu', 'a-long-site-west-gpu'],
+      ['…site-east…', '…site-west…'],
+    ],
+    [
+      ['hall-rack01-u1-chassis-3', 'hall-rack02-u1-chassis-4'],
+      ['…01…3', '…02…4'],
+    ],
+  ])
+    assert.deepEqual([...shortNames(names, 12).values()], labels);
+});
+
 test('every cell of the heat map lies inside it, where the pointer finds it', () => {
   for (const [nodes, slots] of [
     [1, 1],
@@ -26,13 +44,17 @@ test('every cell of the heat map lies inside it, where the pointer finds it', ()
     [300, 4],
     [2048, 8],
     [16384, 1],
+    [[4, 4, 1], 2],
+    [[100, 3], 8],
+    [Array(64).fill(32), 8],
   ]) {
     for (const width of [300, 660]) {
       const grid = fitGrid(nodes, slots, 60, width);
+      const count = [nodes].flat().reduce((sum, size) => sum + size);
       for (const [node, slot] of [
         [0, 0],
-        [nodes >> 1, slots >> 1],
-        [nodes - 1, slots - 1],
+        [count >> 1, slots >> 1],
+        [count - 1, slots - 1],
       ]) {
         const [x, y] = cellCorner(grid, node, slot);
         assert.ok(x + grid.cellWidth <= width + 0.01 && y + grid.cellHeight <= grid.height);

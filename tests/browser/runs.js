@@ -6,7 +6,7 @@ import { assertShows, box, choose, follow, pageTest, scene, visit } from './harn
 pageTest('two runs are compared', `${scene.served}#/runs`, async (page) => {
   assert.equal(await page.locator('tbody tr').count(), 2);
   await follow(page.getByRole('link', { name: 'with the one before' }));
-  assert.equal(await page.innerText('h1'), '4 new findings, 1 cleared');
+  assert.equal(await page.innerText('h1'), '4 new findings, 1 cleared, 1 not measured again');
   await assertShows(box(page, 'New'), 'pcie_width', 'memory_slow');
   await assertShows(box(page, 'Cleared'), 'n5', 'row_remap_pending');
   await assertShows(box(page, 'Not measured again'), 'n3', 'row_remap_pending');

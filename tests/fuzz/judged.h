@@ -9,16 +9,16 @@
 
 static inline void judge_and_print(const struct fbw_fleet *fleet, const struct fbw_policy *policy)
 {
-    struct fbw_report report = {0};
+    struct fbw_view view = {0};
     struct fbw_string_stream stream;
     FILE *out = fbw_string_begin(&stream);
-    fbw_judge(fleet, policy, &report);
+    fbw_judge(fleet, policy, &view.report);
     for (enum fbw_format format = FBW_FORMAT_TEXT; format <= FBW_FORMAT_PROMETHEUS; format++)
         if (format != FBW_FORMAT_HTML) /* It wraps the text and the JSON in a large constant. */
-            fbw_print_report(out, format, &report);
-    fbw_print_json(out, fbw_node_detail_to_json(&report, &report.nodes[0]));
+            fbw_print_report(out, format, &view, policy);
+    fbw_print_json(out, fbw_node_detail_to_json(&view.report, &view.report.nodes[0]));
     free(fbw_string_end(&stream));
-    fbw_report_clear(&report);
+    fbw_report_clear(&view.report);
 }
 
 #endif

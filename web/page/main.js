@@ -1,33 +1,59 @@
 // Chooses the view that the address names, and draws it again when its data changes.
-import { ApiError, beginAsking, isServed, refreshAnswers, rememberToken } from './core/api.js';
-import { byId, el, nodesOf } from './core/dom.js';
-import { address, currentRoute, setting, takeOverQuery } from './core/route.js';
-import { banner } from './parts/banners.js';
+import { ApiError, beginAsking, embedded, isServed } from './core/api.js';
+import { connect, connection, keepCurrent } from './core/connection.js';
+import { byId, el } from './core/dom.js';
+import { patch } from './core/patch.js';
+import { address, currentRoute, setting, viewAddress } from './core/route.js';
+import { takeTokenFromAddress } from './core/token.js';
 import { refreshAges } from './parts/layout.js';
-import { present, rememberPlaces } from './parts/stage.js';
+import { drawNotices } from './parts/notices.js';
+import { present, watchStage } from './parts/stage.js';
 import { offerThemes } from './parts/theme.js';
 import { watchTips } from './parts/tip.js';
+import { burnInView } from './views/burn-in.js';
 import { compareView } from './views/compare.js';
 import { fleetView } from './views/fleet.js';
 import { gpuView } from './views/gpu.js';
 import { cardView } from './views/history.js';
+import { networkView } from './views/network.js';
 import { nodeView } from './views/node.js';
+import { portView } from './views/port.js';
 import { runsView } from './views/runs.js';
 import { testsView } from './views/tests.js';
 import { troubleView } from './views/trouble.js';
 
-/** A "*" stands for any part. Those with a `tab` are in the menu. */
+/**
+ * A "*" stands for any part. Those with a `tab` are in the menu, but in report.html not if `inFile`
+ * says that it lacks their data. The tab of one that is `ofRun` stays on the run in view.
+ */
 const VIEWS = [
   { path: [], draw: fleetView, tab: 'Fleet' },
   { path: ['node', '*'], draw: nodeView },
   { path: ['node', '*', 'gpu', '*'], draw: gpuView },
+  { path: ['node', '*', 'port', '*'], draw: portView },
   { path: ['card', '*'], draw: cardView },
-  { path: ['runs'], draw: runsView, tab: 'Runs', needsServer: true },
-  { path: ['compare'], draw: compareView, tab: 'Compare', needsServer: true },
-  { path: ['tests'], draw: testsView, tab: 'Tests' },
-].filter(({ needsServer }) => isServed || !needsServer);
+  {
+    path: ['network'],
+    draw: networkView,
+    tab: 'Network',
+    ofRun: true,
+    inFile: embedded.ports?.length,
+  },
+  {
+    path: ['burn-in'],
+    draw: burnInView,
+    tab: 'Burn-in',
+    ofRun: true,
+    inFile: embedded.report?.run?.burn_in,
+  },
+  { path: ['runs'], draw: runsView, tab: 'Runs', inFile: false },
+  { path: ['compare'], draw: compareView, tab: 'Compare', inFile: false },
+  { path: ['tests'], draw: testsView, tab: 'Tests', ofRun: true },
+].map((view) =>
+  isServed || !('inFile' in view) || view.inFile ? view : { ...view, tab: undefined },
+);
 
-const POLL_MS = { measuring: 2000, idle: 10000 };
+const AGES_MS = 10000;
 
 /** @param {typeof VIEWS[0] | undefined} view */
 function drawMenu(view) {
@@ -37,17 +63,23 @@ function drawMenu(view) {
     /** @type {string} */ href,
     /** @type {boolean} */ current,
   ) => el('a', { id: `tab-${text}`, href, 'aria-current': current && 'page' }, text);
-  byId('nav').replaceChildren(
-    ...nodesOf([
-      VIEWS.map((one) => one.tab && tab(one.tab, address(one.path), one === view && !run)),
-      run && tab(`Run ${run}`, address([], { run }), view?.draw === fleetView),
-    ]),
-  );
+  patch(byId('nav'), [
+    VIEWS.map(
+      (one) =>
+        one.tab &&
+        (one.ofRun
+          ? tab(one.tab, viewAddress(...one.path), one === view)
+          : tab(one.tab, address(one.path), one === view && !run)),
+    ),
+    run && tab(`Run ${run}`, address([], { run }), view?.draw === fleetView),
+  ]);
 }
 
-const shown = { turn: 0, place: '', failed: false };
+const shown = { turn: 0, failed: false };
 
-async function showView() {
+/** @param {Event} [event] That of a new address. */
+async function showView(event) {
+  takeTokenFromAddress();
   const turn = ++shown.turn;
   const route = currentRoute();
   const view = VIEWS.find(
@@ -57,39 +89,30 @@ async function showView() {
   );
   const hash = location.hash;
   beginAsking();
-  byId('main').setAttribute('aria-busy', 'true');
+  drawNotices();
+  if (event || turn === 1) byId('main').setAttribute('aria-busy', 'true');
   let failed = false;
   const drawn = await (
-    view?.draw(route) ?? Promise.reject(new ApiError(404, 'No view has this address.'))
+    view?.draw(route) ?? Promise.reject(new ApiError(404, 'no view has this address'))
   ).catch((/** @type {unknown} */ error) => {
     failed = true;
-    return troubleView(error, showView);
+    return troubleView(error, openAgain);
   });
   if (turn !== shown.turn || hash !== location.hash) return;
-  const place = address(route.path, { run: setting('run') });
-  const moved = place !== shown.place && shown.place !== '';
-  Object.assign(shown, { place, failed });
-  present(drawn, moved);
+  shown.failed = failed;
+  present(drawn, address(route.path, { run: setting('run') }));
   drawMenu(view);
   byId('main').removeAttribute('aria-busy');
 }
 
-async function refreshView() {
-  try {
-    if (await refreshAnswers()) await showView();
-    document.querySelector('.banner.offline')?.remove();
-  } catch (error) {
-    if (!document.querySelector('.banner.offline'))
-      byId('main').prepend(
-        banner('Offline', `This view is no longer kept current: ${Object(error).message}`),
-      );
-  }
-}
-
-async function poll() {
-  refreshAges();
-  if (isServed && !document.hidden && !shown.failed) await refreshView();
-  setTimeout(poll, document.querySelector('progress') ? POLL_MS.measuring : POLL_MS.idle);
+/** Under `run --listen` the page opens on that run, and so ends on the terminal's verdict. */
+async function openAgain() {
+  byId('main').setAttribute('aria-busy', 'true');
+  if (isServed) await connect(showView);
+  const run = connection.status?.live_run?.run;
+  if (run && ['', '#/'].includes(location.hash))
+    history.replaceState(null, '', address([], { run }));
+  await showView();
 }
 
 /** @param {KeyboardEvent} event */
@@ -100,12 +123,16 @@ function focusSearch(event) {
   search.focus();
 }
 
-const givenToken = isServed && takeOverQuery();
-if (givenToken) rememberToken(givenToken);
+takeTokenFromAddress();
 offerThemes();
 watchTips();
-rememberPlaces();
+watchStage();
 addEventListener('keydown', focusSearch);
 addEventListener('hashchange', showView);
-await showView();
-setTimeout(poll, POLL_MS.measuring);
+setInterval(refreshAges, AGES_MS);
+await openAgain();
+if (isServed)
+  keepCurrent(showView, () => ({
+    failed: shown.failed,
+    measuring: document.querySelector('progress, [data-provisional]') !== null,
+  }));

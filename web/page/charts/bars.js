@@ -8,8 +8,9 @@ import { tipText } from '../parts/tip.js';
 /**
  * @typedef {object} Bar
  * @property {string} label
+ * @property {Child} [title] The label as it is shown, if that is more than text.
  * @property {number | null} [value]
- * @property {number} [peers] The cohort's median.
+ * @property {number} [peers] The figure of like hardware.
  * @property {number} [predicted]
  * @property {number} [expected]
  * @property {string} [lesson]
@@ -17,7 +18,7 @@ import { tipText } from '../parts/tip.js';
  */
 
 const BAR_MARKS = /** @type {const} */ ([
-  ['peers', 'cohort median'],
+  ['peers', 'peers'],
   ['predicted', 'predicted'],
   ['expected', 'expected'],
 ]);
@@ -61,7 +62,12 @@ export function barChart(bars, unit) {
       el(
         'li',
         '',
-        el('div', 'pair', el('span', '', bar.label), el('b', '', amount(bar.value, unit))),
+        el(
+          'div',
+          'pair',
+          el('span', '', bar.title ?? bar.label),
+          el('b', '', amount(bar.value, unit)),
+        ),
         barTrack(bar, full, unit),
         bar.lesson && el('p', 'lesson', bar.lesson),
       ),

@@ -1,7 +1,7 @@
 // Lines over evenly spaced steps, such as strides, sizes or runs.
 import { fitted, svg } from '../core/dom.js';
-import { amount, exact } from '../core/format.js';
-import { extent, known } from '../core/lists.js';
+import { amount, exact, figure } from '../core/format.js';
+import { extent, groupBy, known } from '../core/lists.js';
 import { legend } from '../parts/layout.js';
 import { tipText } from '../parts/tip.js';
 import { chartText, linear, picture, roundTicks, textWidth } from './scale.js';
@@ -10,7 +10,7 @@ import { chartText, linear, picture, roundTicks, textWidth } from './scale.js';
  * @typedef {object} Series
  * @property {string} label @property {string} kind
  * @property {(number | null | undefined)[]} values
- * @property {string[]} [captions] Written above its points.
+ * @property {boolean} [captioned] Its figures are written above its points.
  * @typedef {object} Curve
  * @property {string[]} steps The label of each step.
  * @property {Series[]} series The first is drawn on top.
@@ -25,8 +25,9 @@ import { chartText, linear, picture, roundTicks, textWidth } from './scale.js';
 /**
  * @param {Series} series @param {Scale} x @param {Scale} y @param {number | false} floor Of a fill.
  */
-function seriesMarks({ kind, values, captions = [] }, x, y, floor) {
-  const points = values.flatMap((value, i) => (value == null ? [] : [[x(i), y(value), i]]));
+function seriesMarks({ kind, values, captioned }, x, y, floor) {
+  const points = values.flatMap((value, i) => (value == null ? [] : [[x(i), y(value), value]]));
+  const roomy = captioned && x(1) - x(0) >= 34;
   const d = `M${points.map((point) => point.slice(0, 2)).join('L')}`;
   return (
     points.length > 0 &&
@@ -36,7 +37,8 @@ function seriesMarks({ kind, values, captions = [] }, x, y, floor) {
       floor && svg('path', { class: 'area', d: `${d}V${floor}H${points[0][0]}z` }),
       svg('path', { class: 'line', d }),
       points.length <= 24 && points.map(([cx, cy]) => svg('circle', { cx, cy, r: 3 })),
-      points.map(([cx, cy, i]) => captions[i] && chartText(cx + 6, cy - 14, captions[i])),
+      roomy &&
+        points.map(([cx, cy, value], i) => chartText(cx + (i ? 4 : 8), cy - 12, figure(value))),
     )
   );
 }
@@ -67,8 +69,13 @@ function drawCurve(curve, width) {
   const stepWidth = extent(steps.map(textWidth))[1];
   const left = extent(ticks.map((tick) => textWidth(exact(tick))))[1] + 8;
   const bottom = height - (axis ? 36 : 20);
-  const x = linear(0, steps.length - 1, left + 10, width - Math.max(10, stepWidth / 2));
-  const y = linear(ticks[0], top, bottom, 8);
+  const x = linear(
+    0,
+    steps.length - 1,
+    left + 10,
+    width - Math.max(series[0].captioned ? 20 : 10, stepWidth / 2),
+  );
+  const y = linear(ticks[0], top, bottom, series[0].captioned ? 18 : 8);
   const pitch = x(1) - x(0) || width - left;
   const every = Math.ceil((stepWidth + 10) / pitch);
   return picture(
@@ -98,10 +105,15 @@ function drawCurve(curve, width) {
 /** Series without a value are left out. @param {Curve} curve */
 export function curveChart(curve) {
   const series = curve.series.filter(({ values }) => known(values).length > 0);
+  const keys = [...groupBy(series, ({ kind }) => kind)].map(([kind, alike]) => {
+    const name =
+      alike.length > 2 ? `${alike.length} others` : alike.map(({ label }) => label).join(', ');
+    return /** @type {[string, string]} */ ([`stroke ${kind}`, name]);
+  });
   return (
     series.length > 0 && [
       fitted((width) => drawCurve({ ...curve, series }, width)),
-      series.length > 1 && legend(series.map(({ kind, label }) => [`stroke ${kind}`, label])),
+      series.length > 1 && legend(keys),
     ]
   );
 }

@@ -1,11 +1,12 @@
-// How one figure is spread over a cohort, with each outlier as a link.
+// How one figure is spread over a cohort, with the farthest GPUs as links.
 import { fitted, svg } from '../core/dom.js';
-import { rowName } from '../core/fleet.js';
+import { isFlagged, rowName } from '../core/fleet.js';
 import { amount, change, counted, exact, figure } from '../core/format.js';
+import { shortNames } from '../core/hosts.js';
 import { extent, groupBy } from '../core/lists.js';
 import { gpuAddress } from '../core/route.js';
 import { glyph } from '../parts/verdict.js';
-import { chartText, clipped, linear, roundTicks, textWidth } from './scale.js';
+import { NOTABLE_SHARE, chartText, linear, roundTicks, textWidth } from './scale.js';
 
 /** @typedef {{ row: Row, value: number }} Sample */
 
@@ -17,14 +18,14 @@ const BASELINE = 56;
  * give.
  * @param {Sample[]} samples @param {Spread} spread
  */
-export function outliersOf(samples, { median, lower_quartile: low, upper_quartile: high }) {
+function outliersOf(samples, { median, lower_quartile: low, upper_quartile: high }) {
   const fence = 3 * (high - low);
   const distance = (/** @type {Sample} */ { value }) => Math.abs(value - median);
   return samples
     .filter(
       (sample) =>
         median > 0 &&
-        distance(sample) >= 0.03 * median &&
+        distance(sample) >= NOTABLE_SHARE * median &&
         (sample.value < low - fence || sample.value > high + fence),
     )
     .sort((a, b) => distance(b) - distance(a));
@@ -39,7 +40,7 @@ function outlierMark({ row, value }, test, spread, x, y) {
   return svg(
     'a',
     { href: gpuAddress(row.node.host, row.gpu?.index), 'aria-label': tip, 'data-tip': tip },
-    row.verdict === 'ok'
+    !isFlagged(row.verdict)
       ? svg('circle', { class: 'ring', cx: x, cy: y, r: 4 })
       : glyph(row.verdict, x, y, MARK_SIZE),
   );
@@ -79,6 +80,17 @@ function histogram(samples, outliers, x, unit) {
   });
 }
 
+/** A GPU's name, if it fits. @param {Row} row @param {Sample[]} samples @param {number} room */
+function markLabel(row, samples, room) {
+  const hosts = () => samples.map((sample) => sample.row.node.host);
+  const whole = rowName(row);
+  const name =
+    textWidth(whole) <= room
+      ? whole
+      : `${shortNames(hosts(), 12).get(row.node.host)} GPU ${row.gpu?.index}`;
+  return textWidth(name) <= room && name;
+}
+
 /** @param {Sample[]} samples @param {Test} test @param {Spread} spread @param {number} width */
 function drawDistribution(samples, test, spread, width) {
   const { median } = spread;
@@ -104,7 +116,12 @@ function drawDistribution(samples, test, spread, width) {
     histogram(samples, far, x, test.unit),
     ticks.map((tick) => chartText(x(tick), BASELINE + 12, exact(tick))),
     worst?.value < median &&
-      chartText(x(worst.value) - 6, BASELINE - 37, clipped(rowName(worst.row), 22), 'start'),
+      chartText(
+        x(worst.value) - 6,
+        BASELINE - 37,
+        markLabel(worst.row, samples, width - x(worst.value)),
+        'start',
+      ),
     marked.map((one) => outlierMark(one, test, spread, x(one.value), BASELINE - 21)).reverse(),
   );
 }

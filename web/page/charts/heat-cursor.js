@@ -1,15 +1,18 @@
-// Pointing at the heat map's cells, by mouse or by keys. The map is one stop for the Tab key.
+// Pointing at a heat map's cells, by mouse or by keys. The map is one stop for the Tab key.
 import { svg } from '../core/dom.js';
-import { gpuAddress } from '../core/route.js';
 import { announce, hideTip, showTip } from '../parts/tip.js';
 import { cellAt, cellCorner } from './heat-grid.js';
 
+/** @typedef {import('./heat-grid.js').Grid} CursorGrid */
+
+/** By the host's name, so that it stays on its cell when the data changes. */
+const heatCursor = { host: '', slot: 0 };
+
 /**
- * How many nodes and slots each key moves.
- * @param {import('./heat-grid.js').Grid} grid @param {number} nodes
- * @returns {Record<string, number[] | undefined>}
+ * How many lines and slots each key moves.
+ * @param {CursorGrid} grid @returns {Record<string, number[] | undefined>}
  */
-function keySteps({ lines }, nodes) {
+function keySteps({ lines, columnOf: { length } }) {
   return {
     ArrowUp: [-1, 0],
     ArrowDown: [1, 0],
@@ -17,65 +20,100 @@ function keySteps({ lines }, nodes) {
     ArrowRight: [0, 1],
     PageUp: [-lines, 0],
     PageDown: [lines, 0],
-    Home: [-nodes, 0],
-    End: [nodes, 0],
+    Home: [-length, 0],
+    End: [length, 0],
   };
 }
 
+/** @param {HeatLine<any>[]} lines */
+function cursorPlace(lines) {
+  const line = lines.findIndex(({ host }) => host === heatCursor.host);
+  return line < 0 ? [0, 0] : [line, Math.min(heatCursor.slot, lines[line].cells.length - 1)];
+}
+
 /**
- * @param {MouseEvent} event @param {SVGSVGElement} map @param {import('./heat-grid.js').Grid} grid
+ * The flagged cell after the cursor or before it, going round at the ends.
+ * @param {HeatLine<any>[]} lines @param {boolean} forward
  */
-function cellUnder({ target, clientX, clientY }, map, grid) {
+function nextFlagged(lines, forward) {
+  const flagged = lines.flatMap(({ cells }, line) =>
+    cells.flatMap((cell, slot) => (cell?.flagged ? [[line, slot]] : [])),
+  );
+  const [line, slot] = cursorPlace(lines);
+  const isPlaced = lines[line].host === heatCursor.host;
+  const offset = (/** @type {number[]} */ place) => place[0] - line || place[1] - slot;
+  if (forward) return flagged.find((place) => !isPlaced || offset(place) > 0) ?? flagged[0];
+  return flagged.findLast((place) => offset(place) < 0) ?? flagged.at(-1);
+}
+
+/** @param {CursorGrid} grid @param {HeatLine<any>[]} lines */
+function cursorTransform(grid, lines) {
+  const [line, slot] = cursorPlace(lines);
+  return `translate(${cellCorner(grid, line, slot).join(' ')})`;
+}
+
+/** @param {CursorGrid} grid @param {HeatLine<any>[]} lines */
+export function cursorFrame(grid, lines) {
+  const { cellWidth: width, cellHeight: height } = grid;
+  const transform = cursorTransform(grid, lines);
+  return svg('rect', { class: 'cursor', width, height, rx: 2, transform });
+}
+
+/** @param {MouseEvent & { currentTarget: Element }} event @param {CursorGrid} grid */
+function cellUnder({ target, currentTarget, clientX, clientY }, grid) {
   const pinned =
     target instanceof Element && target.closest('[data-cell]')?.getAttribute('data-cell');
-  const { left, top } = map.getBoundingClientRect();
+  const { left, top } = currentTarget.getBoundingClientRect();
   return pinned ? pinned.split(' ').map(Number) : cellAt(grid, clientX - left, clientY - top);
 }
 
 /**
- * @param {SVGSVGElement} map @param {import('./heat-grid.js').Grid} grid @param {Row[][]} lines
- * @param {(row: Row) => string} describe
+ * The listeners of a map that holds a cursorFrame.
+ * @template T @param {Heat<T>} heat @param {CursorGrid} grid @param {HeatLine<T>[]} lines
+ * @returns {Attributes}
  */
-export function addCursor(map, grid, lines, describe) {
-  const frame = svg('rect', {
-    class: 'cursor',
-    width: grid.cellWidth,
-    height: grid.cellHeight,
-    rx: 2,
-  });
-  let [node, slot] = [0, 0];
-  const moveTo = (/** @type {number} */ toNode, /** @type {number} */ toSlot) => {
-    node = Math.max(0, Math.min(lines.length - 1, toNode));
-    slot = Math.max(0, Math.min(lines[node].length - 1, toSlot));
-    const [x, y] = cellCorner(grid, node, slot);
-    frame.setAttribute('transform', `translate(${x} ${y})`);
-    map.append(frame);
-    showTip(describe(lines[node][slot]), frame.getBoundingClientRect());
+export function cursorListeners({ describe, addressOf }, grid, lines) {
+  const cell = () => lines[cursorPlace(lines)[0]].cells[cursorPlace(lines)[1]];
+  const open = (whole = false) => {
+    const item = cell()?.item;
+    location.assign(item && !whole ? addressOf(item) : lines[cursorPlace(lines)[0]].href);
   };
-  const leave = () => {
-    frame.remove();
-    hideTip();
+  const moveTo = (/** @type {Element} */ map, /** @type {number[]} */ to, byKey = true) => {
+    const { host, cells } = lines[Math.max(0, Math.min(lines.length - 1, to[0]))];
+    Object.assign(heatCursor, { host, slot: Math.max(0, Math.min(cells.length - 1, to[1])) });
+    const frame = /** @type {Element} */ (map.querySelector('.cursor'));
+    const item = cell()?.item;
+    const text = item ? describe(item) : `${host}: nothing here`;
+    frame.setAttribute('transform', cursorTransform(grid, lines));
+    if (byKey) frame.scrollIntoView({ block: 'nearest' });
+    if (byKey) announce(text);
+    showTip(text, frame.getBoundingClientRect());
   };
-  const open = (whole = false) =>
-    location.assign(
-      gpuAddress(lines[node][0].node.host, whole ? undefined : lines[node][slot].gpu?.index),
-    );
-  const point = (/** @type {MouseEvent} */ event) => {
-    const [overNode, overSlot] = cellUnder(event, map, grid);
-    if (!lines[overNode]) return leave();
-    moveTo(overNode, overSlot);
-    return event.type === 'click' && open(overSlot < 0);
+  const point = (/** @type {MouseEvent & { currentTarget: Element }} */ event) => {
+    const [line, slot] = cellUnder(event, grid);
+    if (event.target instanceof Element && event.target.closest('a')) return undefined;
+    if (!lines[line]) return hideTip();
+    moveTo(event.currentTarget, [line, slot], false);
+    return event.type === 'click' && open(slot < 0);
   };
-  map.addEventListener('pointermove', point);
-  map.addEventListener('click', point);
-  map.addEventListener('pointerleave', leave);
-  map.addEventListener('blur', leave);
-  map.addEventListener('keydown', (event) => {
-    const step = keySteps(grid, lines.length)[event.key];
+  const press = (/** @type {KeyboardEvent & { currentTarget: Element }} */ event) => {
+    if (event.altKey || event.ctrlKey || event.metaKey) return;
     if (event.key === 'Enter') open();
-    if (!step || event.altKey) return;
+    const step = keySteps(grid)[event.key];
+    const jumps = ['n', 'p'].includes(event.key);
+    if (!step && !jumps) return;
     event.preventDefault();
-    moveTo(node + step[0], slot + step[1]);
-    announce(describe(lines[node][slot]));
-  });
+    const to = step
+      ? cursorPlace(lines).map((at, i) => at + step[i])
+      : nextFlagged(lines, event.key === 'n');
+    if (to) moveTo(event.currentTarget, to);
+    else announce('Nothing is flagged.');
+  };
+  return {
+    onpointermove: point,
+    onclick: point,
+    onkeydown: press,
+    onpointerleave: hideTip,
+    onblur: hideTip,
+  };
 }

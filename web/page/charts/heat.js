@@ -1,158 +1,79 @@
-// The node-by-GPU heat map. All cells of one shade are one path, so 16,384 cost little.
-import { el, fitted, svg } from '../core/dom.js';
-import { VERDICTS, relativeFigure, rowName } from '../core/fleet.js';
-import { amount, change, figure } from '../core/format.js';
-import { extent, groupBy } from '../core/lists.js';
-import { tipText } from '../parts/tip.js';
-import { glyph } from '../parts/verdict.js';
-import { addCursor } from './heat-cursor.js';
+// A heat map of nodes by their GPUs or ports, with its labels, frames and legend.
+import { fitted, svg } from '../core/dom.js';
+import { isFlagged } from '../core/fleet.js';
+import { shortNames } from '../core/hosts.js';
+import { extent } from '../core/lists.js';
+import { legend, remark } from '../parts/layout.js';
+import { badge, glyph } from '../parts/verdict.js';
+import { cursorFrame, cursorListeners } from './heat-cursor.js';
 import { cellCorner, fitGrid } from './heat-grid.js';
-import { chartText, clipped, shadeOf, textWidth } from './scale.js';
+import { cellPaths, earlierCorners, figureMarks, pins, verdictMarks } from './heat-marks.js';
+import { SHADE_KEYS, chartText, clipped, textWidth } from './scale.js';
+
+/** @typedef {import('./heat-grid.js').Grid} HeatGrid */
+
+const NAME_CHARACTERS = { wanted: 12, most: 24 };
+
+/** @param {string[]} names */
+function labelsOf(names) {
+  const labels = shortNames(names, NAME_CHARACTERS.wanted);
+  return names.map((name) => clipped(labels.get(name) ?? name, NAME_CHARACTERS.most));
+}
 
 /**
- * @typedef {import('./heat-grid.js').Grid} HeatGrid
- * @typedef {{ row: Row, place: string, x: number, y: number, width: number, shade: string }}
- *   HeatCell
+ * Each line's host and each slot's name, or where they do not fit the first host of some columns.
+ * @param {Heat<any>} heat @param {HeatGrid} grid @param {HeatLine<any>[]} lines
+ * @param {string[]} labels @param {number} width
  */
-
-const HEAT_CONTROL = {
-  id: 'heat',
-  class: 'chart heat',
-  tabindex: 0,
-  role: 'application',
-  'aria-label': 'Heat map of nodes by GPUs. Arrow keys move, Enter opens a GPU.',
-};
-
-const NAME_CHARACTERS = 14;
-
-/** More marks of one kind than this would hide the map, so they are shrunk or thinned out. */
-const PINS_MAX = 400;
-
-/** The glyphs at their plainest, as corners in a box of 4. @type {Record<string, number[][]>} */
-// prettier-ignore
-const PLAIN_SHAPES = {
-  critical: [[1, 0], [3, 0], [4, 1], [4, 3], [3, 4], [1, 4], [0, 3], [0, 1]],
-  warning: [[2, 0], [4, 4], [0, 4]],
-  unknown: [[1, 1], [3, 1], [3, 3], [1, 3]],
-};
-
-/** @param {HeatCell[]} cells @param {HeatGrid} grid */
-function cellPaths(cells, { cellHeight }) {
-  // A stroke with round joins gives the corners their radius.
-  const radius = cellHeight >= 11 ? 2 : 0;
-  const inset = radius + (cellHeight >= 16 ? 1 : 0.5);
-  const box = (/** @type {HeatCell} */ { x, y, width }) => {
-    const [left, right] = [Math.round(x) + inset, Math.round(x + width) - inset];
-    return `M${left} ${y + inset}H${right}v${cellHeight - 2 * inset}H${left}z`;
-  };
-  return [...groupBy(cells, ({ shade }) => shade)].map(([shade, alike]) =>
-    svg('path', {
-      class: `cells ${shade}`,
-      'stroke-width': 2 * radius,
-      d: alike.map(box).join(''),
-      'shape-rendering': !radius && 'crispEdges',
+function lineLabels({ slotNames, groups }, grid, lines, labels, width) {
+  if (!grid.labelWidth) {
+    const every = Math.ceil((extent(labels.map(textWidth))[1] + 16) / grid.columnWidth);
+    return grid.columns.map(({ x, y, first }, i) => {
+      const fits = i % every === 0 && x + textWidth(labels[first]) < width;
+      return !groups[0].name && fits && chartText(x, y - 9, labels[first], 'start');
+    });
+  }
+  const named = slotNames.every((name) => textWidth(name) <= grid.cellWidth + 2);
+  return [
+    lines.map(({ stressed }, i) => {
+      const [x, y] = cellCorner(grid, i, 0);
+      return chartText(x - 6, y + grid.cellHeight / 2, labels[i], stressed ? 'end strong' : 'end');
     }),
-  );
-}
-
-/**
- * Marks that may be larger than their cells; pointing at one means its cell.
- * @param {HeatCell[]} cells @param {(cell: HeatCell) => SVGElement} draw
- */
-function pins(cells, draw) {
-  const every = Math.ceil(cells.length / PINS_MAX);
-  return cells
-    .filter((_, i) => i % every === 0)
-    .map((cell) => svg('g', { 'data-cell': cell.place }, draw(cell)));
-}
-
-/**
- * A shape within each of the cells, all in one path.
- * @param {HeatCell[]} cells @param {HeatGrid} grid @param {Verdict} verdict
- */
-function plainShapes(cells, { cellWidth, cellHeight }, verdict) {
-  const unit = Math.min(cellWidth, cellHeight) / 5;
-  const shape = (/** @type {HeatCell} */ { x, y, width }) => {
-    const corners = PLAIN_SHAPES[verdict].map(([right, down]) => [
-      x + width / 2 + (right - 2) * unit,
-      y + cellHeight / 2 + (down - 2) * unit,
-    ]);
-    return `M${corners.join(' ')}z`;
-  };
-  return svg('path', { class: `shapes ${verdict}`, d: cells.map(shape).join('') });
-}
-
-/**
- * A glyph on whatever is flagged, or on all of a few, the worst on top.
- * @param {HeatCell[]} cells @param {HeatGrid} grid
- */
-function verdictMarks(cells, grid) {
-  const { cellHeight } = grid;
-  const size = Math.max(11, Math.min(16, cellHeight - 4));
-  return VERDICTS.filter((verdict) => verdict !== 'ok' || cells.length <= 8)
-    .reverse()
-    .map((verdict) => {
-      const alike = cells.filter(({ shade }) => shade === verdict);
-      return alike.length > PINS_MAX
-        ? plainShapes(alike, grid, verdict)
-        : pins(alike, ({ x, y, width }) => glyph(verdict, x + width / 2, y + cellHeight / 2, size));
-    });
-}
-
-/**
- * Figures where they fit. Where cells are tiny, the greatest losses are drawn larger.
- * @param {HeatCell[]} cells @param {HeatGrid} grid @param {Test} test
- */
-function figureMarks(cells, { cellWidth, cellHeight }, test) {
-  if (cellWidth >= 44)
-    return cells.map(({ row, x, y, width, shade }) => {
-      const text = figure(row.gpu?.figures[test.name]);
-      return chartText(x + width / 2, y + cellHeight / 2, text, `middle on ${shade}`);
-    });
-  return (
-    cellHeight < 9 &&
-    ['shade1', 'shade0'].map((loss) =>
-      pins(
-        cells.filter(({ shade }) => shade === loss),
-        ({ x, y, width }) =>
-          svg('circle', {
-            class: `cells ${loss}`,
-            cx: x + width / 2,
-            cy: y + cellHeight / 2,
-            r: 4,
-          }),
+    grid.columns.map(({ x, y }) =>
+      slotNames.map((name, slot) =>
+        chartText(x + (slot + 0.5) * grid.cellWidth, y - 9, named ? name : slot),
       ),
-    )
-  );
+    ),
+  ];
 }
 
 /**
- * Host names, or where they do not fit the first of some columns.
- * @param {Row[][]} lines @param {HeatGrid} grid @param {number} slots @param {number} width
+ * Each group's name, and a frame around its slots that have a verdict of their own.
+ * @param {Heat<any>} heat @param {HeatGrid} grid
  */
-function lineMarks(lines, grid, slots, width) {
-  const every =
-    grid.lines *
-    Math.ceil(
-      (textWidth(clipped(lines[lines.length - 1][0].node.host, NAME_CHARACTERS)) + 16) /
-        grid.columnWidth,
-    );
-  return lines.map(([{ node }], i) => {
-    const [x, y] = cellCorner(grid, i, 0);
-    const name = clipped(node.host, NAME_CHARACTERS);
-    const stress = node.verdict === 'ok' ? '' : 'strong';
+function groupMarks({ groups }, grid) {
+  const room = Math.floor((grid.columnWidth - grid.labelWidth - 4) / textWidth('n'));
+  const labels = shortNames(
+    groups.map(({ name = '' }) => name),
+    room,
+  );
+  return grid.columns.map(({ x, y, count, group }) => {
+    const { name, href, verdict = 'ok', slotVerdicts = [] } = groups[group];
+    const [flagged, titleY] = [isFlagged(verdict), y - grid.top + 17];
+    const label = clipped(labels.get(name ?? '') ?? '', room);
+    const size = { width: grid.cellWidth, height: count * grid.cellHeight, rx: 2 };
     return [
-      grid.labelWidth
-        ? chartText(x - 6, y + grid.cellHeight / 2, name, `end ${stress}`)
-        : i % every === 0 && x + textWidth(name) < width && chartText(x, y - 9, name, 'start'),
-      grid.labelWidth > 0 &&
-        i % grid.lines === 0 &&
-        Array.from({ length: slots }, (_, slot) =>
-          chartText(
-            x + (slot + 0.5) * grid.cellWidth,
-            y - 9,
-            lines.find(({ length }) => length === slots)?.[slot].gpu?.index,
-          ),
+      slotVerdicts.map(
+        (own, slot) =>
+          isFlagged(own) &&
+          svg('rect', { class: `frame whole ${own}`, x: x + slot * grid.cellWidth, y, ...size }),
+      ),
+      name &&
+        svg(
+          'a',
+          { href, tabindex: -1, 'aria-label': `${name}: ${verdict}`, 'data-tip': name },
+          flagged && glyph(verdict, x - 7, titleY, 11),
+          chartText(x, titleY, label, flagged ? 'title strong' : 'title'),
         ),
     ];
   });
@@ -160,74 +81,79 @@ function lineMarks(lines, grid, slots, width) {
 
 /**
  * A frame and a glyph for each node with a finding of its own.
- * @param {HeatCell[]} firsts Of each line. @param {HeatGrid} grid @param {number} slots
+ * @param {HeatLine<any>[]} lines @param {HeatGrid} grid @param {number} slots
  */
-function nodeFrames(firsts, { cellWidth, cellHeight: height }, slots) {
-  const flagged = firsts.filter(({ row }) => row.gpu && row.nodeVerdict !== 'ok');
-  const size = { width: slots * cellWidth, height, rx: 2 };
+function nodeFrames(lines, grid, slots) {
+  const size = { width: slots * grid.cellWidth, height: grid.cellHeight, rx: 2 };
+  const framed = lines.flatMap(({ frame }, i) => {
+    const [x, y] = cellCorner(grid, i, 0);
+    return frame ? [{ frame, x, y, place: `${i} -1` }] : [];
+  });
   return [
-    flagged.map(({ row, x, y }) =>
-      svg('rect', { class: `frame ${row.nodeVerdict}`, x, y, ...size }),
-    ),
-    pins(
-      flagged.map((cell) => ({ ...cell, place: cell.place.replace(/0$/, '-1') })),
-      ({ row, x, y }) => glyph(row.nodeVerdict, x + size.width, y + height / 2, 11),
-    ),
+    framed.map(({ frame, x, y }) => svg('rect', { class: `frame ${frame}`, x, y, ...size })),
+    pins(framed, ({ frame, x, y }) => glyph(frame, x + size.width, y + size.height / 2, 11)),
   ];
 }
 
-/** @param {Fleet} fleet @param {Row} row @param {Test | undefined} test */
-function describeCell(fleet, row, test) {
-  const ratio = test && relativeFigure(fleet, row.gpu, test);
-  return tipText(
-    `${rowName(row)}: ${row.verdict}`,
-    row.gpu?.model,
-    test &&
-      `${test.name}: ${amount(row.gpu?.figures[test.name], test.unit)}${ratio ? `, ${change(ratio)}` : ''}`,
-    ...row.findings.slice(0, 3).map(({ code, summary }) => `${code}: ${summary}`),
+/** @template T @param {Heat<T>} heat @param {HeatLine<T>[]} lines @param {number} width */
+function drawHeat(heat, lines, width) {
+  const { groups, slotNames, textOf, label } = heat;
+  const labels = labelsOf(lines.map(({ host }) => host));
+  const sizes = groups[0].name ? groups.map((group) => group.lines.length) : lines.length;
+  const grid = fitGrid(sizes, slotNames.length, extent(labels.map(textWidth))[1] + 12, width);
+  const cells = lines.flatMap((line, at) =>
+    line.cells.flatMap((cell, slot) => {
+      const [x, y] = cellCorner(grid, at, slot);
+      const span = grid.cellWidth * (cell?.wide ? slotNames.length : 1);
+      return cell ? [{ cell, place: `${at} ${slot}`, x, y, width: span }] : [];
+    }),
+  );
+  return svg(
+    'svg',
+    {
+      id: 'heat',
+      class: 'chart heat',
+      tabindex: 0,
+      role: 'application',
+      'aria-label': `${label}. Arrow keys move, n and p go to the next and the previous flagged cell, Enter opens it.`,
+      width,
+      height: grid.height,
+      ...cursorListeners(heat, grid, lines),
+    },
+    cellPaths(cells, grid),
+    earlierCorners(cells, grid),
+    lineLabels(heat, grid, lines, labels, width),
+    groupMarks(heat, grid),
+    nodeFrames(lines, grid, slotNames.length),
+    textOf ? figureMarks(cells, grid, textOf) : verdictMarks(cells, grid),
+    cursorFrame(grid, lines),
   );
 }
 
-/**
- * Shows the nodes that have any of the rows, shaded by a test or else by verdict.
- * @param {Fleet} fleet @param {Row[]} rows @param {Test | undefined} test
- */
-export function heatMap(fleet, rows, test) {
-  const wanted = new Set(rows);
-  const lines = [...fleet.rowsByHost.values()].filter((line) =>
-    line.some((row) => wanted.has(row)),
-  );
-  const [, slots] = extent(lines.map(({ length }) => length));
-  const [, nameWidth] = extent(
-    lines.map(([{ node }]) => textWidth(clipped(node.host, NAME_CHARACTERS)) + 10),
-  );
-  const shade = (/** @type {Row} */ row) => {
-    if (!wanted.has(row)) return 'dimmed';
-    return test ? shadeOf(relativeFigure(fleet, row.gpu, test)) : row.verdict;
-  };
-  const draw = (/** @type {number} */ width) => {
-    const grid = fitGrid(lines.length, slots, nameWidth, width);
-    const cells = lines.flatMap((line, node) =>
-      line.map((row, slot) => {
-        const [x, y] = cellCorner(grid, node, slot);
-        const span = grid.cellWidth * (row.gpu ? 1 : slots);
-        return { row, place: `${node} ${slot}`, x, y, width: span, shade: shade(row) };
-      }),
-    );
-    const map = svg(
-      'svg',
-      { ...HEAT_CONTROL, width, height: grid.height },
-      cellPaths(cells, grid),
-      lineMarks(lines, grid, slots, width),
-      nodeFrames(
-        cells.filter(({ place }) => place.endsWith(' 0')),
-        grid,
-        slots,
-      ),
-      test ? figureMarks(cells, grid, test) : verdictMarks(cells, grid),
-    );
-    addCursor(map, grid, lines, (row) => describeCell(fleet, row, test));
-    return map;
-  };
-  return lines.length ? fitted(draw) : el('p', 'remark', 'No node to show.');
+/** @param {Heat<any>} heat @param {HeatLine<any>[]} lines */
+function heatLegend({ textOf, groups, usual }, lines) {
+  const has = (/** @type {(cell: HeatCell<any>) => unknown} */ test) =>
+    lines.some(({ cells }) => cells.some((cell) => cell && test(cell)));
+  /** @type {Standing[]} */
+  const signs = ['critical', 'warning', 'unknown'];
+  if (has(({ shade }) => shade === 'pending')) signs.push('pending');
+  /** @type {[string, Child][]} */
+  const keys = textOf
+    ? [...SHADE_KEYS, ['', `from ${usual}`]]
+    : [...signs.map((sign) => /** @type {[string, Child]} */ (['', badge(sign)])), ['ok', 'ok']];
+  if (has(({ shade }) => shade === 'blank'))
+    keys.push(['blank', textOf ? 'nothing to compare' : 'not in use']);
+  if (has(({ earlier }) => earlier)) keys.push(['corner', 'from an earlier run']);
+  if (lines.some(({ frame }) => frame)) keys.push(['frame', 'finding on the node']);
+  if (groups.some(({ slotVerdicts }) => slotVerdicts?.some(isFlagged)))
+    keys.push(['frame whole warning', 'slow switch']);
+  if (has(({ flagged }) => flagged)) keys.push(['', 'n: next flagged']);
+  return legend(keys);
+}
+
+/** @template T @param {Heat<T>} heat */
+export function heatMap(heat) {
+  const lines = heat.groups.flatMap((group) => group.lines);
+  if (lines.length === 0) return remark('No node to show.');
+  return [fitted((width) => drawHeat(heat, lines, width), 'map'), heatLegend(heat, lines)];
 }

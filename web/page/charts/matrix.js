@@ -1,9 +1,11 @@
-// Every ordered pair of a node's GPUs.
+// Every ordered pair of a node's GPUs, shaded against the fleet's like pairs.
 import { el } from '../core/dom.js';
-import { amount, figure } from '../core/format.js';
-import { groupBy, known, medianOf } from '../core/lists.js';
-import { legend } from '../parts/layout.js';
+import { verdictOf } from '../core/fleet.js';
+import { amount, change, figure } from '../core/format.js';
+import { findingText } from '../parts/findings.js';
+import { earlierText, legend } from '../parts/layout.js';
 import { tipText } from '../parts/tip.js';
+import { icon } from '../parts/verdict.js';
 import { SHADE_KEYS, shadeOf } from './scale.js';
 
 /** @param {Link} link */
@@ -13,67 +15,75 @@ function linkKind({ path, nvlinks, direct }) {
 }
 
 /**
- * @param {Link} link @param {Test} test @param {number | undefined} usual @param {boolean} showKind
+ * Itself, or among the symptoms that it accounts for.
+ * @param {Finding} finding @param {Link} link
  */
-function pairCell(link, test, usual, showKind) {
-  const { median, mismatches } = link.results[test.name] ?? {};
+function namesPair({ evidence: { pairs = [], explains = [] } = {} }, { from, to }) {
+  return [...pairs, ...explains.map(({ gpus = [] }) => gpus)].some(
+    (ends) => ends.length === 2 && ends.includes(from) && ends.includes(to),
+  );
+}
+
+/** @param {Link} link @param {Test} test @param {Finding[]} findings @param {boolean} showKind */
+function pairCell(link, test, findings, showKind) {
+  const { median, mismatches, measured_at: earlier } = link.results[test.name] ?? {};
+  const usual = link.expected?.[test.name];
+  const ratio = median !== undefined && usual ? median / usual : undefined;
   const trouble = mismatches ? 'corrupt' : link.status !== 'ok' && link.status;
-  const shade = shadeOf(median !== undefined && usual ? median / usual : undefined);
+  const naming = findings.filter((finding) => namesPair(finding, link));
+  const verdict = naming.map(verdictOf).find((one) => one !== 'ok');
   return el(
     'td',
     {
-      class: trouble && trouble !== 'skipped' ? 'shade0' : shade,
+      class: `${trouble && trouble !== 'skipped' ? 'loss60' : shadeOf(ratio)} ${earlier ? 'corner' : ''}`,
       'data-tip': tipText(
         `GPU ${link.from} → GPU ${link.to}`,
-        amount(median, test.unit),
+        `${amount(median, test.unit)}${ratio ? `, ${change(ratio)} from ${figure(usual)}` : ''}`,
         linkKind(link),
         link.reason,
+        earlierText(earlier),
+        ...naming.map(findingText),
       ),
     },
+    verdict && icon(verdict, true),
     trouble || figure(median),
     showKind && el('small', '', linkKind(link)),
   );
 }
 
-/** @param {Link[]} links @param {Test} test */
-export function pairMatrix(links, test) {
+/** @param {Link[]} links @param {Test} test @param {Finding[]} findings The node's. */
+export function pairMatrix(links, test, findings) {
   const ends = [...new Set(links.flatMap(({ from, to }) => [from, to]))].sort((a, b) => a - b);
   const byEnds = new Map(links.map((link) => [`${link.from} ${link.to}`, link]));
-  const usual = new Map(
-    [...groupBy(links, ({ path }) => path)].map(([path, alike]) => [
-      path,
-      medianOf(known(alike.map(({ results }) => results[test.name]?.median))),
-    ]),
-  );
   const mixed = new Set(links.map(linkKind)).size > 1;
   const cell = (/** @type {Link | undefined} */ link) =>
-    link ? pairCell(link, test, usual.get(link.path), mixed) : el('td', 'none', '·');
-  return [
+    link ? pairCell(link, test, findings, mixed) : el('td', 'none', '·');
+  const matrix = el(
+    'table',
+    { class: 'matrix', 'aria-label': `${test.name} in ${test.unit}`, '--columns': ends.length + 1 },
     el(
-      'div',
-      { class: 'scroller', tabindex: 0, role: 'group', 'aria-label': 'Pairs' },
+      'tr',
+      '',
+      el('th', { scope: 'col' }, test.unit),
+      ends.map((to) => el('th', { scope: 'col' }, `to ${to}`)),
+    ),
+    ends.map((from) =>
       el(
-        'table',
-        { class: 'matrix', 'aria-label': `${test.name} in ${test.unit}` },
-        el(
-          'tr',
-          '',
-          el('th', { scope: 'col' }, test.unit),
-          ends.map((to) => el('th', { scope: 'col' }, `to ${to}`)),
-        ),
-        ends.map((from) =>
-          el(
-            'tr',
-            '',
-            el('th', { scope: 'row' }, `from ${from}`),
-            ends.map((to) => cell(byEnds.get(`${from} ${to}`))),
-          ),
-        ),
+        'tr',
+        '',
+        el('th', { scope: 'row' }, `from ${from}`),
+        ends.map((to) => cell(byEnds.get(`${from} ${to}`))),
       ),
     ),
-    legend([
-      ...SHADE_KEYS,
-      ['', `from the median ${mixed ? 'like' : linkKind(links[0])} pair on this node`],
-    ]),
+  );
+  /** @type {[string, Child][]} */
+  const keys = links.some(({ expected }) => expected?.[test.name])
+    ? [...SHADE_KEYS, ['', `from the fleet’s ${mixed ? 'like' : linkKind(links[0])} pairs`]]
+    : [['blank', 'no like pairs to compare with']];
+  if (matrix.querySelector('.icon')) keys.push(['', [icon('warning'), 'a finding names it']]);
+  if (matrix.querySelector('.corner')) keys.push(['corner', 'from an earlier run']);
+  return [
+    el('div', { class: 'scroller', tabindex: 0, role: 'group', 'aria-label': 'Pairs' }, matrix),
+    legend(keys),
   ];
 }

@@ -40,18 +40,29 @@ export function picture(width, height, label, ...children) {
   return svg('svg', { class: 'chart', width, height, role: 'img', 'aria-label': label }, children);
 }
 
-/** The upper end of each shade, as a share of the usual figure. Shades darken with the loss. */
-const SHADE_LIMITS = [0.75, 0.88, 0.94, 0.97, 1.03, Infinity];
+/** The least loss of each shade, in percent. Shades darken with the loss. */
+const SHADE_LOSSES = [60, 40, 25, 12, 6, 3];
 
-/** @param {number | undefined} ratio */
-export function shadeOf(ratio) {
+/** Smaller differences between like hardware are noise, and get no shade. */
+export const NOTABLE_SHARE = 0.03;
+
+/** @param {number} ratio To the usual figure. @param {Test} [test] */
+export function lossOf(ratio, test) {
+  return 1 - (test?.lower_is_better ? 1 / ratio : ratio);
+}
+
+/** @param {number | undefined} ratio To the usual figure. @param {Test} [test] */
+export function shadeOf(ratio, test) {
   if (ratio === undefined || !Number.isFinite(ratio)) return 'blank';
-  return `shade${SHADE_LIMITS.findIndex((limit) => ratio < limit)}`;
+  const loss = lossOf(ratio, test);
+  const least = SHADE_LOSSES.find((percent) => 100 * loss >= percent);
+  if (least) return `loss${least}`;
+  return loss > -NOTABLE_SHARE ? 'even' : 'gain';
 }
 
 /** @type {[string, string][]} */
-export const SHADE_KEYS = SHADE_LIMITS.map((limit, i) => {
-  const off = Math.round(100 * Math.abs((limit < Infinity ? limit : SHADE_LIMITS[i - 1]) - 1));
-  const sign = limit < 1 ? '−' : limit < Infinity ? 'within ' : '+';
-  return [`shade${i}`, `${sign}${off}%`];
-});
+export const SHADE_KEYS = [
+  ...SHADE_LOSSES.map((loss) => /** @type {[string, string]} */ ([`loss${loss}`, `−${loss}%`])),
+  ['even', 'within 3%'],
+  ['gain', '+3%'],
+];

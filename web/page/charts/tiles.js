@@ -7,9 +7,9 @@ import { SHADE_KEYS, shadeOf } from './scale.js';
 
 /**
  * @param {(number | null)[]} values @param {string} part What a tile stands for.
- * @param {string} unit
+ * @param {string} unit @param {number[]} wrong The tiles whose answer was wrong.
  */
-export function tileChart(values, part, unit) {
+export function tileChart(values, part, unit, wrong) {
   const median = medianOf(known(values));
   const [low, high] = extent(known(values));
   const shades = values.map((value) => shadeOf(value == null ? undefined : value / median));
@@ -25,12 +25,20 @@ export function tileChart(values, part, unit) {
       values.map((value, i) =>
         el(
           'span',
-          { class: shades[i], 'data-tip': `${part} ${i}\n${amount(value, unit)}` },
-          i === slowest && '▾',
+          {
+            class: wrong.includes(i) ? 'wrong critical' : shades[i],
+            'data-tip': `${part} ${i}\n${amount(value, unit)}${wrong.includes(i) ? ', wrong answer' : ''}`,
+          },
+          wrong.includes(i) ? '✕' : i === slowest && '▾',
         ),
       ),
     ),
-    el('p', 'lesson', summary),
+    el(
+      'p',
+      'lesson',
+      wrong.length > 0 && el('strong', '', `Wrong answers (✕) from ${part} ${wrong.join(', ')}. `),
+      summary,
+    ),
     legend(SHADE_KEYS.filter(([shade]) => shades.includes(shade))),
   ];
 }

@@ -16,8 +16,9 @@ function stageSpans(times, stage) {
 
 /**
  * @param {(number | null)[]} times For each chunk, each stage's start and end. @param {string} unit
+ * @param {number} [peers] How long a pass takes on like GPUs.
  */
-export function timelineChart(times, unit) {
+export function timelineChart(times, unit, peers = 0) {
   const [, total] = extent([0, ...known(times)]);
   const lanes = STAGES.map((name, stage) => {
     const spans = stageSpans(times, stage);
@@ -29,7 +30,7 @@ export function timelineChart(times, unit) {
     };
   });
   return fitted((width) => {
-    const x = linear(0, total, 1, width - 1);
+    const x = linear(0, Math.max(total, peers), 1, width - 1);
     const pitch = 54;
     const bottom = pitch * lanes.length + 4;
     return picture(
@@ -56,9 +57,10 @@ export function timelineChart(times, unit) {
         ),
       ]),
       svg('path', { class: 'grid', d: `M0 ${bottom}H${width}` }),
-      roundTicks(0, total, 6)
+      roundTicks(0, total, width < 400 ? 4 : 6)
         .filter((tick) => x(tick) < width - 12)
         .map((tick) => chartText(x(tick), bottom + 12, exact(tick), tick ? 'middle' : 'start')),
+      peers > 0 && svg('path', { class: 'median', d: `M${x(peers)} 18V${bottom}` }),
       chartText(width / 2, bottom + 29, unit),
     );
   });

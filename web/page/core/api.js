@@ -1,48 +1,55 @@
 // Where the data comes from: the document itself in report.html, else the server's API.
 import { byId } from './dom.js';
+import { storedToken } from './token.js';
 
 /** @type {Embedded} */
 export const embedded = JSON.parse(byId('data').textContent ?? '');
 export const isServed = !embedded.report;
 
 export class ApiError extends Error {
-  /** @param {number} status @param {string} message */
+  /** @param {number} status Zero if no answer came. @param {string} message */
   constructor(status, message) {
     super(message);
     this.status = status;
   }
 }
 
-const TOKEN_KEY = `fleetbw token ${location.pathname}`;
-
-/** Keeps the token for this tab. @param {string} token */
-export function rememberToken(token) {
-  sessionStorage.setItem(TOKEN_KEY, token);
-}
-
-export function hasToken() {
-  return sessionStorage.getItem(TOKEN_KEY) !== null;
+/** Whether the server, or a proxy before it, is out of order. @param {unknown} error */
+export function isOutage(error) {
+  return error instanceof ApiError && (error.status === 0 || error.status >= 500);
 }
 
 /** @param {string} url @param {string} [etag] */
-async function request(url, etag) {
+async function exchange(url, etag) {
   const headers = new Headers(etag ? { 'If-None-Match': etag } : {});
-  if (hasToken()) headers.set('Authorization', `Bearer ${sessionStorage.getItem(TOKEN_KEY)}`);
+  if (storedToken()) headers.set('Authorization', `Bearer ${storedToken()}`);
   const response = await fetch(url, {
     headers,
     cache: 'no-store',
-    signal: AbortSignal.timeout(60000),
+    signal: AbortSignal.timeout(70000),
   });
   if (response.status === 304) return undefined;
-  if (response.ok) return { etag: response.headers.get('ETag') ?? '', body: await response.json() };
-  const refusal = await response.json().catch(() => ({}));
-  throw new ApiError(response.status, refusal.error ?? `The server answered ${response.status}.`);
+  if (!response.ok) {
+    const refusal = await response.json().catch(() => ({}));
+    throw new ApiError(response.status, refusal.error ?? `the server answered ${response.status}`);
+  }
+  const isText = response.headers.get('Content-Type')?.startsWith('text/plain');
+  const body = await (isText ? response.text() : response.json());
+  return { etag: response.headers.get('ETag') ?? '', body };
+}
+
+/** Nothing if the answer is unchanged. @param {string} url @param {string} [etag] */
+function request(url, etag) {
+  return exchange(url, etag).catch((error) => {
+    throw error instanceof ApiError ? error : new ApiError(0, 'the server does not answer');
+  });
 }
 
 /** @type {Map<string, ReturnType<typeof request>>} */
 const answers = new Map();
 /** @type {Set<string>} */
 const onScreen = new Set();
+let keepsAnswers = false;
 
 /** @param {string} path @param {Record<string, string>} parameters @returns {Promise<any>} */
 async function ask(path, parameters = {}) {
@@ -54,6 +61,7 @@ async function ask(path, parameters = {}) {
     return (await answers.get(url))?.body;
   } catch (error) {
     answers.delete(url);
+    onScreen.delete(url);
     throw error;
   }
 }
@@ -62,20 +70,44 @@ async function ask(path, parameters = {}) {
  * Begins a view: what it asks for is kept fresh, and what the last one did not use is forgotten.
  */
 export function beginAsking() {
-  for (const url of answers.keys()) if (!onScreen.has(url)) answers.delete(url);
+  for (const url of answers.keys()) if (!onScreen.has(url) && !keepsAnswers) answers.delete(url);
   onScreen.clear();
 }
 
-/** Asks again for what is on screen, and tells whether any of it has changed. */
+/** Forgets every answer. Those to come are all kept if the server is about to end. */
+export function forgetAnswers(serverEnds = false) {
+  answers.clear();
+  keepsAnswers = serverEnds;
+}
+
+/** Asks again for what is on screen, and tells whether any of it has changed or is now refused. */
 export async function refreshAnswers() {
   const changes = await Promise.all(
     [...onScreen].map(async (url) => {
-      const fresh = await request(url, (await answers.get(url))?.etag);
-      if (fresh) answers.set(url, Promise.resolve(fresh));
-      return Boolean(fresh);
+      try {
+        const held = answers.get(url);
+        const fresh = await request(url, (await held)?.etag);
+        if (fresh && answers.get(url) === held) answers.set(url, Promise.resolve(fresh));
+        return Boolean(fresh);
+      } catch (error) {
+        if (isOutage(error)) throw error;
+        answers.delete(url);
+        return true;
+      }
     }),
   );
   return changes.includes(true);
+}
+
+/** @param {boolean} wait For a live run's end, or some seconds. @returns {Promise<Status>} */
+export async function getStatus(wait) {
+  return (await request(`api/v1/status${wait ? '?wait=true' : ''}`))?.body;
+}
+
+/** For what a view can do without. @param {unknown} error */
+export function unlessAbsent(error) {
+  if (error instanceof ApiError && error.status !== 401) return undefined;
+  throw error;
 }
 
 /** @param {string} run Empty for the fleet. @returns {Promise<FleetReport>} */
@@ -95,10 +127,12 @@ export async function getRuns(offset = '') {
   return isServed ? ask('runs', { offset }) : [];
 }
 
-/** Each side is a run, a date or an age. @param {string} before @param {string} after
- * @returns {Promise<Diff>} */
-export async function getDiff(before, after) {
-  return ask('diff', { before, after });
+/**
+ * Each side is a run, a date or an age.
+ * @param {string} before @param {string} after @param {string} host @returns {Promise<Diff>}
+ */
+export async function getDiff(before, after, host) {
+  return ask('diff', { before, after, host });
 }
 
 /** @param {string} host @param {string} run @returns {Promise<NodeDetail | undefined>} */
@@ -110,4 +144,34 @@ export async function getNode(host, run) {
 /** @param {string | undefined} uuid @returns {Promise<CardHistory | undefined>} */
 export async function getHistory(uuid) {
   return isServed && uuid ? ask(`gpus/${encodeURIComponent(uuid)}/history`) : undefined;
+}
+
+/** @param {string | undefined} uuid @param {string} run @returns {Promise<string | undefined>} */
+export async function getTicket(uuid, run) {
+  if (!uuid) return undefined;
+  return isServed
+    ? ask(`gpus/${encodeURIComponent(uuid)}/ticket`, { run })
+    : embedded.tickets?.[uuid];
+}
+
+/** @param {string} run @returns {Promise<PortRow[]>} */
+export async function getPorts(run) {
+  return isServed ? ask('ports', { run }) : (embedded.ports ?? []);
+}
+
+/**
+ * @param {string} host @param {string} port @returns {Promise<{ history: Sighting[] } | undefined>}
+ */
+export async function getPortHistory(host, port) {
+  return isServed ? ask(`nodes/${encodeURIComponent(host)}/history`, { port }) : undefined;
+}
+
+/** @param {Record<string, string>} filter @returns {Promise<Card[]>} */
+export async function getCards(filter) {
+  if (isServed) return ask('cards', filter);
+  return (embedded.details ?? []).flatMap(({ host, gpus }) =>
+    gpus
+      .map(({ uuid, facts }) => ({ uuid, host, serial: String(facts.serial), present: true }))
+      .filter(({ serial }) => filter.serial && serial.toLowerCase().includes(filter.serial)),
+  );
 }

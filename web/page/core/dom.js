@@ -8,6 +8,27 @@ export function nodesOf(child) {
 }
 
 /**
+ * Each element's listeners by event. An element on screen takes over those of its successor, so a
+ * listener must reach its element through the event.
+ * @type {WeakMap<Element, Listeners>}
+ */
+export const listenersOf = new WeakMap();
+
+/** @param {Event} event */
+function callListener(event) {
+  listenersOf.get(/** @type {Element} */ (event.currentTarget))?.[event.type]?.(event);
+}
+
+/**
+ * Replaces all of the element's listeners.
+ * @param {Element} element @param {Listeners} listeners
+ */
+export function listen(element, listeners) {
+  listenersOf.set(element, listeners);
+  for (const type of Object.keys(listeners)) element.addEventListener(type, callListener);
+}
+
+/**
  * @template {HTMLElement | SVGElement} E @param {E} element @param {string | Attributes} attributes
  * @param {Child} children
  */
@@ -17,7 +38,8 @@ function furnish(element, attributes, children) {
   );
   for (const [name, value] of entries) {
     if (value === undefined || value === false || value === '') continue;
-    if (typeof value === 'function') element.addEventListener(name.slice('on'.length), value);
+    if (typeof value === 'function')
+      listen(element, { ...listenersOf.get(element), [name.slice('on'.length)]: value });
     else if (name.startsWith('--')) element.style.setProperty(name, String(value));
     else element.setAttribute(name, value === true ? '' : String(value));
   }
@@ -48,19 +70,16 @@ export function byId(id) {
   return /** @type {HTMLElement} */ (document.getElementById(id));
 }
 
+/** @type {WeakMap<Element, (width: number) => Child>} */
+export const drawingOf = new WeakMap();
+
 /**
  * A box that is drawn anew for each width it gets, so that a chart's text keeps its size.
  * @param {(width: number) => Child} draw
  */
-export function fitted(draw) {
-  const box = el('div', 'fitted');
-  const ruler = box.appendChild(el('div')); // Has no height, so drawing does not resize it.
-  const observer = new ResizeObserver(() => {
-    if (box.isConnected)
-      box.replaceChildren(ruler, ...nodesOf(draw(Math.max(ruler.clientWidth, 200))));
-    else observer.disconnect();
-  });
-  observer.observe(ruler);
+export function fitted(draw, kind = '') {
+  const box = el('div', `fitted ${kind}`);
+  drawingOf.set(box, draw);
   return box;
 }
 

@@ -1,64 +1,132 @@
 // A report arranged as rows, one a GPU.
-import { getReport, getTests } from './api.js';
+import { getReport, getRuns, getTests } from './api.js';
+import { hostListMatcher } from './hosts.js';
 import { groupBy } from './lists.js';
 
 /** Worst first. @type {Verdict[]} */
 export const VERDICTS = ['critical', 'warning', 'unknown', 'ok'];
+
+/** The same with what a run has yet to measure. @type {Standing[]} */
+export const STANDINGS = ['critical', 'warning', 'unknown', 'pending', 'ok'];
 
 /** Notes and waived findings change no verdict. @param {Finding} finding @returns {Verdict} */
 export function verdictOf(finding) {
   return finding.waiver || finding.severity === 'note' ? 'ok' : finding.severity;
 }
 
-/** @param {Verdict[]} verdicts */
-export function worstOf(verdicts) {
-  return VERDICTS.find((verdict) => verdicts.includes(verdict)) ?? 'ok';
+/** @template {Standing} S @param {S[]} standings @returns {S | 'ok'} */
+export function worstOf(standings) {
+  return /** @type {S} */ (STANDINGS.find((one) => standings.some((is) => is === one))) ?? 'ok';
 }
 
-/** @param {NodeSummary} node @param {Finding[]} findings @returns {Row[]} */
-function rowsOfNode(node, findings) {
-  const nodeVerdict = worstOf(findings.filter(({ gpus }) => gpus.length === 0).map(verdictOf));
-  if (node.gpus.length === 0) return [{ node, verdict: node.verdict, nodeVerdict, findings }];
-  return node.gpus.map((gpu) => ({
-    node,
-    gpu,
-    verdict: gpu.verdict,
-    nodeVerdict,
-    findings: findings.filter(({ gpus }) => gpus.length === 0 || gpus.includes(gpu.index)),
-  }));
-}
-
-/** @type {WeakMap<FleetReport, Fleet>} */
-const arranged = new WeakMap();
-
-/** @param {FleetReport} report @param {Test[]} tests @returns {Fleet} */
-function arrange(report, tests) {
-  const findings = groupBy(report.findings, ({ host }) => host);
-  const rows = report.nodes.flatMap((node) => rowsOfNode(node, findings.get(node.host) ?? []));
-  const headlines = tests.filter(
-    ({ name, headline }) => headline && rows.some(({ gpu }) => gpu?.figures[name] !== undefined),
-  );
-  return { report, tests, headlines, rows, rowsByHost: groupBy(rows, ({ node }) => node.host) };
-}
-
-/** @param {string} run Empty for the fleet. */
-export async function getFleet(run) {
-  const [report, tests] = await Promise.all([getReport(run), getTests()]);
-  const fleet = arranged.get(report) ?? arrange(report, tests);
-  arranged.set(report, fleet);
-  return fleet;
+/** @param {Standing} standing */
+export function isFlagged(standing) {
+  return standing !== 'ok' && standing !== 'pending';
 }
 
 /**
- * A GPU's figure over its cohort's median; where it has too few peers, over what the judge
- * expected.
- * @param {Fleet} fleet @param {GpuSummary | undefined} gpu @param {Test} test
+ * A fault stands at once; anything else waits for the node.
+ * @param {Verdict} verdict @returns {Standing}
  */
-export function relativeFigure(fleet, gpu, test) {
-  const spread = fleet.report.cohorts[gpu?.cohort ?? -1]?.figures[test.name];
-  const value = gpu?.figures[test.name];
-  const base = spread && spread.count >= 3 ? spread.median : gpu?.expected[test.name];
-  return value !== undefined && base ? value / base : undefined;
+export function standingOf(verdict, pending = false) {
+  return pending && (verdict === 'ok' || verdict === 'unknown') ? 'pending' : verdict;
+}
+
+/**
+ * @param {NodeSummary} node @param {Finding[]} findings @param {boolean} pending @returns {Row[]}
+ */
+function rowsOfNode(node, findings, pending) {
+  const nodeVerdict = worstOf(findings.filter(({ gpus }) => !gpus?.length).map(verdictOf));
+  const hostStanding = standingOf(node.verdict, pending);
+  const shared = { node, nodeVerdict, hostStanding };
+  if (node.gpus.length === 0) return [{ ...shared, verdict: hostStanding, findings }];
+  return node.gpus.map((gpu) => ({
+    ...shared,
+    gpu,
+    verdict: standingOf(gpu.verdict, pending),
+    findings: findings.filter(({ gpus }) => !gpus?.length || gpus.includes(gpu.index)),
+  }));
+}
+
+/** Both lists come worst first, and each keeps its order. @param {FleetReport} report */
+function allFindings({ findings, network }) {
+  const rank = (/** @type {Finding} */ one) => (one.waiver ? 9 : VERDICTS.indexOf(verdictOf(one)));
+  return [...(network?.findings ?? []), ...findings].sort((a, b) => rank(a) - rank(b));
+}
+
+/** @param {FleetReport} report @param {Test[]} tests @param {string} awaited A host list. */
+function arrange(report, tests, awaited) {
+  const isAwaited = hostListMatcher(awaited);
+  const pending = new Set(
+    report.nodes.flatMap(({ host, status }) =>
+      status === 'unreached' && isAwaited(host) ? [host] : [],
+    ),
+  );
+  const findings = allFindings(report).filter(
+    ({ host = '', severity }) => !(pending.has(host) && severity === 'unknown'),
+  );
+  const byHost = groupBy(findings, ({ host }) => host);
+  const rows = report.nodes.flatMap((node) =>
+    rowsOfNode(node, byHost.get(node.host) ?? [], pending.has(node.host)),
+  );
+  const headlines = tests.filter(
+    ({ name, headline }) => headline && rows.some(({ gpu }) => gpu?.figures[name] !== undefined),
+  );
+  const rowsByHost = groupBy(rows, ({ node }) => node.host);
+  return { report, tests, headlines, findings, rows, rowsByHost, awaited };
+}
+
+/** @type {WeakMap<FleetReport, ReturnType<typeof arrange>>} */
+const arranged = new WeakMap();
+
+/** @param {string} run Empty for the fleet. @returns {Promise<Fleet>} */
+export async function getFleet(run) {
+  const [report, tests, runs] = await Promise.all([getReport(run), getTests(), getRuns()]);
+  const awaited = (report.run ? [report.run] : runs.filter(({ sweep }) => !sweep))
+    .flatMap(({ state, hosts }) => (state === 'measuring' ? [hosts] : []))
+    .join(',');
+  const held = arranged.get(report);
+  const fleet = held?.awaited === awaited ? held : arrange(report, tests, awaited);
+  arranged.set(report, fleet);
+  return { ...fleet, runs };
+}
+
+/** @param {Finding} finding @param {Test} test */
+function citesFamily({ evidence = {} }, { name }) {
+  const family = `${name.split('.')[0]}.`;
+  return [evidence.test, ...Object.keys(evidence)].some((key) => String(key).startsWith(family));
+}
+
+/**
+ * What a GPU's figure is held against: what the judge expected where a finding cites such tests,
+ * else the median of three or more like GPUs. A ceiling is no healthy figure, so a GPU that is
+ * alone and has no finding is held against nothing.
+ * @param {Row} row @param {Spread | undefined} spread @param {Test} test
+ */
+export function usualFigure({ gpu, findings }, spread, test) {
+  const expected = gpu?.expected[test.name];
+  if (expected && findings.some((finding) => citesFamily(finding, test))) return expected;
+  return spread && spread.count >= 3 ? spread.median : undefined;
+}
+
+/** @param {Fleet} fleet @param {Row} row @param {Test} test */
+export function relativeFigure({ report }, row, test) {
+  const value = row.gpu?.figures[test.name];
+  const usual = usualFigure(row, report.cohorts[row.gpu?.cohort ?? -1]?.figures[test.name], test);
+  return value !== undefined && usual ? value / usual : undefined;
+}
+
+/** Nodes that were measured within this time of each other count as measured together. */
+export const TOGETHER_MS = 3600e3;
+
+/**
+ * When a figure was measured, if that was before its node's last run or well before the fleet's.
+ * @param {Fleet} fleet @param {string | undefined} measuredAt Of its node.
+ * @param {string} [own] The figure's own date, where it has one.
+ */
+export function earlierDate({ report }, measuredAt, own) {
+  const behind = Date.parse(report.newest_at ?? '') - Date.parse(measuredAt ?? '');
+  return own ?? (!report.run && behind > TOGETHER_MS ? measuredAt : undefined);
 }
 
 /** @param {Row} row */

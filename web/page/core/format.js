@@ -46,7 +46,8 @@ export function change(ratio) {
 
 /** @param {number} count @param {string} noun */
 export function counted(count, noun) {
-  return `${exact(count)} ${noun}${count === 1 ? '' : 's'}`;
+  const plural = /(s|ch)$/.test(noun) ? 'es' : 's';
+  return `${exact(count)} ${noun}${count === 1 ? '' : plural}`;
 }
 
 /** @param {number} seconds */

@@ -56,3 +56,52 @@ export function hostMatcher(entry) {
         ),
       ) ?? false;
 }
+
+/** A name as its words and numbers, each with the punctuation before it. @param {string} name */
+function piecesOf(name) {
+  return name.match(/[^a-z\d]*(?:[a-z]+|\d+|$)/gi)?.filter(Boolean) ?? [];
+}
+
+/** @param {string[]} pieces @param {boolean[]} kept */
+function elided(pieces, kept) {
+  return pieces
+    .map((piece, i) => {
+      if (!kept[i]) return i > 0 && !kept[i - 1] ? '' : '…';
+      return i > 0 && !kept[i - 1] ? piece.replace(/^[^a-z\d]+/i, '') : piece;
+    })
+    .join('');
+}
+
+/**
+ * Labels for names, of `most` characters where that can be done. What all like names share goes
+ * first, so that the part that tells them apart stays.
+ * @param {string[]} names @param {number} most
+ */
+export function shortNames(names, most) {
+  const labels = new Map(names.map((name) => [name, name]));
+  const long = [...labels.keys()].filter(({ length }) => length > most).map(piecesOf);
+  for (const alike of groupBy(long, ({ length }) => length).values()) {
+    const differs = alike[0].map((piece, i) => alike.some((other) => other[i] !== piece));
+    const withWords = differs.map((one, i) => one || (differs[i + 1] && /\D$/.test(alike[0][i])));
+    const fits = alike.every((pieces) => elided(pieces, withWords).length <= most + 4);
+    for (const pieces of alike) {
+      const name = pieces.join('');
+      const label = elided(pieces, fits ? withWords : differs);
+      labels.set(name, alike.length > 1 ? label : `${name.slice(0, most - 1)}…`);
+    }
+  }
+  return labels;
+}
+
+/** The entries of a list, whose commas may also stand within brackets. @param {string} list */
+export function listEntries(list) {
+  return list.match(/(?:\[[\d,-]+\]|[^,])+/g) ?? [];
+}
+
+/** Whether a host is in a whole list. @param {string} list */
+export function hostListMatcher(list) {
+  const entries = listEntries(list);
+  const plain = new Set(entries);
+  const ranges = entries.filter((entry) => entry.includes('[')).map(hostMatcher);
+  return (/** @type {string} */ host) => plain.has(host) || ranges.some((has) => has(host));
+}

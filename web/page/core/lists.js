@@ -13,6 +13,8 @@ export function groupBy(items, keyOf) {
   return groups;
 }
 
+export const NATURAL = new Intl.Collator('en', { numeric: true });
+
 /** @template T @param {(T | null | undefined)[]} items */
 export function known(items) {
   return /** @type {T[]} */ (items.filter((item) => item != null));

@@ -37,6 +37,11 @@ export function gpuAddress(host, index) {
   return index === undefined ? viewAddress('node', host) : viewAddress('node', host, 'gpu', index);
 }
 
+/** @param {string} host @param {string} name */
+export function portAddress(host, name) {
+  return viewAddress('node', host, 'port', name);
+}
+
 /**
  * This view with other settings, back on its first page.
  * @param {Record<string, string | null>} changes
@@ -51,12 +56,7 @@ export function setting(key) {
   return currentRoute().query.get(key) ?? '';
 }
 
-/**
- * Empties the part before the "#", so that no copied link holds the token, and returns the token.
- */
-export function takeOverQuery() {
-  const query = new URLSearchParams(location.search);
-  const hash = query.has('run') ? addressWith({ run: query.get('run') }) : location.hash;
-  if (location.search) history.replaceState(null, '', location.href.split('?')[0] + hash);
-  return query.get('token');
+/** A test's explanation. @param {string} test */
+export function testAddress(test) {
+  return address(['tests'], { run: setting('run'), test });
 }

@@ -1,7 +1,7 @@
 // Plain words about data that is simulated, incomplete, stale or still arriving.
 import { embedded, isServed } from '../core/api.js';
-import { el } from '../core/dom.js';
-import { age, counted, exact, secondsSince } from '../core/format.js';
+import { el, joined } from '../core/dom.js';
+import { age, counted, duration, exact, secondsSince } from '../core/format.js';
 import { address } from '../core/route.js';
 
 /** Where the policy sets no limit, older data gets a banner though it changes no verdict. */
@@ -11,25 +11,39 @@ const STALE_AFTER_S = 7 * 86400;
 export function banner(title, ...children) {
   return el(
     'p',
-    `banner ${title.toLowerCase()}`,
+    { class: `banner ${title.toLowerCase()}`, 'data-key': title },
     el('strong', '', title),
     el('span', '', children),
   );
 }
 
 /** @param {Run} run */
-export function runProgress({ hosts_done: done, host_count: count }) {
+export function runProgress({ hosts_done: done, host_count: count, percent_done: percent, phase }) {
+  const value =
+    phase === 'network' ? undefined : Math.floor(percent ?? (100 * done) / (count || 1));
+  const nodes =
+    phase !== 'network' && phase !== 'retest' && `${exact(done)} of ${counted(count, 'node')} done`;
   return el(
     'span',
     'progress',
-    el('progress', { value: done, max: count || 1, 'aria-label': 'Nodes done' }),
-    `${exact(done)} of ${counted(count, 'node')}`,
+    el('progress', { value, max: 100, 'aria-label': 'Progress' }),
+    el('span', '', joined([value !== undefined && `${value}%`, nodes])),
   );
 }
 
 /** @param {Run} run */
 export function runLink({ id }) {
   return isServed ? el('a', { href: address([], { run: id }) }, id) : id;
+}
+
+/** @type {Record<string, string | undefined>} */
+const RUN_PHASES = { retest: 'reading suspects again', network: 'measuring the network' };
+
+/** @param {BurnIn} burnIn */
+export function passUnderWay({ pass, passes_planned: planned, ends_at: end }) {
+  const left = end ? -secondsSince(end) : 0;
+  const of = planned ? ` of ${exact(planned)}` : '';
+  return `pass ${exact(pass)}${of}${left > 0 ? `, with about ${duration(left)} left` : ''}`;
 }
 
 /** @param {Run} run */
@@ -39,7 +53,9 @@ export function runBanner(run) {
       'Measuring',
       'Run ',
       runLink(run),
-      ' is under way; verdicts may change. ',
+      ` is ${RUN_PHASES[run.phase ?? ''] ?? 'under way'}`,
+      run.burn_in && `, in ${passUnderWay(run.burn_in)}`,
+      '. Verdicts may still change. ',
       runProgress(run),
     );
   return (
@@ -93,15 +109,26 @@ function unreachedBanner(nodes) {
   );
 }
 
-/** @param {FleetReport} report @param {Run[]} runs @param {NodeSummary[]} nodes Those in view. */
-export function reportBanners(report, runs, nodes = report.nodes) {
+/** @param {string | undefined} scope */
+export function scopeBanner(scope) {
+  return (
+    scope &&
+    banner('Limited', `This is no full measurement: ${scope}. It says nothing of the rest.`)
+  );
+}
+
+/** @param {Fleet} fleet @param {NodeSummary[]} nodes Those in view. */
+export function reportBanners({ report, runs }, nodes = report.nodes) {
+  // The list's progress is more current, but only the report knows whether it is the last.
+  const listed = runs.find(({ id, state }) => id === report.run?.id && state === 'measuring');
   const current = report.run
-    ? [runs.find(({ id }) => id === report.run?.id) ?? report.run] // The list is more current.
+    ? [report.run.state === 'measuring' && listed ? listed : report.run]
     : runs.filter(({ state }, i) => i === 0 || state === 'measuring');
   const aboutRuns = current.slice(0, 3).map(runBanner).filter(Boolean);
   return [
     simulatedBanner(nodes),
     aboutRuns.length ? aboutRuns : unreachedBanner(nodes),
+    scopeBanner(report.scope),
     staleBanner(nodes, report.findings),
   ];
 }

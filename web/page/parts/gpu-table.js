@@ -1,14 +1,13 @@
 // GPUs with their headline figures, a row each.
+import { NOTABLE_SHARE, lossOf } from '../charts/scale.js';
 import { el } from '../core/dom.js';
-import { VERDICTS, relativeFigure, worstOf } from '../core/fleet.js';
+import { STANDINGS, relativeFigure, rowName, worstOf } from '../core/fleet.js';
 import { change, figure, unitName } from '../core/format.js';
+import { known } from '../core/lists.js';
 import { gpuAddress } from '../core/route.js';
-import { ago, tag } from './layout.js';
+import { ago, earlierText, tag } from './layout.js';
 import { mainTable } from './table.js';
 import { badge } from './verdict.js';
-
-/** Smaller differences between like GPUs are noise. */
-const NOTABLE_SHARE = 0.03;
 
 /**
  * The change that a ratio means, stressed if it is a notable loss.
@@ -16,8 +15,33 @@ const NOTABLE_SHARE = 0.03;
  */
 export function delta(ratio, test) {
   if (ratio === undefined) return undefined;
-  const loss = test.lower_is_better ? ratio - 1 : 1 - ratio;
-  return el('span', loss >= NOTABLE_SHARE ? 'delta worse' : 'delta', change(ratio));
+  return el('span', lossOf(ratio, test) >= NOTABLE_SHARE ? 'delta worse' : 'delta', change(ratio));
+}
+
+/**
+ * A figure in a table, over its change from the usual one if that is notable.
+ * @param {{ figures: Figures, figures_measured_at?: FigureDates } | undefined} owner
+ * @param {Test} test @param {number | undefined} ratio
+ */
+export function figureCell(owner, test, ratio = 1) {
+  const earlier = earlierText(owner?.figures_measured_at?.[test.name]);
+  return [
+    el(
+      'span',
+      { class: earlier && 'earlier', 'data-tip': earlier },
+      figure(owner?.figures[test.name]),
+    ),
+    Math.abs(ratio - 1) >= NOTABLE_SHARE && el('small', '', delta(ratio, test)),
+  ];
+}
+
+/**
+ * When a row was measured, and its oldest figure.
+ * @param {string} [time] @param {FigureDates} dates
+ */
+export function measuredCell(time, dates = {}) {
+  const [oldest] = known(Object.values(dates)).sort();
+  return [time ? ago(time) : 'never', oldest && el('small', 'earlier', 'some ', ago(oldest))];
 }
 
 /** @param {Fleet} fleet @param {Test} test @returns {import('./table.js').Column<Row>} */
@@ -27,13 +51,7 @@ function figureColumn(fleet, test) {
     unit: unitName(test.unit),
     kind: 'number',
     order: ({ gpu }) => gpu?.figures[test.name],
-    cell: ({ gpu }) => {
-      const ratio = relativeFigure(fleet, gpu, test) ?? 1;
-      return [
-        Math.abs(ratio - 1) >= NOTABLE_SHARE && [delta(ratio, test), ' '],
-        figure(gpu?.figures[test.name]),
-      ];
-    },
+    cell: (row) => figureCell(row.gpu, test, relativeFigure(fleet, row, test)),
   };
 }
 
@@ -44,19 +62,29 @@ function rowVerdict({ verdict, nodeVerdict }) {
     : badge(nodeVerdict, `node ${nodeVerdict}`);
 }
 
+/** @type {import('./table.js').Column<Row>} */
+const MODEL_COLUMN = {
+  title: 'model',
+  kind: 'quiet name',
+  order: ({ gpu }) => gpu?.model,
+  cell: ({ gpu }) => gpu?.model ?? '–',
+};
+
 /** @param {Fleet} fleet @param {Row[]} rows @param {string} usualSort */
 export function gpuTable(fleet, rows, usualSort) {
   const mixed = fleet.report.nodes.some(({ source }) => source !== fleet.report.nodes[0].source);
+  const models = new Set(known(fleet.rows.map(({ gpu }) => gpu?.model)));
   return mainTable(
     'GPUs',
     [
       {
         title: 'verdict',
         cell: rowVerdict,
-        order: ({ verdict, nodeVerdict }) => VERDICTS.indexOf(worstOf([verdict, nodeVerdict])),
+        order: ({ verdict, nodeVerdict }) => STANDINGS.indexOf(worstOf([verdict, nodeVerdict])),
       },
       {
         title: 'host',
+        kind: 'name',
         order: ({ node }) => node.host,
         cell: ({ node }) => [
           el('a', { href: gpuAddress(node.host) }, node.host),
@@ -69,21 +97,17 @@ export function gpuTable(fleet, rows, usualSort) {
         cell: ({ node, gpu }) =>
           gpu ? el('a', { href: gpuAddress(node.host, gpu.index) }, `GPU ${gpu.index}`) : '–',
       },
-      {
-        title: 'model',
-        kind: 'quiet',
-        order: ({ gpu }) => gpu?.model,
-        cell: ({ gpu }) => gpu?.model ?? '–',
-      },
+      ...(models.size > 1 ? [MODEL_COLUMN] : []),
       ...fleet.headlines.map((test) => figureColumn(fleet, test)),
       {
         title: 'measured',
         kind: 'quiet',
         order: ({ node }) => node.measured_at,
-        cell: ({ node }) => (node.measured_at ? ago(node.measured_at) : 'never'),
+        cell: ({ node, gpu }) => measuredCell(node.measured_at, gpu?.figures_measured_at),
       },
     ],
     rows,
+    rowName,
     usualSort,
   );
 }

@@ -1,27 +1,39 @@
 // The boxes and small controls that every view is made of.
 import { el, joined } from '../core/dom.js';
 import { age, utc } from '../core/format.js';
-import { addressWith, setting } from '../core/route.js';
+import { known } from '../core/lists.js';
+import { addressWith, setting, testAddress } from '../core/route.js';
+import { announce } from './tip.js';
 
 /**
  * A titled part of a view.
  * @param {string} title @param {Child} aside @param {...Child} children
  */
 export function section(title, aside, ...children) {
-  return el('section', 'section', el('header', '', el('h2', '', title), aside), children);
+  return el(
+    'section',
+    { class: 'section', 'data-key': title },
+    el('header', '', el('h2', '', title), aside),
+    children,
+  );
 }
 
 /** A section in a box. @param {string} title @param {Child} aside @param {...Child} children */
 export function panel(title, aside, ...children) {
-  return el('section', 'card panel', el('header', '', el('h2', '', title), aside), children);
+  return el(
+    'section',
+    { class: 'card panel', 'data-key': title },
+    el('header', '', el('h2', '', title), aside),
+    children,
+  );
 }
 
-/** A box within a section. @param {string} title @param {Child} aside @param {...Child} children */
+/** A box within a section. @param {Child} title @param {Child} aside @param {...Child} children */
 export function card(title, aside, ...children) {
   return el(
     'div',
     'card',
-    el('header', '', el('h3', '', title), el('span', 'quiet', aside)),
+    el('header', '', el('h3', '', title), el('span', 'quiet aside', aside)),
     children,
   );
 }
@@ -53,7 +65,74 @@ export function ago(time) {
 }
 
 export function refreshAges() {
-  for (const time of document.querySelectorAll('time')) time.textContent = age(time.dateTime);
+  for (const time of document.querySelectorAll('time'))
+    if (time.textContent !== age(time.dateTime)) time.textContent = age(time.dateTime);
+}
+
+/**
+ * Marks and dates what comes from an earlier run than its node's last, by the oldest of its parts.
+ * @param {(string | undefined)[]} times Of each part; unknown for those of the last run.
+ */
+export function earlierTag(times) {
+  const earlier = known(times).sort();
+  const [kind, words] =
+    earlier.length < times.length ? ['partly', 'partly earlier'] : ['', 'earlier run'];
+  return earlier.length > 0 && el('span', `tag earlier ${kind}`, words, ' · ', ago(earlier[0]));
+}
+
+/** The same for a tooltip. @param {string | undefined} time */
+export function earlierText(time) {
+  return time && `From an earlier run: ${utc(time)}, ${age(time)}`;
+}
+
+/** @param {Test} test @param {string} text */
+export function testLink({ name, explanation }, text = name) {
+  return el('a', { class: 'test', href: testAddress(name), 'data-tip': explanation }, text);
+}
+
+/**
+ * Copies a text, and says for a moment whether that worked.
+ * @param {string} id @param {string} label @param {string} text
+ */
+export function copyButton(id, label, text) {
+  const copy = (/** @type {Event & { currentTarget: HTMLElement }} */ { currentTarget }) => {
+    // navigator.clipboard does not exist over plain HTTP, which is how a job serves the page.
+    let copied = false;
+    const fill = (/** @type {ClipboardEvent} */ event) => {
+      event.clipboardData?.setData('text/plain', text);
+      event.preventDefault();
+      copied = true;
+    };
+    document.addEventListener('copy', fill);
+    document.execCommand('copy');
+    document.removeEventListener('copy', fill);
+    currentTarget.textContent = copied ? 'Copied' : 'The browser refused';
+    announce(currentTarget.textContent);
+    setTimeout(() => (currentTarget.textContent = label), 3000);
+  };
+  return el('button', { type: 'button', id, disabled: !text, onclick: copy }, label);
+}
+
+/** A field for the address's `q`. @param {string} placeholder */
+export function searchField(placeholder) {
+  return el('input', {
+    id: 'search',
+    type: 'search',
+    value: setting('q'),
+    autocomplete: 'off',
+    'aria-label': 'Search',
+    placeholder,
+    oninput: ({ currentTarget }) => location.replace(addressWith({ q: currentTarget.value })),
+  });
+}
+
+/** A list that scrolls within its panel. @param {string} label @param {...Child} children */
+export function overflowBox(label, ...children) {
+  return el(
+    'div',
+    { class: 'overflow', tabindex: 0, role: 'group', 'aria-label': label },
+    children,
+  );
 }
 
 /** @param {[string, Child][]} entries The class of a key, and what it stands for. */
@@ -72,8 +151,11 @@ export function legend(entries) {
 export function menu(key, label, options, chosen = setting(key)) {
   const select = el(
     'select',
-    { id: `menu-${key}`, onchange: () => location.assign(addressWith({ [key]: select.value })) },
+    {
+      id: `menu-${key}`,
+      onchange: ({ currentTarget }) => location.assign(addressWith({ [key]: currentTarget.value })),
+    },
     options.map(([value, text]) => new Option(text, value, false, value === chosen)),
   );
-  return el('label', 'menu', el('span', '', label), select);
+  return el('label', { class: 'menu', 'data-key': key }, el('span', '', label), select);
 }

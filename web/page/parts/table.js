@@ -1,6 +1,7 @@
 // Tables, sorted and paged by the address.
 import { el } from '../core/dom.js';
 import { exact } from '../core/format.js';
+import { NATURAL } from '../core/lists.js';
 import { addressWith, setting } from '../core/route.js';
 
 /**
@@ -10,26 +11,29 @@ import { addressWith, setting } from '../core/route.js';
  * @property {(item: T) => Child} cell
  * @property {(item: T) => number | string | undefined} [order] Makes it sortable.
  * @property {string} [unit]
- * @property {string} [kind] A class: "number" aligns right, "prose" wraps.
+ * @property {string} [kind] A class: "number" aligns right, "prose" wraps, "name" may wrap.
  */
 
 const PAGE_ROWS = 25;
-const NATURAL = new Intl.Collator('en', { numeric: true });
 
 /** @template T @param {Column<T>} column @param {string} sort */
 function columnHead({ title, unit, kind, order }, sort) {
   const direction = { [title]: 'ascending', [`-${title}`]: 'descending' }[sort];
   const href = order && addressWith({ sort: sort === title ? `-${title}` : title });
+  const breakable = title.split(/(?<=\.)/).map((part, i) => [i > 0 && el('wbr'), part]);
   return el(
     'th',
     { scope: 'col', class: kind, 'aria-sort': direction },
-    href ? el('a', { href, id: `sort-${title}` }, title) : title,
+    href ? el('a', { href, id: `sort-${title}` }, breakable) : breakable,
     unit && el('small', '', unit),
   );
 }
 
-/** @template T @param {string} label @param {Column<T>[]} columns @param {T[]} items */
-export function table(label, columns, items, sort = '') {
+/**
+ * @template T @param {string} label @param {Column<T>[]} columns @param {T[]} items
+ * @param {(item: T) => Attributes} [marks] Of an item's row.
+ */
+export function table(label, columns, items, marks, sort = '') {
   return el(
     'div',
     { class: 'scroller', tabindex: 0, role: 'group', 'aria-label': label },
@@ -51,7 +55,7 @@ export function table(label, columns, items, sort = '') {
         items.map((item) =>
           el(
             'tr',
-            '',
+            marks?.(item),
             columns.map(({ cell, kind }) => el('td', kind, cell(item))),
           ),
         ),
@@ -78,12 +82,19 @@ function sortedBy(columns, items, sort) {
     .map(({ item }) => item);
 }
 
+/**
+ * One that leads nowhere stays, with its focus.
+ * @param {string} text @param {string | false} href
+ */
+export function pageButton(text, href) {
+  const link = href ? { href } : { role: 'link', 'aria-disabled': 'true' };
+  return el('a', { class: 'button', id: `page-${text}`, tabindex: 0, ...link }, text);
+}
+
 /** @param {number} page @param {number} pages @param {number} count */
 function pager(page, pages, count) {
   const step = (/** @type {string} */ text, /** @type {number} */ to) =>
-    to >= 1 &&
-    to <= pages &&
-    el('a', { class: 'button', id: `page-${text}`, href: addressWith({ page: String(to) }) }, text);
+    pageButton(text, to >= 1 && to <= pages && addressWith({ page: String(to) }));
   const first = (page - 1) * PAGE_ROWS;
   return el(
     'div',
@@ -101,11 +112,15 @@ function pager(page, pages, count) {
 /**
  * A view's one sorted and paged table.
  * @template T @param {string} label @param {Column<T>[]} columns @param {T[]} items
+ * @param {(item: T) => string} keyOf Tells a row from the others, also when the data changes.
  */
-export function mainTable(label, columns, items, usualSort = '') {
+export function mainTable(label, columns, items, keyOf, usualSort = '') {
   const sort = setting('sort') || usualSort;
   const pages = Math.ceil(items.length / PAGE_ROWS);
   const page = Math.max(1, Math.min(pages, parseInt(setting('page'), 10) || 1));
   const shown = sortedBy(columns, items, sort).slice((page - 1) * PAGE_ROWS, page * PAGE_ROWS);
-  return [table(label, columns, shown, sort), pages > 1 && pager(page, pages, items.length)];
+  return [
+    table(label, columns, shown, (item) => ({ 'data-key': keyOf(item) }), sort),
+    pages > 1 && pager(page, pages, items.length),
+  ];
 }

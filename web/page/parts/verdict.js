@@ -3,7 +3,7 @@ import { el, svg } from '../core/dom.js';
 
 const DISC = 'M8 .5a7.5 7.5 0 1 0 0 15 7.5 7.5 0 0 0 0-15z';
 
-/** An outline and the sign on it, in a box of 16. @type {Record<Verdict | Severity, string[]>} */
+/** An outline and the sign on it, in a box of 16. @type {Record<Sign, string[]>} */
 const GLYPHS = {
   critical: ['M4.9.5h6.2l4.4 4.4v6.2l-4.4 4.4H4.9L.5 11.1V4.9z', 'M5.4 5.4l5.2 5.2m0-5.2l-5.2 5.2'],
   warning: ['M8 .6 15.8 14.8H.2z', 'M8 6v3.6M8 12.2v.1'],
@@ -12,12 +12,14 @@ const GLYPHS = {
     'M5.9 6.1a2.1 2.1 0 1 1 3.1 1.8Q8 8.4 8 9.2M8 11.9v.1',
   ],
   ok: [DISC, 'M4.7 8.3l2.3 2.3 4.3-4.9'],
+  pending: [DISC, 'M8 4.4V8l2.4 1.6'],
+  waived: [DISC, 'M5 8h6'],
   note: [DISC, 'M8 7.5v4M8 4.6v.1'],
 };
 
 /**
  * For use inside a chart, centred on a point.
- * @param {Verdict | Severity} verdict @param {number} x @param {number} y @param {number} size
+ * @param {Sign} verdict @param {number} x @param {number} y @param {number} size
  */
 export function glyph(verdict, x, y, size) {
   const transform = `translate(${x - size / 2} ${y - size / 2}) scale(${size / 16})`;
@@ -30,13 +32,13 @@ export function glyph(verdict, x, y, size) {
   );
 }
 
-/** @param {Verdict | Severity} verdict @param {boolean} [alone] No word beside it says the same. */
+/** @param {Sign} verdict @param {boolean} [alone] No word beside it says the same. */
 export function icon(verdict, alone = false) {
   const role = alone ? { role: 'img', 'aria-label': verdict } : { 'aria-hidden': 'true' };
   return svg('svg', { class: 'icon', viewBox: '0 0 16 16', ...role }, glyph(verdict, 8, 8, 16));
 }
 
-/** @param {Verdict | Severity} verdict @param {string} word */
+/** @param {Sign} verdict @param {string} word */
 export function badge(verdict, word = verdict) {
   return el('span', `badge ${verdict}`, icon(verdict), word);
 }

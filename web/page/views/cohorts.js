@@ -1,34 +1,31 @@
 // Each cohort's headline figures and how they are spread.
-import { distributionChart, outliersOf } from '../charts/distribution.js';
+import { distributionChart } from '../charts/distribution.js';
 import { el, joined } from '../core/dom.js';
+import { earlierDate } from '../core/fleet.js';
 import { counted, figure, unitName } from '../core/format.js';
 import { groupBy } from '../core/lists.js';
-import { section } from '../parts/layout.js';
+import { earlierTag, section, testLink } from '../parts/layout.js';
 
 /** @param {Test} test @param {number | undefined} value */
 export function bigFigure(test, value) {
   return el('p', 'big', figure(value), el('small', '', unitName(test.unit)));
 }
 
-/** @param {Cohort} cohort @param {Row[]} rows @param {Test} test */
-function spreadTile(cohort, rows, test) {
-  const spread = cohort.figures[test.name];
+/** @param {Fleet} fleet @param {Cohort} cohort @param {Row[]} rows @param {Test} test */
+function spreadTile(fleet, { figures, pin_rate: pinRate }, rows, test) {
+  const spread = figures[test.name];
   const samples = rows
     .map((row) => ({ row, value: row.gpu?.figures[test.name] ?? NaN }))
     .filter(({ value }) => !Number.isNaN(value));
   if (!spread || samples.length === 0) return undefined;
-  const outliers = outliersOf(samples, spread).length;
-  const share =
-    test.group === 'memory' && cohort.pin_rate && (100 * spread.median) / cohort.pin_rate;
+  const share = test.group === 'memory' && pinRate && (100 * spread.median) / pinRate;
+  const dates = samples.map(({ row: { node, gpu } }) =>
+    earlierDate(fleet, node.measured_at, gpu?.figures_measured_at?.[test.name]),
+  );
   return el(
     'div',
-    'card tile',
-    el(
-      'header',
-      '',
-      el('h4', { 'data-tip': test.explanation }, test.name),
-      outliers > 0 && el('span', 'tag', counted(outliers, 'outlier')),
-    ),
+    { class: 'card tile', 'data-key': test.name },
+    el('header', '', el('h4', '', testLink(test))),
     el(
       'div',
       'pair',
@@ -38,7 +35,22 @@ function spreadTile(cohort, rows, test) {
     spread.count > 1
       ? distributionChart(samples, test, spread)
       : el('p', 'lesson', test.explanation),
+    earlierTag(dates),
   );
+}
+
+/** @param {Fleet} fleet @param {Cohort} cohort @param {Row[]} rows */
+function cohortTiles(fleet, cohort, rows) {
+  const { label, gpus, pin_rate: pinRate } = cohort;
+  const details = [counted(gpus, 'GPU'), pinRate && `pin rate ${figure(pinRate)} GB/s`];
+  return [
+    el('h3', 'cohort', label, ' ', el('span', 'quiet', joined(details))),
+    el(
+      'div',
+      'grid small',
+      fleet.headlines.map((test) => spreadTile(fleet, cohort, rows, test)),
+    ),
+  ];
 }
 
 /** @param {Fleet} fleet @param {Row[]} rows Their cohorts are shown, whole. */
@@ -53,27 +65,7 @@ export function cohortSection(fleet, rows) {
     section(
       'Cohorts',
       el('span', 'quiet', 'The median and spread of like GPUs'),
-      cohorts.map((cohort) => [
-        el(
-          'h3',
-          'cohort',
-          cohort.label,
-          ' ',
-          el(
-            'span',
-            'quiet',
-            joined([
-              counted(cohort.gpus, 'GPU'),
-              cohort.pin_rate && `pin rate ${figure(cohort.pin_rate)} GB/s`,
-            ]),
-          ),
-        ),
-        el(
-          'div',
-          'grid quarters',
-          fleet.headlines.map((test) => spreadTile(cohort, members.get(cohort.id) ?? [], test)),
-        ),
-      ]),
+      cohorts.map((cohort) => cohortTiles(fleet, cohort, members.get(cohort.id) ?? [])),
     )
   );
 }

@@ -1,53 +1,55 @@
 // Two runs side by side, as `fleetbw diff` compares them.
 import { getDiff, getRuns, getTests } from '../core/api.js';
 import { el } from '../core/dom.js';
-import { amount, counted, exact, figure, utc } from '../core/format.js';
-import { address, setting } from '../core/route.js';
+import { amount, counted, exact, figure, unitName, utc } from '../core/format.js';
+import { address, addressWith, setting } from '../core/route.js';
 import { runBanner, simulatedBanner } from '../parts/banners.js';
-import { growingFindingList } from '../parts/findings.js';
+import { findingList } from '../parts/findings.js';
 import { delta } from '../parts/gpu-table.js';
-import { heading, menu, panel, remark, section } from '../parts/layout.js';
+import { heading, menu, overflowBox, panel, remark, section, testLink } from '../parts/layout.js';
 import { mainTable } from '../parts/table.js';
 import { badge } from '../parts/verdict.js';
 import { bigFigure } from './cohorts.js';
 
 /** @typedef {(name: string) => Test} TestNamed */
 
-/** @param {string} [run] @returns {import('../parts/findings.js').Locate} */
-function locateIn(run = '') {
-  return (host, index) =>
-    address(index === undefined ? ['node', host] : ['node', host, 'gpu', index], { run });
-}
-
 /** @param {Change} change @param {TestNamed} testNamed */
 function changeMark({ test, change_percent: percent }, testNamed) {
   return delta(1 + percent / 100, testNamed(test));
 }
 
-/** @param {string} key @param {string} chosen @param {DiffSide} side @param {Run[]} runs */
+/** The fleet at a time, which either side can be in place of a run. */
+const TIMES = [
+  ['now', 'the fleet now'],
+  ['1d', 'the fleet a day ago'],
+  ['7d', 'the fleet 7 days ago'],
+  ['30d', 'the fleet 30 days ago'],
+];
+
+/**
+ * @param {string} key @param {string} chosen @param {DiffSide | undefined} side @param {Run[]} runs
+ */
 function sidePanel(key, chosen, side, runs) {
-  const ids = runs.filter(({ state }) => state !== 'damaged').map(({ id }) => id);
-  const extent = side.scope ?? (side.suite ? `${side.suite} suite` : 'the fleet');
+  const options = [
+    ...runs.flatMap(({ id, state }) => (state === 'damaged' ? [] : [[id, id]])),
+    ...TIMES.slice(key === 'after' ? 0 : 1),
+  ];
+  if (!options.some(([value]) => value === chosen)) options.push([chosen, chosen]);
+  const size = side && `${counted(side.gpus, 'GPU')} on ${counted(side.nodes, 'node')}`;
+  const extent = side?.scope ?? (side?.suite ? `${side.suite} suite` : 'the fleet');
   return panel(
     key === 'before' ? 'Before' : 'After',
-    menu(
-      key,
-      'Run',
-      [...new Set([...ids, chosen])].map((id) => [id, id]),
-      chosen,
-    ),
-    el(
-      'p',
-      '',
-      badge(side.verdict),
-      ' · ',
+    menu(key, 'Side', options, chosen),
+    side && [
       el(
-        'a',
-        { href: address([], { run: side.run ?? '' }) },
-        `${counted(side.gpus, 'GPU')} on ${counted(side.nodes, 'node')}`,
+        'p',
+        '',
+        badge(side.verdict),
+        ' · ',
+        side.run ? el('a', { href: address([], { run: side.run }) }, size) : size,
       ),
-    ),
-    el('p', 'lesson', `${extent}, last measured ${utc(side.newest_at)}`),
+      el('p', 'lesson', `${extent}, last measured ${utc(side.newest_at)}`),
+    ],
   );
 }
 
@@ -61,7 +63,7 @@ function cohortChanges({ cohorts }, testNamed) {
       el(
         'div',
         'card tile',
-        el('header', '', el('h4', '', test.name, change.path && ` (${change.path})`)),
+        el('header', '', el('h4', '', testLink(test), change.path && ` (${change.path})`)),
         el('div', 'pair', bigFigure(test, change.after), changeMark(change, testNamed)),
         el('p', 'lesson', `from ${amount(change.before, test.unit)}, on ${subjects}`),
       )
@@ -74,84 +76,109 @@ function cohortChanges({ cohorts }, testNamed) {
       el('span', 'quiet', 'Medians of what was measured on both sides'),
       cohorts.map(({ label, tests }) => [
         el('h3', 'cohort', label),
-        el('div', 'grid quarters', tests.map(tile)),
+        el('div', 'grid small', tests.map(tile)),
       ]),
     )
   );
 }
 
 /** @param {Move} move */
-function subjectOf({ host, index, pair }) {
+function pathOf({ host, index, port }) {
+  if (port) return ['node', host, 'port', port];
+  return index === undefined ? ['node', host] : ['node', host, 'gpu', index];
+}
+
+/** @param {Move} move */
+function subjectOf({ host, index, pair, port }) {
+  if (port) return `${host} ${port}`;
   return index === undefined ? host : `${host} GPU ${pair ? pair.join(' to ') : index}`;
 }
 
 /** @param {Diff} diff @param {TestNamed} testNamed */
 function moveTable({ moves, move_count: count, after }, testNamed) {
-  const side = (/** @type {'before' | 'after'} */ title) => ({
-    title,
-    kind: 'number',
-    cell: (/** @type {Move} */ move) => figure(move[title]),
-  });
+  /** @type {import('../parts/table.js').Column<Move>[]} */
+  const columns = [
+    {
+      title: 'subject',
+      order: subjectOf,
+      cell: (move) =>
+        el('a', { href: address(pathOf(move), { run: after.run ?? null }) }, subjectOf(move)),
+    },
+    {
+      title: 'test',
+      order: ({ test }) => test,
+      cell: ({ test }) => [testLink(testNamed(test)), ` (${unitName(testNamed(test).unit)})`],
+    },
+    { title: 'before', kind: 'number', cell: (move) => figure(move.before) },
+    { title: 'after', kind: 'number', cell: (move) => figure(move.after) },
+    {
+      title: 'change',
+      kind: 'number',
+      order: (move) => move.change_percent,
+      cell: (move) => changeMark(move, testNamed),
+    },
+  ];
+  const keyOf = (/** @type {Move} */ move) => `${subjectOf(move)} ${move.test}`;
   const shown = moves.length < count ? `the worst ${exact(moves.length)} of ` : '';
   return section(
     'Figures that moved by 2% or more',
     el('span', 'quiet', shown, exact(count)),
     count === 0
       ? remark('None did.')
-      : el(
-          'div',
-          'card flush',
-          mainTable(
-            'Moves',
-            [
-              {
-                title: 'subject',
-                order: subjectOf,
-                cell: (move) =>
-                  el('a', { href: locateIn(after.run)(move.host, move.index) }, subjectOf(move)),
-              },
-              {
-                title: 'test',
-                order: ({ test }) => test,
-                cell: ({ test }) => `${test} (${testNamed(test).unit})`,
-              },
-              side('before'),
-              side('after'),
-              {
-                title: 'change',
-                kind: 'number',
-                order: (move) => move.change_percent,
-                cell: (move) => changeMark(move, testNamed),
-              },
-            ],
-            moves,
-            'change',
-          ),
-        ),
+      : el('div', 'card flush', mainTable('Moves', columns, moves, keyOf)),
   );
 }
 
 /** @param {string} title @param {Finding[]} findings @param {DiffSide} side */
-function findingChange(title, findings, { run }) {
+function findingChange(title, findings, { run = '' }) {
+  // A finding's own state is against its host's past, not against the side that was chosen here.
+  const plain = findings.map((finding) => ({ ...finding, state: '' }));
+  const listing = { run, key: title.split(' ')[0].toLowerCase(), cleared: title === 'Cleared' };
   return (
     findings.length > 0 &&
     panel(
       title,
       el('span', 'quiet', exact(findings.length)),
-      el(
-        'div',
-        { class: 'overflow', tabindex: 0, role: 'group', 'aria-label': title },
-        growingFindingList(findings, locateIn(run)),
-      ),
+      overflowBox(title, findingList(plain, listing)),
     )
   );
 }
 
 /** @param {Diff} diff */
+function swapsPanel({ cards_swapped: swaps, after }) {
+  const cardLink = (/** @type {string} */ text, /** @type {string | undefined} */ uuid) =>
+    uuid ? el('a', { href: address(['card', uuid]), 'data-tip': uuid }, text) : text;
+  const item = (/** @type {typeof swaps[0]} */ { host, index, repaired, ...swap }) =>
+    el(
+      'li',
+      'finding',
+      el(
+        'a',
+        { href: address(['node', host, 'gpu', index], { run: after.run ?? null }) },
+        `${host} GPU ${index}`,
+      ),
+      [
+        ': ',
+        cardLink('a new card', swap.after),
+        ' took the place of ',
+        cardLink('the old one', swap.before),
+      ],
+      repaired.length > 0 && `, which repaired ${repaired.join(', ')}`,
+      '.',
+    );
+  return (
+    swaps.length > 0 &&
+    panel('Cards swapped', undefined, overflowBox('Cards swapped', el('ul', '', swaps.map(item))))
+  );
+}
+
+/** @param {Diff} diff */
 function diffHeading({ findings, cards_swapped: swaps, before, after, ...diff }) {
+  const unmeasured = findings.not_measured_again.length;
   const counts = [
     counted(findings.new.length, 'new finding'),
     `${exact(findings.cleared.length)} cleared`,
+    unmeasured > 0 && `${exact(unmeasured)} not measured again`,
     swaps.length > 0 && `${counted(swaps.length, 'card')} swapped`,
   ];
   return heading(undefined, counts.filter(Boolean).join(', '), [
@@ -159,47 +186,70 @@ function diffHeading({ findings, cards_swapped: swaps, before, after, ...diff })
     before.hosts_only_here && `only before: ${before.hosts_only_here}`,
     after.hosts_only_here && `only after: ${after.hosts_only_here}`,
     ...diff.drivers.map((driver) => `driver ${driver.before} → ${driver.after} on ${driver.hosts}`),
-    ...swaps.map(
-      ({ host, index, repaired }) =>
-        `${host} GPU ${index} is a new card${repaired.length ? `, which repaired ${repaired.join(', ')}` : ''}`,
-    ),
   ]);
+}
+
+/** @param {Diff} diff @param {Test[]} tests */
+function differences(diff, tests) {
+  const { before, after, findings } = diff;
+  /** @type {TestNamed} */
+  const testNamed = (wanted) => /** @type {Test} */ (tests.find(({ name }) => name === wanted));
+  return [
+    el(
+      'div',
+      'split',
+      findingChange('New', findings.new, after),
+      findingChange('Cleared', findings.cleared, before),
+      findingChange('Still there', findings.still_there, after),
+      findingChange('Not measured again', findings.not_measured_again, before),
+      swapsPanel(diff),
+    ),
+    cohortChanges(diff, testNamed),
+    moveTable(diff, testNamed),
+  ];
+}
+
+function hostsField() {
+  const field = el('input', {
+    id: 'compared-hosts',
+    value: setting('host'),
+    placeholder: 'all, or as in n[01-16]',
+    onchange: ({ currentTarget }) =>
+      location.assign(addressWith({ host: currentTarget.value.trim() })),
+  });
+  return el('div', 'filters', el('label', 'menu', el('span', '', 'Hosts'), field));
 }
 
 /** @returns {Promise<View>} */
 export async function compareView() {
-  const runs = await getRuns();
-  const [from, to] = [setting('before') || runs[1]?.id, setting('after') || runs[0]?.id];
+  const [runs, tests] = await Promise.all([getRuns(), getTests()]);
+  const whole = runs.filter(({ state, hook }) => state !== 'damaged' && !hook);
+  const [from, to] = [setting('before') || whole[1]?.id, setting('after') || whole[0]?.id];
   if (!from || !to)
     return {
       title: 'Compare',
       content: [heading(undefined, 'Compare', []), remark('It takes two runs to compare.')],
     };
-  const [diff, tests] = await Promise.all([getDiff(from, to), getTests()]);
-  const { before, after, findings } = diff;
-  /** @type {TestNamed} */
-  const testNamed = (wanted) => /** @type {Test} */ (tests.find(({ name }) => name === wanted));
+  let refusal = '';
+  const diff = await getDiff(from, to, setting('host')).catch((error) => {
+    if (![400, 404].includes(error.status)) throw error;
+    refusal = error.message;
+    return undefined;
+  });
   return {
     title: 'Compare',
     content: [
-      diff.simulated && simulatedBanner([{ source: 'simulated' }]),
-      runs.filter(({ id }) => id === before.run || id === after.run).map(runBanner),
-      diffHeading(diff),
-      el('div', 'split', sidePanel('before', from, before, runs), sidePanel('after', to, after, runs)),
+      diff?.simulated && simulatedBanner([{ source: 'simulated' }]),
+      runs.filter(({ id }) => id === from || id === to).map(runBanner),
+      diff ? diffHeading(diff) : heading(undefined, 'These sides cannot be compared', [refusal]),
+      hostsField(),
       el(
         'div',
         'split',
-        findingChange('New', findings.new, after),
-        findingChange('Cleared', findings.cleared, before),
+        sidePanel('before', from, diff?.before, runs),
+        sidePanel('after', to, diff?.after, runs),
       ),
-      el(
-        'div',
-        'split',
-        findingChange('Still there', findings.still_there, after),
-        findingChange('Not measured again', findings.not_measured_again, before),
-      ),
-      cohortChanges(diff, testNamed),
-      moveTable(diff, testNamed),
+      diff && differences(diff, tests),
     ],
   };
 }

@@ -1,22 +1,21 @@
 // The fleet, or one run: is it fine, which GPUs are not, why, and what now.
-import { heatMap } from '../charts/heat.js';
-import { SHADE_KEYS } from '../charts/scale.js';
-import { getRuns } from '../core/api.js';
 import { el } from '../core/dom.js';
 import { narrow } from '../core/filter.js';
-import { VERDICTS, getFleet, rowName } from '../core/fleet.js';
+import { getFleet, rowName } from '../core/fleet.js';
 import { counted, exact } from '../core/format.js';
 import { gpuAddress, setting } from '../core/route.js';
 import { abridgedNote, reportBanners } from '../parts/banners.js';
-import { findingDigest, growingFindingList } from '../parts/findings.js';
+import { departedPanel } from '../parts/departed.js';
+import { findingDigest, findingList } from '../parts/findings.js';
 import { gpuTable } from '../parts/gpu-table.js';
-import { legend, menu, panel, remark, section } from '../parts/layout.js';
-import { badge } from '../parts/verdict.js';
+import { overflowBox, panel, remark, section } from '../parts/layout.js';
 import { cohortSection } from './cohorts.js';
+import { gpuMapPanel } from './gpu-map.js';
 import { filterBar, overview, verdictSentence } from './overview.js';
 
-/** With nothing wrong, points the way to what there is to see. @param {Row} row */
-function allClear(row) {
+/** With nothing wrong, points the way to what there is to see. @param {Fleet} fleet */
+function allClear({ report, rows: [row] }) {
+  if (report.run?.state === 'measuring' || report.verdict !== 'ok') return remark('None so far.');
   const href = gpuAddress(row.node.host, row.gpu?.index);
   return el(
     'div',
@@ -27,58 +26,43 @@ function allClear(row) {
 }
 
 /** @param {Fleet} fleet @param {Finding[]} findings Those that pass the filter. */
-function findingsPanel({ report, rows }, findings) {
-  const total = report.findings.length;
+function findingsPanel(fleet, findings) {
+  const [total, { cleared }] = [fleet.findings.length, fleet.report];
   const count =
     findings.length < total ? `${exact(findings.length)} of ${exact(total)}` : exact(total);
   return panel(
     'Findings',
     total > 0 && el('span', 'quiet', `${count}, worst first`),
-    el(
-      'div',
-      { class: 'overflow', tabindex: 0, role: 'group', 'aria-label': 'List of findings' },
+    overflowBox(
+      'List of findings',
       findings.length
         ? findingDigest(findings)
         : total
           ? remark('No finding matches the filter.')
-          : allClear(rows[0]),
-      report.cleared.length > 0 &&
+          : allClear(fleet),
+      cleared.length > 0 &&
         el(
           'details',
           { id: 'cleared' },
           el(
             'summary',
             '',
-            `${counted(report.cleared.length, 'finding')} cleared by the newest measurements`,
+            `${counted(cleared.length, 'finding')} cleared by the newest measurements`,
           ),
-          growingFindingList(report.cleared),
+          findingList(cleared, { key: 'cleared', cleared: true }),
         ),
     ),
   );
 }
 
-/** @param {Fleet} fleet @param {Row[]} rows */
-function heatPanel(fleet, rows) {
-  const test = fleet.headlines.find(({ name }) => name === setting('color'));
-  const framed = rows.some(({ gpu, nodeVerdict }) => gpu && nodeVerdict !== 'ok');
-  /** @type {[string, Child][]} */
-  const keys = test
-    ? [...SHADE_KEYS, ['', 'from the usual figure']]
-    : VERDICTS.map((verdict) => (verdict === 'ok' ? ['ok', 'ok'] : ['', badge(verdict)]));
-  return panel(
-    'Nodes by GPU',
-    menu('color', 'Colour by', [
-      ['', 'verdict'],
-      ...fleet.headlines.map(({ name }) => [name, name]),
-    ]),
-    heatMap(fleet, rows, test),
-    legend(framed ? [...keys, ['frame', 'finding on the node']] : keys),
-  );
-}
-
 /** @param {FleetReport} report */
 function limitsSection(report) {
-  const limits = [...report.limits, abridgedNote(report)].filter(Boolean);
+  const { version, policy } = report;
+  const limits = [
+    ...report.limits,
+    abridgedNote(report),
+    version && `fleetbw ${version} judged it, by ${policy?.file ?? 'the default policy'}.`,
+  ].filter(Boolean);
   return (
     limits.length > 0 &&
     section(
@@ -95,19 +79,20 @@ function limitsSection(report) {
 
 /** @param {Route} route @returns {Promise<View>} */
 export async function fleetView({ query }) {
-  const [fleet, runs] = await Promise.all([getFleet(setting('run')), getRuns()]);
-  const { rows, findings } = narrow(fleet, query);
+  const fleet = await getFleet(setting('run'));
+  const { rows, findings, departed } = await narrow(fleet, query);
   const gpus = rows.filter(({ gpu }) => gpu).length;
   return {
     title: verdictSentence(fleet),
     content: [
-      reportBanners(fleet.report, runs),
+      reportBanners(fleet),
       overview(fleet),
       fleet.rows.length === 0
         ? remark('Results appear here as “fleetbw run” stores them.')
         : [
             filterBar(fleet, rows),
-            el('div', 'split', findingsPanel(fleet, findings), heatPanel(fleet, rows)),
+            departedPanel(departed),
+            el('div', 'split', findingsPanel(fleet, findings), gpuMapPanel(fleet, rows)),
             cohortSection(fleet, rows),
             section(
               'GPUs',

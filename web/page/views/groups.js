@@ -57,7 +57,13 @@ export const CHAPTERS = {
     },
     scatter: { title: 'Gather and broadcast' },
   },
-  'Inside the GPU': { map: { title: 'Map' }, inside: { title: 'Cache, latency and arithmetic' } },
+  'Inside the GPU': {
+    map: { title: 'Map' },
+    tensor_map: { title: 'Map' },
+    inside: { title: 'Cache, latency and arithmetic' },
+    tensor: { title: 'Tensor cores' },
+    memtest: { title: 'All of memory' },
+  },
   Overlap: {
     timeline: {
       title: 'Timeline',
@@ -84,7 +90,10 @@ export const CHAPTERS = {
     host_pageable: { title: 'Pageable memory' },
   },
   'Sustained load': { sustained: { title: 'Sustained', zoomed: true } },
-  Host: { numa: { title: 'Host memory', chart: 'bars' } },
+  'The node as a whole': {
+    numa: { title: 'Host memory', chart: 'bars' },
+    nccl: { title: 'All-reduce' },
+  },
 };
 
 /** @param {string} name @returns {Group} */

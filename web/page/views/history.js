@@ -1,53 +1,61 @@
-// A card's past, across runs and slots.
+// The past of a card, across runs and slots, or of a port.
 import { curveChart } from '../charts/curve.js';
-import { getHistory } from '../core/api.js';
+import { getHistory, getTicket, unlessAbsent } from '../core/api.js';
 import { el, joined } from '../core/dom.js';
-import { getFleet } from '../core/fleet.js';
+import { getFleet, rowName } from '../core/fleet.js';
 import { counted, unitName, utc } from '../core/format.js';
 import { address, gpuAddress, setting } from '../core/route.js';
 import { simulatedBanner } from '../parts/banners.js';
-import { heading, remark, section } from '../parts/layout.js';
+import { ago, copyButton, heading, remark, section, tag, testLink } from '../parts/layout.js';
 import { mainTable } from '../parts/table.js';
+import { medianAmong } from './results.js';
 
-/** @param {Sighting[]} sightings @param {Test} test */
-function trendTile(sightings, test) {
+/** @typedef {(test: Test) => number | undefined} PeersOf */
+
+/** @param {Sighting[]} sightings @param {Test} test @param {number | undefined} peers */
+function trendTile(sightings, test, peers) {
   const times = sightings.map(({ measured_at: time }) => utc(time));
   const oneDay = times.every((time) => time.startsWith(times[0].slice(0, 10)));
-  const chart = curveChart({
-    steps: times.map((time) => (oneDay ? time.slice(11, 16) : time.slice(5, 10))),
-    series: [
-      {
-        label: test.name,
-        kind: 'own0',
-        values: sightings.map(({ figures }) => figures[test.name]),
-      },
-    ],
-    notes: sightings.map(({ run, findings }) => [`run ${run}`, ...findings].join('\n')),
-    unit: test.unit,
-    zoomed: true,
-    height: 110,
-  });
+  const values = sightings.map(({ figures }) => figures[test.name]);
   return (
-    chart &&
+    values.some((value) => value !== undefined) &&
     el(
       'div',
-      'card tile',
-      el('header', '', el('h3', '', test.name), el('span', 'quiet', unitName(test.unit))),
-      chart,
+      { class: 'card tile', 'data-key': test.name },
+      el('header', '', el('h3', '', testLink(test)), el('span', 'quiet', unitName(test.unit))),
+      curveChart({
+        steps: times.map((time) => (oneDay ? time.slice(11, 16) : time.slice(5, 10))),
+        series: [
+          { label: 'measured', kind: 'own0', values },
+          { label: 'peers now', kind: 'peers', values: values.map(() => peers) },
+        ],
+        notes: sightings.map(({ run, findings }) => [`run ${run}`, ...findings].join('\n')),
+        unit: test.unit,
+        zoomed: true,
+        height: 110,
+      }),
     )
   );
 }
 
-/** @param {CardHistory} past @param {Test[]} tests */
-export function historySection({ history: sightings }, tests) {
+/**
+ * @param {Sighting[]} sightings @param {Test[]} tests @param {PeersOf} peersOf
+ * @param {(sighting: Sighting) => (string | number)[]} pathOf
+ * @param {import('../parts/table.js').Column<Sighting>[]} columns Besides those that all have.
+ */
+export function historySection(sightings, tests, peersOf, pathOf, columns) {
+  const runCell = (/** @type {Sighting} */ sighting) => [
+    el('a', { href: address(pathOf(sighting), { run: sighting.run }) }, sighting.run),
+    tag(sighting.tests && `only ${sighting.tests.join(',')}`),
+  ];
   return section(
     'History',
     el('span', 'quiet', counted(sightings.length, 'run')),
     sightings.length > 1 &&
       el(
         'div',
-        'grid quarters',
-        tests.map((test) => trendTile(sightings, test)),
+        'grid small',
+        tests.map((test) => trendTile(sightings, test, peersOf(test))),
       ),
     el(
       'div',
@@ -55,23 +63,50 @@ export function historySection({ history: sightings }, tests) {
       mainTable(
         'History',
         [
-          {
-            title: 'run',
-            cell: ({ run, host, index }) =>
-              el('a', { href: address(['node', host, 'gpu', index], { run }) }, run),
-          },
+          { title: 'run', cell: runCell },
           { title: 'measured', cell: ({ measured_at: time }) => utc(time) },
-          {
-            title: 'place',
-            cell: ({ host, index, pci_bus_id: slot }) => joined([host, `GPU ${index}`, slot]),
-          },
-          { title: 'driver', cell: ({ driver_version: version }) => version ?? '–' },
+          ...columns,
           { title: 'findings', cell: ({ findings }) => findings.join(', ') || 'none' },
         ],
-        [...sightings].reverse(),
+        sightings.toReversed(),
+        ({ run }) => run,
       ),
     ),
   );
+}
+
+/** @param {CardHistory} past @param {Test[]} tests @param {PeersOf} peersOf */
+export function cardHistory(past, tests, peersOf) {
+  return historySection(
+    past.history,
+    tests,
+    peersOf,
+    ({ host, index }) => ['node', host, 'gpu', index],
+    [
+      {
+        title: 'place',
+        cell: ({ host, index, pci_bus_id: slot }) => joined([host, `GPU ${index}`, slot]),
+      },
+      { title: 'driver', cell: ({ driver_version: version }) => version ?? '–' },
+    ],
+  );
+}
+
+/** @param {string | undefined} ticket The text of `fleetbw report --gpu`. */
+export function ticketButton(ticket) {
+  return ticket && copyButton('ticket', 'Copy ticket', ticket);
+}
+
+/** @param {Row | undefined} row @param {Sighting | undefined} last */
+function whereabouts(row, last) {
+  const link = (/** @type {string} */ href, /** @type {string} */ text) => el('a', { href }, text);
+  if (row)
+    return ['It is now ', link(gpuAddress(row.node.host, row.gpu?.index), rowName(row)), '.'];
+  return [
+    'No node lists this card now.',
+    last && [' It was last seen in ', link(gpuAddress(last.host), last.host), ' '],
+    last?.measured_at && [ago(last.measured_at), '.'],
+  ];
 }
 
 /**
@@ -79,32 +114,23 @@ export function historySection({ history: sightings }, tests) {
  * @param {Route} route @returns {Promise<View>}
  */
 export async function cardView({ path: [, uuid] }) {
-  const [fleet, past] = await Promise.all([getFleet(setting('run')), getHistory(uuid)]);
+  const [fleet, past, ticket] = await Promise.all([
+    getFleet(setting('run')),
+    getHistory(uuid),
+    getTicket(uuid, setting('run')).catch(unlessAbsent),
+  ]);
   const row = fleet.rows.find(({ gpu }) => gpu?.uuid === uuid);
   const last = past?.history.at(-1);
+  const title = past?.serial ? `Card ${past.serial}` : uuid;
+  const headlines = fleet.tests.filter(({ headline }) => headline);
   return {
-    title: uuid,
+    title,
     content: [
       last && simulatedBanner([last]),
-      heading(undefined, uuid, [past?.model, past?.serial && `serial ${past.serial}`]),
-      remark(
-        row
-          ? [
-              'It is now ',
-              el(
-                'a',
-                { href: gpuAddress(row.node.host, row.gpu?.index) },
-                `${row.node.host} GPU ${row.gpu?.index}`,
-              ),
-              '.',
-            ]
-          : 'No node lists this card now.',
-      ),
+      heading(undefined, title, [past?.model, past?.serial && uuid], ticketButton(ticket)),
+      remark(whereabouts(row, last)),
       past &&
-        historySection(
-          past,
-          fleet.tests.filter(({ headline }) => headline),
-        ),
+        cardHistory(past, headlines, medianAmong(fleet.report.cohorts[row?.gpu?.cohort ?? -1])),
     ],
   };
 }

@@ -1,85 +1,43 @@
-// One node: its findings, its GPUs side by side, the pairs between them, and its facts.
+// One node: its findings, its GPUs and ports side by side, its pairs of GPUs, and its facts.
 import { pairMatrix } from '../charts/matrix.js';
-import { ApiError, getNode } from '../core/api.js';
+import { getCards, unlessAbsent } from '../core/api.js';
 import { el } from '../core/dom.js';
-import { getFleet } from '../core/fleet.js';
 import { counted } from '../core/format.js';
-import { gpuAddress, setting } from '../core/route.js';
-import { abridgedNote, banner, reportBanners } from '../parts/banners.js';
+import { setting } from '../core/route.js';
+import { departedPanel } from '../parts/departed.js';
 import { differingFacts, factList } from '../parts/facts.js';
 import { findingList } from '../parts/findings.js';
 import { gpuTable } from '../parts/gpu-table.js';
-import { ago, heading, menu, panel, section } from '../parts/layout.js';
+import { earlierTag, heading, menu, panel, section, testLink } from '../parts/layout.js';
+import { portColumns } from '../parts/port-table.js';
+import { table } from '../parts/table.js';
 import { icon } from '../parts/verdict.js';
+import { getHost, measuredText, nodeTabs, statusText } from './host.js';
 import { chapterSections, readingsOf } from './results.js';
 
-/**
- * What the views of a node and of its GPUs start from. report.html may lack the detail.
- * @param {string} host
- */
-export async function getHost(host) {
-  const [fleet, detail] = await Promise.all([
-    getFleet(setting('run')),
-    getNode(host, setting('run')),
-  ]);
-  const rows = fleet.rowsByHost.get(host);
-  if (!rows) throw new ApiError(404, `This report has no host named ${host}.`);
-  const { node } = rows[0];
-  const banners = [
-    reportBanners(fleet.report, [], [node]),
-    !detail && banner('Abridged', abridgedNote(fleet.report)),
-  ];
-  return { fleet, detail, rows, node, banners };
-}
-
-/**
- * Links to the node and each of its GPUs.
- * @param {NodeSummary} node @param {number} [index] The one in view.
- */
-export function nodeTabs({ host, verdict, gpus }, index) {
-  const tab = (
-    /** @type {string} */ text,
-    /** @type {Verdict} */ given,
-    /** @type {number | undefined} */ at,
-  ) =>
-    el(
-      'a',
-      { href: gpuAddress(host, at), 'aria-current': at === index && 'page' },
-      icon(given, true),
-      text,
-    );
-  return el(
-    'nav',
-    { class: 'tabs', 'aria-label': 'This node and its GPUs' },
-    tab(host, verdict, undefined),
-    gpus.map((gpu) => tab(`GPU ${gpu.index}`, gpu.verdict, gpu.index)),
-  );
-}
-
-/** @param {{ status: string, reason?: string }} subject A node or a GPU. */
-export function statusText({ status, reason }) {
-  return status !== 'ok' && el('strong', '', status, reason && `: ${reason}`);
-}
-
-/** @param {NodeDetail} detail @param {Test[]} tests */
-function pairsPanel({ links }, tests) {
+/** @param {NodeDetail} detail @param {Test[]} tests @param {Finding[]} findings */
+function pairsPanel({ links }, tests, findings) {
   const measured = tests.filter(({ name }) => links.some(({ results }) => results[name]));
   const test =
     measured.find(({ name }) => name === setting('pair')) ??
     measured[0] ??
     tests.find(({ group }) => group === 'peer');
+  const results = links.flatMap((link) => link.results[test.name] ?? []);
   return (
     links.length > 0 &&
     panel(
       'Pairs',
-      measured.length > 1 &&
-        menu(
-          'pair',
-          'Test',
-          measured.map(({ name }) => [name, name]),
-        ),
-      pairMatrix(links, test),
-      el('p', 'lesson', test.explanation),
+      [
+        earlierTag(results.map(({ measured_at: time }) => time)),
+        measured.length > 1 &&
+          menu(
+            'pair',
+            'Test',
+            measured.map(({ name }) => [name, name]),
+          ),
+      ],
+      pairMatrix(links, test, findings),
+      el('p', 'lesson', testLink(test), ': ', test.explanation),
     )
   );
 }
@@ -105,28 +63,58 @@ function nodeFactsPanel({ facts, usual_facts: usual, gpus, cohorts }) {
   );
 }
 
+/** @param {Fleet} fleet @param {NodeDetail} detail */
+function portsSection(fleet, { host, measured_at, ports = [] }) {
+  const rows = ports.map((port) => {
+    const state = port.facts?.port_state?.toString();
+    return { ...port, host, measured_at, state, findings: [] };
+  });
+  const columns = portColumns(fleet, rows).flatMap((column) =>
+    column.title === 'host' ? [] : [{ ...column, order: undefined }],
+  );
+  return (
+    rows.length > 0 &&
+    section('Ports', undefined, el('div', 'card flush', table('Ports', columns, rows)))
+  );
+}
+
 /** @param {Route} route @returns {Promise<View>} */
 export async function nodeView({ path: [, host] }) {
   const { fleet, detail, rows, node, banners } = await getHost(host);
-  const findings = fleet.report.findings.filter((finding) => finding.host === host);
+  const findings = fleet.findings.filter((one) => one.host === host || one.hosts?.includes(host));
+  const departed = setting('run')
+    ? []
+    : await getCards({ host, present: 'false' }).catch(unlessAbsent);
+  const dates = node.gpus.flatMap((gpu) =>
+    Object.keys(gpu.figures).map((name) => gpu.figures_measured_at?.[name]),
+  );
   return {
     title: host,
     content: [
       banners,
-      heading(icon(node.verdict, true), host, [
-        statusText(detail ?? node),
+      heading(icon(rows[0].hostStanding, true), host, [
+        rows[0].hostStanding === 'pending' ? 'being measured' : statusText(detail ?? node),
         node.platform,
         counted(node.gpus.length, 'GPU'),
         node.driver_version && `driver ${node.driver_version}`,
-        node.measured_at && ['measured ', ago(node.measured_at)],
+        measuredText(node, dates),
       ]),
-      nodeTabs(node),
+      nodeTabs(rows, detail),
       findings.length > 0 && panel('Findings', undefined, findingList(findings)),
+      departedPanel(departed ?? []),
       node.gpus.length > 0 &&
         section('GPUs', undefined, el('div', 'card flush', gpuTable(fleet, rows, 'GPU'))),
       detail && [
-        el('div', 'split section', pairsPanel(detail, fleet.tests), nodeFactsPanel(detail)),
-        chapterSections(readingsOf(fleet.tests, detail.results ?? {})),
+        portsSection(fleet, detail),
+        el(
+          'div',
+          'split section',
+          pairsPanel(detail, fleet.tests, findings),
+          nodeFactsPanel(detail),
+        ),
+        chapterSections(
+          readingsOf(fleet.tests, detail.results ?? {}, ({ name }) => detail.expected?.[name]),
+        ),
       ],
     ],
   };

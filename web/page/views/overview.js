@@ -1,82 +1,101 @@
 // The top of the fleet view: the verdict in a sentence, the counts, and the filter.
 import { el } from '../core/dom.js';
-import { FILTER_KEYS } from '../core/filter.js';
-import { VERDICTS } from '../core/fleet.js';
+import { FILTER_KEYS, passesVerdict } from '../core/filter.js';
+import { STANDINGS, TOGETHER_MS, VERDICTS, standingOf, verdictOf } from '../core/fleet.js';
 import { counted, exact } from '../core/format.js';
 import { groupBy } from '../core/lists.js';
 import { addressWith, setting } from '../core/route.js';
-import { hostList } from '../parts/host-list.js';
-import { ago, heading, menu } from '../parts/layout.js';
+import { drainList, hostList } from '../parts/host-list.js';
+import { ago, heading, menu, searchField } from '../parts/layout.js';
 import { badge, icon } from '../parts/verdict.js';
 
-/** @param {Fleet} fleet @param {Verdict[]} verdicts @param {string[]} verb Singular and plural. */
-function whoseVerdict({ report: { summary }, rowsByHost }, verdicts, verb) {
-  const gpus = verdicts.reduce((sum, verdict) => sum + summary[verdict], 0);
+/** @param {Fleet} fleet */
+function isMeasuring({ report, rows }) {
+  return (
+    report.run?.state === 'measuring' || rows.some(({ hostStanding }) => hostStanding === 'pending')
+  );
+}
+
+/** "a, b and c". @param {Child[]} parts Those that are text. */
+export function listed(parts) {
+  return new Intl.ListFormat('en-GB').format(parts.flatMap((part) => (part ? [String(part)] : [])));
+}
+
+/** @param {Fleet} fleet @param {Standing[]} verdicts @param {string[]} verb Singular and plural. */
+function whoseVerdict({ report, rows, rowsByHost, findings }, verdicts, verb) {
+  const gpus = rows.filter(({ gpu, verdict }) => gpu && verdicts.includes(verdict)).length;
   const nodes = [...rowsByHost.values()].filter(([{ nodeVerdict }]) =>
     verdicts.includes(nodeVerdict),
   ).length;
+  const network = findings.some(
+    (one) => one.host === undefined && verdicts.includes(verdictOf(one)),
+  );
   const parts = [
-    gpus && `${exact(gpus)} of ${counted(summary.gpus, 'GPU')}`,
+    gpus && `${exact(gpus)} of ${counted(report.summary.gpus, 'GPU')}`,
     nodes && counted(nodes, 'node'),
+    network && (gpus || nodes ? 'the network' : 'The network'),
   ];
-  return `${parts.filter(Boolean).join(' and ') || 'The fleet'} ${verb[gpus + nodes > 1 ? 1 : 0]}`;
+  return `${listed(parts) || 'The fleet'} ${verb[gpus + nodes + Number(network) > 1 ? 1 : 0]}`;
 }
 
 /** @param {Fleet} fleet */
 export function verdictSentence(fleet) {
-  const { verdict, summary } = fleet.report;
+  const { verdict, summary, scope } = fleet.report;
+  const soFar = isMeasuring(fleet) ? ' so far' : '';
+  if (verdict === 'warning' || verdict === 'critical')
+    return (
+      whoseVerdict(fleet, ['critical', 'warning'], ['needs attention', 'need attention']) + soFar
+    );
+  if (soFar) return 'Measuring: no fault so far';
   if (summary.nodes === 0) return 'Nothing has been measured yet';
-  if (verdict === 'ok')
-    return summary.gpus === 1
-      ? 'The GPU is healthy'
-      : `All ${exact(summary.gpus)} GPUs are healthy`;
   if (verdict === 'unknown')
     return whoseVerdict(fleet, ['unknown'], ['has no verdict', 'have no verdict']);
-  return whoseVerdict(fleet, ['critical', 'warning'], ['needs attention', 'need attention']);
+  const all = summary.gpus === 1 ? 'The GPU' : `All ${exact(summary.gpus)} GPUs`;
+  if (scope) return `${all} passed a limited check`;
+  return `${all} ${summary.gpus === 1 ? 'is' : 'are'} healthy`;
 }
 
-/** @param {FleetReport} report */
-function countTiles({ summary }) {
-  return el(
-    'div',
-    'counts',
-    VERDICTS.map((verdict) => {
-      const chosen = setting('verdict') === verdict;
-      const nodes = summary.nodes_by_verdict[verdict];
-      return el(
+/**
+ * A tile for each verdict, which filters by it. "pending" shows only while something is.
+ * @param {string} noun @param {Standing[]} subjects @param {Standing[]} [nodes]
+ */
+export function countTiles(noun, subjects, nodes) {
+  const [ofSubjects, ofNodes] = [subjects, nodes ?? []].map((all) => groupBy(all, (is) => is));
+  const tile = (/** @type {Standing} */ verdict) => {
+    const chosen = setting('verdict') === verdict;
+    const [count, nodeCount] = [ofSubjects, ofNodes].map((of) => of.get(verdict)?.length ?? 0);
+    return (
+      (verdict !== 'pending' || count + nodeCount > 0) &&
+      el(
         'a',
         {
           id: `count-${verdict}`,
-          class: summary[verdict] || nodes ? verdict : 'nil',
+          class: count || nodeCount ? verdict : 'nil',
           'aria-current': chosen && 'true',
           href: addressWith({ verdict: chosen ? null : verdict }),
         },
         badge(verdict),
-        el(
-          'span',
-          'big',
-          exact(summary[verdict]),
-          el('small', '', summary[verdict] === 1 ? 'GPU' : 'GPUs'),
-        ),
-        el('span', 'quiet', counted(nodes, 'node')),
-      );
-    }),
-  );
+        el('span', 'big', exact(count), el('small', '', count === 1 ? noun : `${noun}s`)),
+        nodes && el('span', 'quiet', counted(nodeCount, 'node')),
+      )
+    );
+  };
+  return el('div', 'counts', STANDINGS.map(tile));
 }
 
-/** @param {FleetReport} report */
-function dataAge({ oldest_at: oldest, newest_at: newest }) {
+/** @param {{ oldest_at?: string, newest_at?: string }} dates */
+export function dataAge({ oldest_at: oldest, newest_at: newest }) {
   if (!oldest || !newest) return undefined;
-  const apart = Date.parse(newest) - Date.parse(oldest) > 3600e3;
+  const apart = Date.parse(newest) - Date.parse(oldest) > TOGETHER_MS;
   return ['measured ', ago(newest), apart && [', the oldest ', ago(oldest)]];
 }
 
 /** @param {Fleet} fleet */
 export function overview(fleet) {
-  const { verdict, summary, run, findings } = fleet.report;
-  const waived = findings.filter(({ waiver }) => waiver).length;
+  const { verdict, summary, run } = fleet.report;
+  const waived = fleet.findings.filter(({ waiver }) => waiver).length;
   return heading(
-    icon(verdict, true),
+    icon(standingOf(verdict, isMeasuring(fleet)), true),
     verdictSentence(fleet),
     [
       run?.partition_host_count
@@ -85,66 +104,69 @@ export function overview(fleet) {
         : counted(summary.nodes, 'node'),
       dataAge(fleet.report),
       waived > 0 && counted(waived, 'waived finding'),
-      run && `${run.suite} run ${run.id}`,
+      run && (run.scope ? `run ${run.id}, ${run.scope}` : `${run.suite} run ${run.id}`),
       run?.job && `job ${run.job}`,
     ],
-    countTiles(fleet.report),
+    countTiles(
+      'GPU',
+      fleet.rows.flatMap((row) => (row.gpu ? [row.verdict] : [])),
+      [...fleet.rowsByHost.values()].map(([{ hostStanding }]) => hostStanding),
+    ),
   );
 }
 
-function searchField() {
-  const field = el('input', {
-    id: 'search',
-    type: 'search',
-    value: setting('q'),
-    autocomplete: 'off',
-    'aria-label': 'Search',
-    placeholder: 'Search hosts, n[01-16], UUID, model  ( / )',
-    oninput: () => location.replace(addressWith({ q: field.value })),
-  });
-  return field;
+export function verdictMenu() {
+  const others = setting('verdict') === 'pending' ? STANDINGS : VERDICTS;
+  return menu('verdict', 'Verdict', [
+    ['', 'any'],
+    ['flagged', 'not ok'],
+    ...others.map((one) => [one, one]),
+  ]);
+}
+
+export function clearLink() {
+  const href = addressWith(Object.fromEntries(FILTER_KEYS.map((key) => [key, null])));
+  return FILTER_KEYS.some(setting) && el('a', { id: 'clear', href }, 'Clear');
+}
+
+/**
+ * With a verdict, the hosts are those that its tile counts.
+ * @param {Fleet} fleet @param {Row[]} rows
+ */
+function chosenHosts({ report }, rows) {
+  const filtered = FILTER_KEYS.some(setting);
+  if (!filtered && report.drain) return drainList(report.drain);
+  const verdict = filtered ? setting('verdict') : 'critical';
+  const whose = verdict === 'flagged' ? 'not ok' : verdict;
+  return hostList(
+    verdict ? `Hosts that are ${whose}` : 'Matching hosts',
+    rows.flatMap(({ node, hostStanding }) =>
+      passesVerdict(verdict, hostStanding) ? [node.host] : [],
+    ),
+  );
 }
 
 /** @param {Fleet} fleet @param {Row[]} rows Those that pass the filter. */
-export function filterBar({ report, rows: all }, rows) {
-  const filtered = FILTER_KEYS.some(setting);
-  const flagged = rows.filter(({ node }) => node.verdict !== 'ok');
-  const listed = filtered || flagged.length === 0 ? rows : flagged;
-  const codes = groupBy(report.findings, ({ code }) => code);
+export function filterBar(fleet, rows) {
+  const { cohorts } = fleet.report;
+  const codes = groupBy(fleet.findings, ({ code }) => code);
   if (setting('code') && !codes.has(setting('code'))) codes.set(setting('code'), []);
   return el(
     'div',
     { class: 'filters', role: 'search' },
-    searchField(),
-    menu('verdict', 'Verdict', [
-      ['', 'any'],
-      ['flagged', 'not ok'],
-      ...VERDICTS.map((one) => [one, one]),
-    ]),
+    searchField('Search n[01-16], n2:3, serial, code  ( / )'),
+    verdictMenu(),
     codes.size > 0 &&
       menu('code', 'Finding', [
         ['', 'any'],
         ...[...codes].map(([code, { length }]) => [code, `${code} (${exact(length)})`]),
       ]),
-    report.cohorts.length > 1 &&
+    cohorts.length > 1 &&
       menu('cohort', 'Cohort', [
         ['', 'any'],
-        ...report.cohorts.map(({ id, label }) => [String(id), label]),
+        ...cohorts.map(({ id, label }) => [String(id), label]),
       ]),
-    filtered &&
-      el(
-        'a',
-        {
-          id: 'clear',
-          href: addressWith(Object.fromEntries(FILTER_KEYS.map((key) => [key, null]))),
-        },
-        'Clear',
-      ),
-    hostList(
-      listed.length === all.length && listed !== flagged
-        ? 'All hosts'
-        : `${filtered ? 'Matching' : 'Flagged'} hosts`,
-      listed.map(({ node }) => node.host),
-    ),
+    clearLink(),
+    chosenHosts(fleet, rows),
   );
 }

@@ -6,7 +6,7 @@ import { counted, duration, exact } from '../core/format.js';
 import { address, setting } from '../core/route.js';
 import { runLink, runProgress } from '../parts/banners.js';
 import { ago, heading, remark, tag } from '../parts/layout.js';
-import { table } from '../parts/table.js';
+import { pageButton, table } from '../parts/table.js';
 import { badge } from '../parts/verdict.js';
 
 /** @param {Run} run */
@@ -18,7 +18,24 @@ function runState(run) {
 }
 
 /** @param {Run} run */
-function gpuCounts({ summary }) {
+function runVerdict({ verdict, state, as_stored: unjudged }) {
+  // Its stored verdict may be another policy's.
+  if (unjudged) return el('span', { class: 'quiet', 'data-provisional': true }, 'judging…');
+  return verdict ? badge(verdict) : state === 'measuring' ? badge('pending') : '–';
+}
+
+/** @param {Run} run */
+function runExtent({ id, suite, scope, burn_in: burnIn }) {
+  const href = address(['burn-in'], { run: id });
+  return [
+    scope ?? suite,
+    burnIn && [', ', el('a', { href }, `burn-in of ${counted(burnIn.passes_done, 'pass')}`)],
+  ];
+}
+
+/** @param {Run} run */
+function gpuCounts({ summary, as_stored: unjudged }) {
+  if (unjudged) return undefined;
   return joined(
     VERDICTS.map((one) => summary?.[one] && `${exact(summary[one])} ${one}`),
     ', ',
@@ -29,9 +46,10 @@ function gpuCounts({ summary }) {
 function compareLink(runs, run) {
   const earlier = runs
     .slice(runs.indexOf(run) + 1)
-    .find(({ simulated }) => simulated === run.simulated);
+    .find(({ simulated, hook }) => simulated === run.simulated && !hook);
   return (
     earlier &&
+    !run.hook &&
     run.state !== 'damaged' &&
     el(
       'a',
@@ -46,15 +64,17 @@ function runColumns(runs) {
   return [
     {
       title: 'run',
+      kind: 'name',
       cell: (run) => [
         run.state === 'damaged' ? run.id : runLink(run),
         run.simulated && tag('simulated', 'simulated'),
         run.sweep && tag('sweep'),
+        run.hook && tag('epilog or health check'),
       ],
     },
-    { title: 'verdict', cell: ({ verdict }) => (verdict ? badge(verdict) : '–') },
-    { title: 'GPUs', kind: 'quiet', cell: gpuCounts },
-    { title: 'state', kind: 'prose', cell: runState },
+    { title: 'verdict', cell: runVerdict },
+    { title: 'GPUs', kind: 'quiet name', cell: gpuCounts },
+    { title: 'state', kind: 'name', cell: runState },
     { title: 'started', cell: ({ started_at: time }) => time && ago(time) },
     {
       title: 'took',
@@ -62,9 +82,10 @@ function runColumns(runs) {
       cell: ({ started_at: from, finished_at: to }) =>
         from && to && duration((Date.parse(to) - Date.parse(from)) / 1000),
     },
-    { title: 'suite', cell: ({ suite }) => suite },
+    { title: 'tests', kind: 'name', cell: runExtent },
     {
       title: 'hosts',
+      kind: 'name',
       cell: ({ hosts, host_count: count }) =>
         hosts &&
         el(
@@ -74,7 +95,7 @@ function runColumns(runs) {
         ),
     },
     { title: 'job', cell: ({ job }) => job ?? '–' },
-    { title: 'compare', cell: (run) => compareLink(runs, run) },
+    { title: 'compare', kind: 'name', cell: (run) => compareLink(runs, run) },
   ];
 }
 
@@ -82,12 +103,8 @@ function runColumns(runs) {
 export async function runsView() {
   const offset = Math.max(0, parseInt(setting('offset'), 10) || 0);
   const runs = await getRuns(offset ? String(offset) : '');
-  const step = (/** @type {string} */ text, /** @type {number} */ to) =>
-    el(
-      'a',
-      { class: 'button', href: address(['runs'], { offset: to > 0 ? String(to) : null }) },
-      text,
-    );
+  const from = (/** @type {number} */ at) =>
+    address(['runs'], { offset: at > 0 ? String(at) : null });
   return {
     title: 'Runs',
     content: [
@@ -96,13 +113,18 @@ export async function runsView() {
       ]),
       runs.length === 0
         ? remark('There is no run here.')
-        : el('div', 'card flush', table('Runs', runColumns(runs), runs)),
-      el(
-        'div',
-        'pager',
-        offset > 0 && step('Newer', offset - RUNS_AT_ONCE),
-        runs.length === RUNS_AT_ONCE && step('Older', offset + RUNS_AT_ONCE),
-      ),
+        : el(
+            'div',
+            'card flush',
+            table('Runs', runColumns(runs), runs, ({ id }) => ({ 'data-key': id })),
+          ),
+      (offset > 0 || runs.length === RUNS_AT_ONCE) &&
+        el(
+          'div',
+          'pager',
+          pageButton('Newer', offset > 0 && from(offset - RUNS_AT_ONCE)),
+          pageButton('Older', runs.length === RUNS_AT_ONCE && from(offset + RUNS_AT_ONCE)),
+        ),
     ],
   };
 }

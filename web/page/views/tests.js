@@ -2,6 +2,7 @@
 import { getTests } from '../core/api.js';
 import { el } from '../core/dom.js';
 import { counted, unitName } from '../core/format.js';
+import { setting } from '../core/route.js';
 import { heading, tag } from '../parts/layout.js';
 import { table } from '../parts/table.js';
 
@@ -10,6 +11,7 @@ export async function testsView() {
   const tests = await getTests();
   return {
     title: 'Tests',
+    target: 'chosen',
     content: [
       heading(undefined, 'Tests', [
         counted(tests.length, 'test'),
@@ -31,6 +33,7 @@ export async function testsView() {
             { title: 'from suite', kind: 'quiet', cell: ({ suite }) => suite },
           ],
           tests,
+          ({ name }) => (name === setting('test') ? { id: 'chosen' } : {}),
         ),
       ),
     ],
