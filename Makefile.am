@@ -53,7 +53,9 @@ include network/local.mk
 include coordinator/model/local.mk
 include coordinator/store/local.mk
 include coordinator/judge/local.mk
-include coordinator/history/local.mk
+include coordinator/fold/local.mk
+include coordinator/index/local.mk
+include coordinator/view/local.mk
 include coordinator/query/local.mk
 include coordinator/output/local.mk
 include coordinator/network/local.mk

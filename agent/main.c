@@ -30,7 +30,7 @@ struct agent {
     int gpus_expected;
     struct fbw_relay *relay;
     double progress_due_s, partial_due_s;
-    bool has_unsent_phase;
+    bool has_unsent_phase, has_sent_wrong_data;
 };
 
 #ifdef __SANITIZE_ADDRESS__
@@ -129,7 +129,10 @@ static bool report_progress(const struct fbw_node_progress *progress, void *cont
                                   .done = (int)progress->done,
                                   .total = (int)progress->total,
                                   .text = (char *)progress->doing};
-    if (agent->has_unsent_phase && now_s >= agent->partial_due_s) {
+    /* Another node's death may end this launch at any moment, and a second one may read clean. */
+    bool is_urgent = !agent->has_sent_wrong_data && fbw_node_has_wrong_data(progress->record);
+    if (is_urgent || (agent->has_unsent_phase && now_s >= agent->partial_due_s)) {
+        agent->has_sent_wrong_data |= is_urgent;
         message.event = FBW_EVENT_PARTIAL;
         message.record = (struct fbw_node *)progress->record;
         agent->has_unsent_phase = false;

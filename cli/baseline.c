@@ -5,8 +5,8 @@
 #include "cli/options.h"
 #include "common/edit.h"
 #include "common/memory.h"
-#include "coordinator/history/view.h"
 #include "coordinator/judge/baseline.h"
+#include "coordinator/view/view.h"
 
 static const struct fbw_option option_output = {
     .name = "output",

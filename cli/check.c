@@ -27,7 +27,7 @@ static const struct fbw_option option_gpus_expected = {
 static const struct fbw_option option_store = {
     .name = "store",
     .value = "DIR",
-    .help = "Keep the result in this store, and judge it against the store's other hosts",
+    .help = "Keep the result in this store, and answer for what it holds of this host too",
 };
 
 static int read_passive(const struct fbw_args *args, struct fbw_plan *plan, struct fbw_error *err)
@@ -82,7 +82,8 @@ static const char *choose_store(const struct fbw_args *args)
 static int run(const struct fbw_args *args, struct fbw_error *err)
 {
     struct fbw_run_request request;
-    struct fbw_delivery delivery = {.store = choose_store(args), .on_one_line = true};
+    struct fbw_delivery delivery = {
+        .store = choose_store(args), .answers_for_store = true, .on_one_line = true};
     int status = prepare(args, &request, err);
     if (status == 0)
         status = fbw_measure(&request, &delivery, err);
@@ -95,7 +96,9 @@ const struct fbw_command fbw_command_check = {
     .summary = "Check this node, and answer with one line and an exit status",
     .description = "Measures this node's GPUs without MPI, for prologs, epilogs and node health "
                    "checks. The line names the worst finding and is fit to be a drain reason. "
-                   "Nothing is stored unless --store or --fail-safe is given.",
+                   "Nothing is stored unless --store or --fail-safe is given.\n"
+                   "With --store, the check also fails while a warning or a critical finding of "
+                   "this host stands in that store. With --fail-safe it does not.",
     .options =
         (const struct fbw_option *const[]){
             &option_passive,       &option_suite,         &fbw_option_tests,

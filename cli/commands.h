@@ -7,7 +7,7 @@
 /* clang-format off */
 #define FBW_COMMANDS(X) \
     X(run) X(check) X(report) X(serve) X(sweep) X(diff) X(baseline) \
-    X(drain) X(resume) \
+    X(drain) X(resume) X(resolve) \
     X(waive) X(policy) X(config) X(prune) X(tests)
 /* clang-format on */
 

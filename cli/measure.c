@@ -5,6 +5,8 @@
 #include "cli/console.h"
 #include "cli/fail_safe.h"
 #include "common/file.h"
+#include "common/memory.h"
+#include "coordinator/index/index.h"
 #include "coordinator/launch/hook_run.h"
 #include "coordinator/output/json.h"
 #include "coordinator/output/text.h"
@@ -46,9 +48,37 @@ static int file_report(const struct fbw_ledger *ledger, const struct fbw_policy 
         (save_json(ledger, &view->report, err) < 0 || save_page(ledger, policy, view, err) < 0 ||
          fbw_store_set_latest(ledger->store, ledger->run.id, err) < 0))
         return -1;
+    struct fbw_index *index;
     struct fbw_error ignored; /* Readers are right without the index, only slower. */
-    fbw_index_run(ledger->store, ledger->run.id, policy, time(NULL), &ignored);
+    fbw_index_open(ledger->store, FBW_READ_NEW, NULL, time(NULL), &index, &ignored);
+    fbw_index_destroy(index);
     return 0;
+}
+
+static enum fbw_verdict worst_finding(const struct fbw_report *report)
+{
+    return report->finding_count ? fbw_finding_weight(report->findings) : FBW_OK;
+}
+
+/* A check that passes must not send a node back into service that an earlier run has faulted.
+ * Returns the host's part of the fleet view if that has the worse finding, and else NULL. */
+static struct fbw_view *view_stored_fault(const struct fbw_run_request *request,
+                                          const struct fbw_ledger *ledger,
+                                          const struct fbw_view *own)
+{
+    struct fbw_view *stored;
+    struct fbw_error ignored; /* The check's own view has just read the same store. */
+    if (fbw_view_fleet_part(ledger->store, &ledger->run.hosts, ledger->run.simulated,
+                            request->policy, own->fleet.now, &stored, &ignored) < 0)
+        return NULL;
+    enum fbw_verdict worst = worst_finding(&stored->report);
+    if (worst < FBW_WARNING || worst <= own->report.verdict) {
+        fbw_view_destroy(stored);
+        return NULL;
+    }
+    stored->fleet.run = fbw_alloc(1, sizeof *stored->fleet.run);
+    fbw_store_describe_run(ledger->store, ledger->run.id, own->fleet.now, stored->fleet.run);
+    return stored;
 }
 
 /* The report is printed even if it cannot be filed, as the records then may be all that is left. */
@@ -62,11 +92,17 @@ static int deliver(const struct fbw_run_request *request, const struct fbw_deliv
         return fbw_answer_fail_safe(request, &view->report, err);
 
     bool is_filed = !ledger->store || file_report(ledger, request->policy, view, err) == 0;
+    struct fbw_view *stored = delivery->answers_for_store && ledger->store
+                                  ? view_stored_fault(request, ledger, view)
+                                  : NULL;
+    const struct fbw_report *report = stored ? &stored->report : &view->report;
     if (delivery->on_one_line && request->printing.format == FBW_FORMAT_TEXT)
-        fbw_write_line(stdout, &view->report);
+        fbw_write_line(stdout, report);
     else
-        fbw_print_report(stdout, request->printing.format, view, request->policy);
-    return is_filed ? fbw_exit_status(&request->printing, view->report.verdict) : FBW_EXIT_OUTPUT;
+        fbw_print_report(stdout, request->printing.format, stored ? stored : view, request->policy);
+    int status = is_filed ? fbw_exit_status(&request->printing, report->verdict) : FBW_EXIT_OUTPUT;
+    fbw_view_destroy(stored);
+    return status;
 }
 
 static int open_ledger(const struct fbw_run_request *request, const struct fbw_delivery *delivery,

@@ -8,6 +8,7 @@
 struct fbw_delivery {
     const char *store;         /* NULL stores nothing. */
     const char *run_id;        /* Of a sweep to add to; NULL begins a run. */
+    bool answers_for_store;    /* Findings that earlier runs stored of the host count too. */
     bool on_one_line;          /* In text. Nothing else is then said, unless on a terminal. */
     struct fbw_server *server; /* It serves the run, and is told how that ended; or NULL. */
 };

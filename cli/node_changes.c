@@ -5,7 +5,7 @@
 #include "cli/options.h"
 #include "common/hostlist.h"
 #include "common/memory.h"
-#include "coordinator/history/view.h"
+#include "coordinator/view/view.h"
 
 const struct fbw_option fbw_option_max_age = {
     .name = "max-age",

@@ -3,8 +3,8 @@
 
 #include "cli/commands.h"
 #include "cli/options.h"
-#include "coordinator/history/view.h"
 #include "coordinator/judge/policy_review.h"
+#include "coordinator/view/view.h"
 
 static void print_verdicts(const char *label, const struct fbw_report *report)
 {

@@ -5,7 +5,7 @@
 #include "cli/options.h"
 #include "cli/print.h"
 #include "common/memory.h"
-#include "coordinator/history/index.h"
+#include "coordinator/index/index.h"
 #include "coordinator/output/json.h"
 #include "coordinator/output/ranking_text.h"
 #include "coordinator/output/ticket_text.h"

@@ -11,8 +11,8 @@
 #include "common/file.h"
 #include "common/hostlist.h"
 #include "common/record.h"
-#include "coordinator/history/view.h"
 #include "coordinator/launch/survey.h"
+#include "coordinator/view/view.h"
 
 static const double time_to_report_s = 60;
 

@@ -12,9 +12,9 @@
 #include "common/edit.h"
 #include "common/file.h"
 #include "common/memory.h"
-#include "coordinator/history/view.h"
 #include "coordinator/judge/policy_edit.h"
 #include "coordinator/judge/policy_review.h"
+#include "coordinator/view/view.h"
 
 static const struct fbw_option option_hosts = {
     .name = "hosts",

@@ -63,20 +63,20 @@ int fbw_read_file(const char *path, size_t limit, char **text, size_t *size, str
     return fbw_fail(err, "%s is larger than the limit of %zu KiB", path, limit >> 10);
 }
 
-static int write_and_close(int fd, const char *data, size_t size)
+static int write_and_close(int fd, const char *data, size_t size, bool syncs)
 {
     ssize_t put = 0;
     for (size_t done = 0; put >= 0 && done < size; done += (size_t)put)
         put = TEMP_FAILURE_RETRY(write(fd, data + done, size - done));
-    int cause = put < 0 || fsync(fd) < 0 ? errno : 0;
+    int cause = put < 0 || (syncs && fsync(fd) < 0) ? errno : 0;
     if (close(fd) < 0 && !cause) /* NFS can report a full disk as late as this. */
         cause = errno;
     errno = cause;
     return cause ? -1 : 0;
 }
 
-int fbw_write_file(const char *path, const void *data, size_t size, unsigned mode,
-                   struct fbw_error *err)
+static int replace_file(const char *path, const void *data, size_t size, unsigned mode, bool syncs,
+                        struct fbw_error *err)
 {
     const char *slash = strrchr(path, '/');
     char unique[17];
@@ -85,7 +85,7 @@ int fbw_write_file(const char *path, const void *data, size_t size, unsigned mod
 
     int status = 0;
     int fd = open(draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
-    if (fd < 0 || write_and_close(fd, data, size) < 0 || rename(draft, path) < 0) {
+    if (fd < 0 || write_and_close(fd, data, size, syncs) < 0 || rename(draft, path) < 0) {
         int cause = errno;
         unlink(draft);
         errno = cause;
@@ -93,6 +93,17 @@ int fbw_write_file(const char *path, const void *data, size_t size, unsigned mod
     }
     free(draft);
     return status;
+}
+
+int fbw_write_file(const char *path, const void *data, size_t size, unsigned mode,
+                   struct fbw_error *err)
+{
+    return replace_file(path, data, size, mode, true, err);
+}
+
+int fbw_write_cache_file(const char *path, const void *data, size_t size, struct fbw_error *err)
+{
+    return replace_file(path, data, size, 0666, false, err);
 }
 
 int fbw_make_folders(const char *path, struct fbw_error *err)

@@ -13,6 +13,9 @@ int fbw_read_file(const char *path, size_t limit, char **text, size_t *size, str
 int fbw_write_file(const char *path, const void *data, size_t size, unsigned mode,
                    struct fbw_error *err);
 
+/* The same without syncing, for a file with a checksum that can be made again. */
+int fbw_write_cache_file(const char *path, const void *data, size_t size, struct fbw_error *err);
+
 /* Makes a folder and any missing parents. */
 int fbw_make_folders(const char *path, struct fbw_error *err);
 

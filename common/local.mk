@@ -16,6 +16,7 @@ libcommon_a_SOURCES += \
 	common/facts.h \
 	common/file.c \
 	common/file.h \
+	common/hash.h \
 	common/host_map.c \
 	common/host_map.h \
 	common/hostlist.c \
@@ -32,6 +33,8 @@ libcommon_a_SOURCES += \
 	common/memory.h \
 	common/noise.c \
 	common/noise.h \
+	common/parallel.c \
+	common/parallel.h \
 	common/plan.c \
 	common/plan.h \
 	common/planted.c \

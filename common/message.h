@@ -35,6 +35,7 @@ struct fbw_message {
     int done, total; /* Results. */
     char *text;      /* At the start its Slurm step; then what is under way, or the error. */
     struct fbw_node *record;
+    long launch; /* Set on arrival, and never 0: it tells one attempt on a host from the next. */
 };
 
 /* One line without its newline, for the caller. */

@@ -128,6 +128,16 @@ static void merge_text(char **into, const char *from)
         fbw_set_text(into, from);
 }
 
+bool fbw_node_has_wrong_data(const struct fbw_node *node)
+{
+    bool found = fbw_has_wrong_data(&node->results);
+    FBW_EACH (gpu, node->gpus, node->gpu_count)
+        found |= fbw_has_wrong_data(&gpu->results);
+    FBW_EACH (link, node->links, node->link_count)
+        found |= fbw_has_wrong_data(&link->results);
+    return found;
+}
+
 void fbw_gpu_merge(struct fbw_gpu *into, const struct fbw_gpu *from)
 {
     merge_text(&into->uuid, from->uuid);

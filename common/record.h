@@ -88,6 +88,9 @@ struct fbw_gpu *fbw_node_gpu_by_uuid(const struct fbw_node *node, const char *uu
 struct fbw_link *fbw_node_link(const struct fbw_node *node, int from, int to);
 struct fbw_port *fbw_node_port(const struct fbw_node *node, const char *name);
 
+/* Whether a GPU, a pair or the node itself gave any. */
+bool fbw_node_has_wrong_data(const struct fbw_node *node);
+
 /* Copy over `into` the status and whatever else `from` knows, but not its index or ends. */
 void fbw_gpu_merge(struct fbw_gpu *into, const struct fbw_gpu *from);
 void fbw_link_merge(struct fbw_link *into, const struct fbw_link *from);

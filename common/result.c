@@ -119,6 +119,14 @@ double fbw_figure(const struct fbw_results *results, enum fbw_test test)
     return result ? result->median : NAN;
 }
 
+bool fbw_has_wrong_data(const struct fbw_results *results)
+{
+    FBW_EACH (result, results->items, results->count)
+        if (result->mismatches > 0)
+            return true;
+    return results->other_mismatches > 0;
+}
+
 void fbw_results_put(struct fbw_results *results, struct fbw_result result)
 {
     size_t at = place_of(results, result.test);

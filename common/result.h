@@ -92,6 +92,8 @@ const struct fbw_result *fbw_results_find(const struct fbw_results *results, enu
 /* The test's median, or NAN. */
 double fbw_figure(const struct fbw_results *results, enum fbw_test test);
 
+bool fbw_has_wrong_data(const struct fbw_results *results);
+
 /* Adds or replaces a result, taking over what it owns. */
 void fbw_results_put(struct fbw_results *results, struct fbw_result result);
 

@@ -2,7 +2,7 @@
 #ifndef FBW_ROUTES_H
 #define FBW_ROUTES_H
 
-#include "coordinator/history/view.h"
+#include "coordinator/view/view.h"
 #include "web/live_run.h"
 #include "web/query.h"
 #include "web/reply.h"

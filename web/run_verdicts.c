@@ -5,10 +5,11 @@
 
 #include "common/clock.h"
 #include "common/memory.h"
-#include "coordinator/history/view.h"
+#include "coordinator/index/stamp.h"
 #include "coordinator/judge/settings.h"
 #include "coordinator/output/json.h"
 #include "coordinator/store/store.h"
+#include "coordinator/view/view.h"
 
 enum { KEPT_MAX = 4096 };
 

@@ -11,6 +11,7 @@
 #include "common/clock.h"
 #include "common/file.h"
 #include "common/memory.h"
+#include "coordinator/index/stamp.h"
 #include "coordinator/query/drain.h"
 
 enum { FLEET, FIRST_RUN, SLOT_COUNT = FIRST_RUN + 3 };

@@ -41,12 +41,6 @@ unsigned fbw_restraints(const struct fbw_policy *policy, const struct fbw_facts 
     return restraints;
 }
 
-unsigned fbw_lifted_restraints(const struct fbw_policy *policy, const struct fbw_facts *then,
-                               const struct fbw_facts *now)
-{
-    return fbw_restraints(policy, then) & ~fbw_restraints(policy, now);
-}
-
 bool fbw_far_memory_wins(const struct fbw_policy *policy, double near_rate, double far_rate)
 {
     double gain_percent = fbw_policy_or_defaults(policy)->thresholds.numa_gain_percent;

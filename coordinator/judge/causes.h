@@ -16,10 +16,6 @@ enum fbw_restraint {
 /* What holds the card back, as bits. */
 unsigned fbw_restraints(const struct fbw_policy *policy, const struct fbw_facts *facts);
 
-/* Those that held it back then, and do not now. */
-unsigned fbw_lifted_restraints(const struct fbw_policy *policy, const struct fbw_facts *then,
-                               const struct fbw_facts *now);
-
 /* The lowest of the card's clocks and its power limit, each as a share of its full value. */
 double fbw_held_share(const struct fbw_facts *facts);
 

@@ -5,10 +5,10 @@
 
 static bool continues(const struct fbw_finding *finding, const struct fbw_past_finding *past)
 {
-    if (past->code != finding->code)
-        return false;
-    const struct fbw_gpu *gpu = fbw_node_gpu_by_uuid(finding->node, past->uuid);
-    return past->uuid ? gpu && fbw_finding_names_gpu(finding, gpu->index) : finding->gpu_count == 0;
+    FBW_EACH (subject, finding->subjects, finding->subject_count)
+        if (past->code == finding->code && fbw_subject_compare(subject, &past->subject) == 0)
+            return true;
+    return false;
 }
 
 void fbw_date_finding(const struct fbw_node_context *context, struct fbw_finding *finding)
@@ -25,30 +25,68 @@ void fbw_date_finding(const struct fbw_node_context *context, struct fbw_finding
     }
 }
 
-/* A card's finding also ends when the card is gone and the node lacks none: it was replaced. */
-static bool is_cleared(const struct fbw_node_context *context, const struct fbw_past_finding *past,
-                       const struct fbw_gpu *gpu)
+/* A past finding's subject as the node has it now. */
+struct located {
+    const struct fbw_past_finding *past;
+    const struct fbw_gpu *gpu;
+    const struct fbw_port *port;
+    bool is_gone; /* It was about a card that the node no longer lists. */
+};
+
+static bool is_subject(struct fbw_subject subject, const struct fbw_past_finding *past)
 {
-    const struct fbw_node *node = context->node;
-    if (fbw_rules[past->code].event || node->status != FBW_NODE_OK || node->gpu_count == 0 ||
-        fbw_find_candidate(context, past->code, -1))
-        return false;
-    if (!gpu)
-        return !past->uuid || (fbw_gpus_withheld(node) == 0 &&
-                               !fbw_find_candidate(context, FBW_CODE_GPU_MISSING, -1));
-    return !fbw_find_candidate(context, past->code, gpu->index);
+    bool is_same = fbw_subject_compare(&subject, &past->subject) == 0;
+    fbw_subject_clear(&subject);
+    return is_same;
 }
 
-static char *why_cleared(const struct fbw_node_context *context,
-                         const struct fbw_past_finding *past, bool replaced)
+static struct located locate(const struct fbw_node *node, const struct fbw_past_finding *past)
+{
+    struct located found = {.past = past};
+    FBW_EACH (gpu, node->gpus, node->gpu_count)
+        if (is_subject(fbw_subject_of_gpu(node->host, gpu), past))
+            found.gpu = gpu;
+    FBW_EACH (port, node->ports, node->port_count)
+        if (is_subject(fbw_subject_of_port(node->host, port->name), past))
+            found.port = port;
+    found.is_gone = past->subject.kind == FBW_SUBJECT_GPU && !found.gpu;
+    return found;
+}
+
+static bool still_stands(const struct fbw_node_context *context, const struct fbw_report *report,
+                         const struct fbw_past_finding *past)
+{
+    for (size_t i = report->finding_count; i-- > 0 && report->findings[i].node == context->node;)
+        if (continues(&report->findings[i], past))
+            return true;
+    return false;
+}
+
+/* A card's finding also ends when the card is gone and the node lacks none: it was replaced. */
+static bool is_cleared(const struct fbw_node_context *context, struct located was)
+{
+    const struct fbw_node *node = context->node;
+    enum fbw_code code = was.past->code;
+    if (fbw_rules[code].event || node->status != FBW_NODE_OK || node->gpu_count == 0)
+        return false;
+    if (was.past->subject.kind == FBW_SUBJECT_PORT)
+        return was.port;
+    if (fbw_find_candidate(context, code, -1))
+        return false;
+    if (was.is_gone)
+        return fbw_gpus_withheld(node) == 0 &&
+               !fbw_find_candidate(context, FBW_CODE_GPU_MISSING, -1);
+    return !was.gpu || !fbw_find_candidate(context, code, was.gpu->index);
+}
+
+static char *why_cleared(const struct fbw_node_context *context, struct located was)
 {
     const struct fbw_member *member = context->judged->member;
-    const struct fbw_gpu *gpu = fbw_node_gpu_by_uuid(context->node, past->uuid);
-    if (replaced)
-        return fbw_format("The card that had it, %.60s, is gone", past->uuid);
+    if (was.is_gone)
+        return fbw_format("The card that had it, %.60s, is gone", was.past->subject.id);
     FBW_EACH (resolution, member->resolutions, member->resolution_count)
-        if (resolution->code == past->code && resolution->at >= past->since &&
-            !resolution->raised_again && fbw_resolution_covers(resolution, context->node, gpu))
+        if (resolution->at >= was.past->since && !resolution->raised_again &&
+            fbw_resolution_names(resolution, was.past->code, &was.past->subject))
             return fbw_format("Resolved by %.60s: %.400s",
                               resolution->by ? resolution->by : "an operator",
                               resolution->reason ? resolution->reason : "no reason was given");
@@ -56,51 +94,56 @@ static char *why_cleared(const struct fbw_node_context *context,
 }
 
 static struct fbw_finding cleared_finding(const struct fbw_node_context *context,
-                                          const struct fbw_past_finding *past, bool replaced)
+                                          struct located was)
 {
+    const struct fbw_past_finding *past = was.past;
     struct fbw_finding finding = {
         .code = past->code,
         .kind = fbw_rules[past->code].kind,
         .severity = fbw_rules[past->code].severity,
         .node = context->node,
-        .summary = why_cleared(context, past, replaced),
+        .summary = why_cleared(context, was),
         .action = fbw_strdup("Nothing; resume the node if it was drained for this."),
         .evidence = json_object(),
         .state = FBW_CLEARED,
         .since = past->since,
         .measured_at = fbw_visited_at(context),
     };
-    fbw_json_put(finding.evidence, "uuid", fbw_json_text(replaced ? past->uuid : NULL));
+    fbw_json_put(finding.evidence, "uuid", fbw_json_text(was.is_gone ? past->subject.id : NULL));
     return finding;
 }
 
-/* The node's cleared finding of that code about GPUs, or NULL. */
-static struct fbw_finding *cleared_on_gpus(struct fbw_report *report, size_t from,
-                                           enum fbw_code code)
+/* The node's cleared finding of that code about other GPUs, or about other ports; or NULL. */
+static struct fbw_finding *cleared_alike(struct fbw_report *report, size_t from, struct located was)
 {
-    for (size_t i = from; i < report->cleared_count; i++)
-        if (report->cleared[i].code == code && report->cleared[i].gpu_count > 0)
-            return &report->cleared[i];
+    for (size_t i = from; i < report->cleared_count; i++) {
+        struct fbw_finding *finding = &report->cleared[i];
+        if (finding->code == was.past->code &&
+            ((was.gpu && finding->gpu_count > 0) || (was.port && finding->ports.count > 0)))
+            return finding;
+    }
     return NULL;
 }
 
 void fbw_add_cleared(const struct fbw_node_context *context, struct fbw_report *report)
 {
-    const struct fbw_past *past = &context->judged->member->past;
+    const struct fbw_past *all = &context->judged->member->past;
     size_t from = report->cleared_count;
-    for (size_t i = 0; i < past->finding_count; i++) {
-        const struct fbw_past_finding *was = &past->findings[i];
-        const struct fbw_gpu *gpu = fbw_node_gpu_by_uuid(context->node, was->uuid);
-        if (!is_cleared(context, was, gpu))
+    FBW_EACH (past, all->findings, all->finding_count) {
+        struct located was = locate(context->node, past);
+        if (still_stands(context, report, past) || !is_cleared(context, was))
             continue;
-        struct fbw_finding *finding = gpu ? cleared_on_gpus(report, from, was->code) : NULL;
+        struct fbw_finding *finding = cleared_alike(report, from, was);
         if (!finding) {
             finding = FBW_APPEND(report->cleared, report->cleared_count);
-            *finding = cleared_finding(context, was, was->uuid && !gpu);
+            *finding = cleared_finding(context, was);
         }
-        if (gpu)
-            fbw_finding_add_gpu(finding, gpu->index);
-        if (was->since < finding->since)
-            finding->since = was->since;
+        if (was.gpu)
+            fbw_finding_add_gpu(finding, was.gpu->index);
+        if (was.port && !fbw_finding_names_port(finding, was.port->name))
+            fbw_strings_add(&finding->ports, was.port->name);
+        *FBW_APPEND(finding->subjects, finding->subject_count) = fbw_subject_copy(&past->subject);
+        if (past->since < finding->since)
+            finding->since = past->since;
     }
 }

@@ -36,7 +36,7 @@ static int write_run(const struct fbw_ledger *ledger, struct fbw_error *err)
     run.id = NULL;
     run.hook = true;
     run.state = FBW_RUN_MEASURING;
-    run.alive_until = time(NULL) + time_to_write_s;
+    run.alive_until = time(NULL) + ledger->clock_offset_s + time_to_write_s;
     int status = fbw_store_begin_run(ledger->past, &run, err);
     run.state = ledger->run.state;
     if (status == 0)

@@ -5,13 +5,14 @@
 #include "common/message.h"
 #include "coordinator/launch/ledger.h"
 
-/* The caller sets the first three members and zeroes the rest, then begins a pass. */
+/* The caller sets the first four members and zeroes the rest, then begins a pass. */
 struct fbw_intake {
     const struct fbw_site *site;
     const struct fbw_plan *plan;
     struct fbw_ledger *ledger;
+    const struct fbw_policy *policy;
 
-    struct fbw_tally *tallies; /* As the site's hosts. */
+    struct fbw_host_intake *hosts; /* As the site's hosts. */
     size_t hosts_settled;
     bool has_findings; /* Some host has sent its record or is to blame. */
     char *own_failure; /* The first reason for which we could not measure a host. */

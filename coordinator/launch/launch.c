@@ -131,6 +131,7 @@ const struct fbw_host *fbw_launch_next(struct fbw_launch *launch, struct fbw_mes
         struct fbw_error ignored; /* Prologs and login scripts write here too. */
         if (fbw_message_parse(line, message, &ignored) < 0)
             continue;
+        message->launch = launch->child.pid;
         const struct fbw_host **host = bsearch(message->host, spec->hosts, spec->host_count,
                                                sizeof(void *), compare_name_to_host);
         if (host && launch->stages[host - spec->hosts] != FBW_STAGE_FINISHED &&

@@ -9,6 +9,11 @@
 
 static const double progress_every_s = 1;
 
+static time_t now_of(const struct fbw_ledger *ledger)
+{
+    return time(NULL) + ledger->clock_offset_s;
+}
+
 static int checked(struct fbw_ledger *ledger, int status)
 {
     ledger->has_failed |= status < 0;
@@ -27,14 +32,16 @@ int fbw_ledger_begin(struct fbw_ledger *ledger, const struct fbw_site *site,
                      const struct fbw_plan *plan, struct fbw_error *err)
 {
     ledger->written_s = fbw_now_s();
+    const char *store = ledger->store ? ledger->store : ledger->past;
+    ledger->clock_offset_s = store ? fbw_store_clock_offset_s(store) : 0;
     struct fbw_run *run = &ledger->run;
     *run = (struct fbw_run){.suite = plan->suite,
                             .simulated = plan->simulated_gpus > 0,
                             .coordinator = fbw_strdup(site->own_host),
                             .job = fbw_strdup(site->job),
                             .partition = fbw_strdup(site->partition),
-                            .started_at = time(NULL),
-                            .alive_until = time(NULL) + ledger->silence_s};
+                            .started_at = now_of(ledger),
+                            .alive_until = now_of(ledger) + ledger->silence_s};
     for (size_t i = 0; i < site->host_count; i++)
         fbw_strings_add(&run->hosts, site->hosts[i].name);
     fbw_strings_extend(&run->tests, &plan->tests);
@@ -46,7 +53,8 @@ int fbw_ledger_join(struct fbw_ledger *ledger, const char *id, const struct fbw_
                     const struct fbw_plan *plan, struct fbw_error *err)
 {
     ledger->is_guest = true;
-    if (fbw_store_read_run(ledger->store, id, time(NULL), &ledger->run, err) < 0)
+    ledger->clock_offset_s = fbw_store_clock_offset_s(ledger->store);
+    if (fbw_store_read_run(ledger->store, id, now_of(ledger), &ledger->run, err) < 0)
         return -1;
     if (!ledger->run.sweep)
         return fbw_fail(err, "run %s is not a sweep, so it takes no more records", id);
@@ -71,7 +79,7 @@ int fbw_ledger_beat(struct fbw_ledger *ledger, size_t hosts_done, enum fbw_run_p
     ledger->run.hosts_done = (int)hosts_done;
     ledger->run.phase = phase;
     ledger->run.percent_done = percent_done;
-    ledger->run.alive_until = time(NULL) + ledger->silence_s;
+    ledger->run.alive_until = now_of(ledger) + ledger->silence_s;
     return write_run(ledger, err);
 }
 
@@ -103,25 +111,18 @@ int fbw_ledger_load(struct fbw_ledger *ledger, const char *host, struct fbw_node
 int fbw_ledger_judge(struct fbw_ledger *ledger, const struct fbw_policy *policy,
                      struct fbw_view **view, struct fbw_error *err)
 {
-    time_t now = time(NULL);
+    time_t now = now_of(ledger);
     if (ledger->store) {
-        const struct fbw_strings *hosts = ledger->is_guest ? &ledger->own_hosts : NULL;
+        /* Named hosts are read without a look at the others' records. */
+        const struct fbw_strings *own = ledger->is_guest ? &ledger->own_hosts : &ledger->run.hosts;
+        const struct fbw_strings *hosts = ledger->is_guest || own->count == 1 ? own : NULL;
         int status =
             fbw_view_run_part(ledger->store, ledger->run.id, hosts, policy, now, view, err);
         return checked(ledger, status);
     }
-    /* A past that cannot be read must not cost the verdict. */
-    if (ledger->past && ledger->held) {
-        struct fbw_node newest = *ledger->held; /* Also after a record of the same second. */
-        newest.measured_at++;
-        if (fbw_view_record(ledger->past, "", &newest, policy, now, view, err) == 0)
-            return 0;
-    }
-    *view = fbw_alloc(1, sizeof **view);
-    (*view)->fleet.now = now;
-    if (ledger->held)
-        fbw_fleet_add(&(*view)->fleet, fbw_node_copy(ledger->held));
-    fbw_judge(&(*view)->fleet, policy, &(*view)->report);
+    struct fbw_fleet records = {&(struct fbw_member){.node = ledger->held},
+                                .member_count = ledger->held != NULL};
+    fbw_view_records(ledger->past, &records, false, policy, now, view);
     return 0;
 }
 
@@ -134,7 +135,7 @@ int fbw_ledger_end(struct fbw_ledger *ledger, size_t hosts_done, const char *rea
     ledger->run.state = reason ? FBW_RUN_INCOMPLETE : FBW_RUN_COMPLETE;
     fbw_set_text(&ledger->run.reason, reason);
     ledger->run.hosts_done = (int)hosts_done;
-    ledger->run.finished_at = time(NULL);
+    ledger->run.finished_at = now_of(ledger);
     return write_run(ledger, err);
 }
 

@@ -3,8 +3,8 @@
 #define FBW_LEDGER_H
 
 #include "common/plan.h"
-#include "coordinator/history/view.h"
 #include "coordinator/launch/site.h"
+#include "coordinator/view/view.h"
 
 /* The caller sets the first three members and zeroes the rest, then begins or joins a run. */
 struct fbw_ledger {
@@ -17,6 +17,7 @@ struct fbw_ledger {
     bool has_failed;              /* The store could not be written or read. */
     struct fbw_node *held;        /* In memory. */
     double written_s;
+    time_t clock_offset_s; /* Added to our clock for every date: see fbw_store_clock_offset_s. */
 };
 
 int fbw_ledger_begin(struct fbw_ledger *ledger, const struct fbw_site *site,

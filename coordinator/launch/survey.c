@@ -209,10 +209,13 @@ static void stop_watchdog(struct fbw_child *watchdog, double start_deadline_s)
 
 int fbw_survey(const struct fbw_survey *survey, struct fbw_view **view, struct fbw_error *err)
 {
-    struct state state = {
-        .survey = survey,
-        .deadline_s = fbw_now_s() + fbw_survey_limit_s(survey->plan, survey->patience_s),
-        .intake = {.site = survey->site, .plan = survey->plan, .ledger = survey->ledger}};
+    struct state state = {.survey = survey,
+                          .deadline_s =
+                              fbw_now_s() + fbw_survey_limit_s(survey->plan, survey->patience_s),
+                          .intake = {.site = survey->site,
+                                     .plan = survey->plan,
+                                     .ledger = survey->ledger,
+                                     .policy = survey->policy}};
     struct fbw_child watchdog = {0};
     struct fbw_strings own_children = {0};
     fbw_strays_adopt(&own_children);

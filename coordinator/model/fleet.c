@@ -13,6 +13,40 @@ struct fbw_member *fbw_fleet_add(struct fbw_fleet *fleet, struct fbw_node *node)
     return member;
 }
 
+void fbw_fleet_add_unreached(struct fbw_fleet *fleet, const char *host, bool simulated,
+                             const char *reason)
+{
+    struct fbw_node *node = fbw_node_create(host);
+    node->source = simulated ? FBW_SIMULATED : FBW_MEASURED;
+    node->status = FBW_NODE_UNREACHED;
+    node->reason = fbw_strdup(reason);
+    fbw_fleet_add(fleet, node);
+}
+
+void fbw_fleet_add_absent(struct fbw_fleet *fleet, const struct fbw_run *run, bool simulated)
+{
+    json_t *present = json_object();
+    char *reason = fbw_run_why_unreached(run);
+    FBW_EACH (member, fleet->members, fleet->member_count)
+        json_object_set_new_nocheck(present, member->node->host, json_true());
+    for (size_t i = 0; i < run->hosts.count; i++) {
+        if (!json_object_get(present, run->hosts.items[i]))
+            fbw_fleet_add_unreached(fleet, run->hosts.items[i], simulated, reason);
+        json_object_set_new_nocheck(present, run->hosts.items[i], json_true());
+    }
+    free(reason);
+    json_decref(present);
+}
+
+char *fbw_kind_of(const struct fbw_node *node)
+{
+    if (node->gpu_count == 0)
+        return NULL;
+    const char *platform = fbw_fact_text(&node->facts, FBW_FACT_PLATFORM);
+    const char *device = fbw_fact_text(&node->gpus->facts, FBW_FACT_PCI_DEVICE_ID);
+    return fbw_format("%s/%s", device ? device : "", platform ? platform : "");
+}
+
 const struct fbw_subject_past *fbw_past_of(const struct fbw_past *past,
                                            const struct fbw_subject *subject)
 {
@@ -30,22 +64,10 @@ const struct fbw_level *fbw_level_of(const struct fbw_subject_past *past, enum f
     return NULL;
 }
 
-void fbw_sighting_clear(struct fbw_sighting *sighting)
-{
-    free(sighting->uuid);
-    free(sighting->host);
-    free(sighting->pci_bus_id);
-    free(sighting->run);
-    fbw_results_clear(&sighting->results);
-    *sighting = (struct fbw_sighting){0};
-}
-
 void fbw_past_clear(struct fbw_past *past)
 {
-    for (size_t i = 0; i < past->sighting_count; i++)
-        fbw_sighting_clear(&past->sightings[i]);
     for (size_t i = 0; i < past->finding_count; i++)
-        free(past->findings[i].uuid);
+        fbw_subject_clear(&past->findings[i].subject);
     FBW_EACH (port, past->ports_up, past->port_up_count) {
         free(port->name);
         free(port->pci_bus_id);
@@ -62,9 +84,24 @@ void fbw_past_clear(struct fbw_past *past)
     }
     free(past->subjects);
     free(past->slots);
-    free(past->sightings);
     free(past->findings);
     *past = (struct fbw_past){.gpu_count = NAN};
+}
+
+bool fbw_resolution_names(const struct fbw_resolution *resolution, enum fbw_code code,
+                          const struct fbw_subject *subject)
+{
+    return resolution->code == code && (resolution->subject.kind == FBW_SUBJECT_NODE ||
+                                        fbw_subject_compare(&resolution->subject, subject) == 0);
+}
+
+struct fbw_resolution fbw_resolution_copy(const struct fbw_resolution *resolution)
+{
+    struct fbw_resolution copy = *resolution;
+    copy.subject = fbw_subject_copy(&resolution->subject);
+    copy.by = fbw_strdup(resolution->by);
+    copy.reason = fbw_strdup(resolution->reason);
+    return copy;
 }
 
 void fbw_resolution_clear(struct fbw_resolution *resolution)

@@ -7,21 +7,10 @@
 #include "coordinator/model/run.h"
 #include "coordinator/model/subject.h"
 
-/* The store remembers a card's figures from this many runs without a finding. */
-enum { FBW_CLEAN_SIGHTINGS_MAX = 6 };
-
-/* A card as one earlier run saw it. */
-struct fbw_sighting {
-    char *uuid, *host, *pci_bus_id, *run;
-    time_t measured_at;
-    bool had_finding;           /* Other than a note. */
-    struct fbw_results results; /* Headline tests only. */
-};
-
 /* A finding that stood before the host's newest measurement. */
 struct fbw_past_finding {
     enum fbw_code code;
-    char *uuid; /* NULL for one about the node. */
+    struct fbw_subject subject;
     time_t since;
 };
 
@@ -61,9 +50,6 @@ struct fbw_past_port {
 struct fbw_past {
     bool known;       /* The store has an earlier record of the host. */
     double gpu_count; /* How many GPUs it used to list, or NAN. */
-    /* Oldest first: the cards that were in this host, and its present cards wherever they were. */
-    struct fbw_sighting *sightings;
-    size_t sighting_count;
     struct fbw_past_finding *findings;
     size_t finding_count;
     struct fbw_subject_past *subjects;
@@ -87,7 +73,8 @@ struct fbw_resolution {
     enum fbw_code code;
     time_t at;
     char *by, *reason;
-    bool raised_again; /* Later evidence shows it by itself, so the finding stands. */
+    bool raised_again;  /* Later evidence shows it by itself, so the finding stands. */
+    bool hides_finding; /* The fold still holds evidence of it. */
 };
 
 struct fbw_member {
@@ -114,13 +101,26 @@ struct fbw_fleet {
 /* Takes the node. Adding may move the other members. */
 struct fbw_member *fbw_fleet_add(struct fbw_fleet *fleet, struct fbw_node *node);
 
+void fbw_fleet_add_unreached(struct fbw_fleet *fleet, const char *host, bool simulated,
+                             const char *reason);
+
+/* Adds as `unreached` the run's expected hosts that the fleet lacks. */
+void fbw_fleet_add_absent(struct fbw_fleet *fleet, const struct fbw_run *run, bool simulated);
+
+/* What makes nodes like, as text for the caller; NULL for a node without GPUs. */
+char *fbw_kind_of(const struct fbw_node *node);
+
 /* Look-ups; NULL if there is none. The subject's past may be NULL. */
 const struct fbw_subject_past *fbw_past_of(const struct fbw_past *past,
                                            const struct fbw_subject *subject);
 const struct fbw_level *fbw_level_of(const struct fbw_subject_past *past, enum fbw_test test);
 
-void fbw_sighting_clear(struct fbw_sighting *sighting);
 void fbw_past_clear(struct fbw_past *past);
+/* Whether the resolution is of that code on that subject. A node's covers all that is in it. */
+bool fbw_resolution_names(const struct fbw_resolution *resolution, enum fbw_code code,
+                          const struct fbw_subject *subject);
+
+struct fbw_resolution fbw_resolution_copy(const struct fbw_resolution *resolution);
 void fbw_resolution_clear(struct fbw_resolution *resolution);
 void fbw_member_clear(struct fbw_member *member);
 void fbw_fleet_clear(struct fbw_fleet *fleet);

@@ -7,6 +7,15 @@ const char *const fbw_run_state_names[FBW_RUN_STATE_COUNT] = {"measuring", "comp
 
 static const char *const phase_names[FBW_RUN_PHASE_COUNT] = {"nodes", "retest", "network"};
 
+char *fbw_run_why_unreached(const struct fbw_run *run)
+{
+    if (run->state == FBW_RUN_MEASURING)
+        return fbw_format("run %s is still waiting for it", run->id);
+    if (run->reason)
+        return fbw_format("run %s ended without it: %s", run->id, run->reason);
+    return fbw_format("run %s has no record of it", run->id);
+}
+
 json_t *fbw_run_to_json(const struct fbw_run *run)
 {
     json_t *object = json_pack("{ss}", "schema", FBW_RUN_SCHEMA);

@@ -39,6 +39,9 @@ struct fbw_run {
     int percent_done; /* Of that phase's steps, over all hosts. */
 };
 
+/* Why a host that the run expected has no record, for the caller. */
+char *fbw_run_why_unreached(const struct fbw_run *run);
+
 json_t *fbw_run_to_json(const struct fbw_run *run);
 int fbw_run_from_json(const json_t *object, struct fbw_run *run, struct fbw_error *err);
 void fbw_run_clear(struct fbw_run *run);

@@ -1,36 +1,47 @@
-/* A card's past comes from the records themselves; the index tells in which hosts to look. */
+/* A card's past comes from the records themselves; the index tells in which to look. */
 #include "coordinator/query/card_history.h"
 
 #include <stdlib.h>
 
 #include "common/memory.h"
-#include "coordinator/history/assemble.h"
-#include "coordinator/history/catch_up.h"
-#include "coordinator/history/trail.h"
+#include "coordinator/index/timeline.h"
 #include "coordinator/query/component.h"
+#include "coordinator/store/store.h"
 
 struct appearance {
-    struct fbw_moment when;
+    struct fbw_step step;
     json_t *json;
 };
 
 struct search {
-    const char *store;
-    const struct fbw_index *index;
+    const struct fbw_view *view;
     const char *uuid;
     struct appearance *found;
     size_t found_count;
     char *model;
 };
 
-static json_t *codes_to_json(const struct fbw_trail *trail, const char *uuid,
-                             struct fbw_moment when)
+static struct fbw_past_view view_at(const struct fbw_view *view, struct fbw_timeline *timeline,
+                                    size_t step)
 {
+    struct fbw_past_view past = fbw_past_view_of(1);
+    fbw_timeline_state(timeline, 0, step, past.fleet.members);
+    fbw_past_view_judge(&past, view, NULL);
+    return past;
+}
+
+static json_t *codes_to_json(const struct search *search, struct fbw_timeline *timeline,
+                             size_t step)
+{
+    struct fbw_past_view past = view_at(search->view, timeline, step);
+    const struct fbw_node_report *judged = fbw_past_view_node(&past, 0);
+    const struct fbw_gpu *gpu = fbw_node_gpu_by_uuid(judged->member->node, search->uuid);
     json_t *codes = json_array();
-    for (size_t i = 0; i < trail->episode_count; i++)
-        if (fbw_same_text(trail->episodes[i].uuid, uuid) &&
-            fbw_episode_stood_after(&trail->episodes[i], when))
-            json_array_append_new(codes, json_string(fbw_code_names[trail->episodes[i].code]));
+    for (size_t i = 0; gpu && i < judged->finding_count; i++)
+        if (judged->findings[i]->code != FBW_CODE_STALE &&
+            fbw_finding_names_gpu(judged->findings[i], gpu->index))
+            json_array_append_new(codes, json_string(fbw_code_names[judged->findings[i]->code]));
+    fbw_past_view_clear(&past);
     return codes;
 }
 
@@ -51,15 +62,14 @@ static json_t *figures_to_json(const struct fbw_policy *policy, const struct fbw
     return figures;
 }
 
-static json_t *appearance_to_json(const struct fbw_index *index, const struct fbw_node *node,
-                                  const struct fbw_gpu *gpu, const struct fbw_trail *trail,
-                                  struct fbw_moment when)
+static json_t *appearance_to_json(const struct fbw_view *view, const struct fbw_node *node,
+                                  const struct fbw_gpu *gpu, const struct fbw_step *step)
 {
-    json_t *object = json_pack("{ss}", "run", when.run);
-    fbw_json_put(object, "measured_at", fbw_json_time(node->measured_at));
+    json_t *object = json_pack("{ss}", "run", step->id);
+    fbw_json_put(object, "measured_at", fbw_json_time(step->at));
     fbw_json_put(object, "suite", json_string(fbw_suite_names[node->suite]));
     struct fbw_run run;
-    fbw_describe_run(index->store, when.run, when.at, &run);
+    fbw_store_describe_run(view->index->store, step->id, step->at, &run);
     fbw_json_put(object, "tests", run.tests.count ? fbw_json_strings(&run.tests) : NULL);
     fbw_run_clear(&run);
     fbw_json_put(object, "source", json_string(fbw_source_names[node->source]));
@@ -67,77 +77,65 @@ static json_t *appearance_to_json(const struct fbw_index *index, const struct fb
     fbw_json_put(object, "index", json_integer(gpu->index));
     fbw_json_put(object, "pci_bus_id", fbw_json_text(gpu->pci_bus_id));
     fbw_json_put(object, "driver_version", fbw_fact_to_json(&node->facts, FBW_FACT_DRIVER_VERSION));
-    fbw_json_put(object, "findings", codes_to_json(trail, gpu->uuid, when));
-    fbw_json_put(object, "figures", figures_to_json(index->policy, node, gpu));
+    fbw_json_put(object, "figures", figures_to_json(view->policy, node, gpu));
     return object;
 }
 
-/* The place after the last run that had started by then. Runs overlap, a sweep by hours. */
-static size_t end_of_search(const struct search *search, struct fbw_moment last)
+static bool lists_card(const struct fbw_timeline *timeline, size_t step, const char *uuid)
 {
-    const struct fbw_index *index = search->index;
-    size_t end = (size_t)(fbw_index_find_run(index, last.run) - index->runs) + 1;
-    for (bool started = true; started && end < index->run_count; end += started) {
-        struct fbw_run run;
-        fbw_describe_run(search->store, index->runs[end].id, last.at, &run);
-        started = run.started_at <= last.at;
-        fbw_run_clear(&run);
-    }
-    return end;
+    return fbw_timeline_is_own(timeline, step) &&
+           fbw_strings_contain(&fbw_step_cards(timeline->index, &timeline->steps[step])->uuids,
+                               uuid);
 }
 
-/* Goes back from when the host last listed the card, opening a bounded number of records. */
-static void search_host(struct search *search, const struct fbw_entry *entry)
+static void open_timeline(const struct fbw_view *view, const struct fbw_indexed_card *card,
+                          struct fbw_timeline *timeline)
 {
-    const struct fbw_index *index = search->index;
-    const struct fbw_moment last = fbw_entry_card(entry, search->uuid)->last;
-    struct fbw_trail trail;
-    fbw_trail_read(index, entry, &trail);
-    for (size_t at = end_of_search(search, last), opened = 0;
-         at-- > 0 && opened < FBW_CARD_HISTORY_MAX;) {
-        struct fbw_record_file file = fbw_record_file_at(fbw_format(
-            "%s/runs/%s/nodes/%s", search->store, index->runs[at].id, entry->records->file));
-        if (file.size >= 0)
-            fbw_record_file_load(&file);
-        struct fbw_moment when = {file.usable ? file.node->measured_at : 0, index->runs[at].id};
-        const struct fbw_gpu *gpu =
-            file.usable ? fbw_node_gpu_by_uuid(file.node, search->uuid) : NULL;
-        opened += file.usable;
-        if (gpu && (file.node->source == FBW_SIMULATED) == entry->simulated) {
+    fbw_timeline_open(view->index, &view->index->hosts[card->host - view->index->hosts],
+                      view->policy, timeline);
+}
+
+/* Going back, the findings are those of the step after, unless that one changed something. */
+static void search_host(struct search *search, const struct fbw_indexed_card *card)
+{
+    struct fbw_timeline timeline;
+    json_t *codes = NULL;
+    open_timeline(search->view, card, &timeline);
+    for (size_t step = timeline.count, count = 0; step-- > 0 && count < FBW_CARD_HISTORY_MAX;) {
+        const struct fbw_record_file *file =
+            lists_card(&timeline, step, search->uuid) ? fbw_timeline_file(&timeline, step) : NULL;
+        const struct fbw_gpu *gpu = file ? fbw_node_gpu_by_uuid(file->node, search->uuid) : NULL;
+        if (gpu) {
+            json_t *json = appearance_to_json(search->view, file->node, gpu, &timeline.steps[step]);
+            search->model = search->model ? search->model : fbw_strdup(gpu->model);
+            codes = codes ? codes : codes_to_json(search, &timeline, step);
+            json_object_set(json, "findings", codes);
             *FBW_APPEND(search->found, search->found_count) =
-                (struct appearance){when, appearance_to_json(index, file.node, gpu, &trail, when)};
-            if (!search->model)
-                search->model = fbw_strdup(gpu->model);
+                (struct appearance){timeline.steps[step], json};
+            count++;
         }
-        fbw_record_file_clear(&file);
+        fbw_timeline_unload(&timeline, step);
+        if (timeline.effects[step].flags & FBW_ANY_CHANGE) {
+            json_decref(codes);
+            codes = NULL;
+        }
     }
-    fbw_trail_clear(&trail);
-}
-
-static int compare_appearances(const void *left, const void *right)
-{
-    const struct appearance *a = left, *b = right;
-    return fbw_is_before(b->when, a->when) - fbw_is_before(a->when, b->when);
-}
-
-const struct fbw_entry *fbw_card_home(const struct fbw_index *index, const char *uuid)
-{
-    const struct fbw_entry *real = fbw_index_last_holder(index, uuid, false);
-    return real ? real : fbw_index_last_holder(index, uuid, true);
+    json_decref(codes);
+    fbw_timeline_close(&timeline);
 }
 
 json_t *fbw_card_history(const struct fbw_view *view, const char *uuid)
 {
-    const struct fbw_entry *home = view->index ? fbw_card_home(view->index, uuid) : NULL;
-    if (!home)
+    enum { HOSTS_MAX = 16 };
+    const struct fbw_indexed_card *cards;
+    size_t count = view->index ? fbw_index_find_card(view->index, uuid, &cards) : 0;
+    if (count == 0)
         return NULL;
-    struct search search = {.store = view->index->store, .index = view->index, .uuid = uuid};
-    struct fbw_other_hosts hosts = {.items = {home}, .count = 1};
-    fbw_index_add_holders(search.index, home, uuid, &hosts);
-    for (size_t i = 0; i < hosts.count; i++)
-        if (hosts.items[i]->record_count > 0)
-            search_host(&search, hosts.items[i]);
-    fbw_sort(search.found, search.found_count, sizeof *search.found, compare_appearances);
+    struct search search = {.view = view, .uuid = uuid};
+    FBW_EACH (card, cards, count < HOSTS_MAX ? count : HOSTS_MAX)
+        if (card->host->simulated == cards->host->simulated)
+            search_host(&search, card);
+    fbw_sort(search.found, search.found_count, sizeof *search.found, fbw_compare_steps);
 
     json_t *history = json_array();
     for (size_t i = 0; i < search.found_count; i++) {
@@ -147,31 +145,23 @@ json_t *fbw_card_history(const struct fbw_view *view, const char *uuid)
     }
     json_t *object = json_pack("{ss}", "uuid", uuid);
     fbw_json_put(object, "model", fbw_json_text(search.model));
-    fbw_json_put(object, "serial", fbw_json_text(fbw_entry_card(home, uuid)->serial));
+    fbw_json_put(object, "serial", fbw_json_text(cards->serial));
     fbw_json_put(object, "history", history);
     free(search.found);
     free(search.model);
     return object;
 }
 
-struct fbw_node *fbw_card_put_back(const struct fbw_view *view, const struct fbw_node *host,
-                                   const char *uuid)
+struct fbw_past_view fbw_card_last_view(const struct fbw_view *view, const char *uuid)
 {
-    const struct fbw_entry *home = fbw_card_home(view->index, uuid);
-    struct fbw_node *node = fbw_node_copy(host);
-    struct fbw_stack stack;
-    fbw_stack_load(view->index, home, FBW_FOR_DEPARTED, NULL, NULL, &stack);
-    const struct fbw_gpu *last = NULL;
-    for (size_t i = 0; !last && i < stack.layers.count; i++)
-        last = fbw_node_gpu_by_uuid(stack.layers.items[i].node, uuid);
-    int spare = last ? last->index : 0;
-    while (fbw_node_gpu(node, spare))
-        spare++;
-    struct fbw_gpu *card = fbw_node_add_gpu(node, spare);
-    card->uuid = fbw_strdup(uuid);
-    card->pci_bus_id = last ? fbw_strdup(last->pci_bus_id) : NULL;
-    if (last)
-        fbw_merge_card(&stack.layers, FBW_FOR_DEPARTED, card);
-    fbw_stack_clear(&stack);
-    return node;
+    const struct fbw_indexed_card *card;
+    struct fbw_timeline timeline;
+    fbw_index_find_card(view->index, uuid, &card);
+    open_timeline(view, card, &timeline);
+    size_t step = timeline.count - 1;
+    while (!lists_card(&timeline, step, uuid))
+        step--;
+    struct fbw_past_view past = view_at(view, &timeline, step);
+    fbw_timeline_close(&timeline);
+    return past;
 }

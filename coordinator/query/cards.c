@@ -5,20 +5,19 @@
 #include <strings.h>
 
 #include "common/memory.h"
-#include "coordinator/query/card_history.h"
+#include "coordinator/index/index.h"
 
 static void add_departed(const struct fbw_view *view, const json_t *present,
                          struct fbw_cards *cards)
 {
-    FBW_EACH (entry, view->index->entries, view->index->entry_count) {
-        const struct fbw_node_report *node = fbw_report_node(&view->report, entry->host);
-        if (!node || (node->member->node->source == FBW_SIMULATED) != entry->simulated)
+    FBW_EACH (card, view->index->cards, view->index->card_count) {
+        bool is_last_holder = card == view->index->cards || strcmp(card[-1].uuid, card->uuid) != 0;
+        if (!is_last_holder || json_object_get(present, card->uuid))
             continue;
-        FBW_EACH (card, entry->cards, entry->card_count)
-            if (!json_object_get(present, card->uuid) &&
-                fbw_card_home(view->index, card->uuid) == entry)
-                *FBW_APPEND(cards->items, cards->count) =
-                    (struct fbw_card_entry){card->uuid, card->serial, node, NULL, card->last.at};
+        const struct fbw_node_report *node = fbw_report_node(&view->report, card->host->name);
+        if (node && (node->member->node->source == FBW_SIMULATED) == card->host->simulated)
+            *FBW_APPEND(cards->items, cards->count) =
+                (struct fbw_card_entry){card->uuid, card->serial, node, NULL, card->last->at};
     }
 }
 

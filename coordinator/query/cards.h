@@ -2,7 +2,7 @@
 #ifndef FBW_QUERY_CARDS_H
 #define FBW_QUERY_CARDS_H
 
-#include "coordinator/history/view.h"
+#include "coordinator/view/view.h"
 
 /* It borrows from the view. */
 struct fbw_card_entry {

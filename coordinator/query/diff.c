@@ -1,9 +1,11 @@
 #include "coordinator/query/diff.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 #include "common/memory.h"
-#include "coordinator/history/merge.h"
+#include "coordinator/fold/fold.h"
+#include "coordinator/fold/mended.h"
 #include "coordinator/query/component.h"
 #include "coordinator/query/diff_figures.h"
 #include "coordinator/query/diff_findings.h"
@@ -168,7 +170,32 @@ static void narrow(struct fbw_view *view, const struct fbw_diff_request *request
     fbw_strings_clear(&present);
 }
 
-/* The later records laid over the earlier, as the fleet view would have them. */
+static void fold_side(struct fbw_fold *fold, const struct fbw_member *member)
+{
+    fbw_fold_add(fold,
+                 &(struct fbw_attempt){.record = member->node, .at = member->node->measured_at});
+}
+
+/* What an operator resolved between the two sides is over, unless the later side shows it. */
+static void fold_member(const struct fbw_member *old, const struct fbw_member *new,
+                        const struct fbw_policy *policy, struct fbw_member *folded)
+{
+    struct fbw_fold *fold =
+        fbw_fold_create(new->node->host, new->node->source == FBW_SIMULATED, policy);
+    if (old)
+        fold_side(fold, old);
+    for (size_t i = old ? old->resolution_count : 0; old && i < new->resolution_count; i++) {
+        fbw_fold_resolve(fold, &new->resolutions[i]);
+        *FBW_APPEND(folded->resolutions, folded->resolution_count) =
+            fbw_resolution_copy(&new->resolutions[i]);
+    }
+    fold_side(fold, new);
+    fbw_fold_finish(fold, folded);
+    folded->peer_only = new->peer_only;
+    folded->past.gpu_count = fmax(folded->past.gpu_count, new->past.gpu_count);
+}
+
+/* The later side folded over the earlier, as the fleet view would have them. */
 static struct fbw_view *overlay(const struct fbw_view *before, const struct fbw_view *after,
                                 const struct fbw_policy *policy)
 {
@@ -176,15 +203,11 @@ static struct fbw_view *overlay(const struct fbw_view *before, const struct fbw_
     view->fleet.now = after->fleet.now;
     FBW_EACH (member, after->fleet.members, after->fleet.member_count) {
         const struct fbw_node_report *old = fbw_diff_same_host(&before->report, member->node);
-        struct fbw_layer both[] = {{.node = member->node},
-                                   {.node = old ? old->member->node : NULL}};
-        struct fbw_member *merged =
-            fbw_fleet_add(&view->fleet, fbw_merge(&(struct fbw_layers){both, old ? 2 : 1, policy}));
-        merged->peer_only = member->peer_only;
-        merged->past.known = member->past.known;
-        merged->past.gpu_count = member->past.gpu_count;
+        fold_member(old ? old->member : NULL, member, policy, fbw_fleet_add(&view->fleet, NULL));
     }
     fbw_view_judge(view, policy);
+    if (fbw_drop_mended_rates(&view->fleet, &view->report, policy))
+        fbw_view_judge(view, policy);
     return view;
 }
 

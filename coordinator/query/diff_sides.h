@@ -2,7 +2,7 @@
 #ifndef FBW_QUERY_DIFF_SIDES_H
 #define FBW_QUERY_DIFF_SIDES_H
 
-#include "coordinator/history/view.h"
+#include "coordinator/view/view.h"
 
 struct fbw_diff_request {
     const char *store;

@@ -26,6 +26,7 @@ libcoordinator_a_SOURCES += \
 	coordinator/query/narrow.c \
 	coordinator/query/narrow.h \
 	coordinator/query/needed.c \
+	coordinator/query/needed.h \
 	coordinator/query/provenance.c \
 	coordinator/query/provenance.h \
 	coordinator/query/prune.c \
@@ -34,12 +35,15 @@ libcoordinator_a_SOURCES += \
 	coordinator/query/ranking.h \
 	coordinator/query/reproduce.c \
 	coordinator/query/reproduce.h \
+	coordinator/query/resolve.c \
+	coordinator/query/resolve.h \
 	coordinator/query/ticket.c \
 	coordinator/query/ticket.h
 
 libcli_a_SOURCES += \
 	cli/diff.c \
 	cli/prune.c \
+	cli/resolve.c \
 	cli/report.c
 
 E2E_TESTS += \

@@ -1,80 +1,134 @@
-/* The runs without which an index built anew would show a host otherwise. */
-#include "coordinator/history/trail.h"
-#include "coordinator/query/prune.h"
+#include "coordinator/query/needed.h"
 
-static void need(const struct fbw_index *index, const char *id, bool *needed)
+#include <stdlib.h>
+
+#include "common/memory.h"
+#include "coordinator/index/timeline.h"
+
+static void keep_step(const struct fbw_timeline *timeline, size_t step, bool *kept)
 {
-    const struct fbw_indexed_run *run = id ? fbw_index_find_run(index, id) : NULL;
-    if (run)
-        needed[run - index->runs] = true;
+    if (timeline->steps[step].run)
+        kept[timeline->steps[step].run - timeline->index->runs] = true;
 }
 
-static bool was_flagged(const struct fbw_trail *trail, const char *uuid)
+static bool is_kept(const struct fbw_timeline *timeline, size_t step, const bool *kept)
 {
-    for (size_t i = 0; i < trail->sighting_count; i++)
-        if (trail->sightings[i].had_finding && fbw_same_text(trail->sightings[i].uuid, uuid))
-            return true;
-    return false;
+    return !timeline->steps[step].run || kept[timeline->steps[step].run - timeline->index->runs];
 }
 
-/* A regression, alone or as a cause's evidence, rests on the card's clean runs in whichever host.
- */
-static void need_baseline(const struct fbw_index *index, const struct fbw_entry *entry,
-                          const char *uuid, bool *needed)
+static uint64_t digest_of(struct fbw_timeline *timeline, const bool *marked)
 {
-    struct fbw_other_hosts hosts = {.items = {entry}, .count = 1};
-    fbw_index_add_holders(index, entry, uuid, &hosts);
-    for (size_t h = 0; h < hosts.count; h++) {
-        struct fbw_trail trail;
-        fbw_trail_read(index, hosts.items[h], &trail);
-        for (size_t i = 0; i < trail.sighting_count; i++)
-            if (!trail.sightings[i].had_finding && trail.sightings[i].results.count > 0 &&
-                fbw_same_text(trail.sightings[i].uuid, uuid))
-                need(index, trail.sightings[i].when.run, needed);
-        fbw_trail_clear(&trail);
+    struct fbw_fold *fold = fbw_timeline_fold(timeline, marked);
+    uint64_t digest = fbw_fold_digest(fold, FBW_DIGEST_SHOWN);
+    fbw_fold_destroy(fold);
+    return digest;
+}
+
+/* A card that was replaced leaves the view, so its records go in the end. */
+static void keep_state(struct fbw_timeline *timeline, size_t last, bool *kept)
+{
+    bool *sources = fbw_timeline_sources(timeline, last), has_old = false;
+    for (size_t step = 0; step <= last; step++)
+        has_old |= sources[step] && !is_kept(timeline, step, kept);
+    uint64_t digest = has_old ? digest_of(timeline, sources) : 0;
+    for (size_t step = 0; has_old && step <= last; step++) {
+        if (!sources[step] || is_kept(timeline, step, kept))
+            continue;
+        sources[step] = false;
+        sources[step] = step == last || digest_of(timeline, sources) != digest;
+        if (sources[step])
+            keep_step(timeline, step, kept);
     }
+    free(sources);
 }
 
-/* Returns whether one of the findings is about a card that is no longer there. */
-static bool need_findings(const struct fbw_index *index, const struct fbw_entry *entry,
-                          bool *needed)
+static void keep_beginning(struct fbw_timeline *timeline, const struct fbw_finding *finding,
+                           bool *kept)
 {
-    struct fbw_trail trail;
-    fbw_trail_read(index, entry, &trail);
-    bool about_departed = false;
-    for (size_t i = 0; i < trail.episode_count; i++) {
-        const struct fbw_episode *episode = &trail.episodes[i];
-        if (episode->until.run && episode->until.run != entry->records->when.run)
-            continue; /* It is neither shown as standing nor as just cleared. */
-        need(index, episode->since.run, needed);
-        if (was_flagged(&trail, episode->uuid))
-            need_baseline(index, entry, episode->uuid, needed);
-        about_departed |=
-            episode->code == FBW_CODE_GPU_MISSING || episode->code == FBW_CODE_CARD_SWAPPED;
-    }
-    fbw_trail_clear(&trail);
-    return about_departed;
+    for (size_t step = 0; step < timeline->count; step++)
+        if (timeline->steps[step].at == finding->since)
+            keep_step(timeline, step, kept);
 }
 
-static bool lost_a_card_to_another(const struct fbw_index *index, const struct fbw_entry *entry)
+static void keep_findings(const struct fbw_report *report, struct fbw_timeline *timeline,
+                          bool *kept)
 {
-    for (size_t i = 0; i < entry->card_count; i++)
-        if (fbw_index_last_holder(index, entry->cards[i].uuid, entry->simulated) != entry)
-            return true;
-    return false;
-}
-
-void fbw_mark_needed(const struct fbw_index *index, const struct fbw_entry *entry, bool *needed)
-{
-    if (entry->record_count == 0) {
-        need(index, entry->expected_by, needed);
+    const struct fbw_node_report *judged = fbw_report_node(report, timeline->host->name);
+    if (!judged || !fbw_index_shows(timeline->index, timeline->host))
         return;
+    bool has_news = false;
+    for (size_t i = 0; i < judged->finding_count; i++) {
+        keep_beginning(timeline, judged->findings[i], kept);
+        has_news |= judged->findings[i]->code == FBW_CODE_CARD_SWAPPED;
     }
-    bool with_departed =
-        need_findings(index, entry, needed) || lost_a_card_to_another(index, entry);
-    for (size_t i = 0; i < entry->record_count; i++)
-        if (entry->records[i].use == FBW_FOR_VIEW || with_departed)
-            need(index, entry->records[i].when.run, needed);
-    for (size_t i = 0; with_departed && i < entry->card_count; i++)
-        need(index, entry->cards[i].last.run, needed);
+    FBW_EACH (cleared, report->cleared, report->cleared_count) {
+        if (cleared->node == judged->member->node) {
+            keep_beginning(timeline, cleared, kept);
+            has_news = true;
+        }
+    }
+    if (has_news && timeline->count > 1)
+        keep_state(timeline, timeline->count - 2, kept);
+    FBW_EACH (series, timeline->levels.series, timeline->levels.count)
+        if (fbw_series_has_fallen(series, timeline->policy))
+            FBW_EACH (sample, series->samples, series->sample_count)
+                keep_step(timeline, sample->step < timeline->count ? sample->step : 0, kept);
+}
+
+/* A run that stays for another host may hold a fault of this one, whose end must then stay too.
+ * Returns whether it kept more. */
+static bool keep_ends(struct fbw_timeline *timeline, bool *kept)
+{
+    size_t end = timeline->count;
+    while (end > 0 && is_kept(timeline, end - 1, kept))
+        end--;
+    if (end == 0)
+        return false;
+    bool *marked = fbw_timeline_sources(timeline, timeline->count - 1), has_more = false;
+    uint64_t digest = digest_of(timeline, marked);
+    for (size_t step = 0; step < end; step++)
+        marked[step] = is_kept(timeline, step, kept);
+    bool differs = digest_of(timeline, marked) != digest;
+    for (size_t step = 0; differs && step < end; step++) {
+        size_t successor = timeline->effects[step].superseded_by;
+        if (marked[step] && successor && !is_kept(timeline, successor, kept)) {
+            keep_step(timeline, successor, kept);
+            has_more = true;
+        }
+    }
+    for (size_t step = 0; differs && !has_more && step < end; step++)
+        keep_step(timeline, step, kept);
+    free(marked);
+    return differs;
+}
+
+static bool matters(const struct fbw_indexed_host *host, const json_t *retired)
+{
+    return host->step_count > 0 && !json_object_get(retired, host->name);
+}
+
+void fbw_keep_needed_runs(const struct fbw_view *view, const json_t *retired, bool *kept)
+{
+    struct fbw_index *index = view->index;
+    struct fbw_timeline timeline;
+    FBW_EACH (host, index->hosts, index->host_count) {
+        if (host->step_count == 0 && host->expected_by && !json_object_get(retired, host->name))
+            kept[host->expected_by - index->runs] = true;
+        if (!matters(host, retired))
+            continue;
+        fbw_timeline_open(index, host, view->policy, &timeline);
+        keep_state(&timeline, timeline.count - 1, kept);
+        keep_findings(&view->report, &timeline, kept);
+        fbw_timeline_close(&timeline);
+    }
+    for (bool has_more = true; has_more;) {
+        has_more = false;
+        FBW_EACH (host, index->hosts, index->host_count) {
+            if (!matters(host, retired))
+                continue;
+            fbw_timeline_open(index, host, view->policy, &timeline);
+            has_more |= keep_ends(&timeline, kept);
+            fbw_timeline_close(&timeline);
+        }
+    }
 }

@@ -12,9 +12,11 @@
 
 #include "common/memory.h"
 #include "common/record_json.h"
-#include "coordinator/history/catch_up.h"
-#include "coordinator/history/view.h"
+#include "coordinator/index/fold_cache.h"
+#include "coordinator/index/index_file.h"
+#include "coordinator/query/needed.h"
 #include "coordinator/store/store.h"
+#include "coordinator/view/view.h"
 
 enum { OPEN_FOLDERS_MAX = 16 };
 
@@ -128,18 +130,16 @@ static int stop_expecting(const char *store, const char *id, const json_t *retir
     return status;
 }
 
-static int retire_from_run(struct fbw_index *index, struct fbw_indexed_run *run,
+static int retire_from_run(const struct fbw_index *index, const struct fbw_indexed_run *run,
                            const json_t *retired, struct fbw_pruning *pruning,
                            struct fbw_error *err)
 {
-    size_t before = pruning->retired_records, marks = 0;
+    size_t marks = 0;
     if ((!pruning->dry_run && stop_expecting(index->store, run->id, retired, err) < 0) ||
         remove_of_hosts(inner_folder(index->store, run->id, "nodes"), ".json", pruning,
                         &pruning->retired_records, err) < 0 ||
         remove_of_hosts(inner_folder(index->store, run->id, "done"), "", pruning, &marks, err) < 0)
         return -1;
-    if (pruning->retired_records > before)
-        run->mark = fbw_run_mark(index->store, run->id);
     return 0;
 }
 
@@ -149,8 +149,8 @@ static int check_not_awaited(const struct fbw_index *index, const json_t *retire
     int status = 0;
     for (size_t i = 0; status == 0 && i < index->run_count; i++) {
         struct fbw_run run = {0};
-        if (index->runs[i].coverage == FBW_OPEN)
-            fbw_describe_run(index->store, index->runs[i].id, now, &run);
+        if (index->runs[i].is_open)
+            fbw_store_describe_run(index->store, index->runs[i].id, now, &run);
         if (run.sweep)
             fbw_strings_extend(&run.hosts, &run.partition_hosts);
         for (size_t h = 0; status == 0 && run.state == FBW_RUN_MEASURING && h < run.hosts.count;
@@ -163,18 +163,13 @@ static int check_not_awaited(const struct fbw_index *index, const json_t *retire
     return status;
 }
 
-/* Empties the hosts' entries, which saving then leaves out. */
-static int forget_hosts(struct fbw_index *index, const struct fbw_strings *hosts, json_t *retired,
-                        struct fbw_error *err)
+static int list_retired(const struct fbw_index *index, const struct fbw_strings *hosts,
+                        json_t *retired, struct fbw_error *err)
 {
     for (size_t i = 0; i < hosts->count; i++) {
-        struct fbw_entry *both[] = {fbw_index_find(index, hosts->items[i], false),
-                                    fbw_index_find(index, hosts->items[i], true)};
-        if (!both[0] && !both[1])
+        if (!fbw_index_shows(index, fbw_index_find_host(index, hosts->items[i], false)) &&
+            !fbw_index_shows(index, fbw_index_find_host(index, hosts->items[i], true)))
             return fbw_fail(err, "%s has no host %s to retire", index->store, hosts->items[i]);
-        for (size_t b = 0; b < FBW_COUNT(both); b++)
-            if (both[b])
-                fbw_entry_clear(both[b]);
         json_object_set_new(retired, hosts->items[i], json_true());
     }
     return 0;
@@ -197,43 +192,55 @@ static bool is_writing_report(const char *store, const struct fbw_run *run, time
     return !is_filed;
 }
 
-static void choose_runs(const struct fbw_index *index, time_t now, struct fbw_pruning *pruning)
+static void choose_runs(const struct fbw_view *view, const json_t *retired, time_t now,
+                        struct fbw_pruning *pruning)
 {
-    bool *needed = fbw_alloc(index->run_count, sizeof *needed);
-    for (size_t i = 0; i < index->entry_count; i++)
-        fbw_mark_needed(index, &index->entries[i], needed);
-    char *link = fbw_format("%s/latest", index->store), *latest = realpath(link, NULL);
+    const struct fbw_index *index = view->index;
+    bool *is_old = fbw_alloc(index->run_count, sizeof *is_old);
+    bool *kept = fbw_alloc(index->run_count, sizeof *kept);
+    const struct fbw_indexed_run *latest = fbw_index_find_run(index, "latest");
     for (size_t i = 0; i < index->run_count; i++) {
         struct fbw_run run;
-        fbw_describe_run(index->store, index->runs[i].id, now, &run);
+        fbw_store_describe_run(index->store, index->runs[i].id, now, &run);
         time_t end = run.finished_at ? run.finished_at : run.alive_until;
-        bool is_latest = latest && strcmp(basename(latest), run.id) == 0;
-
-        if ((end ? end : run.started_at) < pruning->before && run.state != FBW_RUN_MEASURING &&
-            !is_writing_report(index->store, &run, now))
-            fbw_strings_add(needed[i] || is_latest ? &pruning->kept : &pruning->dropped, run.id);
+        is_old[i] = (end ? end : run.started_at) < pruning->before &&
+                    run.state != FBW_RUN_MEASURING && !is_writing_report(index->store, &run, now);
+        kept[i] = !is_old[i] || &index->runs[i] == latest;
         fbw_run_clear(&run);
     }
-    free(latest);
-    free(link);
-    free(needed);
+    fbw_keep_needed_runs(view, retired, kept);
+    for (size_t i = 0; i < index->run_count; i++)
+        if (is_old[i])
+            fbw_strings_add(kept[i] ? &pruning->kept : &pruning->dropped, index->runs[i].id);
+    free(kept);
+    free(is_old);
 }
 
-static int carry_out(struct fbw_index *index, const json_t *retired, struct fbw_pruning *pruning,
-                     struct fbw_error *err)
+/* The index notices by itself that a run is gone, but not that an old run has lost a record. */
+static void remove_cache(const char *store, bool with_index)
+{
+    char *folder = fbw_format("%s/" FBW_FOLD_CACHE_FOLDER, store);
+    nftw(folder, remove_item, OPEN_FOLDERS_MAX, FTW_DEPTH | FTW_PHYS);
+    if (with_index)
+        fbw_index_remove(store);
+    free(folder);
+}
+
+static int carry_out(const struct fbw_index *index, const json_t *retired,
+                     struct fbw_pruning *pruning, struct fbw_error *err)
 {
     for (size_t i = 0; pruning->retire.count > 0 && i < index->run_count; i++)
         if (retire_from_run(index, &index->runs[i], retired, pruning, err) < 0)
             return -1;
     if (pruning->dry_run)
         return 0;
-    if (pruning->retire.count > 0 && fbw_index_save(index, err) < 0)
-        return -1;
     for (size_t i = 0; i < pruning->dropped.count; i++)
         if (hide_run(index->store, pruning->dropped.items[i], err) < 0)
             return -1;
     char *runs = fbw_format("%s/runs", index->store);
     int status = remove_hidden_runs(runs, err);
+    if (pruning->retire.count > 0 || pruning->dropped.count > 0)
+        remove_cache(index->store, pruning->retire.count > 0);
     if (pruning->retire.count > 0)
         utimensat(AT_FDCWD, runs, NULL, 0); /* For fbw_store_stamp. */
     free(runs);
@@ -262,14 +269,19 @@ int fbw_prune(const char *store, const struct fbw_policy *policy, time_t now,
     json_t *retired = json_object();
     int status = -1;
     pruning->run_count = view->index->run_count;
-    if (forget_hosts(view->index, &pruning->retire, retired, err) == 0 &&
+    if (list_retired(view->index, &pruning->retire, retired, err) == 0 &&
         check_not_awaited(view->index, retired, now, err) == 0) {
         if (pruning->before)
-            choose_runs(view->index, now, pruning);
+            choose_runs(view, retired, now, pruning);
         status = carry_out(view->index, retired, pruning, err) < 0 ? FBW_PRUNE_UNWRITABLE : 0;
     }
     json_decref(retired);
     fbw_view_destroy(view);
+    /* Folding what is left fills the cache again, so that no epilog has to. */
+    struct fbw_error ignored;
+    if (status == 0 && !pruning->dry_run && pruning->dropped.count + pruning->retire.count > 0 &&
+        fbw_view_fleet(store, policy, now, &view, &ignored) == 0)
+        fbw_view_destroy(view);
     return status;
 }
 

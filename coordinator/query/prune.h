@@ -2,7 +2,7 @@
 #ifndef FBW_PRUNE_H
 #define FBW_PRUNE_H
 
-#include "coordinator/history/index.h"
+#include "coordinator/judge/policy.h"
 
 struct fbw_pruning {
     /* Asked for. */
@@ -22,8 +22,5 @@ enum { FBW_PRUNE_UNWRITABLE = -2 };
 int fbw_prune(const char *store, const struct fbw_policy *policy, time_t now,
               struct fbw_pruning *pruning, struct fbw_error *err);
 void fbw_pruning_clear(struct fbw_pruning *pruning);
-
-/* For prune.c: sets `needed[i]` for each run that the entry's view or findings rest on. */
-void fbw_mark_needed(const struct fbw_index *index, const struct fbw_entry *entry, bool *needed);
 
 #endif

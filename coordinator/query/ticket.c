@@ -152,27 +152,15 @@ static void put_evidence(json_t *ticket, const struct fbw_policy *policy, struct
     free(command);
 }
 
-/* The other members are borrowed, as its peers. */
 static void put_last_evidence(json_t *ticket, const struct fbw_view *view,
                               const struct fbw_policy *policy, const struct fbw_card_entry *card)
 {
-    struct fbw_node *node = fbw_card_put_back(view, card->node->member->node, card->uuid);
-    struct fbw_fleet fleet = view->fleet;
-    fleet.members = fbw_alloc(fleet.member_count, sizeof *fleet.members);
-    for (size_t i = 0; i < fleet.member_count; i++) {
-        fleet.members[i] = view->fleet.members[i];
-        fleet.members[i].peer_only = true;
-    }
-    /* By its host's past, it would seem to have replaced its own successor. */
-    fleet.members[card->node->member - view->fleet.members] =
-        (struct fbw_member){.node = node, .past.gpu_count = NAN};
-    struct fbw_report report;
-    fbw_judge(&fleet, policy, &report);
-    put_evidence(ticket, policy,
-                 fbw_component_of_gpu(report.nodes, &report.nodes->gpus[node->gpu_count - 1]));
-    fbw_report_clear(&report);
-    free(fleet.members);
-    fbw_node_destroy(node);
+    struct fbw_past_view past = fbw_card_last_view(view, card->uuid);
+    const struct fbw_node_report *then = fbw_past_view_node(&past, 0);
+    FBW_EACH (judged, then->gpus, then->member->node->gpu_count)
+        if (fbw_same_text(judged->gpu->uuid, card->uuid))
+            put_evidence(ticket, policy, fbw_component_of_gpu(then, judged));
+    fbw_past_view_clear(&past);
 }
 
 static json_t *history_of(const struct fbw_view *view, const char *uuid)

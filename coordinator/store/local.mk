@@ -1,4 +1,8 @@
 libcoordinator_a_SOURCES += \
+	coordinator/store/files.c \
+	coordinator/store/files.h \
+	coordinator/store/resolutions.c \
+	coordinator/store/resolutions.h \
 	coordinator/store/store.c \
 	coordinator/store/store.h
 

@@ -1,8 +1,10 @@
 #include "coordinator/store/store.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "common/clock.h"
@@ -21,13 +23,24 @@ char *fbw_store_run_path(const char *store, const char *id, const char *name)
     return fbw_format("%s/runs/%s/%s", store, id, name);
 }
 
+time_t fbw_store_clock_offset_s(const char *folder)
+{
+    enum { TOLERANCE_S = 60 };
+    struct stat status;
+    if (utimensat(AT_FDCWD, folder, NULL, 0) < 0 || stat(folder, &status) < 0)
+        return 0;
+    time_t offset_s = status.st_mtime - time(NULL);
+    return labs(offset_s) > TOLERANCE_S ? offset_s : 0;
+}
+
 /* The time to the millisecond keeps IDs in order; the random end keeps two jobs' IDs apart. */
-static char *new_id(void)
+char *fbw_store_new_id(time_t clock_offset_s)
 {
     struct timespec now;
     struct tm utc;
     char stamp[32], unique[5];
     clock_gettime(CLOCK_REALTIME, &now);
+    now.tv_sec += clock_offset_s;
     strftime(stamp, sizeof stamp, "%Y%m%d-%H%M%S", gmtime_r(&now.tv_sec, &utc));
     fbw_random_hex(unique, sizeof unique - 1);
     return fbw_format("%s.%03ld-%s", stamp, now.tv_nsec / 1000000, unique);
@@ -36,7 +49,7 @@ static char *new_id(void)
 int fbw_store_begin_run(const char *store, struct fbw_run *run, struct fbw_error *err)
 {
     free(run->id);
-    run->id = new_id();
+    run->id = fbw_store_new_id(fbw_store_clock_offset_s(store));
     char *nodes = fbw_store_run_path(store, run->id, "nodes");
     int status = fbw_make_folders(nodes, err);
     free(nodes);
@@ -101,6 +114,22 @@ int fbw_store_read_run(const char *store, const char *id, time_t now, struct fbw
                                  fbw_format_time(run->alive_until).text);
     }
     return 0;
+}
+
+bool fbw_store_describe_run(const char *store, const char *id, time_t now, struct fbw_run *run)
+{
+    struct fbw_error err;
+    if (fbw_store_read_run(store, id, now, run, &err) == 0)
+        return true;
+    struct stat status;
+    char *folder = fbw_store_run_path(store, id, "");
+    *run = (struct fbw_run){.id = fbw_strdup(id),
+                            .state = FBW_RUN_INCOMPLETE,
+                            .reason = fbw_strdup(err.text),
+                            .suite = FBW_STANDARD,
+                            .started_at = stat(folder, &status) == 0 ? status.st_mtime : 0};
+    free(folder);
+    return false;
 }
 
 static int compare_ids(const void *a, const void *b)

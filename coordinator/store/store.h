@@ -14,6 +14,13 @@
 /* STORE/runs/ID/NAME, for the caller. The ID must be one that this module gave or accepted. */
 char *fbw_store_run_path(const char *store, const char *id, const char *name);
 
+/* How far the clock of the folder's file server is ahead of ours; 0 if they agree within a minute.
+ * A check runs on the node itself, so it dates its run by the clock that all writers share. */
+time_t fbw_store_clock_offset_s(const char *folder);
+
+/* A new ID for the caller. IDs sort by time. */
+char *fbw_store_new_id(time_t clock_offset_s);
+
 /* Creates the store if need be, gives the run a new ID and writes its run.json. */
 int fbw_store_begin_run(const char *store, struct fbw_run *run, struct fbw_error *err);
 int fbw_store_write_run(const char *store, const struct fbw_run *run, struct fbw_error *err);
@@ -23,6 +30,10 @@ int fbw_store_write_run(const char *store, const struct fbw_run *run, struct fbw
  */
 int fbw_store_read_run(const char *store, const char *id, time_t now, struct fbw_run *run,
                        struct fbw_error *err);
+
+/* The same, but a run without a readable run.json is an incomplete one that expected no host, as
+ * old as its folder. Returns whether it was readable. */
+bool fbw_store_describe_run(const char *store, const char *id, time_t now, struct fbw_run *run);
 
 /* Appends the IDs, oldest first. A store without runs has none. */
 int fbw_store_list_runs(const char *store, struct fbw_strings *ids, struct fbw_error *err);

@@ -43,7 +43,8 @@ def without_cuda(record):
 
 
 def hot(record):
-    return with_facts(record, 0, throttle_reasons=["sw_thermal"], sm_clock_mhz=1500)
+    return with_facts(record, 0, throttle_reasons=["sw_thermal"], sm_clock_mhz=1500,
+                      temperature_c=88)
 
 
 # Each: the code, the GPUs that it names, how to plant it, and the smallest suite that clears it.
@@ -51,7 +52,6 @@ FAULTS = [
     ("pcie_width", (0,), narrow_link, "quick"),
     ("memory_slow", (0,), lambda r: slowed(r, 0, "memory.*", 0.85), "quick"),
     ("pattern_slow", (0,), lambda r: slowed(r, 0, "pattern.*", 0.8), "standard"),
-    ("data_corruption", (0,), lambda r: corrupt(r, "map.memory"), "standard"),
     ("gpu_failed", (0,), timed_out, "standard"),
     ("thermal_throttle", (0,), hot, "standard"),
     ("pcie_replays", (0,), lambda r: with_facts(r, 0, pcie_replays_under_load=900), "standard"),
@@ -86,7 +86,7 @@ def test_only_measuring_the_evidence_again_clears_a_finding(store, code, gpus, p
         report = store.report()
         assert {found for found in findings(report) if found[2] not in UNMEASURED} == {
             ("n1", gpus, code)}, record
-        assert report["summary"]["unknown"] == 0 or code == "driver_error"
+        assert report["summary"]["unknown"] == 0 or not gpus
         assert [(f["state"], f["since"]) for f in report["findings"] if f["code"] == code] == [
             ("still_there", since)]
         cleared = report["cleared"] + store.report("--run", run)["cleared"]
@@ -105,7 +105,7 @@ def test_a_mended_cause_leaves_no_symptom_behind(store):
     store.add(narrow_link(slowed(slowed(capped, 0, "pattern.*", 0.7), 0, "memory.*", 0.7), 1))
     assert store.found() == {("n1", (0,), "power_limit_low"), ("n1", (1,), "pcie_width")}
     store.add(node(suite="passive"))
-    assert store.found() == {("n1", (1,), "pcie_width")}
+    assert store.found() == {("n1", (0,), "not_measured"), ("n1", (1,), "pcie_width")}
     store.add(node(suite="quick"))
     assert store.found() == set()
 
@@ -121,7 +121,7 @@ def test_a_mended_power_brake_leaves_no_slow_link_behind(store):
 
 
 def test_a_lasting_cause_does_not_inherit_the_symptoms_of_a_mended_one(store):
-    hotter = with_facts(node(), 0, power_limit_w=650, sm_clock_mhz=900,
+    hotter = with_facts(node(), 0, power_limit_w=650, sm_clock_mhz=900, temperature_c=88,
                         throttle_reasons=["sw_thermal"])
     store.add(slowed(hotter, 0, "pattern.*", 0.5))
     cooled = with_facts(node(), 0, power_limit_w=650)
@@ -188,7 +188,7 @@ def test_a_silent_node_keeps_its_findings_and_any_answer_ends_the_silence(store)
     store.add(records.absent("n1", "silent"))
     assert store.found() == {("n1", (), "node_silent"), ("n1", (0,), "pcie_width")}
     store.add(node(suite="passive"))
-    assert store.found() == {("n1", (0,), "pcie_width")}
+    assert store.found() == {("n1", (0,), "pcie_width"), ("n1", (0, 1, 2, 3), "not_measured")}
 
 
 def test_a_card_lost_with_its_node_is_not_blamed_later(store):
@@ -196,7 +196,7 @@ def test_a_card_lost_with_its_node_is_not_blamed_later(store):
     store.add({**unloaded(node(), status="lost"), "status": "partial"})
     assert store.found() == {("n1", (), "node_silent")}
     store.add(masked(node(), 2))
-    assert store.found() == set()
+    assert store.found() == {("n1", (0, 1, 3), "not_measured")}
 
 
 def test_a_masked_run_renumbers_nothing(store):
@@ -322,6 +322,7 @@ def test_a_dead_coordinator_is_named(store):
 def test_any_history_reads_the_same_by_steps_at_once_and_pruned(store, seed):
     chance = random.Random(seed)
     plants = [fault[2] for fault in FAULTS] + [
+        lambda r: corrupt(r, "map.memory"),
         busy, unloaded, lambda r: without(r, 3), lambda r: busy(narrow_link(r)),
         lambda r: with_card(r, 2, chance.choice(["spare", "n1:2", "n2:2"]))]
     store.add(node("n1", "passive"))

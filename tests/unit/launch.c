@@ -2,14 +2,15 @@
 #include <stdlib.h>
 
 #include "common/message.h"
+#include "coordinator/fold/fold.h"
 #include "coordinator/launch/command.h"
-#include "coordinator/launch/retest.h"
 #include "coordinator/launch/slurm.h"
 #include "tests/unit/unit.h"
 
 static void a_message_survives_the_trip(void)
 {
-    struct fbw_message sent = {FBW_EVENT_PARTIAL, "n1", 3, 9, "two\nlines", fbw_node_create("n1")};
+    struct fbw_message sent = {
+        FBW_EVENT_PARTIAL, "n1", 3, 9, "two\nlines", .record = fbw_node_create("n1")};
     fbw_node_add_gpu(sent.record, 5);
     char *line = fbw_message_format(&sent);
     struct fbw_message got;
@@ -127,10 +128,17 @@ static struct fbw_node *node_with(int index, enum fbw_test test, double median, 
     return node;
 }
 
-/* Gives the GPU's only result after the merge, and destroys both records. */
+static void repeat(struct fbw_node **record, const struct fbw_node *second)
+{
+    struct fbw_node *folded = fbw_fold_records(*record, second, FBW_REPEAT, NULL);
+    fbw_node_destroy(*record);
+    *record = folded;
+}
+
+/* Gives the GPU's only result after the retest, and destroys both records. */
 static struct fbw_result merged(struct fbw_node *first, struct fbw_node *second)
 {
-    fbw_retest_merge(first, second);
+    repeat(&first, second);
     struct fbw_result result = first->gpus[0].results.items[0];
     fbw_node_destroy(first);
     fbw_node_destroy(second);
@@ -171,10 +179,10 @@ static void a_failure_in_the_retest_counts_and_a_skip_does_not(void)
     struct fbw_node *first = node_with(0, FBW_MEMORY_READ, 2000, 0);
     struct fbw_node *second = node_with(0, FBW_MEMORY_READ, 2000, 0);
     second->gpus[0].status = FBW_STATUS_SKIPPED;
-    fbw_retest_merge(first, second);
+    repeat(&first, second);
     CU_ASSERT(first->gpus[0].status == FBW_STATUS_OK);
     second->gpus[0].status = FBW_STATUS_LOST;
-    fbw_retest_merge(first, second);
+    repeat(&first, second);
     CU_ASSERT(first->gpus[0].status == FBW_STATUS_LOST);
     fbw_node_destroy(first);
     fbw_node_destroy(second);

@@ -7,8 +7,11 @@
 static void remember_finding(struct fbw_fleet *fleet, enum fbw_code code, const char *uuid)
 {
     struct fbw_past *past = &fleet->members[0].past;
-    *FBW_APPEND(past->findings, past->finding_count) =
-        (struct fbw_past_finding){code, fbw_strdup(uuid), MEASURED_AT - DAY_S};
+    *FBW_APPEND(past->findings, past->finding_count) = (struct fbw_past_finding){
+        code,
+        uuid ? fbw_subject_of_gpu("n0", &(struct fbw_gpu){.uuid = (char *)uuid})
+             : fbw_subject_of_node("n0"),
+        MEASURED_AT - DAY_S};
 }
 
 static void a_regression_takes_three_clean_runs(void)

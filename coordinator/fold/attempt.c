@@ -1,0 +1,110 @@
+#include "coordinator/fold/attempt.h"
+
+#include <math.h>
+
+#include "common/memory.h"
+#include "coordinator/judge/causes.h"
+
+bool fbw_gpu_is_usable(const struct fbw_policy *policy, const struct fbw_gpu *gpu)
+{
+    return gpu->results.count > 0 && !fbw_policy_gpu_was_busy(policy, &gpu->facts) &&
+           !fbw_policy_gpu_is_implausible(policy, gpu);
+}
+
+bool fbw_record_has_driver_error(const struct fbw_node *record)
+{
+    return fbw_fact(&record->facts, FBW_FACT_CUDA_ERROR) > 0 ||
+           fbw_fact(&record->facts, FBW_FACT_NVML_ERROR) > 0;
+}
+
+bool fbw_gpu_has_failed(const struct fbw_node *record, const struct fbw_gpu *gpu)
+{
+    if (fbw_record_has_driver_error(record))
+        return false;
+    if (gpu->status == FBW_STATUS_LOST)
+        return record->status == FBW_NODE_OK;
+    return gpu->status == FBW_STATUS_FAILED || gpu->status == FBW_STATUS_TIMEOUT;
+}
+
+bool fbw_record_has_load(const struct fbw_policy *policy, const struct fbw_node *record)
+{
+    FBW_EACH (gpu, record->gpus, record->gpu_count)
+        if (fbw_gpu_is_usable(policy, gpu) || fbw_gpu_has_failed(record, gpu))
+            return true;
+    return false;
+}
+
+bool fbw_has_memory_figure(const struct fbw_results *results)
+{
+    FBW_EACH (result, results->items, results->count)
+        if (fbw_tests[result->test].family == FBW_FAMILY_MEMORY && !isnan(result->median))
+            return true;
+    return false;
+}
+
+double fbw_judged_figure(const struct fbw_result *result)
+{
+    bool is_map = fbw_tests[result->test].family == FBW_FAMILY_MAP && !isnan(result->min);
+    return is_map ? result->min : result->median;
+}
+
+bool fbw_was_read_once(const struct fbw_node *record, const struct fbw_result *result)
+{
+    /* The network's rounds repeat a slow transfer themselves. */
+    return record->facts.known[FBW_FACT_ATTEMPTS] && isnan(result->first) &&
+           fbw_tests[result->test].phase < FBW_PHASE_COLLECTIVE;
+}
+
+void fbw_each_results(struct fbw_node *record,
+                      void (*visit)(const struct fbw_node *record, struct fbw_results *results))
+{
+    visit(record, &record->results);
+    FBW_EACH (gpu, record->gpus, record->gpu_count)
+        visit(record, &gpu->results);
+    FBW_EACH (link, record->links, record->link_count)
+        visit(record, &link->results);
+    FBW_EACH (port, record->ports, record->port_count)
+        visit(record, &port->results);
+}
+
+static void date_results(const struct fbw_node *record, struct fbw_results *results)
+{
+    FBW_EACH (result, results->items, results->count) {
+        if (record->measured_at && result->measured_at > record->measured_at)
+            result->measured_at = 0;
+        if (!result->conditions.held_percent)
+            result->read_once = fbw_was_read_once(record, result);
+    }
+}
+
+void fbw_date_record(struct fbw_node *record, time_t at)
+{
+    record->measured_at = at;
+    fbw_each_results(record, date_results);
+}
+
+bool fbw_test_is_of_slot(enum fbw_test test)
+{
+    enum fbw_phase phase = fbw_tests[test].phase;
+    return phase != FBW_PHASE_DEVICE && phase != FBW_PHASE_SUSTAINED;
+}
+
+/* An unknown number gives 0. */
+static unsigned within(double number, double most)
+{
+    return (unsigned)fmin(fmax(round(number), 0), most);
+}
+
+struct fbw_conditions fbw_conditions_of(const struct fbw_policy *policy,
+                                        const struct fbw_facts *facts)
+{
+    double link_rate =
+        fbw_pcie_rate(fbw_fact(facts, FBW_FACT_PCIE_GEN), fbw_fact(facts, FBW_FACT_PCIE_WIDTH));
+    return (struct fbw_conditions){
+        .link_rate = within(10 * link_rate, 65535),
+        .nvlinks = within(fbw_fact(facts, FBW_FACT_NVLINKS_ACTIVE) + 1, 255),
+        .ecc = within(fbw_fact(facts, FBW_FACT_ECC_ENABLED) + 1, 2),
+        .restraints = fbw_restraints(policy, facts),
+        .held_percent = within(fmax(100 * fbw_held_share(facts), 1), 100),
+    };
+}

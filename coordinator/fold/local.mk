@@ -1,0 +1,20 @@
+libcoordinator_a_SOURCES += \
+	coordinator/fold/attempt.c \
+	coordinator/fold/attempt.h \
+	coordinator/fold/digest.c \
+	coordinator/fold/facts.c \
+	coordinator/fold/fold.c \
+	coordinator/fold/fold.h \
+	coordinator/fold/gpus.c \
+	coordinator/fold/gpus.h \
+	coordinator/fold/levels.c \
+	coordinator/fold/levels.h \
+	coordinator/fold/mended.c \
+	coordinator/fold/mended.h \
+	coordinator/fold/network.c \
+	coordinator/fold/network.h \
+	coordinator/fold/observation.h \
+	coordinator/fold/results.c \
+	coordinator/fold/slots.c \
+	coordinator/fold/slots.h \
+	coordinator/fold/state.h

@@ -1,0 +1,274 @@
+#include "coordinator/fold/network.h"
+
+#include <math.h>
+
+#include "common/memory.h"
+
+#define MISSING "missing"
+
+/* A transfer or an all-reduce, as far as the fold needs to know it. */
+struct exchange {
+    const char *partner;
+    enum fbw_status status;
+    double rate; /* NAN if it has none. */
+    bool disturbed;
+};
+
+/* What one attempt, or the state, holds of one kind of exchange. */
+struct exchanges {
+    size_t evidence_count;
+    const char *partner; /* The first that it met undisturbed. */
+    bool has_two_partners, has_failure;
+    double best_rate;
+};
+
+/* A lost partner, or a limit of ours, says nothing of this node. */
+static void count_exchange(struct exchanges *sum, struct exchange exchange)
+{
+    if (exchange.status == FBW_STATUS_LOST || exchange.status == FBW_STATUS_SKIPPED)
+        return;
+    sum->evidence_count++;
+    sum->has_failure |= exchange.status != FBW_STATUS_OK;
+    sum->best_rate = fmax(sum->best_rate, exchange.rate);
+    if (exchange.disturbed)
+        return;
+    sum->has_two_partners |= sum->partner && !fbw_same_text(sum->partner, exchange.partner);
+    sum->partner = exchange.partner;
+}
+
+static struct exchanges sum_transfers(const struct fbw_port *port, enum fbw_memory memory)
+{
+    struct exchanges sum = {0};
+    FBW_EACH (transfer, port->transfers, port->transfer_count)
+        if (transfer->memory == memory)
+            count_exchange(&sum, (struct exchange){
+                                     transfer->partner, transfer->status,
+                                     fbw_transfer_has_figures(transfer)
+                                         ? fmin(transfer->figures.send, transfer->figures.receive)
+                                         : NAN,
+                                     transfer->disturbed});
+    return sum;
+}
+
+static struct exchanges sum_collectives(const struct fbw_node *node, enum fbw_scope scope)
+{
+    struct exchanges sum = {0};
+    FBW_EACH (collective, node->collectives, node->collective_count)
+        if (collective->scope == scope)
+            count_exchange(&sum, (struct exchange){collective->partner, collective->status,
+                                                   collective->bus_rate, false});
+    /* Only a group has one partner; the others answer for themselves. */
+    sum.has_two_partners |= scope != FBW_SCOPE_GROUP && sum.evidence_count > 0;
+    return sum;
+}
+
+enum outcome {
+    KEEP,
+    REPLACE,
+    ADD, /* The new ones replace only those with the same partner. */
+};
+
+/* Blame takes two partners, so it takes two to end it, unless the figures have become better. */
+static enum outcome outcome_of(enum fbw_join join, struct exchanges old, struct exchanges new)
+{
+    if (old.evidence_count == 0)
+        return REPLACE;
+    if (new.evidence_count == 0)
+        return KEEP;
+    if (join == FBW_NEXT_PASS)
+        return !old.has_failure && (new.has_failure || new.best_rate < old.best_rate) ? REPLACE
+                                                                                      : KEEP;
+    if (new.has_two_partners || new.best_rate > 1.05 * old.best_rate)
+        return REPLACE;
+    return new.partner ? ADD : KEEP;
+}
+
+/* Wrong data is an incident, which only more wrong data with that partner replaces. */
+static bool repeats_wrong_data(const struct fbw_port *port, const struct fbw_transfer *old)
+{
+    FBW_EACH (transfer, port->transfers, port->transfer_count)
+        if (transfer->mismatches > 0 && transfer->memory == old->memory &&
+            fbw_same_text(transfer->partner, old->partner))
+            return true;
+    return false;
+}
+
+/* Returns whether the port's figures from that memory are now all the attempt's. */
+static bool fold_transfers(const struct fbw_attempt *attempt, const struct fbw_port *from,
+                           enum fbw_memory memory, struct fbw_port *into)
+{
+    struct exchanges new = sum_transfers(from, memory);
+    enum outcome outcome = outcome_of(attempt->join, sum_transfers(into, memory), new);
+    bool is_all_new = outcome != KEEP;
+    size_t kept = 0;
+    FBW_EACH (old, into->transfers, into->transfer_count) {
+        bool goes =
+            old->memory == memory &&
+            (outcome == REPLACE || (outcome == ADD && fbw_same_text(old->partner, new.partner)));
+        bool is_incident = old->mismatches > 0 && !repeats_wrong_data(from, old);
+        is_all_new &= goes || old->memory != memory || isnan(old->figures.send);
+        if (goes && is_incident)
+            old->figures = old->partner_best = fbw_no_port_figures;
+        if (goes && !is_incident)
+            fbw_transfer_clear(old);
+        else
+            into->transfers[kept++] = *old;
+    }
+    into->transfer_count = kept;
+    FBW_EACH (transfer, from->transfers, from->transfer_count) {
+        if (transfer->memory != memory || into->transfer_count == FBW_TRANSFERS_MAX ||
+            (outcome == KEEP && !(transfer->mismatches > 0)))
+            continue;
+        struct fbw_transfer *copy = fbw_port_add_transfer(into);
+        *copy = fbw_transfer_copy(transfer);
+        if (!copy->measured_at || copy->measured_at > attempt->at)
+            copy->measured_at = attempt->at;
+    }
+    return is_all_new;
+}
+
+static void fold_collectives(const struct fbw_attempt *attempt, enum fbw_scope scope,
+                             struct fbw_node *into)
+{
+    const struct fbw_node *from = attempt->record;
+    struct exchanges new = sum_collectives(from, scope);
+    enum outcome outcome = outcome_of(attempt->join, sum_collectives(into, scope), new);
+    size_t kept = 0;
+    FBW_EACH (old, into->collectives, into->collective_count) {
+        bool goes =
+            old->scope == scope &&
+            (outcome == REPLACE || (outcome == ADD && fbw_same_text(old->partner, new.partner)));
+        if (goes && old->mismatches > 0)
+            old->bus_rate = old->partner_bus_rate = NAN;
+        if (goes && !(old->mismatches > 0))
+            fbw_collective_clear(old);
+        else
+            into->collectives[kept++] = *old;
+    }
+    into->collective_count = kept;
+    FBW_EACH (collective, from->collectives, from->collective_count) {
+        if (collective->scope != scope || into->collective_count == FBW_COLLECTIVES_MAX ||
+            (outcome == KEEP && !(collective->mismatches > 0)))
+            continue;
+        struct fbw_collective *copy = fbw_node_add_collective(into);
+        *copy = fbw_collective_copy(collective);
+        if (!copy->measured_at || copy->measured_at > attempt->at)
+            copy->measured_at = attempt->at;
+    }
+}
+
+static struct fbw_port_state *enter_port(struct fbw_fold *fold, const char *name)
+{
+    FBW_EACH (state, fold->ports, fold->port_count)
+        if (fbw_same_text(state->port.name, name))
+            return state;
+    struct fbw_port_state *state = FBW_APPEND(fold->ports, fold->port_count);
+    state->port.name = fbw_strdup(name);
+    return state;
+}
+
+static bool is_from_gpu(enum fbw_test test)
+{
+    return test == FBW_NET_GPU_SEND || test == FBW_NET_GPU_RECEIVE;
+}
+
+/* The context has a flag for each memory. */
+static bool is_from_flagged_memory(const struct fbw_result *result, const void *flags)
+{
+    return ((const bool *)flags)[is_from_gpu(result->test) ? FBW_GPU_MEMORY : FBW_HOST_MEMORY];
+}
+
+static void fold_port(struct fbw_fold *fold, const struct fbw_attempt *attempt,
+                      const struct fbw_port *from)
+{
+    struct fbw_port_state *state = enter_port(fold, from->name);
+    struct fbw_port *port = &state->port;
+    bool is_loaded = sum_transfers(from, FBW_HOST_MEMORY).evidence_count > 0;
+    /* An adapter keeps its PCIe link trained when idle, so its facts count in every suite. */
+    struct fbw_observation seen = {.policy = fold->policy,
+                                   .attempt = attempt,
+                                   .usable = true,
+                                   .phases = is_loaded ? 1u << FBW_PHASE_NETWORK : 0,
+                                   .conditions = fbw_conditions_of(fold->policy, &from->facts)};
+    double rate = fbw_fact(&port->facts, FBW_FACT_RATE_GBIT_PER_S);
+    unsigned link_rate = fbw_conditions_of(fold->policy, &port->facts).link_rate;
+    /* Transfers over a link that has since been mended would read as a fault of their own. */
+    if (attempt->join == FBW_NEW_RUN && (rate < fbw_fact(&from->facts, FBW_FACT_RATE_GBIT_PER_S) ||
+                                         (link_rate && link_rate < seen.conditions.link_rate))) {
+        FBW_EACH (transfer, port->transfers, port->transfer_count)
+            transfer->figures = fbw_no_port_figures;
+        fbw_drop_figures(&port->results, NULL, NULL);
+    }
+    fbw_fold_facts(&seen, &from->facts, &state->provenance, &port->facts);
+    state->was_active |= fbw_port_is_active(from);
+    if (from->pci_bus_id)
+        fbw_set_text(&port->pci_bus_id, from->pci_bus_id);
+    if (from->leaf)
+        fbw_set_text(&port->leaf, from->leaf);
+
+    bool stays[FBW_MEMORY_COUNT];
+    for (enum fbw_memory memory = 0; memory < FBW_MEMORY_COUNT; memory++)
+        stays[memory] = !fold_transfers(attempt, from, memory, port);
+    if (from->reason || port->transfer_count > 0)
+        fbw_set_text(&port->reason, port->transfer_count > 0 ? NULL : from->reason);
+    struct fbw_results fresh = {0};
+    fbw_results_merge(&fresh, &from->results);
+    fbw_drop_figures(&fresh, is_from_flagged_memory, stays);
+    fbw_fold_results(&seen, &fresh, &state->provenance, &port->results);
+    fbw_results_clear(&fresh);
+}
+
+/* Whether the record would have listed the RDMA ports that are there. */
+static bool lists_rdma_ports(const struct fbw_node *record)
+{
+    return record->status == FBW_NODE_OK && record->port_count > 0 &&
+           !record->facts.known[FBW_FACT_PORT_PATTERNS];
+}
+
+void fbw_network_fold(struct fbw_fold *fold, const struct fbw_attempt *attempt)
+{
+    const struct fbw_node *record = attempt->record;
+    FBW_EACH (port, record->ports, record->port_count)
+        fold_port(fold, attempt, port);
+    for (size_t i = 0; lists_rdma_ports(record) && i < fold->port_count; i++) {
+        struct fbw_port *port = &fold->ports[i].port;
+        if (fbw_fact(&port->facts, FBW_FACT_RDMA) > 0 && !fbw_node_port(record, port->name))
+            fbw_set_fact_text(&port->facts, FBW_FACT_PORT_STATE, MISSING);
+    }
+    for (enum fbw_scope scope = 0; scope < FBW_SCOPE_COUNT; scope++)
+        fold_collectives(attempt, scope, fold->node);
+}
+
+void fbw_network_resolve(struct fbw_fold *fold, const struct fbw_resolution *resolution)
+{
+    bool is_node = resolution->subject.kind == FBW_SUBJECT_NODE;
+    bool is_corruption = resolution->code == FBW_CODE_DATA_CORRUPTION;
+    FBW_EACH (state, fold->ports, fold->port_count) {
+        struct fbw_subject port = fbw_subject_of_port(fold->node->host, state->port.name);
+        bool is_named = is_node || fbw_subject_compare(&port, &resolution->subject) == 0;
+        fbw_subject_clear(&port);
+        if (is_named && resolution->code == FBW_CODE_PORT_DOWN)
+            state->was_active = false;
+        for (size_t i = 0; is_named && is_corruption && i < state->port.transfer_count; i++)
+            state->port.transfers[i].mismatches = 0;
+    }
+    for (size_t i = 0; is_node && is_corruption && i < fold->node->collective_count; i++)
+        fold->node->collectives[i].mismatches = 0;
+}
+
+void fbw_network_finish(struct fbw_fold *fold, struct fbw_past *past)
+{
+    struct fbw_node *node = fold->node;
+    FBW_EACH (state, fold->ports, fold->port_count) {
+        struct fbw_port *port = &state->port;
+        if (node->port_count == FBW_PORTS_MAX ||
+            (!state->was_active &&
+             fbw_same_text(fbw_fact_text(&port->facts, FBW_FACT_PORT_STATE), MISSING)))
+            continue;
+        if (state->was_active)
+            *FBW_APPEND(past->ports_up, past->port_up_count) =
+                (struct fbw_past_port){fbw_strdup(port->name), fbw_strdup(port->pci_bus_id)};
+        *FBW_APPEND(node->ports, node->port_count) = *port;
+        *port = (struct fbw_port){0};
+    }
+}

@@ -1,0 +1,159 @@
+#include <math.h>
+#include <stdlib.h>
+
+#include "common/memory.h"
+#include "coordinator/fold/observation.h"
+
+unsigned fbw_phases_of(const struct fbw_results *results)
+{
+    unsigned phases = 0;
+    FBW_EACH (result, results->items, results->count)
+        phases |= 1u << fbw_tests[result->test].phase;
+    return phases;
+}
+
+static bool is_better(enum fbw_test test, double figure, double than)
+{
+    return fbw_tests[test].lower_is_better ? figure < than : figure > than;
+}
+
+/* The attempt's result, with its date and conditions. One from a folded record has them already. */
+static struct fbw_result dated_copy(const struct fbw_observation *seen,
+                                    const struct fbw_result *result)
+{
+    const struct fbw_attempt *attempt = seen->attempt;
+    struct fbw_result copy = fbw_result_copy(result);
+    if (!copy.measured_at || (attempt->at && copy.measured_at > attempt->at))
+        copy.measured_at = attempt->at;
+    if (!copy.conditions.held_percent) {
+        copy.conditions = seen->conditions;
+        copy.read_once = fbw_was_read_once(attempt->record, result);
+    }
+    return copy;
+}
+
+/* Of two readings in one run. `first` is the worst that was bettered. */
+static struct fbw_result choose(enum fbw_join join, const struct fbw_result *old,
+                                struct fbw_result *new)
+{
+    enum fbw_test test = old->test;
+    bool improved = is_better(test, fbw_judged_figure(new), fbw_judged_figure(old));
+    bool takes_new = new->buffer_mib == old->buffer_mib &&improved == (join == FBW_REPEAT);
+    struct fbw_result kept = fbw_result_copy(takes_new ? new : old);
+    if (join == FBW_REPEAT && new->buffer_mib == old->buffer_mib) {
+        bool is_faster = is_better(test, new->median, old->median);
+        kept.median = is_faster ? new->median : old->median;
+        kept.first = is_faster ? old->median : new->median;
+        if (is_better(test, kept.first, old->first))
+            kept.first = old->first;
+        kept.read_once = false;
+    }
+    fbw_result_clear(new);
+    return kept;
+}
+
+static void add_wrong_places(struct fbw_result *into, const struct fbw_result *from)
+{
+    for (size_t i = 0; from->wrong_at && i < from->wrong_at->count; i++)
+        fbw_result_add_wrong(into, from->wrong_at->items[i]);
+}
+
+/* A run counts all its wrong words. Over runs, the last count stands. */
+static void keep_wrong_data(enum fbw_join join, const struct fbw_result *old,
+                            const struct fbw_result *new, struct fbw_result *kept)
+{
+    if (new->mismatches > 0 && old->mismatches > 0)
+        kept->mismatches = new->mismatches + (join == FBW_NEW_RUN ? 0 : old->mismatches);
+    else
+        kept->mismatches = fmax(old->mismatches, new->mismatches);
+    if (join != FBW_NEW_RUN || !(new->mismatches > 0))
+        add_wrong_places(kept, old);
+    add_wrong_places(kept, new);
+}
+
+static void strip_figure(struct fbw_result *result)
+{
+    struct fbw_result bare = fbw_result_unknown(result->test);
+    bare.mismatches = result->mismatches;
+    bare.measured_at = result->measured_at;
+    add_wrong_places(&bare, result);
+    fbw_result_clear(result);
+    *result = bare;
+}
+
+static void fold_result(const struct fbw_observation *seen, bool counts,
+                        const struct fbw_result *result, struct fbw_results *into)
+{
+    enum fbw_join join = seen->attempt->join;
+    const struct fbw_result *old = fbw_results_find(into, result->test);
+    bool has_old_figure = old && !isnan(old->median);
+    counts &= !isnan(result->median);
+    if (!counts && !(result->mismatches > 0))
+        return;
+
+    struct fbw_result kept = !counts && old ? fbw_result_copy(old) : dated_copy(seen, result);
+    if (!counts && !old)
+        strip_figure(&kept);
+    else if (counts && has_old_figure && join != FBW_NEW_RUN && seen->usable)
+        kept = choose(join, old, &kept);
+    if (old)
+        keep_wrong_data(join, old, result, &kept);
+    fbw_results_put(into, kept);
+}
+
+void fbw_fold_results(const struct fbw_observation *seen, const struct fbw_results *from,
+                      struct fbw_provenance *provenance, struct fbw_results *into)
+{
+    /* Disturbed figures are shown only while there are no others. */
+    if (seen->usable && provenance->disturbed)
+        fbw_drop_figures(into, NULL, NULL);
+    provenance->usable |= seen->usable;
+    provenance->disturbed = !provenance->usable && (provenance->disturbed || from->count > 0);
+
+    FBW_EACH (result, from->items, from->count)
+        fold_result(seen, seen->usable || !provenance->usable, result, into);
+    if (from->other_mismatches > 0)
+        into->other_mismatches = from->other_mismatches +
+                                 (seen->attempt->join == FBW_NEW_RUN ? 0 : into->other_mismatches);
+    if (fbw_has_wrong_data(from))
+        into->mismatches_at = from->mismatches_at ? from->mismatches_at : seen->attempt->at;
+}
+
+static void remove_empty(struct fbw_results *results)
+{
+    size_t kept = 0;
+    FBW_EACH (result, results->items, results->count) {
+        if (!isnan(result->median) || result->mismatches > 0)
+            results->items[kept++] = *result;
+        else
+            fbw_result_clear(result);
+    }
+    results->count = kept;
+}
+
+size_t fbw_drop_figures(struct fbw_results *results, fbw_figure_filter *goes, const void *context)
+{
+    size_t count = 0;
+    FBW_EACH (result, results->items, results->count) {
+        if (!isnan(result->median) && (!goes || goes(result, context))) {
+            strip_figure(result);
+            count++;
+        }
+    }
+    if (count > 0)
+        remove_empty(results);
+    return count;
+}
+
+void fbw_forget_wrong_data(struct fbw_results *results)
+{
+    FBW_EACH (result, results->items, results->count) {
+        if (result->mismatches > 0)
+            result->mismatches = 0;
+        free(result->wrong_at);
+        result->wrong_at = NULL;
+    }
+    results->other_mismatches = 0;
+    results->mismatches_at = 0;
+    remove_empty(results);
+}
