@@ -120,6 +120,10 @@ char *fbw_row_test(const json_t *row)
 
 void fbw_write_evidence(FILE *out, const json_t *evidence)
 {
+    double passes = fbw_number_at(evidence, "passes");
+    if (passes > 1 && json_object_get(evidence, "failed_passes"))
+        fprintf(out, "    It showed in %.0f of %.0f passes.\n",
+                fbw_number_at(evidence, "failed_passes"), passes);
     const json_t *symptoms = json_object_get(evidence, "explains");
     struct fbw_strings codes = {0};
     for (size_t i = 0; i < json_array_size(symptoms); i++) {
