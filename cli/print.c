@@ -2,13 +2,14 @@
 
 #include "coordinator/output/csv.h"
 #include "coordinator/output/json.h"
+#include "coordinator/output/network_json.h"
 #include "coordinator/output/text.h"
 #include "web/metrics.h"
 #include "web/page.h"
 
 const struct fbw_option fbw_option_format = {
     .name = "format",
-    .value = "text|json|html|csv|prometheus",
+    .value = "text|json|html|csv|prometheus|ports-csv",
     .help = "The form of the report",
     .fallback = "text",
 };
@@ -39,9 +40,17 @@ void fbw_print_json(FILE *out, json_t *value)
     json_decref(value);
 }
 
+json_t *fbw_printed_json(const struct fbw_report *report)
+{
+    json_t *object = fbw_report_to_json(report);
+    if (report->network.rail_count > 0)
+        fbw_json_put(object, "ports", fbw_ports_to_json(report));
+    return object;
+}
+
 static void write_json(FILE *out, const struct fbw_report *report)
 {
-    fbw_print_json(out, fbw_report_to_json(report));
+    fbw_print_json(out, fbw_printed_json(report));
 }
 
 void fbw_print_report(FILE *out, enum fbw_format format, const struct fbw_view *view,
@@ -52,6 +61,7 @@ void fbw_print_report(FILE *out, enum fbw_format format, const struct fbw_view *
         [FBW_FORMAT_JSON] = write_json,
         [FBW_FORMAT_CSV] = fbw_write_csv,
         [FBW_FORMAT_PROMETHEUS] = fbw_write_metrics,
+        [FBW_FORMAT_PORTS_CSV] = fbw_write_ports_csv,
     };
     if (format == FBW_FORMAT_HTML)
         fbw_write_html(out, view, policy);

@@ -14,6 +14,7 @@ enum fbw_format {
     FBW_FORMAT_HTML,
     FBW_FORMAT_CSV,
     FBW_FORMAT_PROMETHEUS,
+    FBW_FORMAT_PORTS_CSV,
 };
 
 struct fbw_printing {
@@ -25,6 +26,9 @@ int fbw_printing_from_args(const struct fbw_args *args, struct fbw_printing *pri
                            struct fbw_error *err);
 void fbw_print_report(FILE *out, enum fbw_format format, const struct fbw_view *view,
                       const struct fbw_policy *policy);
+
+/* The report as --format json gives it, with the ports that the server lists apart. */
+json_t *fbw_printed_json(const struct fbw_report *report);
 
 /* One line of JSON. Takes the reference. */
 void fbw_print_json(FILE *out, json_t *value);

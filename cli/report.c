@@ -6,7 +6,6 @@
 #include "cli/print.h"
 #include "common/memory.h"
 #include "coordinator/index/index.h"
-#include "coordinator/output/json.h"
 #include "coordinator/output/ranking_text.h"
 #include "coordinator/output/ticket_text.h"
 #include "coordinator/query/job.h"
@@ -23,7 +22,7 @@ static const struct fbw_option option_run = {
 static const struct fbw_option option_hosts = {
     .name = "hosts",
     .value = "LIST",
-    .help = "Report only these hosts, and rank their slowest GPUs",
+    .help = "Report only these hosts, and rank their slowest GPUs and ports",
 };
 
 static const struct fbw_option option_job = {
@@ -142,7 +141,7 @@ static void print_answer(enum fbw_format format, const struct fbw_view *view,
     const struct fbw_report *report = &view->report;
     const json_t *tickets = json_object_get(answer, "cards");
     if (format == FBW_FORMAT_JSON) {
-        json_t *object = fbw_report_to_json(report);
+        json_t *object = fbw_printed_json(report);
         json_object_update(object, answer);
         fbw_print_json(stdout, object);
     } else if (format == FBW_FORMAT_TEXT && tickets) {

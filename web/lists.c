@@ -6,7 +6,9 @@
 #include "common/hostlist.h"
 #include "common/memory.h"
 #include "coordinator/output/json.h"
+#include "coordinator/output/network_json.h"
 #include "coordinator/query/cards.h"
+#include "coordinator/query/component.h"
 #include "coordinator/query/finding_order.h"
 #include "coordinator/store/store.h"
 
@@ -83,16 +85,27 @@ static bool names_uuid(const struct list *list, const char *uuid)
     return false;
 }
 
+static bool admits_codes(const struct list *list, struct fbw_component of)
+{
+    for (size_t i = 0; i < of.node->finding_count; i++)
+        if (fbw_finding_is_about(of.node->findings[i], &of) &&
+            fbw_query_admits(list->query, FBW_PARAMETER_CODE, of.node->findings[i]->code))
+            return true;
+    return !list->query->text[FBW_PARAMETER_CODE];
+}
+
+static bool admits_text(const struct list *list, enum fbw_parameter parameter, const char *text)
+{
+    return !list->query->text[parameter] || fbw_same_text(list->query->text[parameter], text);
+}
+
 static bool admits_gpu(const struct list *list, const struct fbw_node_report *node,
                        const struct fbw_gpu_report *judged)
 {
     const struct fbw_gpu *gpu = judged->gpu;
     const char *model = list->query->text[FBW_PARAMETER_MODEL];
-    bool has_code = !list->query->text[FBW_PARAMETER_CODE];
-    for (size_t i = 0; !has_code && i < node->finding_count; i++)
-        has_code = fbw_finding_names_gpu(node->findings[i], gpu->index) &&
-                   fbw_query_admits(list->query, FBW_PARAMETER_CODE, node->findings[i]->code);
-    return has_code && admits_host(list, node->member->node) &&
+    return admits_codes(list, fbw_component_of_gpu(node, judged)) &&
+           admits_host(list, node->member->node) &&
            (!list->uuids.count || names_uuid(list, gpu->uuid)) &&
            (!model || (gpu->model && strcasestr(gpu->model, model))) &&
            fbw_query_admits(list->query, FBW_PARAMETER_VERDICT, judged->verdict);
@@ -110,6 +123,30 @@ unsigned fbw_list_gpus(const struct fbw_http_request *request, struct fbw_body *
             if (admits_gpu(&list, node, &node->gpus[g]) && count_row(&list))
                 write_row(&list, fbw_gpu_row_to_json(report, node, &node->gpus[g]));
     }
+    return end_list(&list);
+}
+
+static bool admits_port(const struct list *list, const struct fbw_node_report *node,
+                        const struct fbw_port_report *judged)
+{
+    return admits_host(list, node->member->node) &&
+           admits_codes(list, fbw_component_of_port(node, judged)) &&
+           admits_text(list, FBW_PARAMETER_PORT, judged->port->name) &&
+           admits_text(list, FBW_PARAMETER_SWITCH, judged->port->leaf) &&
+           (judged->in_use || !list->query->text[FBW_PARAMETER_VERDICT]) &&
+           fbw_query_admits(list->query, FBW_PARAMETER_VERDICT, judged->verdict);
+}
+
+unsigned fbw_list_ports(const struct fbw_http_request *request, struct fbw_body *body)
+{
+    const struct fbw_report *report = &request->view->report;
+    struct list list;
+    if (begin_list(&list, &request->query, SIZE_MAX, body) < 0)
+        return MHD_HTTP_BAD_REQUEST;
+    FBW_EACH (node, report->nodes, report->node_count)
+        FBW_EACH (port, node->ports, node->member->node->port_count)
+            if (admits_port(&list, node, port) && count_row(&list))
+                write_row(&list, fbw_port_row_to_json(node, port));
     return end_list(&list);
 }
 
@@ -140,7 +177,9 @@ static bool admits_finding(const struct list *list, const struct fbw_finding *fi
     bool has_uuid = !list->uuids.count;
     FBW_EACH (subject, finding->subjects, finding->subject_count)
         has_uuid |= subject->kind == FBW_SUBJECT_GPU && names_uuid(list, subject->id);
+    const char *port = list->query->text[FBW_PARAMETER_PORT];
     return has_uuid && admits_host(list, finding->node) &&
+           (!port || fbw_finding_names_port(finding, port)) &&
            fbw_query_admits(list->query, FBW_PARAMETER_CODE, finding->code) &&
            fbw_query_admits(list->query, FBW_PARAMETER_SEVERITY, finding->severity) &&
            fbw_query_admits(list->query, FBW_PARAMETER_KIND, finding->kind) &&

@@ -7,22 +7,25 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "common/hostlist.h"
 #include "common/memory.h"
 #include "config.h"
 #include "coordinator/query/component.h"
+#include "coordinator/query/finding_order.h"
 #include "coordinator/query/freshness.h"
 
 enum { GPU_FINDINGS_MAX = 3 };
 
-enum scope { OF_FLEET, OF_NODE, OF_GPU };
+enum scope { OF_FLEET, OF_NODE, OF_GPU, OF_PORT, OF_SWITCH };
 
 /* What a sample is about. */
 struct subject {
     enum scope scope;
     char *labels;
     const struct fbw_report *report;
-    const struct fbw_node_report *node;
-    const struct fbw_gpu_report *gpu;
+    enum fbw_verdict verdict;
+    struct fbw_component component; /* Of a node, a GPU or a port. */
+    const struct fbw_switch_report *leaf;
 };
 
 struct metric {
@@ -91,10 +94,7 @@ static struct label finding_label(enum fbw_code code, enum fbw_verdict severity)
 
 static void verdict(FILE *out, const struct metric *metric, const struct subject *subject)
 {
-    enum fbw_verdict worst = subject->gpu    ? subject->gpu->verdict
-                             : subject->node ? subject->node->verdict
-                                             : subject->report->verdict;
-    sample(out, metric, subject, "", verdict_values[worst]);
+    sample(out, metric, subject, "", verdict_values[subject->verdict]);
 }
 
 static void simulated(FILE *out, const struct metric *metric, const struct subject *fleet)
@@ -116,6 +116,13 @@ static void gpu_counts(FILE *out, const struct metric *metric, const struct subj
     for (enum fbw_verdict each = 0; each < FBW_VERDICT_COUNT; each++)
         sample(out, metric, fleet, label("verdict", fbw_verdict_names[each]).text,
                (double)fleet->report->gpus_by_verdict[each]);
+}
+
+static void port_counts(FILE *out, const struct metric *metric, const struct subject *fleet)
+{
+    for (enum fbw_verdict each = 0; each < FBW_VERDICT_COUNT; each++)
+        sample(out, metric, fleet, label("verdict", fbw_verdict_names[each]).text,
+               (double)fleet->report->network.ports_by_verdict[each]);
 }
 
 static bool is_covered(const struct fbw_node_report *node)
@@ -140,10 +147,11 @@ static void coverage(FILE *out, const struct metric *metric, const struct subjec
 static void finding_counts(FILE *out, const struct metric *metric, const struct subject *fleet)
 {
     double counts[FBW_CODE_COUNT][FBW_VERDICT_COUNT] = {0};
-    for (size_t i = 0; i < fleet->report->finding_count; i++) {
-        const struct fbw_finding *finding = &fleet->report->findings[i];
-        counts[finding->code][finding->severity] += !finding->waiver;
-    }
+    size_t count;
+    const struct fbw_finding **findings = fbw_standing_findings(fleet->report, &count);
+    for (size_t i = 0; i < count; i++)
+        counts[findings[i]->code][findings[i]->severity] += !findings[i]->waiver;
+    free(findings);
     for (enum fbw_code code = 0; code < FBW_CODE_COUNT; code++)
         for (enum fbw_verdict severity = 0; severity < FBW_VERDICT_COUNT; severity++)
             if (counts[code][severity] > 0)
@@ -153,15 +161,64 @@ static void finding_counts(FILE *out, const struct metric *metric, const struct 
 
 static void waived_count(FILE *out, const struct metric *metric, const struct subject *fleet)
 {
-    double count = 0;
-    for (size_t i = 0; i < fleet->report->finding_count; i++)
-        count += fleet->report->findings[i].waiver != NULL;
-    sample(out, metric, fleet, "", count);
+    size_t count;
+    const struct fbw_finding **findings = fbw_standing_findings(fleet->report, &count);
+    double waived = 0;
+    for (size_t i = 0; i < count; i++)
+        waived += findings[i]->waiver != NULL;
+    free(findings);
+    sample(out, metric, fleet, "", waived);
+}
+
+static char *network_labels(const struct fbw_finding *finding)
+{
+    char *hosts = fbw_hostlist_fold(&finding->hosts),
+         *rails = fbw_strings_join(&finding->ports, ",");
+    struct fbw_string_stream stream;
+    FILE *out = fbw_string_begin(&stream);
+    write_label(out, "switch", finding->leaf);
+    write_label(out, "rails", rails);
+    write_label(out, "hosts", hosts);
+    write_label(out, "source", fbw_source_names[finding->source]);
+    fputs(finding_label(finding->code, finding->severity).text, out);
+    free(rails);
+    free(hosts);
+    return fbw_string_end(&stream);
+}
+
+/* A series must not repeat, and names that differ only in invalid bytes come out the same. */
+static bool is_new(json_t *seen, const char *labels)
+{
+    return !json_object_get(seen, labels) && json_object_set_new(seen, labels, json_true()) == 0;
+}
+
+static void network_findings(FILE *out, const struct metric *metric, const struct subject *fleet)
+{
+    json_t *seen = json_object();
+    FBW_EACH (finding, fleet->report->network.findings, fleet->report->network.finding_count) {
+        char *labels = network_labels(finding);
+        if (!finding->waiver && is_new(seen, labels))
+            sample(out, metric, fleet, labels, 1);
+        free(labels);
+    }
+    json_decref(seen);
+}
+
+static void switch_ratio(FILE *out, const struct metric *metric, const struct subject *subject)
+{
+    const struct fbw_switch_report *leaf = subject->leaf;
+    sample(out, metric, subject, "", round(leaf->throughput / leaf->expected * 1e4) / 1e4);
+}
+
+static void switch_date(FILE *out, const struct metric *metric, const struct subject *subject)
+{
+    if (subject->leaf->measured_at)
+        sample(out, metric, subject, "", (double)subject->leaf->measured_at);
 }
 
 static void measured_at(FILE *out, const struct metric *metric, const struct subject *subject)
 {
-    const struct fbw_node *node = subject->node->member->node;
+    const struct fbw_node *node = subject->component.node->member->node;
     if (node->measured_at && (node->gpu_count || node->status != FBW_NODE_UNREACHED))
         sample(out, metric, subject, "", (double)node->measured_at);
 }
@@ -170,12 +227,12 @@ static void measured_at(FILE *out, const struct metric *metric, const struct sub
 static void own_findings(FILE *out, const struct metric *metric, const struct subject *subject)
 {
     bool shown[FBW_CODE_COUNT] = {0};
-    int room = subject->gpu ? GPU_FINDINGS_MAX : FBW_CODE_COUNT;
-    for (size_t i = 0; room > 0 && i < subject->node->finding_count; i++) {
-        const struct fbw_finding *finding = subject->node->findings[i];
-        bool own = subject->gpu ? fbw_finding_names_gpu(finding, subject->gpu->gpu->index)
-                                : finding->gpu_count == 0;
-        if (!own || finding->waiver || shown[finding->code])
+    const struct fbw_node_report *node = subject->component.node;
+    int room = subject->scope == OF_GPU ? GPU_FINDINGS_MAX : FBW_CODE_COUNT;
+    for (size_t i = 0; room > 0 && i < node->finding_count; i++) {
+        const struct fbw_finding *finding = node->findings[i];
+        if (!fbw_finding_is_about(finding, &subject->component) || finding->waiver ||
+            shown[finding->code])
             continue;
         sample(out, metric, subject, finding_label(finding->code, finding->severity).text, 1);
         shown[finding->code] = true;
@@ -188,10 +245,7 @@ static struct fbw_judged_figure figure_of(const struct subject *subject, enum fb
 {
     if (!fbw_tests[test].headline)
         return (struct fbw_judged_figure){0};
-    struct fbw_component component = subject->gpu
-                                         ? fbw_component_of_gpu(subject->node, subject->gpu)
-                                         : fbw_component_of_node(subject->node);
-    return fbw_component_figure(&component, test);
+    return fbw_component_figure(&subject->component, test);
 }
 
 static double median(const struct metric *metric, const struct fbw_judged_figure *figure)
@@ -248,13 +302,16 @@ static const struct metric metrics[] = {
     {"fleetbw_simulated", OF_FLEET, simulated, .help = "1 if any record is simulated."},
     {"fleetbw_nodes", OF_FLEET, node_counts, .help = "Nodes by verdict."},
     {"fleetbw_gpus", OF_FLEET, gpu_counts, .help = "GPUs by verdict."},
+    {"fleetbw_ports", OF_FLEET, port_counts, .help = "Network ports in use, by verdict."},
     {"fleetbw_coverage_ratio", OF_FLEET, coverage,
      .help = "The share of known nodes with nothing unmeasured, unreadable or stale."},
     {"fleetbw_findings", OF_FLEET, finding_counts,
      .help = "Findings that stand and are not waived."},
     {"fleetbw_waived_findings", OF_FLEET, waived_count, .help = "Findings that are waived."},
+    {"fleetbw_network_finding", OF_FLEET, network_findings,
+     .help = "1 for each finding that blames no node and is not waived."},
     {"fleetbw_node_verdict", OF_NODE, verdict,
-     .help = "The worst of a node and its GPUs: " VERDICTS},
+     .help = "The worst of a node, its GPUs and its ports: " VERDICTS},
     {"fleetbw_node_measured_timestamp_seconds", OF_NODE, measured_at,
      .help = "When the node was last measured."},
     {"fleetbw_node_finding", OF_NODE, own_findings,
@@ -277,11 +334,29 @@ static const struct metric metrics[] = {
     {"fleetbw_gpu_expected_ratio", OF_GPU, figures,
      "A headline figure over that of a healthy card.", .value = ratio},
     {"fleetbw_gpu_figure_timestamp_seconds", OF_GPU, figures, DATE_HELP, .value = other_date},
+    {"fleetbw_port_verdict", OF_PORT, verdict, .help = "A port's verdict: " VERDICTS},
+    {"fleetbw_port_finding", OF_PORT, own_findings,
+     .help = "1 for each of a port's findings that are not waived."},
+    {"fleetbw_port_bandwidth_bytes_per_second", OF_PORT, figures,
+     "A port's rate with its best partner.", median, "GB/s", 1e9},
+    {"fleetbw_port_latency_seconds", OF_PORT, figures, "A port's latency with its best partner.",
+     median, "us", 1e-6},
+    {"fleetbw_port_expected_ratio", OF_PORT, figures,
+     "A port's figure over that of a healthy port of its rail.", .value = ratio},
+    {"fleetbw_port_figure_timestamp_seconds", OF_PORT, figures, DATE_HELP, .value = other_date},
+    {"fleetbw_switch_verdict", OF_SWITCH, verdict,
+     .help = "A leaf's verdict on one rail: " VERDICTS},
+    {"fleetbw_switch_expected_ratio", OF_SWITCH, switch_ratio,
+     .help = "Its rate to other leaves over that of a healthy leaf."},
+    {"fleetbw_switch_measured_timestamp_seconds", OF_SWITCH, switch_date,
+     .help = "When that rate was measured."},
 };
 
 /* A GPU's are dcgm-exporter's, but for modelName, which `promtool check metrics` rejects. */
-static char *labels_of(const struct fbw_node *node, const struct fbw_gpu *gpu)
+static char *labels_of(const struct fbw_report *report, const struct fbw_component *of)
 {
+    const struct fbw_node *node = of->node->member->node;
+    const struct fbw_gpu *gpu = of->gpu ? of->gpu->gpu : NULL;
     struct fbw_string_stream stream;
     FILE *out = fbw_string_begin(&stream);
     if (gpu) {
@@ -290,42 +365,77 @@ static char *labels_of(const struct fbw_node *node, const struct fbw_gpu *gpu)
         write_label(out, "pci_bus_id", gpu->pci_bus_id);
         write_label(out, "model_name", gpu->model);
     }
+    if (of->port) {
+        write_label(out, "port", of->port->port->name);
+        write_label(out, "rail", report->network.rails[of->port->rail].name);
+        write_label(out, "switch", of->port->port->leaf);
+    }
     write_label(out, "hostname", node->host);
     fputs(label("source", fbw_source_names[node->source]).text, out);
     return fbw_string_end(&stream);
 }
 
+static char *switch_labels(const struct fbw_report *report, const struct fbw_switch_report *leaf)
+{
+    const struct fbw_node_report *node =
+        leaf->hosts.count ? fbw_report_node(report, leaf->hosts.items[0]) : NULL;
+    struct fbw_string_stream stream;
+    FILE *out = fbw_string_begin(&stream);
+    write_label(out, "switch", leaf->name);
+    write_label(out, "rail", report->network.rails[leaf->rail].name);
+    write_label(out, "platform", report->network.rails[leaf->rail].platform);
+    enum fbw_source source = report->simulated ? FBW_SIMULATED : FBW_MEASURED;
+    fputs(label("source", fbw_source_names[node ? node->member->node->source : source]).text, out);
+    return fbw_string_end(&stream);
+}
+
 struct subjects {
+    const struct fbw_report *report;
+    json_t *seen; /* Their labels. */
     struct subject *items;
     size_t count;
 };
 
-/* Names that differ only in invalid bytes come out the same, and a series must not repeat. */
-static void add_node(struct subjects *all, const struct fbw_report *report,
-                     const struct fbw_node_report *node, json_t *seen)
+/* Takes the subject's labels. False if another has the same. */
+static bool add(struct subjects *all, struct subject subject)
 {
-    const struct fbw_node *record = node->member->node;
-    char *labels = labels_of(record, NULL);
-    if (json_object_get(seen, labels)) {
-        free(labels);
-        return;
+    subject.report = all->report;
+    if (!is_new(all->seen, subject.labels)) {
+        free(subject.labels);
+        return false;
     }
-    json_object_set_new(seen, labels, json_true());
-    *FBW_APPEND(all->items, all->count) = (struct subject){OF_NODE, labels, report, node, NULL};
-    for (size_t i = 0; i < record->gpu_count; i++)
-        *FBW_APPEND(all->items, all->count) = (struct subject){
-            OF_GPU, labels_of(record, node->gpus[i].gpu), report, node, &node->gpus[i]};
+    *FBW_APPEND(all->items, all->count) = subject;
+    return true;
+}
+
+static bool add_component(struct subjects *all, enum scope scope, enum fbw_verdict worst,
+                          struct fbw_component component)
+{
+    return add(all, (struct subject){scope, labels_of(all->report, &component), .verdict = worst,
+                                     .component = component});
+}
+
+static void add_node(struct subjects *all, const struct fbw_node_report *node)
+{
+    if (!add_component(all, OF_NODE, node->verdict, fbw_component_of_node(node)))
+        return;
+    FBW_EACH (gpu, node->gpus, node->member->node->gpu_count)
+        add_component(all, OF_GPU, gpu->verdict, fbw_component_of_gpu(node, gpu));
+    FBW_EACH (port, node->ports, node->member->node->port_count)
+        if (port->in_use)
+            add_component(all, OF_PORT, port->verdict, fbw_component_of_port(node, port));
 }
 
 void fbw_write_metrics(FILE *out, const struct fbw_report *report)
 {
-    struct subjects all = {0};
-    *FBW_APPEND(all.items, all.count) =
-        (struct subject){OF_FLEET, fbw_strdup(""), .report = report};
-    json_t *seen = json_object();
-    for (size_t i = 0; i < report->node_count; i++)
-        add_node(&all, report, &report->nodes[i], seen);
-    json_decref(seen);
+    struct subjects all = {.report = report, .seen = json_object()};
+    add(&all, (struct subject){OF_FLEET, fbw_strdup(""), .verdict = report->verdict});
+    FBW_EACH (node, report->nodes, report->node_count)
+        add_node(&all, node);
+    FBW_EACH (leaf, report->network.switches, report->network.switch_count)
+        add(&all, (struct subject){OF_SWITCH, switch_labels(report, leaf), .verdict = leaf->verdict,
+                                   .leaf = leaf});
+    json_decref(all.seen);
 
     for (const struct metric *metric = metrics; metric < metrics + FBW_COUNT(metrics); metric++) {
         write_heading(out, metric->name, metric->help);

@@ -5,6 +5,7 @@
 
 #include "common/hostlist.h"
 #include "coordinator/output/json.h"
+#include "coordinator/output/network_json.h"
 #include "coordinator/output/ticket_text.h"
 #include "coordinator/query/card_history.h"
 #include "coordinator/query/diff.h"
@@ -54,6 +55,11 @@ static unsigned page(const struct fbw_http_request *request, struct fbw_body *bo
 static unsigned report(const struct fbw_http_request *request, struct fbw_body *body)
 {
     return write_json(body, fbw_report_to_json(&request->view->report));
+}
+
+static unsigned network(const struct fbw_http_request *request, struct fbw_body *body)
+{
+    return write_json(body, fbw_network_to_json(&request->view->report));
 }
 
 static unsigned node(const struct fbw_http_request *request, struct fbw_body *body)
@@ -155,7 +161,7 @@ static unsigned health(const struct fbw_http_request *request, struct fbw_body *
 }
 
 #define PAGES (FBW_TAKES(LIMIT) | FBW_TAKES(OFFSET))
-#define FILTERS (FBW_TAKES(RUN) | FBW_TAKES(HOST) | FBW_TAKES(UUID) | FBW_TAKES(CODE))
+#define FILTERS (FBW_TAKES(RUN) | FBW_TAKES(HOST) | FBW_TAKES(CODE))
 
 const struct fbw_route fbw_routes[] = {
     {"/", "page", "The page.", FBW_FROM_VIEW, FBW_TAKES(RUN), FBW_MEDIA_HTML, .write = page,
@@ -163,11 +169,18 @@ const struct fbw_route fbw_routes[] = {
     {"/api/v1/report", "report", "The verdict, the findings and each GPU's headline figures.",
      FBW_FROM_VIEW, FBW_TAKES(RUN), FBW_MEDIA_JSON, .write = report, .prebuilt = true},
     {"/api/v1/gpus", "gpus", "A row for each GPU, in the order of hosts.", FBW_FROM_VIEW,
-     FILTERS | FBW_TAKES(MODEL) | FBW_TAKES(VERDICT) | PAGES, FBW_MEDIA_JSON,
+     FILTERS | FBW_TAKES(UUID) | FBW_TAKES(MODEL) | FBW_TAKES(VERDICT) | PAGES, FBW_MEDIA_JSON,
      .write = fbw_list_gpus},
-    {"/api/v1/findings", "findings", "The findings that stand, worst first.", FBW_FROM_VIEW,
-     FILTERS | FBW_TAKES(SEVERITY) | FBW_TAKES(KIND) | FBW_TAKES(WAIVED) | PAGES, FBW_MEDIA_JSON,
-     .write = fbw_list_findings},
+    {"/api/v1/ports", "ports", "A row for each network port, in the order of hosts.", FBW_FROM_VIEW,
+     FILTERS | FBW_TAKES(PORT) | FBW_TAKES(SWITCH) | FBW_TAKES(VERDICT) | PAGES, FBW_MEDIA_JSON,
+     .write = fbw_list_ports},
+    {"/api/v1/network", "network", "The findings that blame no node, the rails and the switches.",
+     FBW_FROM_VIEW, FBW_TAKES(RUN), FBW_MEDIA_JSON, .write = network},
+    {"/api/v1/findings", "findings", "The findings about nodes that stand, worst first.",
+     FBW_FROM_VIEW,
+     FILTERS | FBW_TAKES(UUID) | FBW_TAKES(PORT) | FBW_TAKES(SEVERITY) | FBW_TAKES(KIND) |
+         FBW_TAKES(WAIVED) | PAGES,
+     FBW_MEDIA_JSON, .write = fbw_list_findings},
     {"/api/v1/nodes/{host}", "node_detail",
      "A node's whole record, with its verdicts, findings, ceilings and cohorts.", FBW_FROM_VIEW,
      FBW_TAKES(RUN), FBW_MEDIA_JSON, .write = node},

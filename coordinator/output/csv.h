@@ -6,4 +6,7 @@
 
 void fbw_write_csv(FILE *out, const struct fbw_report *report);
 
+/* A row for each port. */
+void fbw_write_ports_csv(FILE *out, const struct fbw_report *report);
+
 #endif

@@ -59,17 +59,18 @@ static void write_swap(FILE *out, const json_t *swap)
 
 static void write_finding(FILE *out, const json_t *finding)
 {
-    const json_t *indices = json_object_get(finding, "gpus");
-    struct fbw_string_stream stream;
-    FILE *gpus = fbw_string_begin(&stream);
-    for (size_t i = 0; i < json_array_size(indices); i++)
-        fprintf(gpus, "%s%lld", i ? "," : " GPU ", json_integer_value(json_array_get(indices, i)));
-    char *where = fbw_string_end(&stream);
-    fbw_write_inert(out, "  %s%s %s %s%s: %s", fbw_text_at(finding, "severity"),
+    char *where = fbw_finding_place(finding);
+    fbw_write_inert(out, "  %s%s %s %s: %s", fbw_text_at(finding, "severity"),
                     json_object_get(finding, "waiver") ? " (waived)" : "",
-                    fbw_text_at(finding, "code"), fbw_text_at(finding, "host"), where,
-                    fbw_text_at(finding, "summary"));
+                    fbw_text_at(finding, "code"), where, fbw_text_at(finding, "summary"));
     free(where);
+}
+
+/* As it is printed, so that no change reads as -0.0%. */
+static double change_of(const json_t *row)
+{
+    double percent = fbw_number_at(row, "change_percent");
+    return fabs(percent) < 0.05 ? 0 : percent;
 }
 
 static void write_test(FILE *out, const json_t *test, time_t now)
@@ -84,8 +85,7 @@ static void write_test(FILE *out, const json_t *test, time_t now)
                     fbw_age_at(test, "before_measured_at", now).text,
                     fbw_cell_of(fbw_number_at(test, "after"), "").text,
                     fbw_age_at(test, "after_measured_at", now).text, fbw_text_at(test, "unit"),
-                    fbw_number_at(test, "change_percent"), fbw_number_at(worst, "change_percent"),
-                    subject);
+                    change_of(test), change_of(worst), subject);
     free(subject);
     free(name);
 }
@@ -113,6 +113,16 @@ static void write_cohort(FILE *out, const json_t *cohort, time_t now)
     }
 }
 
+/* The nodes' and then the network's, by state. */
+static json_t *all_findings(const json_t *diff)
+{
+    json_t *lists = json_deep_copy(json_object_get(diff, "findings")), *list;
+    const char *state;
+    json_object_foreach (lists, state, list)
+        json_array_extend(list, json_object_get(json_object_get(diff, "network_findings"), state));
+    return lists;
+}
+
 void fbw_write_diff(FILE *out, const json_t *diff, time_t now)
 {
     static const struct {
@@ -123,7 +133,7 @@ void fbw_write_diff(FILE *out, const json_t *diff, time_t now)
         {"cleared", "cleared", "Cleared"},
         {"not_measured_again", "not measured again", "Not measured again"},
     };
-    const json_t *findings = json_object_get(diff, "findings");
+    json_t *findings = all_findings(diff);
     fputs("Findings:", out);
     for (size_t i = 0; i < FBW_COUNT(states); i++)
         fprintf(out, "%s %zu %s", i ? "," : "",
@@ -135,6 +145,7 @@ void fbw_write_diff(FILE *out, const json_t *diff, time_t now)
     write_list(out, "Cards swapped", json_object_get(diff, "cards_swapped"), write_swap);
     for (size_t i = 0; i < FBW_COUNT(states); i++)
         write_list(out, states[i].heading, json_object_get(findings, states[i].key), write_finding);
+    json_decref(findings);
     const json_t *cohorts = json_object_get(diff, "cohorts");
     for (size_t i = 0; i < json_array_size(cohorts); i++)
         write_cohort(out, json_array_get(cohorts, i), now);

@@ -1,59 +1,19 @@
 #include "coordinator/output/json.h"
 
 #include <fcntl.h>
-#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "common/memory.h"
 #include "common/record_json.h"
+#include "coordinator/output/json_parts.h"
+#include "coordinator/output/network_json.h"
 #include "coordinator/output/usual.h"
 #include "coordinator/query/cohort_figures.h"
 #include "coordinator/query/component.h"
 #include "coordinator/query/drain.h"
-#include "coordinator/query/finding_order.h"
 #include "coordinator/query/provenance.h"
-
-static json_t *findings_to_json(const struct fbw_finding *findings, size_t count)
-{
-    json_t *array = json_array();
-    const struct fbw_finding **ordered = fbw_findings_by_loss(findings, count);
-    for (size_t i = 0; i < count; i++)
-        json_array_append_new(array, fbw_finding_to_json(ordered[i]));
-    free(ordered);
-    return array;
-}
-
-/* Further digits are noise, which a large fleet's report would carry uncompressed. */
-static json_t *four_digits(double figure)
-{
-    double scale = figure > 0 ? pow(10, 3 - floor(log10(figure))) : 1;
-    return fbw_json_number(round(figure * scale) / scale);
-}
-
-/* Sets `figures` and `expected`. A figure's date goes into `figures_measured_at` unless it is
- * `implied`, which spares a large report from repeating its nodes' dates. */
-static void put_figures(json_t *object, const struct fbw_component *component, time_t implied)
-{
-    json_t *figures = json_object(), *expected = json_object(), *dates = json_object();
-    for (enum fbw_test test = 0; test < FBW_TEST_COUNT; test++) {
-        if (!fbw_tests[test].headline)
-            continue;
-        struct fbw_judged_figure figure = fbw_component_figure(component, test);
-        if (isnan(figure.median))
-            continue;
-        fbw_json_put(figures, fbw_tests[test].name, four_digits(figure.median));
-        fbw_json_put(expected, fbw_tests[test].name, four_digits(figure.expected));
-        if (figure.measured_at != implied)
-            fbw_json_put(dates, fbw_tests[test].name, fbw_json_time(figure.measured_at));
-    }
-    fbw_json_put(object, "figures", figures);
-    fbw_json_put(object, "expected", expected);
-    if (json_object_size(dates) > 0)
-        json_object_set(object, "figures_measured_at", dates);
-    json_decref(dates);
-}
 
 static void put_judgement(json_t *object, const struct fbw_report *report,
                           const struct fbw_node_report *node, const struct fbw_gpu_report *gpu)
@@ -62,7 +22,7 @@ static void put_judgement(json_t *object, const struct fbw_report *report,
     fbw_json_put(object, "verdict", json_string(fbw_verdict_names[gpu->verdict]));
     if (gpu->cohort)
         fbw_json_put(object, "cohort", json_integer(gpu->cohort - report->cohorts));
-    put_figures(object, &component, node->member->node->measured_at);
+    fbw_put_figures(object, &component, node->member->node->measured_at);
 }
 
 static json_t *gpu_to_json(const struct fbw_report *report, const struct fbw_node_report *node,
@@ -80,18 +40,14 @@ static json_t *gpu_to_json(const struct fbw_report *report, const struct fbw_nod
 json_t *fbw_gpu_row_to_json(const struct fbw_report *report, const struct fbw_node_report *node,
                             const struct fbw_gpu_report *gpu)
 {
-    json_t *codes = json_array();
-    for (size_t i = 0; i < node->finding_count; i++)
-        if (fbw_finding_names_gpu(node->findings[i], gpu->gpu->index))
-            json_array_append_new(codes, json_string(fbw_code_names[node->findings[i]->code]));
-
     const struct fbw_node *record = node->member->node;
+    struct fbw_component component = fbw_component_of_gpu(node, gpu);
     json_t *object = gpu_to_json(report, node, gpu);
     fbw_json_put(object, "serial", fbw_fact_to_json(&gpu->gpu->facts, FBW_FACT_SERIAL));
     fbw_json_put(object, "host", fbw_json_text(record->host));
     fbw_json_put(object, "source", json_string(fbw_source_names[record->source]));
     fbw_json_put(object, "measured_at", fbw_json_time(record->measured_at));
-    fbw_json_put(object, "findings", codes);
+    fbw_json_put(object, "findings", fbw_codes_to_json(&component));
     return object;
 }
 
@@ -112,19 +68,8 @@ static json_t *node_to_json(const struct fbw_report *report, const struct fbw_no
     fbw_json_put(object, "driver_version", fbw_fact_to_json(&node->facts, FBW_FACT_DRIVER_VERSION));
     struct fbw_component itself = fbw_component_of_node(judged);
     if (node->results.count > 0)
-        put_figures(object, &itself, node->measured_at);
+        fbw_put_figures(object, &itself, node->measured_at);
     fbw_json_put(object, "gpus", gpus);
-    return object;
-}
-
-static json_t *spread_to_json(const struct fbw_spread *spread)
-{
-    json_t *object = json_pack("{sI}", "count", (json_int_t)spread->count);
-    fbw_json_put(object, "min", fbw_json_number(spread->min));
-    fbw_json_put(object, "lower_quartile", fbw_json_number(spread->lower_quartile));
-    fbw_json_put(object, "median", fbw_json_number(spread->median));
-    fbw_json_put(object, "upper_quartile", fbw_json_number(spread->upper_quartile));
-    fbw_json_put(object, "max", fbw_json_number(spread->max));
     return object;
 }
 
@@ -145,18 +90,9 @@ static json_t *cohorts_to_json(const struct fbw_report *report)
 {
     json_t *cohorts = json_array();
     struct fbw_cohort_figures *all = fbw_cohort_figures(report);
-    for (size_t at = 0; at < report->cohort_count; at++) {
-        json_t *figures = json_object();
-        for (enum fbw_test test = 0; test < FBW_TEST_COUNT; test++) {
-            if (!fbw_tests[test].headline || all[at].spreads[test].count == 0)
-                continue;
-            json_t *spread = spread_to_json(&all[at].spreads[test]);
-            fbw_json_put(spread, "oldest_at", fbw_json_time(all[at].dates[test].oldest));
-            fbw_json_put(spread, "newest_at", fbw_json_time(all[at].dates[test].newest));
-            fbw_json_put(figures, fbw_tests[test].name, spread);
-        }
-        json_array_append_new(cohorts, cohort_to_json(report, &report->cohorts[at], figures));
-    }
+    for (size_t at = 0; at < report->cohort_count; at++)
+        json_array_append_new(cohorts, cohort_to_json(report, &report->cohorts[at],
+                                                      fbw_headline_spreads_to_json(&all[at])));
     free(all);
     return cohorts;
 }
@@ -166,7 +102,7 @@ static json_t *cohort_in_full(const struct fbw_report *report, const struct fbw_
     json_t *figures = json_object();
     for (enum fbw_test test = 0; test < FBW_TEST_COUNT; test++)
         if (cohort->figures[test].count)
-            fbw_json_put(figures, fbw_tests[test].name, spread_to_json(&cohort->figures[test]));
+            fbw_json_put(figures, fbw_tests[test].name, fbw_spread_to_json(&cohort->figures[test]));
     json_t *object = cohort_to_json(report, cohort, figures);
     fbw_json_put(object, "usual_facts", fbw_usual_gpu_facts(report, cohort));
     return object;
@@ -186,6 +122,7 @@ json_t *fbw_summary_to_json(const struct fbw_report *report)
                      json_integer((json_int_t)report->gpus_by_verdict[verdict]));
     }
     fbw_json_put(object, "nodes_by_verdict", nodes_by_verdict);
+    fbw_put_port_counts(object, report);
     return object;
 }
 
@@ -213,8 +150,9 @@ json_t *fbw_report_to_json(const struct fbw_report *report)
     if (report->fleet->run)
         fbw_json_put(object, "run", fbw_run_summary_to_json(report->fleet->run));
     fbw_json_put(object, "summary", fbw_summary_to_json(report));
-    fbw_json_put(object, "findings", findings_to_json(report->findings, report->finding_count));
-    fbw_json_put(object, "cleared", findings_to_json(report->cleared, report->cleared_count));
+    fbw_json_put(object, "findings", fbw_findings_to_json(report->findings, report->finding_count));
+    fbw_json_put(object, "cleared", fbw_findings_to_json(report->cleared, report->cleared_count));
+    fbw_json_put(object, "network", fbw_network_to_json(report));
     if (!report->fleet->run)
         fbw_json_put(object, "drain", fbw_drain_to_json(report));
     fbw_json_put(object, "limits", fbw_json_strings(&report->limits));
@@ -258,7 +196,7 @@ static void put_expected_of_links(json_t *links, const struct fbw_node_report *n
         json_t *expected = json_object();
         FBW_EACH (result, pair.results->items, pair.results->count)
             fbw_json_put(expected, fbw_tests[result->test].name,
-                         four_digits(fbw_component_figure(&pair, result->test).expected));
+                         fbw_four_digits(fbw_component_figure(&pair, result->test).expected));
         fbw_json_put(json_array_get(links, at), "expected", expected);
     }
 }
@@ -285,12 +223,13 @@ json_t *fbw_node_detail_to_json(const struct fbw_report *report, const struct fb
         json_array_append_new(findings, fbw_finding_to_json(node->findings[i]));
 
     struct fbw_component itself = fbw_component_of_node(node);
-    put_figures(object, &itself, node->member->node->measured_at);
+    fbw_put_figures(object, &itself, node->member->node->measured_at);
     put_expected_of_links(json_object_get(object, "links"), node);
     fbw_json_put(object, "verdict", json_string(fbw_verdict_names[node->verdict]));
     fbw_json_put(object, "findings", findings);
     fbw_json_put(object, "usual_facts", fbw_usual_node_facts(report, node->member->node));
     fbw_json_put(object, "cohorts", cohorts);
+    fbw_put_network_detail(object, report, node);
     return object;
 }
 

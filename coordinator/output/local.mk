@@ -5,6 +5,10 @@ libcoordinator_a_SOURCES += \
 	coordinator/output/diff_text.h \
 	coordinator/output/json.c \
 	coordinator/output/json.h \
+	coordinator/output/json_parts.c \
+	coordinator/output/json_parts.h \
+	coordinator/output/network_json.c \
+	coordinator/output/network_json.h \
 	coordinator/output/ranking_text.c \
 	coordinator/output/ranking_text.h \
 	coordinator/output/terminal.c \

@@ -7,20 +7,23 @@
 
 static const struct list {
     const char *member, *noun, *column;
+    int column_width;
     size_t shown;
 } lists[] = {
-    {"slowest", "GPU", "GPU", 10},
-    {"slowest_nodes", "node", "", 3},
+    {"slowest", "GPU", "GPU", 3, 10},
+    {"slowest_ports", "port", "PORT", 10, 5},
+    {"slowest_nodes", "node", "", 3, 3},
 };
 
-#define ROW "  %-16s %3s  %-18s %9s %9s %7s %8s  %s"
+#define ROW "  %-16s %-*s  %-18s %9s %9s %7s %8s  %s"
 
-static void write_row(FILE *out, const json_t *row, time_t now)
+static void write_row(FILE *out, const struct list *list, const json_t *row, time_t now)
 {
     char *test = fbw_row_test(row);
-    char *part = json_object_get(row, "index") ? fbw_format("%.0f", fbw_number_at(row, "index"))
-                                               : fbw_strdup("");
-    fbw_write_inert(out, ROW, fbw_text_at(row, "host"), part, test,
+    char *part = json_object_get(row, "index")
+                     ? fbw_format("%3.0f", fbw_number_at(row, "index"))
+                     : fbw_strdup(json_object_get(row, "port") ? fbw_text_at(row, "port") : "");
+    fbw_write_inert(out, ROW, fbw_text_at(row, "host"), list->column_width, part, test,
                     fbw_cell_of(fbw_number_at(row, "median"), "").text,
                     fbw_cell_of(fbw_number_at(row, "expected"), "").text,
                     fbw_cell_of(fbw_number_at(row, "percent"), "%").text,
@@ -40,9 +43,9 @@ void fbw_write_rankings(FILE *out, const json_t *rankings, time_t now)
             out,
             "\nSlowest of %zu %s%s, each by its worst figure against the spread of its peers:\n",
             count, list->noun, fbw_plural(count));
-        fbw_write_inert(out, ROW, "HOST", list->column, "TEST", "MEASURED", "EXPECTED", "SHARE",
-                        "AGE", "UNIT");
+        fbw_write_inert(out, ROW, "HOST", list->column_width, list->column, "TEST", "MEASURED",
+                        "EXPECTED", "SHARE", "AGE", "UNIT");
         for (size_t i = 0; i < count && i < list->shown; i++)
-            write_row(out, json_array_get(rows, i), now);
+            write_row(out, list, json_array_get(rows, i), now);
     }
 }

@@ -104,8 +104,48 @@ char *fbw_row_subject(const json_t *row)
     if (pair)
         return fbw_format("%s GPU %lld to %lld", host, json_integer_value(json_array_get(pair, 0)),
                           json_integer_value(json_array_get(pair, 1)));
+    if (json_object_get(row, "port"))
+        return fbw_format("%s port %s", host, fbw_text_at(row, "port"));
     double index = fbw_number_at(row, "index");
     return isnan(index) ? fbw_strdup(host) : fbw_format("%s GPU %.0f", host, index);
+}
+
+static void write_gpus(FILE *out, const json_t *gpus)
+{
+    size_t count = json_array_size(gpus);
+    for (size_t first = 0, last = 0; first < count; first = ++last) {
+        json_int_t from = json_integer_value(json_array_get(gpus, first)), to = from;
+        while (last + 1 < count && json_integer_value(json_array_get(gpus, last + 1)) - 1 == to)
+            to = json_integer_value(json_array_get(gpus, ++last));
+        fprintf(out, "%s%lld", first ? "," : count > 1 ? " GPUs " : " GPU ", from);
+        if (to > from)
+            fprintf(out, "-%lld", to);
+    }
+}
+
+char *fbw_finding_place(const json_t *finding)
+{
+    enum { HOSTS_WIDTH = 40 };
+    struct fbw_strings hosts = {0};
+    struct fbw_error ignored;
+    fbw_json_get_strings(finding, "hosts", &hosts, &ignored);
+    char *folded = fbw_fold_briefly(&hosts, HOSTS_WIDTH), *ports = fbw_list_at(finding, "ports");
+    bool has_host = json_object_get(finding, "host");
+
+    struct fbw_string_stream stream;
+    FILE *out = fbw_string_begin(&stream);
+    if (json_object_get(finding, "switch"))
+        fprintf(out, "switch %s", fbw_text_at(finding, "switch"));
+    else
+        fputs(has_host ? fbw_text_at(finding, "host") : *folded ? folded : "the network", out);
+    write_gpus(out, json_object_get(finding, "gpus"));
+    if (*ports)
+        fprintf(out, "%s%s %s", has_host ? " port" : ", rail",
+                fbw_plural(json_array_size(json_object_get(finding, "ports"))), ports);
+    free(ports);
+    free(folded);
+    fbw_strings_clear(&hosts);
+    return fbw_string_end(&stream);
 }
 
 char *fbw_row_test(const json_t *row)

@@ -40,6 +40,9 @@ struct fbw_cell fbw_cell_of(double number, const char *suffix);
  */
 char *fbw_row_subject(const json_t *row);
 
+/* Where a finding is: "n2 GPUs 0-3", "n2 port ib0", "switch leaf1, rail ib0" or "n[1,5]". */
+char *fbw_finding_place(const json_t *finding);
+
 /* A row's test, with its pair if it has one: "peer.write 3 to 5". */
 char *fbw_row_test(const json_t *row);
 

@@ -7,6 +7,7 @@
 #include "coordinator/output/terminal.h"
 #include "coordinator/output/text_findings.h"
 #include "coordinator/output/text_medians.h"
+#include "coordinator/query/finding_order.h"
 #include "coordinator/query/freshness.h"
 #include "coordinator/query/provenance.h"
 
@@ -15,33 +16,45 @@ enum { HOSTS_WIDTH = 40 };
 static const char *const verdict_words[FBW_VERDICT_COUNT] = {"OK", "UNKNOWN", "WARNING",
                                                              "CRITICAL"};
 
+/* "8 GPUs (1 critical, 2 warning)" */
+static void write_count(FILE *out, const char *noun, size_t count, const size_t *by_verdict)
+{
+    fprintf(out, "%zu %s%s", count, noun, fbw_plural(count));
+    bool listed = false;
+    for (int verdict = FBW_CRITICAL; verdict > FBW_OK; verdict--) {
+        if (by_verdict[verdict] == 0)
+            continue;
+        fprintf(out, "%s%zu %s", listed ? ", " : " (", by_verdict[verdict],
+                fbw_verdict_names[verdict]);
+        listed = true;
+    }
+    fputs(listed ? ")" : "", out);
+}
+
 static void write_counts(FILE *out, const struct fbw_report *report)
 {
     size_t nodes[FBW_VERDICT_COUNT] = {0};
     for (size_t i = 0; i < report->node_count; i++)
         nodes[report->nodes[i].verdict]++;
-    const struct {
-        const char *noun;
-        size_t count;
-        const size_t *by_verdict;
-    } levels[] = {{"GPU", report->gpu_count, report->gpus_by_verdict},
-                  {"node", report->node_count, nodes}};
-
-    fprintf(out, "%s:", verdict_words[report->verdict]);
-    for (size_t i = 0; i < FBW_COUNT(levels); i++) {
-        fprintf(out, "%s %zu %s%s", i ? " on" : "", levels[i].count, levels[i].noun,
-                fbw_plural(levels[i].count));
-        bool listed = false;
-        for (int verdict = FBW_CRITICAL; verdict > FBW_OK; verdict--) {
-            if (levels[i].by_verdict[verdict] == 0)
-                continue;
-            fprintf(out, "%s%zu %s", listed ? ", " : " (", levels[i].by_verdict[verdict],
-                    fbw_verdict_names[verdict]);
-            listed = true;
-        }
-        fputs(listed ? ")" : "", out);
-    }
+    fprintf(out, "%s: ", verdict_words[report->verdict]);
+    write_count(out, "GPU", report->gpu_count, report->gpus_by_verdict);
+    fputs(" on ", out);
+    write_count(out, "node", report->node_count, nodes);
     fputc('\n', out);
+}
+
+static void write_network_counts(FILE *out, const struct fbw_network_report *network)
+{
+    size_t faults = 0;
+    FBW_EACH (finding, network->findings, network->finding_count)
+        faults += fbw_finding_weight(finding) != FBW_OK;
+    if (network->port_count == 0 && faults == 0)
+        return;
+    fputs("Network: ", out);
+    write_count(out, "port", network->port_count, network->ports_by_verdict);
+    if (faults > 0)
+        fprintf(out, ", and %zu finding%s between the nodes", faults, fbw_plural(faults));
+    fputs(".\n", out);
 }
 
 static void write_run(FILE *out, const struct fbw_run *run)
@@ -100,6 +113,7 @@ void fbw_write_heading(FILE *out, const struct fbw_report *report)
     write_age(out, report);
     if (run && run->partition_hosts.count)
         write_coverage(out, report, run);
+    write_network_counts(out, &report->network);
 }
 
 void fbw_write_text(FILE *out, const struct fbw_report *report)
@@ -119,16 +133,17 @@ void fbw_write_text(FILE *out, const struct fbw_report *report)
 /* What follows the verdict on the one line. */
 static char *gist_of(const struct fbw_report *report)
 {
-    size_t standing = 0;
-    while (standing < report->finding_count && !report->findings[standing].waiver &&
-           report->findings[standing].severity != FBW_NOTE)
+    size_t count, standing = 0;
+    const struct fbw_finding **findings = fbw_standing_findings(report, &count);
+    while (standing < count && fbw_finding_weight(findings[standing]) != FBW_OK)
         standing++;
-    if (standing == 0)
+    const struct fbw_finding *worst = standing ? findings[0] : NULL;
+    free(findings);
+    if (!worst)
         return fbw_format("%zu GPU%s, %s", report->gpu_count, fbw_plural(report->gpu_count),
                           report->verdict != FBW_OK ? "nothing to judge"
-                          : report->finding_count   ? "only notes or waived findings"
+                          : count                   ? "only notes or waived findings"
                                                     : "no finding");
-    const struct fbw_finding *worst = report->findings;
     char *subject = fbw_finding_subject_text(worst);
     char *more = standing > 1 ? fbw_format(" [+%zu more]", standing - 1) : fbw_strdup("");
     char *gist =

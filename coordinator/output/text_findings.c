@@ -17,26 +17,11 @@ struct alike {
     size_t count;
 };
 
-static char *fold_gpus(const struct fbw_finding *finding)
-{
-    const int *gpus = finding->gpus;
-    struct fbw_string_stream stream;
-    FILE *out = fbw_string_begin(&stream);
-    for (size_t first = 0, last = 0; first < finding->gpu_count; first = ++last) {
-        while (last + 1 < finding->gpu_count && gpus[last + 1] - 1 == gpus[last])
-            last++;
-        fprintf(out, "%s%d", first ? "," : finding->gpu_count > 1 ? "GPUs " : "GPU ", gpus[first]);
-        if (last > first)
-            fprintf(out, "-%d", gpus[last]);
-    }
-    return fbw_string_end(&stream);
-}
-
 char *fbw_finding_subject_text(const struct fbw_finding *finding)
 {
-    char *gpus = fold_gpus(finding);
-    char *subject = fbw_format("%s%s%s", finding->node->host, *gpus ? " " : "", gpus);
-    free(gpus);
+    json_t *object = fbw_finding_to_json(finding);
+    char *subject = fbw_finding_place(object);
+    json_decref(object);
     return subject;
 }
 
@@ -45,7 +30,8 @@ static const char *const labels[FBW_VERDICT_COUNT] = {"note", "UNKNOWN", "WARNIN
 /* Says "new" only where there is a past to tell it from. */
 static char *age_of(const struct fbw_report *report, const struct fbw_finding *finding)
 {
-    const struct fbw_node_report *node = fbw_report_node(report, finding->node->host);
+    const struct fbw_node_report *node =
+        finding->node ? fbw_report_node(report, finding->node->host) : NULL;
     if (finding->state == FBW_STILL_THERE && finding->since)
         return fbw_format(" (still there after %s)",
                           fbw_format_age(difftime(report->fleet->now, finding->since)).text);
@@ -118,32 +104,39 @@ static void write_finding(FILE *out, const struct fbw_report *report,
     free(age);
 }
 
-/* "n[1-4] (4 nodes, 32 GPUs)", or a lone finding's subject. */
+/* "n[1-4] (4 nodes, 32 GPUs)", "3 places in the network", or a lone finding's subject. */
 static char *extent_of(struct alike alike, size_t width)
 {
     if (alike.count == 1)
         return fbw_finding_subject_text(alike.first);
+    if (!alike.first->node)
+        return fbw_format("%zu places in the network", alike.count);
     struct fbw_strings hosts = {0};
-    size_t gpus = 0;
+    size_t gpus = 0, ports = 0;
     for (size_t i = 0; i < alike.count; i++) {
         if (i == 0 || alike.first[i].node != alike.first[i - 1].node)
             fbw_strings_add(&hosts, alike.first[i].node->host);
         gpus += alike.first[i].gpu_count;
+        ports += alike.first[i].ports.count;
     }
     char *folded = fbw_fold_briefly(&hosts, width);
-    const char *plural = fbw_plural(hosts.count);
-    char *extent = gpus ? fbw_format("%s (%zu node%s, %zu GPU%s)", folded, hosts.count, plural,
-                                     gpus, fbw_plural(gpus))
-                        : fbw_format("%s (%zu node%s)", folded, hosts.count, plural);
+    struct fbw_string_stream stream;
+    FILE *out = fbw_string_begin(&stream);
+    fprintf(out, "%s (%zu node%s", folded, hosts.count, fbw_plural(hosts.count));
+    if (gpus)
+        fprintf(out, ", %zu GPU%s", gpus, fbw_plural(gpus));
+    if (ports)
+        fprintf(out, ", %zu port%s", ports, fbw_plural(ports));
+    fputc(')', out);
     free(folded);
     fbw_strings_clear(&hosts);
-    return extent;
+    return fbw_string_end(&stream);
 }
 
 static bool all_say_the_same(struct alike alike)
 {
     for (size_t i = 1; i < alike.count; i++)
-        if (alike.first[i].gpu_count ||
+        if (!alike.first[i].node || alike.first[i].gpu_count || alike.first[i].ports.count ||
             !fbw_same_text(alike.first[i].summary, alike.first->summary))
             return false;
     return true;
@@ -184,10 +177,13 @@ static void write_in_full(FILE *out, const struct fbw_report *report, struct ali
         write_examples(out, report, alike);
     }
 
+    /* A port's action names its own retest, so there may be as many as there are findings. */
+    const struct fbw_finding **ranked = fbw_findings_by_loss(alike.first, alike.count);
     struct fbw_strings actions = {0};
-    for (size_t i = 0; i < alike.count; i++)
-        if (!fbw_strings_contain(&actions, alike.first[i].action))
-            fbw_strings_add(&actions, alike.first[i].action);
+    for (size_t i = 0; i < alike.count && actions.count < EXAMPLES_MAX; i++)
+        if (!fbw_strings_contain(&actions, ranked[i]->action))
+            fbw_strings_add(&actions, ranked[i]->action);
+    free(ranked);
     for (size_t i = 0; i < actions.count; i++)
         fbw_write_inert(out, "    Action: %s", actions.items[i]);
     fbw_strings_clear(&actions);
@@ -211,32 +207,43 @@ static void write_in_brief(FILE *out, struct alike alike)
 
 static bool are_alike(const struct fbw_finding *a, const struct fbw_finding *b)
 {
-    return a->code == b->code && a->severity == b->severity &&
+    return a->code == b->code && !a->node == !b->node && a->severity == b->severity &&
            fbw_same_text(a->waiver, b->waiver) && a->waiver_expires == b->waiver_expires;
 }
 
-static struct alike alike_around(const struct fbw_finding *findings, size_t count, size_t at)
+static struct alike alike_around(const struct fbw_report *report, const struct fbw_finding *finding)
 {
-    size_t first = at, end = at + 1;
-    while (first > 0 && are_alike(&findings[at], &findings[first - 1]))
+    struct alike list = {report->findings, report->finding_count};
+    if (finding->state == FBW_CLEARED)
+        list = (struct alike){report->cleared, report->cleared_count};
+    else if (!finding->node)
+        list = (struct alike){report->network.findings, report->network.finding_count};
+    const struct fbw_finding *first = finding, *end = finding + 1;
+    while (first > list.first && are_alike(finding, first - 1))
         first--;
-    while (end < count && are_alike(&findings[at], &findings[end]))
+    while (end < list.first + list.count && are_alike(finding, end))
         end++;
-    return (struct alike){&findings[first], end - first};
+    return (struct alike){first, (size_t)(end - first)};
 }
 
-/* Like findings stand where the worst of them would.
- * `in_brief` says whether the last thing written was a one-line entry. */
-static void write_list(FILE *out, const struct fbw_report *report,
-                       const struct fbw_finding *findings, size_t count, bool *in_brief)
+static bool is_among(const struct fbw_finding *finding, struct alike alike)
 {
-    const struct fbw_finding **ordered = fbw_findings_by_loss(findings, count);
-    bool *written = fbw_alloc(count, sizeof *written);
+    return are_alike(finding, alike.first) && finding >= alike.first &&
+           finding < alike.first + alike.count;
+}
+
+/* Like findings stand where the worst of them would. It frees `ordered`, whose entries it strikes
+ * off as it writes them. `in_brief` says whether the last thing written was a one-line entry. */
+static void write_list(FILE *out, const struct fbw_report *report,
+                       const struct fbw_finding **ordered, size_t count, bool *in_brief)
+{
     for (size_t i = 0; i < count; i++) {
-        if (written[ordered[i] - findings])
+        if (!ordered[i])
             continue;
-        struct alike alike = alike_around(findings, count, (size_t)(ordered[i] - findings));
-        memset(written + (alike.first - findings), true, alike.count);
+        struct alike alike = alike_around(report, ordered[i]);
+        for (size_t later = i; later < count; later++)
+            if (ordered[later] && is_among(ordered[later], alike))
+                ordered[later] = NULL;
         bool brief = alike.first->severity == FBW_NOTE || alike.first->waiver ||
                      alike.first->state == FBW_CLEARED;
         if (!brief || !*in_brief)
@@ -247,13 +254,15 @@ static void write_list(FILE *out, const struct fbw_report *report,
             write_in_full(out, report, alike);
         *in_brief = brief;
     }
-    free(written);
     free(ordered);
 }
 
 void fbw_write_findings(FILE *out, const struct fbw_report *report)
 {
     bool in_brief = false;
-    write_list(out, report, report->findings, report->finding_count, &in_brief);
-    write_list(out, report, report->cleared, report->cleared_count, &in_brief);
+    size_t count;
+    const struct fbw_finding **standing = fbw_standing_findings(report, &count);
+    write_list(out, report, standing, count, &in_brief);
+    write_list(out, report, fbw_findings_by_loss(report->cleared, report->cleared_count),
+               report->cleared_count, &in_brief);
 }

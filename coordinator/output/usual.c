@@ -72,6 +72,16 @@ json_t *fbw_usual_gpu_facts(const struct fbw_report *report, const struct fbw_co
     return usual_facts(&voters);
 }
 
+json_t *fbw_usual_port_facts(const struct fbw_report *report, size_t rail)
+{
+    struct voters voters = {0};
+    FBW_EACH (node, report->nodes, report->node_count)
+        FBW_EACH (port, node->ports, node->member->node->port_count)
+            if (port->rail == rail)
+                FBW_APPEND(voters.items, voters.count)->facts = &port->port->facts;
+    return usual_facts(&voters);
+}
+
 json_t *fbw_usual_node_facts(const struct fbw_report *report, const struct fbw_node *node)
 {
     const char *platform = fbw_fact_text(&node->facts, FBW_FACT_PLATFORM);

@@ -46,3 +46,20 @@ struct fbw_cohort_figures *fbw_cohort_figures(const struct fbw_report *report)
             add_test(report, test, cohorts);
     return cohorts;
 }
+
+struct fbw_cohort_figures *fbw_rail_figures(const struct fbw_report *report)
+{
+    const struct fbw_network_report *network = &report->network;
+    struct fbw_cohort_figures *rails = fbw_alloc(network->rail_count, sizeof *rails);
+    for (size_t at = 0; at < network->rail_count; at++)
+        memcpy(rails[at].spreads, network->rails[at].figures, sizeof rails->spreads);
+    FBW_EACH (node, report->nodes, report->node_count) {
+        FBW_EACH (port, node->ports, node->member->node->port_count) {
+            struct fbw_component component = fbw_component_of_port(node, port);
+            FBW_EACH (result, component.results->items, component.results->count)
+                fbw_date_range_add(&rails[port->rail].dates[result->test],
+                                   fbw_component_date(&component, result));
+        }
+    }
+    return rails;
+}

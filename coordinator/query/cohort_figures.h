@@ -13,4 +13,7 @@ struct fbw_cohort_figures {
 /* One for each of the report's cohorts, in one block for the caller to free. */
 struct fbw_cohort_figures *fbw_cohort_figures(const struct fbw_report *report);
 
+/* The same for each of its rails, which are the cohorts of ports. */
+struct fbw_cohort_figures *fbw_rail_figures(const struct fbw_report *report);
+
 #endif

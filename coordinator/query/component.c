@@ -34,6 +34,26 @@ struct fbw_component fbw_component_of_link(const struct fbw_node_report *node, s
                                   .usable = node->links[at].usable};
 }
 
+/* Where a processor set the pace of every transfer, the figures say nothing of the port. */
+static bool has_own_figures(const struct fbw_port *port)
+{
+    FBW_EACH (transfer, port->transfers, port->transfer_count)
+        if (fbw_transfer_has_figures(transfer) && !transfer->disturbed)
+            return true;
+    return port->transfer_count == 0;
+}
+
+struct fbw_component fbw_component_of_port(const struct fbw_node_report *node,
+                                           const struct fbw_port_report *port)
+{
+    return (struct fbw_component){.kind = FBW_SUBJECT_PORT,
+                                  .node = node,
+                                  .port = port,
+                                  .results = &port->port->results,
+                                  .expected = &port->expected,
+                                  .usable = has_own_figures(port->port)};
+}
+
 struct fbw_component fbw_component_of_node(const struct fbw_node_report *node)
 {
     return (struct fbw_component){.kind = FBW_SUBJECT_NODE,
@@ -45,7 +65,8 @@ struct fbw_component fbw_component_of_node(const struct fbw_node_report *node)
 
 size_t fbw_component_count(const struct fbw_node_report *node)
 {
-    return node->member->node->gpu_count + node->member->node->link_count + 1;
+    const struct fbw_node *record = node->member->node;
+    return record->gpu_count + record->link_count + record->port_count + 1;
 }
 
 struct fbw_component fbw_component_at(const struct fbw_node_report *node, size_t at)
@@ -56,7 +77,19 @@ struct fbw_component fbw_component_at(const struct fbw_node_report *node, size_t
     at -= record->gpu_count;
     if (at < record->link_count)
         return fbw_component_of_link(node, at);
+    at -= record->link_count;
+    if (at < record->port_count)
+        return fbw_component_of_port(node, &node->ports[at]);
     return fbw_component_of_node(node);
+}
+
+bool fbw_finding_is_about(const struct fbw_finding *finding, const struct fbw_component *component)
+{
+    if (component->gpu)
+        return fbw_finding_names_gpu(finding, component->gpu->gpu->index);
+    if (component->port)
+        return fbw_finding_names_port(finding, component->port->port->name);
+    return finding->gpu_count == 0 && finding->ports.count == 0;
 }
 
 enum fbw_subject_kind fbw_test_subject(enum fbw_test test)
@@ -88,6 +121,8 @@ char *fbw_component_key(const struct fbw_component *component)
     const struct fbw_node *node = component->node->member->node;
     if (component->kind == FBW_SUBJECT_NODE)
         return fbw_strdup(node->host);
+    if (component->kind == FBW_SUBJECT_PORT)
+        return fbw_format("%s/%s", node->host, component->port->port->name);
     if (component->kind == FBW_SUBJECT_GPU)
         return gpu_key(node, component->gpu->gpu->index);
     char *from = gpu_key(node, component->link->from), *to = gpu_key(node, component->link->to);
@@ -106,6 +141,8 @@ void fbw_component_put_name(json_t *row, const struct fbw_component *component)
     }
     if (component->link)
         fbw_json_put(row, "pair", json_pack("[ii]", component->link->from, component->link->to));
+    if (component->port)
+        fbw_json_put(row, "port", fbw_json_text(component->port->port->name));
 }
 
 time_t fbw_component_date(const struct fbw_component *component, const struct fbw_result *result)

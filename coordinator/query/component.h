@@ -7,12 +7,13 @@
 #include "coordinator/model/report.h"
 #include "coordinator/model/subject.h"
 
-/* A GPU, one direction of a pair, or the node itself. It borrows from the report. */
+/* A GPU, one direction of a pair, a port, or the node itself. It borrows from the report. */
 struct fbw_component {
     enum fbw_subject_kind kind;
     const struct fbw_node_report *node;
     const struct fbw_gpu_report *gpu; /* A GPU itself, or a pair's first GPU; else NULL. */
     const struct fbw_link *link;      /* Of a pair. */
+    const struct fbw_port_report *port;
     const struct fbw_results *results;
     const struct fbw_results *expected; /* What a healthy one would give; NULL for a pair. */
     bool usable;                        /* Its figures are its own: undisturbed and possible. */
@@ -24,7 +25,13 @@ struct fbw_component fbw_component_at(const struct fbw_node_report *node, size_t
 struct fbw_component fbw_component_of_gpu(const struct fbw_node_report *node,
                                           const struct fbw_gpu_report *gpu);
 struct fbw_component fbw_component_of_link(const struct fbw_node_report *node, size_t at);
+struct fbw_component fbw_component_of_port(const struct fbw_node_report *node,
+                                           const struct fbw_port_report *port);
 struct fbw_component fbw_component_of_node(const struct fbw_node_report *node);
+
+/* Whether the finding, which is one of its node's, names the GPU or the port. For the node itself,
+ * whether it names neither. */
+bool fbw_finding_is_about(const struct fbw_finding *finding, const struct fbw_component *component);
 
 /* The kind of subject whose figure the test gives. */
 enum fbw_subject_kind fbw_test_subject(enum fbw_test test);
@@ -33,7 +40,8 @@ enum fbw_subject_kind fbw_test_subject(enum fbw_test test);
  */
 char *fbw_component_key(const struct fbw_component *component);
 
-/* Sets the members that name it in a row: `host`, a GPU's `index` and `uuid`, and a `pair`. */
+/* Sets the members that name it in a row: `host`, a GPU's `index` and `uuid`, a `pair`, a `port`.
+ */
 void fbw_component_put_name(json_t *row, const struct fbw_component *component);
 
 /* When one of its results was measured, which may be before its node last was. */

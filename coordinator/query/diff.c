@@ -153,7 +153,7 @@ static int compare(const struct fbw_report *before, const struct fbw_report *aft
     fbw_json_put(*diff, "drivers", drivers_to_json(before, after));
     fbw_json_put(*diff, "cards_swapped", swaps_to_json(before, folded));
     fbw_diff_put_figures(*diff, before, after);
-    fbw_json_put(*diff, "findings", fbw_diff_findings(before, after, folded, verdict));
+    *verdict = fbw_diff_put_findings(*diff, before, after, folded);
     fbw_json_put(*diff, "verdict", json_string(fbw_verdict_names[*verdict]));
     return 0;
 }

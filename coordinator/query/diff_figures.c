@@ -52,7 +52,7 @@ static const char *driver_of(const struct fbw_component *component)
     return fbw_fact_text(&component->node->member->node->facts, FBW_FACT_DRIVER_VERSION);
 }
 
-/* A pair goes with its first GPU, and a node with the first that it lists. */
+/* A pair goes with its first GPU; a node and its ports with the first GPU that it lists. */
 static const struct fbw_cohort *cohort_of(const struct fbw_component *component)
 {
     if (component->gpu)

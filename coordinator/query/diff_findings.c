@@ -6,24 +6,41 @@
 #include "common/memory.h"
 #include "coordinator/model/subject.h"
 #include "coordinator/query/diff_figures.h"
+#include "coordinator/query/finding_order.h"
 
 static char *key_of(const struct fbw_finding *finding, const struct fbw_subject *subject)
 {
-    return fbw_format("%d %d %d %s", (int)finding->code, finding->node->source == FBW_SIMULATED,
+    enum fbw_source source = finding->node ? finding->node->source : finding->source;
+    return fbw_format("%d %d %d %s", (int)finding->code, source == FBW_SIMULATED,
                       (int)subject->kind, subject->id);
+}
+
+/* The findings other than notes, worst first. */
+static const struct fbw_finding **faults_of(const struct fbw_report *report, size_t *count)
+{
+    size_t all;
+    const struct fbw_finding **findings = fbw_standing_findings(report, &all);
+    *count = 0;
+    for (size_t i = 0; i < all; i++)
+        if (findings[i]->severity != FBW_NOTE)
+            findings[(*count)++] = findings[i];
+    return findings;
 }
 
 /* The set of every code and subject that the report's findings name. */
 static json_t *keys_of(const struct fbw_report *report)
 {
     json_t *keys = json_object();
-    FBW_EACH (finding, report->findings, report->finding_count) {
-        for (size_t i = 0; finding->severity != FBW_NOTE && i < finding->subject_count; i++) {
-            char *key = key_of(finding, &finding->subjects[i]);
+    size_t count;
+    const struct fbw_finding **findings = faults_of(report, &count);
+    for (size_t i = 0; i < count; i++) {
+        FBW_EACH (subject, findings[i]->subjects, findings[i]->subject_count) {
+            char *key = key_of(findings[i], subject);
             json_object_set_new_nocheck(keys, key, json_true());
             free(key);
         }
     }
+    free(findings);
     return keys;
 }
 
@@ -48,10 +65,20 @@ static bool has_gpu_in_slot(const struct fbw_node *node, const struct fbw_gpu *w
     return false;
 }
 
+static bool has_every_host(const struct fbw_report *report, const struct fbw_strings *hosts)
+{
+    for (size_t i = 0; i < hosts->count; i++)
+        if (!fbw_report_node(report, hosts->items[i]))
+            return false;
+    return true;
+}
+
 /* A card that vanishes takes its findings out of sight, but only another card in its slot is a
  * repair. */
 static bool is_out_of_sight(const struct fbw_finding *finding, const struct fbw_report *folded)
 {
+    if (!finding->node)
+        return !has_every_host(folded, &finding->hosts);
     const struct fbw_node_report *later = fbw_diff_same_host(folded, finding->node);
     for (size_t i = 0; later && i < finding->gpu_count; i++) {
         const struct fbw_gpu *was = fbw_node_gpu(finding->node, finding->gpus[i]);
@@ -61,52 +88,62 @@ static bool is_out_of_sight(const struct fbw_finding *finding, const struct fbw_
     return !later;
 }
 
-static void add_to(json_t *lists, const char *name, const struct fbw_finding *finding)
+static void add_to(json_t *diff, const char *name, const struct fbw_finding *finding)
 {
     json_t *object = fbw_finding_to_json(finding);
     /* Its own state is against the store's past, not the other side. */
     bool is_unknown = fbw_same_text(name, "not_measured_again");
     fbw_json_put(object, "state",
                  json_string(is_unknown ? fbw_state_names[FBW_STILL_THERE] : name));
+    const json_t *lists = json_object_get(diff, finding->node ? "findings" : "network_findings");
     json_array_append_new(json_object_get(lists, name), object);
 }
 
 /* Adds the findings that only the earlier side has. */
-static void add_earlier(json_t *lists, const struct fbw_report *before,
+static void add_earlier(json_t *diff, const struct fbw_report *before,
                         const struct fbw_report *after, const struct fbw_report *folded)
 {
     json_t *shown = keys_of(after), *standing = keys_of(folded);
-    FBW_EACH (finding, before->findings, before->finding_count) {
-        if (finding->severity == FBW_NOTE || count_in(shown, finding) > 0)
+    size_t count;
+    const struct fbw_finding **findings = faults_of(before, &count);
+    for (size_t i = 0; i < count; i++) {
+        const struct fbw_finding *finding = findings[i];
+        if (count_in(shown, finding) > 0)
             continue;
         bool stands = count_in(standing, finding) > 0;
         if (stands && finding->code == FBW_CODE_DATA_CORRUPTION)
-            add_to(lists, "still_there", finding); /* No measurement ends an incident. */
+            add_to(diff, "still_there", finding); /* No measurement ends an incident. */
         else if (stands || is_out_of_sight(finding, folded))
-            add_to(lists, "not_measured_again", finding);
+            add_to(diff, "not_measured_again", finding);
         else
-            add_to(lists, "cleared", finding);
+            add_to(diff, "cleared", finding);
     }
+    free(findings);
     json_decref(standing);
     json_decref(shown);
 }
 
-json_t *fbw_diff_findings(const struct fbw_report *before, const struct fbw_report *after,
-                          const struct fbw_report *folded, enum fbw_verdict *verdict)
+enum fbw_verdict fbw_diff_put_findings(json_t *diff, const struct fbw_report *before,
+                                       const struct fbw_report *after,
+                                       const struct fbw_report *folded)
 {
     json_t *lists =
         json_pack("{s[] s[] s[] s[]}", "new", "still_there", "cleared", "not_measured_again");
+    fbw_json_put(diff, "network_findings", json_deep_copy(lists));
+    fbw_json_put(diff, "findings", lists);
     json_t *earlier = keys_of(before);
-    *verdict = FBW_OK;
-    FBW_EACH (finding, after->findings, after->finding_count) {
-        if (finding->severity == FBW_NOTE)
-            continue;
+    enum fbw_verdict verdict = FBW_OK;
+    size_t count;
+    const struct fbw_finding **findings = faults_of(after, &count);
+    for (size_t i = 0; i < count; i++) {
+        const struct fbw_finding *finding = findings[i];
         bool is_new = count_in(earlier, finding) < finding->subject_count;
-        add_to(lists, is_new ? "new" : "still_there", finding);
-        if (is_new && !finding->waiver && finding->severity > *verdict)
-            *verdict = finding->severity;
+        add_to(diff, is_new ? "new" : "still_there", finding);
+        if (is_new && fbw_finding_weight(finding) > verdict)
+            verdict = finding->severity;
     }
+    free(findings);
     json_decref(earlier);
-    add_earlier(lists, before, after, folded);
-    return lists;
+    add_earlier(diff, before, after, folded);
+    return verdict;
 }

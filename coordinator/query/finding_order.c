@@ -21,6 +21,8 @@ static int compare_findings(const void *left, const void *right)
         return (int)b->severity - (int)a->severity;
     if (weight_of(a) != weight_of(b))
         return weight_of(a) > weight_of(b) ? -1 : 1;
+    if (!a->node != !b->node)
+        return a->node ? -1 : 1;
     return (a > b) - (a < b);
 }
 
@@ -30,5 +32,19 @@ const struct fbw_finding **fbw_findings_by_loss(const struct fbw_finding *findin
     for (size_t i = 0; i < count; i++)
         ordered[i] = &findings[i];
     fbw_sort(ordered, count, sizeof(struct fbw_finding *), compare_findings);
+    return ordered;
+}
+
+const struct fbw_finding **fbw_standing_findings(const struct fbw_report *report, size_t *count)
+{
+    const struct fbw_network_report *network = &report->network;
+    const struct fbw_finding **ordered =
+        fbw_alloc(report->finding_count + network->finding_count, sizeof(struct fbw_finding *));
+    *count = 0;
+    FBW_EACH (finding, report->findings, report->finding_count)
+        ordered[(*count)++] = finding;
+    FBW_EACH (finding, network->findings, network->finding_count)
+        ordered[(*count)++] = finding;
+    fbw_sort(ordered, *count, sizeof(struct fbw_finding *), compare_findings);
     return ordered;
 }

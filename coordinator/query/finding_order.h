@@ -9,4 +9,7 @@
  * than any loss. Otherwise the judge's order stays. */
 const struct fbw_finding **fbw_findings_by_loss(const struct fbw_finding *findings, size_t count);
 
+/* The same for all that stand: the nodes' and the network's. */
+const struct fbw_finding **fbw_standing_findings(const struct fbw_report *report, size_t *count);
+
 #endif

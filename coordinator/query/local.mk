@@ -48,6 +48,7 @@ libcli_a_SOURCES += \
 
 E2E_TESTS += \
 	tests/e2e/test_diff.py \
+	tests/e2e/test_network_outputs.py \
 	tests/e2e/test_outputs.py \
 	tests/e2e/test_report.py \
 	tests/e2e/test_tickets.py

@@ -31,7 +31,7 @@ static void keep_findings(struct fbw_finding *findings, size_t *count, struct se
     size_t before = *count;
     *count = 0;
     FBW_EACH (finding, findings, before) {
-        bool kept = finding->gpu_count == 0;
+        bool kept = finding->node && finding->gpu_count == 0 && finding->ports.count == 0;
         for (size_t i = 0; i < finding->gpu_count; i++)
             kept |= is_wanted(selection, finding->node, finding->gpus[i]);
         if (kept)
@@ -96,6 +96,7 @@ void fbw_view_narrow_to_cards(struct fbw_view *view, const struct fbw_policy *po
 
     struct fbw_report *report = &view->report;
     keep_findings(report->findings, &report->finding_count, selection);
+    keep_findings(report->network.findings, &report->network.finding_count, selection);
     keep_findings(report->cleared, &report->cleared_count, selection);
     memset(report->gpus_by_verdict, 0, sizeof report->gpus_by_verdict);
     report->gpu_count = 0;

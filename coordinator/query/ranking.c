@@ -136,6 +136,7 @@ static json_t *rank_others(const struct fbw_report *report, enum fbw_subject_kin
 
 json_t *fbw_rankings(const struct fbw_report *report)
 {
-    return json_pack("{so so}", "slowest", rank_gpus(report), "slowest_nodes",
+    return json_pack("{so so so}", "slowest", rank_gpus(report), "slowest_ports",
+                     rank_others(report, FBW_SUBJECT_PORT), "slowest_nodes",
                      rank_others(report, FBW_SUBJECT_NODE));
 }

@@ -124,15 +124,12 @@ static json_t *xids_to_json(const struct fbw_facts *facts)
     return list;
 }
 
-/* Those that name the GPU or, for NULL, those about the node itself. */
-static json_t *findings_to_json(const struct fbw_node_report *node, const struct fbw_gpu *gpu)
+static json_t *findings_to_json(struct fbw_component of)
 {
     json_t *findings = json_array();
-    for (size_t i = 0; i < node->finding_count; i++) {
-        const struct fbw_finding *finding = node->findings[i];
-        if (gpu ? fbw_finding_names_gpu(finding, gpu->index) : finding->gpu_count == 0)
-            json_array_append_new(findings, fbw_finding_to_json(finding));
-    }
+    for (size_t i = 0; i < of.node->finding_count; i++)
+        if (fbw_finding_is_about(of.node->findings[i], &of))
+            json_array_append_new(findings, fbw_finding_to_json(of.node->findings[i]));
     return findings;
 }
 
@@ -144,7 +141,7 @@ static void put_evidence(json_t *ticket, const struct fbw_policy *policy, struct
     fbw_json_put(ticket, "board_part_number",
                  fbw_fact_to_json(&gpu->facts, FBW_FACT_BOARD_PART_NUMBER));
     fbw_json_put(ticket, "pci_bus_id", fbw_json_text(gpu->pci_bus_id));
-    fbw_json_put(ticket, "findings", findings_to_json(card.node, gpu));
+    fbw_json_put(ticket, "findings", findings_to_json(card));
     fbw_json_put(ticket, "figures", figures_to_json(policy, card));
     fbw_json_put(ticket, "xids", xids_to_json(&gpu->facts));
     fbw_json_put(ticket, "facts", fbw_facts_to_json(&gpu->facts));
@@ -186,7 +183,7 @@ json_t *fbw_ticket(const struct fbw_view *view, const struct fbw_policy *policy,
     } else {
         put_last_evidence(ticket, view, policy, card);
     }
-    fbw_json_put(ticket, "node_findings", findings_to_json(card->node, NULL));
+    fbw_json_put(ticket, "node_findings", findings_to_json(fbw_component_of_node(card->node)));
     fbw_json_put(ticket, "history", history_of(view, card->uuid));
     fbw_put_provenance(ticket, &view->report);
     free(scope);

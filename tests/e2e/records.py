@@ -14,11 +14,12 @@ import hashlib
 import json
 import os
 import random
+import tempfile
 import time
 import uuid
 from pathlib import Path
 
-from programs import fleetbw_json
+from programs import fleetbw, fleetbw_json
 
 GPU_FACTS = {
     "pci_device_id": "2330", "board_part_number": "692-2G520-0200-000", "vbios": "96.00.99.00.01",
@@ -77,9 +78,8 @@ def result(test, noise):
 
 
 def results(suite, owner, noise):
-    owners = {"peer": "link", "numa": "node"}
     return {test["name"]: result(test, noise) for test in suite_tests(suite)
-            if owners.get(test["name"].split(".")[0], "gpu") == owner}
+            if test["subject"] == owner and not test["name"].startswith("nccl.")}
 
 
 def card(name):
@@ -110,7 +110,7 @@ def node(host, gpus=8, suite="standard", source="simulated", seed=0):
             "results": results(suite, "node", noise),
             "gpus": [gpu(host, index, suite, noise) for index in range(gpus)],
             "links": [{"from": a, "to": b, "path": "nvlink", "nvlinks": 18, "direct": True,
-                       "status": "ok", "results": results(suite, "link", noise)}
+                       "status": "ok", "results": results(suite, "pair", noise)}
                       for a, b in pairs]}
 
 
@@ -123,6 +123,15 @@ def absent(host, status, source="simulated"):
 def fleet(nodes, prefix="n", **options):
     """Records of n1, n2, ..."""
     return [node(f"{prefix}{number}", **options) for number in range(1, nodes + 1)]
+
+
+def networked(size, *faults, source="simulated"):
+    """The records of a simulated run of NODESxGPUS, which have ports and their transfers."""
+    with tempfile.TemporaryDirectory() as store:
+        fleetbw("run", "--simulate", size, "--store", store,
+                *(word for fault in faults for word in ("--fault", fault)), status=None)
+        paths = sorted(Path(store).glob("latest/nodes/*.json"), key=lambda path: int(path.stem[3:]))
+        return [{**json.loads(path.read_text()), "source": source} for path in paths]
 
 
 def many(nodes, prefix="n", patterns=8, **options):

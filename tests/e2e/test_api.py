@@ -31,6 +31,7 @@ def troubled_fleet():
     fleet = records.fleet(4, gpus=2)
     fleet[1]["gpus"][1]["facts"]["pcie_width"] = 8
     fleet[2]["gpus"][0]["facts"]["ecc_enabled"] = False
+    fleet[1]["ports"] = [{"name": "eth0", "facts": {"port_state": "active"}}]
     fleet[3]["gpus"][0].update(status="skipped", reason="MIG is on", results={}, model="Other 9")
     return [*fleet, records.absent("n5", "silent")]
 
@@ -133,7 +134,8 @@ def test_the_record_schema_lists_the_table_of_facts():
 
 
 def test_the_report_is_the_command_s(server):
-    assert server.json("/api/v1/report") == fleetbw_json("report", server.store, status=2)
+    assert {**server.json("/api/v1/report"), "ports": server.json("/api/v1/ports")} == \
+        fleetbw_json("report", server.store, status=2)
     [row] = server.json("/api/v1/gpus?limit=1")
     read = server.json("/api/v1/nodes/n1")["gpus"][0]["results"]["memory.read"]["median"]
     assert row["figures"]["memory.read"] == round(read) != read

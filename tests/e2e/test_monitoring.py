@@ -23,6 +23,10 @@ from serving import serving
 MONITORING = SOURCE / "web" / "monitoring"
 MANUAL = SOURCE / "docs" / "monitoring.md"
 GPU_LABELS = {"UUID", "gpu", "pci_bus_id", "model_name", "hostname", "source"}
+NODE_LABELS = {"hostname", "source"}
+PORT_LABELS = {"port", "rail", "switch", *NODE_LABELS}
+OWNERS = {"GPU": GPU_LABELS, "port": PORT_LABELS, "node": NODE_LABELS,
+          "leaf": {"switch", "rail", "platform", "source"}, "": set()}
 MEASURED_AT = int(time.time()) - 600
 
 
@@ -64,6 +68,14 @@ def store(tmp_path_factory):
     folder = tmp_path_factory.mktemp("store")
     records.write_run(folder, fleet, at=MEASURED_AT)
     records.write_run(folder, [records.node("n4", 2, "quick", "measured")], at=MEASURED_AT + 1)
+    return folder
+
+
+@pytest.fixture(scope="module")
+def with_network(store, tmp_path_factory):
+    folder = shutil.copytree(store, tmp_path_factory.mktemp("network") / "store", symlinks=True)
+    fleet = records.networked("12x1", "sim2:0=port_unreachable", "sim5:0=switch_slow", source="measured")
+    records.write_run(folder, fleet, at=MEASURED_AT + 2)
     return folder
 
 
@@ -130,16 +142,17 @@ def test_odd_records_give_valid_and_distinct_series():
     promtool("check", "metrics", text=text)
 
 
-def test_the_server_adds_one_metric_and_the_manual_lists_them_all(store):
+def test_the_server_adds_one_metric_and_the_manual_lists_them_all(with_network):
+    store = with_network
     with serving(store) as server:
         text = server.get("/metrics").body.decode()
     assert text.startswith(metrics_of(store))
     rows = set()
     for name, words in re.findall(r"^# HELP (\w+) (.*)", text, re.M):
         labels = next((list(labels) for found, labels, _ in samples(text) if found == name),
-                      ["hostname", "test"])
-        owner = ["GPU"] if "gpu" in labels else ["node"] if "hostname" in labels else []
-        shown = owner + [f"`{label}`" for label in labels if label not in GPU_LABELS]
+                      [*(PORT_LABELS if "_port_" in name else NODE_LABELS), "test"])
+        owner, own = next(([owner], own) for owner, own in OWNERS.items() if own <= set(labels))
+        shown = filter(None, owner + [f"`{label}`" for label in labels if label not in own])
         rows.add(f"| `{name}` | {', '.join(shown)} | {words} |")
     manual = MANUAL.read_text()
     assert set(re.findall(r"^\| `fleetbw_.*", manual, re.M)) == rows
@@ -186,11 +199,11 @@ def prometheus(target):
         process.wait()
 
 
-def test_prometheus_scrapes_alerts_and_answers_every_query_of_the_dashboard(store):
+def test_prometheus_scrapes_alerts_and_answers_every_query_of_the_dashboard(with_network):
     dashboard = json.loads((MONITORING / "dashboard.json").read_text())
-    with serving(store, "--token-file", "token") as server, \
+    with serving(with_network, "--token-file", "token") as server, \
             prometheus("{}:{}".format(*server.address)) as ask:
-        assert ask("label/modelName/values") == ["NVIDIA H100 80GB HBM3"]
+        assert "NVIDIA H100 80GB HBM3" in ask("label/modelName/values")
         chosen = {}
         for variable in dashboard["templating"]["list"][1:]:
             query = string.Template(variable["query"]).substitute(chosen)
@@ -222,7 +235,7 @@ def test_prometheus_scrapes_alerts_and_answers_every_query_of_the_dashboard(stor
                     for alert in ask("alerts")["alerts"] if alert["state"] == "firing"}
 
         wait_for(lambda: firing() == {("FleetbwGpuCritical", "n1"), ("FleetbwGpuCritical", "n2"),
-                                      ("FleetbwNodeSilent", "n5")})
+                                      ("FleetbwNodeSilent", "n5"), ("FleetbwPortCritical", None)})
 
 
 def test_the_systemd_unit_is_valid_and_its_command_serves():

@@ -134,3 +134,50 @@ tests:
             exp_annotations:
               summary: "fleetbw's policy file is bad, so the last good one still judges"
               description: "`fleetbw policy check` names the mistake."
+
+  - name: a dead leaf is one alert, and a slow port or switch alerts when it lasts
+    interval: 5m
+    input_series:
+      - series: fleetbw_port_finding{job="fleetbw", hostname="n1", port="ib0", switch="leaf1", code="port_down", severity="critical", source="measured"}
+        values: 1+0x300
+      - series: fleetbw_port_finding{job="fleetbw", hostname="n2", port="ib0", switch="leaf1", code="port_down", severity="critical", source="measured"}
+        values: 1+0x300
+      - series: fleetbw_port_finding{job="fleetbw", hostname="sim1", port="ib0", switch="leaf1", code="port_down", severity="critical", source="simulated"}
+        values: 1+0x300
+      - series: fleetbw_port_finding{job="fleetbw", hostname="n5", port="ib1", code="port_slow", severity="warning", source="measured"}
+        values: 1+0x300
+      - series: fleetbw_network_finding{job="fleetbw", switch="leaf2", hosts="n[5-8]", code="switch_slow", severity="warning", source="measured"}
+        values: 1+0x300
+      - series: fleetbw_network_finding{job="fleetbw", hosts="n[1-8]", code="collective_failed", severity="critical", source="measured"}
+        values: 1+0x300
+    alert_rule_test:
+      - eval_time: 5m
+        alertname: FleetbwPortCritical
+        exp_alerts:
+          - exp_labels: {job: fleetbw, switch: leaf1, code: port_down, severity: critical}
+            exp_annotations:
+              summary: "Ports with port_down on leaf1: 2"
+              description: "`fleetbw report` names them, with the evidence and the remedy."
+      - eval_time: 5m
+        alertname: FleetbwNetworkCritical
+        exp_alerts:
+          - exp_labels: {job: fleetbw, hosts: "n[1-8]", code: collective_failed, severity: critical, source: measured}
+            exp_annotations:
+              summary: "n[1-8]: collective_failed"
+              description: "`fleetbw report` gives the evidence and the remedy. It blames no node."
+      - {eval_time: 23h, alertname: FleetbwPortWarningLasts, exp_alerts: []}
+      - {eval_time: 23h, alertname: FleetbwNetworkWarningLasts, exp_alerts: []}
+      - eval_time: 25h
+        alertname: FleetbwPortWarningLasts
+        exp_alerts:
+          - exp_labels: {job: fleetbw, hostname: n5, code: port_slow, severity: warning}
+            exp_annotations:
+              summary: "n5 has had port_slow for a day, on 1 of its ports"
+              description: "`fleetbw report --hosts n5` gives the evidence and the remedy."
+      - eval_time: 25h
+        alertname: FleetbwNetworkWarningLasts
+        exp_alerts:
+          - exp_labels: {job: fleetbw, switch: leaf2, code: switch_slow, severity: warning}
+            exp_annotations:
+              summary: "leaf2 has had switch_slow for a day"
+              description: "`fleetbw report` gives the evidence and the remedy. It blames no node."

@@ -25,6 +25,23 @@ groups:
           summary: "{{ $labels.hostname }}: {{ $labels.code }}"
           description: "`fleetbw report --hosts {{ $labels.hostname }}` gives the evidence and the remedy."
 
+      # One alert for each leaf: a dead one takes all of its ports down together.
+      - alert: FleetbwPortCritical
+        expr: count by (job, switch, code) (fleetbw_port_finding{severity="critical", source!="simulated"})
+        labels:
+          severity: critical
+        annotations:
+          summary: "Ports with {{ $labels.code }}{{ with $labels.switch }} on {{ . }}{{ end }}: {{ $value }}"
+          description: "`fleetbw report` names them, with the evidence and the remedy."
+
+      - alert: FleetbwNetworkCritical
+        expr: fleetbw_network_finding{severity="critical", source!="simulated"}
+        labels:
+          severity: critical
+        annotations:
+          summary: "{{ or $labels.switch $labels.hosts }}: {{ $labels.code }}"
+          description: "`fleetbw report` gives the evidence and the remedy. It blames no node."
+
       # A warning may pass with the next run. One that lasts needs someone to look.
       - alert: FleetbwGpuWarningLasts
         expr: count by (job, hostname, code) (fleetbw_gpu_finding{severity="warning", source!="simulated"})
@@ -43,6 +60,25 @@ groups:
         annotations:
           summary: "{{ $labels.hostname }} has had {{ $labels.code }} for a day"
           description: "`fleetbw report --hosts {{ $labels.hostname }}` gives the evidence and the remedy."
+
+      - alert: FleetbwPortWarningLasts
+        expr: count by (job, hostname, code) (fleetbw_port_finding{severity="warning", source!="simulated"})
+        for: 1d
+        labels:
+          severity: warning
+        annotations:
+          summary: "{{ $labels.hostname }} has had {{ $labels.code }} for a day, on {{ $value }} of its ports"
+          description: "`fleetbw report --hosts {{ $labels.hostname }}` gives the evidence and the remedy."
+
+      # A switch stays the same alert when its rails or its hosts change.
+      - alert: FleetbwNetworkWarningLasts
+        expr: count by (job, switch, code) (fleetbw_network_finding{severity="warning", source!="simulated"})
+        for: 1d
+        labels:
+          severity: warning
+        annotations:
+          summary: '{{ or $labels.switch "The network" }} has had {{ $labels.code }} for a day'
+          description: "`fleetbw report` gives the evidence and the remedy. It blames no node."
 
       # One alert for the fleet: when sweeps stop, every node goes stale together.
       - alert: FleetbwDataStale
