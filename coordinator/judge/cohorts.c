@@ -242,6 +242,13 @@ static int compare_nodes(const void *left, const void *right)
     return fbw_compare_hosts(a->node->host, b->node->host);
 }
 
+const struct fbw_judged_node *fbw_cohorts_node(const struct fbw_cohorts *cohorts, const char *host)
+{
+    const struct fbw_node named = {.host = (char *)host};
+    return bsearch(&(struct fbw_judged_node){.node = &named}, cohorts->nodes, cohorts->node_count,
+                   sizeof *cohorts->nodes, compare_nodes);
+}
+
 void fbw_cohorts_build(struct fbw_cohorts *cohorts, const struct fbw_fleet *fleet,
                        const struct fbw_policy *policy)
 {

@@ -78,6 +78,15 @@ struct fbw_judged_groups {
     struct fbw_rail_blame blame;
 };
 
+/* A run of a node with two good partners, which are chosen once every node has been judged. */
+struct fbw_retest_offer {
+    const char *tests;           /* A glob; NULL if nothing is offered. */
+    const struct fbw_rail *rail; /* Where to find the partners, or NULL. */
+    const struct fbw_rail_blame *blame;
+    size_t at;      /* The node's place in the rail, or SIZE_MAX. */
+    size_t finding; /* The place of the finding among the report's. */
+};
+
 struct fbw_judged_network {
     struct fbw_rails sorted;
     struct fbw_judged_rail *rails; /* As `sorted`. */
@@ -86,6 +95,8 @@ struct fbw_judged_network {
     const struct fbw_judged_port *
         *usual_ports; /* One for each place that most like nodes have up. */
     size_t usual_port_count;
+    struct fbw_retest_offer *offers;
+    size_t offer_count;
 };
 
 struct fbw_judged_node {
@@ -105,6 +116,8 @@ struct fbw_judged_node {
     struct fbw_port all_reduces;            /* Those in groups, as transfers. */
     const struct fbw_judged_groups *groups; /* Both are NULL if it had no all-reduce. */
     const struct fbw_port_verdict *in_groups;
+    bool has_fault; /* Once it is judged: it has a warning or a critical finding, even a waived one.
+                     */
     unsigned explains; /* Once it is judged: the symptoms that its findings account for. */
 };
 
@@ -121,6 +134,9 @@ struct fbw_cohorts {
 void fbw_cohorts_build(struct fbw_cohorts *cohorts, const struct fbw_fleet *fleet,
                        const struct fbw_policy *policy);
 void fbw_cohorts_clear(struct fbw_cohorts *cohorts);
+
+/* The node of that name, or NULL. */
+const struct fbw_judged_node *fbw_cohorts_node(const struct fbw_cohorts *cohorts, const char *host);
 
 /* A fact as it stands in its series, where text is a number. */
 double fbw_cohorts_fact(struct fbw_cohorts *cohorts, const struct fbw_facts *facts,

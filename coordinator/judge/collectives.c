@@ -14,9 +14,9 @@ static struct fbw_candidate *raise_for_groups(struct fbw_node_context *context, 
     struct fbw_candidate *candidate = fbw_raise(context, NULL, "%s", words);
     candidate->crosses_nodes = true;
     fbw_cite_fact(candidate, &context->node->facts, FBW_FACT_NCCL_VERSION);
-    if (context->code != FBW_CODE_DATA_CORRUPTION)
-        fbw_offer_retest(context, candidate, &judged->groups->rail, &judged->groups->blame,
-                         (size_t)(judged->in_groups - judged->groups->blame.ports));
+    candidate->offer =
+        (struct fbw_retest_offer){"nccl.*", &judged->groups->rail, &judged->groups->blame,
+                                  .at = (size_t)(judged->in_groups - judged->groups->blame.ports)};
     return candidate;
 }
 
@@ -137,6 +137,7 @@ void fbw_raise_if_sums_are_wrong(struct fbw_node_context *context)
     }
     if (candidate) {
         candidate->action = action;
+        candidate->offer.tests = NULL;
         candidate->symptom = FBW_WRONG_SUMS;
     }
 }

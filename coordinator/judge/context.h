@@ -68,6 +68,7 @@ struct fbw_candidate {
     time_t measured_at;
     struct fbw_expected expected;
     struct fbw_test_set retest;
+    struct fbw_retest_offer offer;
     const struct fbw_candidate *cause; /* The standing candidate that explains it. */
     const struct fbw_waiver *waiver;
     const struct fbw_resolution *resolution; /* An operator has ended it, so it is no finding. */

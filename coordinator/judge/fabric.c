@@ -14,9 +14,11 @@ static const char *const from_memory[FBW_MEMORY_COUNT] = {"", " from GPU memory"
 
 void fbw_note_network_causes(const struct fbw_node_context *context, struct fbw_judged_node *judged)
 {
-    FBW_EACH (candidate, context->candidates, context->candidate_count)
+    FBW_EACH (candidate, context->candidates, context->candidate_count) {
+        judged->has_fault |= candidate->severity >= FBW_WARNING;
         if (candidate->severity != FBW_NOTE)
             judged->explains |= candidate->explains | (candidate->symptom & FBW_ANY_ALL_REDUCE);
+    }
     FBW_EACH (port, judged->ports, judged->node->port_count) {
         const char *name = port->port->name;
         FBW_EACH (candidate, context->candidates, context->candidate_count)
@@ -77,27 +79,55 @@ static void raise_slow_leaves(struct fbw_network_context *context,
     }
 }
 
-static void raise_if_oversubscribed(struct fbw_network_context *context,
-                                    const struct fbw_judged_rail *rail)
+/* A like rail whose leaves carry more shows that the fabric is not built to be this slow. */
+static size_t find_faster_rail(const struct fbw_network_context *context, size_t at)
+{
+    const struct fbw_rail_report *rails = context->report->network.rails;
+    const struct fbw_judged_rail *judged = context->cohorts->network.rails;
+    const struct fbw_leaves *own = &judged[at].blame[FBW_HOST_MEMORY].leaves;
+    for (size_t other = 0; other < context->report->network.rail_count; other++) {
+        const struct fbw_leaves *its = &judged[other].blame[FBW_HOST_MEMORY].leaves;
+        if (its->count == own->count && !its->are_oversubscribed && !its->vary_widely &&
+            fbw_same_text(rails[other].platform, rails[at].platform) &&
+            fbw_same_text(rails[other].link_layer, rails[at].link_layer) &&
+            !islessgreater(rails[other].rate_gbit_per_s, rails[at].rate_gbit_per_s) &&
+            fbw_under_by(own->throughput, its->throughput,
+                         context->cohorts->policy->thresholds.port_loss_percent))
+            return other;
+    }
+    return SIZE_MAX;
+}
+
+static void raise_if_all_leaves_are_slow(struct fbw_network_context *context,
+                                         const struct fbw_judged_rail *rail)
 {
     const struct fbw_rail_blame *blame = &rail->blame[FBW_HOST_MEMORY];
     if (!blame->leaves.are_oversubscribed)
         return;
     double pair_rate = blame->leaves.throughput / blame->leaves.sharing;
+    size_t faster = find_faster_rail(context, (size_t)(rail - context->cohorts->network.rails));
     struct fbw_network_candidate candidate =
         about_whole_rail(FBW_CODE_SWITCH_SLOW, rail->rail, FBW_HOST_MEMORY);
     fbw_set_network_loss(&candidate, pair_rate, blame->reference.send, "within_a_leaf");
-    if (pair_rate > 0) {
-        candidate.severity = FBW_NOTE;
-        candidate.summary = fbw_format("All leaves are alike, and oversubscribed: across them a "
-                                       "port gets %.0f%% of its rate when all send at once",
-                                       100 - candidate.loss_percent);
-        candidate.action = blame->leaves.count > 2
-                               ? "Nothing, if the fabric is built that way."
-                               : "Nothing, if the fabric is built that way. Else check the uplinks "
-                                 "of both leaves, since it takes a third to tell them apart.";
-    } else {
+    candidate.action =
+        blame->leaves.count > 2
+            ? "Check the rail's spine, and the uplinks of its leaves."
+            : "Check the uplinks of both leaves; it takes a third to tell which is slow.";
+    if (!(pair_rate > 0)) {
         candidate.summary = fbw_strdup("Nodes reach those of their own leaf, and no other");
+    } else if (faster != SIZE_MAX) {
+        candidate.summary =
+            fbw_format("Across leaves a port gets %.0f%% of its rate when all send at once, though "
+                       "on %.80s it gets all of it",
+                       100 - candidate.loss_percent, context->report->network.rails[faster].name);
+    } else {
+        candidate.severity = FBW_NOTE;
+        candidate.summary =
+            fbw_format("All leaves are alike, and are oversubscribed or let routes collide: across "
+                       "them a port gets %.0f%% of its rate when all send at once",
+                       100 - candidate.loss_percent);
+        candidate.action =
+            "Nothing, if the fabric is built that way; else check the leaves' uplinks.";
     }
     fbw_add_network_finding(context, candidate);
 }
@@ -193,7 +223,7 @@ static void raise_path(struct fbw_network_context *context, const struct fbw_jud
     candidate.rail = rail->rail->name;
     if (path->fault == FBW_PATH_IS_CORRUPT) {
         candidate.summary = fbw_format("%.0f word%s came through wrong between %.80s and %.80s%s, "
-                                       "and neither was wrong with another partner",
+                                       "and neither is shown to be at fault",
                                        transfer->mismatches, transfer->mismatches == 1 ? "" : "s",
                                        host, transfer->partner, from_memory[transfer->memory]);
         fbw_add_network_finding(context, candidate);
@@ -237,12 +267,12 @@ static void raise_paths(struct fbw_network_context *context, const struct fbw_ju
             raise_path(context, rail, path);
 }
 
-void fbw_judge_fabric(const struct fbw_cohorts *cohorts, struct fbw_report *report)
+void fbw_judge_fabric(struct fbw_cohorts *cohorts, struct fbw_report *report)
 {
     struct fbw_network_context context = {cohorts, report, json_object()};
     FBW_EACH (rail, cohorts->network.rails, cohorts->network.sorted.count) {
         raise_slow_leaves(&context, rail);
-        raise_if_oversubscribed(&context, rail);
+        raise_if_all_leaves_are_slow(&context, rail);
         raise_if_under_line_rate(&context, rail,
                                  &report->network.rails[rail - cohorts->network.rails]);
         for (enum fbw_memory memory = 0; memory < FBW_MEMORY_COUNT; memory++)

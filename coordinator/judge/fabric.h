@@ -10,6 +10,6 @@ void fbw_note_network_causes(const struct fbw_node_context *context,
                              struct fbw_judged_node *judged);
 
 /* Adds the findings that blame no node. Every node must have been judged. */
-void fbw_judge_fabric(const struct fbw_cohorts *cohorts, struct fbw_report *report);
+void fbw_judge_fabric(struct fbw_cohorts *cohorts, struct fbw_report *report);
 
 #endif

@@ -3,47 +3,17 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "common/host_map.h"
 #include "common/memory.h"
 #include "coordinator/judge/context.h"
 
-/* What each node's own findings, and those about its switches and paths, account for. */
-struct causes {
-    struct fbw_host_map *places;
-    unsigned *explains; /* Bits of enum fbw_symptom, as the cohorts' nodes. */
-};
-
-static struct causes gather_causes(const struct fbw_network_context *context)
+/* Whether the findings about a host, or about its switches and paths, account for the symptom. */
+static bool explains(const struct fbw_cohorts *cohorts, const char *host, enum fbw_symptom symptom)
 {
-    const struct fbw_cohorts *cohorts = context->cohorts;
-    struct causes causes = {fbw_host_map_create(),
-                            fbw_alloc(cohorts->node_count, sizeof(unsigned))};
-    for (size_t i = 0; i < cohorts->node_count; i++) {
-        fbw_host_map_put(causes.places, cohorts->nodes[i].node->host, i);
-        causes.explains[i] = cohorts->nodes[i].explains;
-    }
-    FBW_EACH (finding, context->report->network.findings, context->report->network.finding_count) {
-        unsigned explains = finding->code == FBW_CODE_DATA_CORRUPTION ? FBW_WRONG_SUMS
-                            : finding->loss_percent >= 100
-                                ? FBW_SLOW_ALL_REDUCE | FBW_FAILED_ALL_REDUCE
-                                : FBW_SLOW_ALL_REDUCE;
-        for (size_t i = 0; i < finding->hosts.count; i++) {
-            long at = fbw_host_map_find(causes.places, finding->hosts.items[i]);
-            if (at >= 0)
-                causes.explains[at] |= explains;
-        }
-    }
-    return causes;
+    const struct fbw_judged_node *judged = host ? fbw_cohorts_node(cohorts, host) : NULL;
+    return judged && judged->explains & symptom;
 }
 
-static bool explains(const struct causes *causes, const char *host, enum fbw_symptom symptom)
-{
-    long at = host ? fbw_host_map_find(causes->places, host) : FBW_NO_HOST;
-    return at >= 0 && causes->explains[at] & symptom;
-}
-
-static void raise_pairs(struct fbw_network_context *context, const struct causes *causes,
-                        const struct fbw_judged_groups *groups)
+static void raise_pairs(struct fbw_network_context *context, const struct fbw_judged_groups *groups)
 {
     FBW_EACH (path, groups->blame.paths, groups->blame.path_count) {
         const struct fbw_transfer *group = path->transfer;
@@ -51,12 +21,13 @@ static void raise_pairs(struct fbw_network_context *context, const struct causes
         enum fbw_symptom symptom =
             path->fault == FBW_PATH_IS_CORRUPT ? FBW_WRONG_SUMS : FBW_SLOW_ALL_REDUCE;
         if (path->fault == FBW_PATH_IS_DEAD || !path->is_confirmed ||
-            explains(causes, host, symptom) || explains(causes, group->partner, symptom))
+            explains(context->cohorts, host, symptom) ||
+            explains(context->cohorts, group->partner, symptom))
             continue;
         struct fbw_network_candidate candidate = fbw_candidate_for_path(&groups->rail, path);
         if (path->fault == FBW_PATH_IS_CORRUPT) {
             candidate.summary = fbw_format("%.0f sum%s came out wrong in an all-reduce of %.80s "
-                                           "and %.80s, and neither was wrong with another partner",
+                                           "and %.80s, and neither is shown to be at fault",
                                            group->mismatches, group->mismatches == 1 ? "" : "s",
                                            host, group->partner);
         } else {
@@ -82,8 +53,7 @@ static bool shows(const struct fbw_collective *collective, enum fbw_symptom symp
 
 /* Gathers the nodes with such an all-reduce, and gives one of them. One over all nodes is explained
  * by a fault of any node that took part, and a group's by a fault of either of its two. */
-static const struct fbw_collective *gather(const struct fbw_cohorts *cohorts,
-                                           const struct causes *causes, enum fbw_scope scope,
+static const struct fbw_collective *gather(const struct fbw_cohorts *cohorts, enum fbw_scope scope,
                                            enum fbw_symptom symptom,
                                            struct fbw_network_candidate *candidate)
 {
@@ -96,9 +66,9 @@ static const struct fbw_collective *gather(const struct fbw_cohorts *cohorts,
                   cohorts->nodes[at].member->peer_only ? 0 : node->collective_count) {
             if (collective->scope != scope)
                 continue;
-            is_explained |= scope == FBW_SCOPE_FLEET && causes->explains[at] & symptom;
-            if (shows(collective, symptom) && !(causes->explains[at] & symptom) &&
-                !explains(causes, collective->partner, symptom))
+            is_explained |= scope == FBW_SCOPE_FLEET && cohorts->nodes[at].explains & symptom;
+            if (shows(collective, symptom) && !(cohorts->nodes[at].explains & symptom) &&
+                !explains(cohorts, collective->partner, symptom))
                 found = collective;
         }
         if (!found)
@@ -113,16 +83,15 @@ static const struct fbw_collective *gather(const struct fbw_cohorts *cohorts,
     return is_explained ? NULL : example;
 }
 
-static bool raise_if_shown(struct fbw_network_context *context, const struct causes *causes,
-                           enum fbw_scope scope, enum fbw_symptom symptom)
+static void raise_if_shown(struct fbw_network_context *context, enum fbw_scope scope,
+                           enum fbw_symptom symptom)
 {
     struct fbw_network_candidate candidate = {.code = FBW_CODE_COLLECTIVE_FAILED,
                                               .severity = FBW_CRITICAL};
-    const struct fbw_collective *example =
-        gather(context->cohorts, causes, scope, symptom, &candidate);
+    const struct fbw_collective *example = gather(context->cohorts, scope, symptom, &candidate);
     if (!example) {
         free(candidate.nodes.items);
-        return false;
+        return;
     }
     candidate.evidence = json_pack("{ssss}", "test", fbw_tests[FBW_NCCL_FLEET].name, "scope",
                                    fbw_scope_names[scope]);
@@ -145,25 +114,14 @@ static bool raise_if_shown(struct fbw_network_context *context, const struct cau
                        example->reason ? ": " : "", example->reason ? example->reason : "");
     }
     fbw_add_network_finding(context, candidate);
-    return true;
 }
 
 void fbw_judge_shared_all_reduces(struct fbw_network_context *context)
 {
     const struct fbw_judged_network *network = &context->cohorts->network;
-    if (network->group_count == 0)
-        return;
-    struct causes causes = gather_causes(context);
     FBW_EACH (groups, network->groups, network->group_count)
-        raise_pairs(context, &causes, groups);
-    if (!raise_if_shown(context, &causes, FBW_SCOPE_GROUP, FBW_FAILED_ALL_REDUCE))
-        raise_if_shown(context, &causes, FBW_SCOPE_FLEET, FBW_FAILED_ALL_REDUCE);
-    fbw_host_map_destroy(causes.places);
-    free(causes.explains);
-
-    /* A group's wrong sums, which were raised just now, account for those over all nodes. */
-    causes = gather_causes(context);
-    raise_if_shown(context, &causes, FBW_SCOPE_FLEET, FBW_WRONG_SUMS);
-    fbw_host_map_destroy(causes.places);
-    free(causes.explains);
+        raise_pairs(context, groups);
+    raise_if_shown(context, FBW_SCOPE_GROUP, FBW_FAILED_ALL_REDUCE);
+    raise_if_shown(context, FBW_SCOPE_FLEET, FBW_FAILED_ALL_REDUCE);
+    raise_if_shown(context, FBW_SCOPE_FLEET, FBW_WRONG_SUMS);
 }

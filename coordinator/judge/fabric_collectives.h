@@ -4,7 +4,7 @@
 
 #include "coordinator/judge/network_findings.h"
 
-/* The findings about switches and paths must be in the report, since they may explain these. */
+/* The findings about switches and paths must have been raised, since they may explain these. */
 void fbw_judge_shared_all_reduces(struct fbw_network_context *context);
 
 #endif

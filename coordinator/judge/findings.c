@@ -36,13 +36,6 @@ const struct fbw_waiver *fbw_waiver_in_force(const struct fbw_waiver *waiver, ti
     return waiver;
 }
 
-/* The command comes last and has no full stop, so that it can be copied. */
-char *fbw_action_with_retest(const char *action, const json_t *evidence)
-{
-    const char *command = json_string_value(json_object_get(evidence, "retest"));
-    return command ? fbw_format("%s Then test it again: %s", action, command) : fbw_strdup(action);
-}
-
 static void waive(struct fbw_node_context *context, struct fbw_candidate *candidate)
 {
     const struct fbw_waiver *waiver = NULL;
@@ -247,7 +240,7 @@ static struct fbw_finding finding_of(const struct fbw_node_context *context, str
         .severity = worst->severity,
         .node = context->node,
         .summary = summary_of(batch),
-        .action = fbw_action_with_retest(worst->action, worst->evidence),
+        .action = fbw_strdup(worst->action),
         .evidence = json_copy(worst->evidence),
         .waiver = worst->waiver ? fbw_strdup(worst->waiver->reason) : NULL,
         .waiver_expires = worst->waiver ? worst->waiver->expires : 0,
@@ -266,6 +259,13 @@ static struct fbw_finding finding_of(const struct fbw_node_context *context, str
         if (retest.has[test] && !finding.waiver)
             fbw_strings_add(&finding.retest, fbw_tests[test].name);
     return finding;
+}
+
+static void keep_offer(struct fbw_judged_network *network, struct fbw_retest_offer offer,
+                       size_t finding)
+{
+    offer.finding = finding;
+    *FBW_APPEND(network->offers, network->offer_count) = offer;
 }
 
 void fbw_add_findings(struct fbw_node_context *context, struct fbw_report *report)
@@ -294,6 +294,8 @@ void fbw_add_findings(struct fbw_node_context *context, struct fbw_report *repor
         name_ports(&finding, batch);
         name_subjects(&finding);
         fbw_date_finding(context, &finding);
+        if (standing[first]->offer.tests)
+            keep_offer(&context->cohorts->network, standing[first]->offer, report->finding_count);
         if (finding.gpu_count > 0 || standing[first]->gpu_count == 0)
             *FBW_APPEND(report->findings, report->finding_count) = finding;
         else

@@ -22,7 +22,4 @@ enum fbw_verdict fbw_regraded(const struct fbw_policy *policy, enum fbw_code cod
 const struct fbw_waiver *fbw_waiver_in_force(const struct fbw_waiver *waiver, time_t now,
                                              time_t *changes_at, json_t *evidence);
 
-/* The action, followed by the evidence's `retest` command if it has one. The caller frees it. */
-char *fbw_action_with_retest(const char *action, const json_t *evidence);
-
 #endif

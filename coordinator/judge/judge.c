@@ -16,6 +16,7 @@
 #include "coordinator/judge/node_report.h"
 #include "coordinator/judge/rail_cohorts.h"
 #include "coordinator/judge/recovered.h"
+#include "coordinator/judge/retest_offers.h"
 #include "coordinator/judge/rules.h"
 
 static void judge_node(struct fbw_cohorts *cohorts, struct fbw_judged_node *judged,
@@ -105,6 +106,12 @@ static void order_findings(struct fbw_report *report)
     }
 }
 
+/* Every record can be whole when a run is cut short between its nodes and its network. */
+static bool was_cut_short(const struct fbw_fleet *fleet)
+{
+    return fleet->run && fleet->run->state == FBW_RUN_INCOMPLETE;
+}
+
 void fbw_judge(const struct fbw_fleet *fleet, const struct fbw_policy *policy,
                struct fbw_report *report)
 {
@@ -121,6 +128,7 @@ void fbw_judge(const struct fbw_fleet *fleet, const struct fbw_policy *policy,
     for (size_t i = 0; i < cohorts.node_count; i++)
         if (!cohorts.nodes[i].member->peer_only)
             judge_node(&cohorts, &cohorts.nodes[i], &limits, report);
+    fbw_make_retest_offers(&cohorts, report);
     fbw_judge_fabric(&cohorts, report);
     order_findings(report);
     fbw_report_switches(&cohorts, report);
@@ -130,6 +138,6 @@ void fbw_judge(const struct fbw_fleet *fleet, const struct fbw_policy *policy,
     fbw_cohorts_clear(&cohorts);
 
     report->simulated |= fleet->run && fleet->run->simulated;
-    if (report->gpus_by_verdict[FBW_UNKNOWN] == report->gpu_count)
+    if (report->gpus_by_verdict[FBW_UNKNOWN] == report->gpu_count || was_cut_short(fleet))
         fbw_worsen(&report->verdict, FBW_UNKNOWN);
 }

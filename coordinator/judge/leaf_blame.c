@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "common/memory.h"
+#include "common/stats.h"
 #include "coordinator/judge/blame.h"
 
 /* One round between two leaves, as the first of them saw it. */
@@ -13,7 +14,7 @@ struct fbw_leaf_meeting {
     size_t leaves[2];
     int round, sharing;
     /* Over the pairs whose ports are both fast elsewhere. */
-    double sent, received;
+    double sent, received, squares; /* Sums of their rates, and of the squares of both. */
     int pairs, slow_pairs, disturbed_pairs;
 };
 
@@ -94,6 +95,7 @@ static void add_pair(struct fbw_leaves *leaves, size_t leaf, const struct fbw_tr
     double sent = fmax(transfer->figures.send, 0), received = fmax(transfer->figures.receive, 0);
     meeting->sent += sent;
     meeting->received += received;
+    meeting->squares += sent * sent + received * received;
     meeting->pairs++;
     meeting->slow_pairs += fmin(sent, received) < floor;
     meeting->disturbed_pairs += transfer->disturbed;
@@ -162,6 +164,50 @@ static double find_healthy_throughput(struct fbw_leaves *leaves, const struct fb
     return least;
 }
 
+/* What the other leaves carry one way, and how much their pairs differ within a meeting, as a share
+ * of their rate. Routes that collide make them differ widely. */
+struct usual_meeting {
+    double throughput, variation;
+};
+
+static struct usual_meeting find_usual_meeting(const struct fbw_leaves *leaves, size_t but)
+{
+    double *throughputs = fbw_alloc(leaves->meeting_count, sizeof *throughputs);
+    double squares = 0, freedoms = 0;
+    size_t count = 0;
+    FBW_EACH (meeting, leaves->meetings, leaves->meeting_count) {
+        double rates = 2.0 * meeting->pairs, mean = (meeting->sent + meeting->received) / rates;
+        if (meeting->leaves[0] == but || meeting->leaves[1] == but ||
+            2 * meeting->sharing <= leaves->sharing || !(mean > 0))
+            continue;
+        throughputs[count++] = mean * meeting->sharing;
+        squares += meeting->squares / (mean * mean) - rates;
+        freedoms += rates - 1;
+    }
+    struct usual_meeting usual = {fbw_median(throughputs, count),
+                                  count ? sqrt(fmax(squares, 0) / freedoms) : 0};
+    free(throughputs);
+    return usual;
+}
+
+/* Whether the leaf's mean, in each direction and in both, is within so many standard errors of the
+ * usual. */
+static bool may_be_chance(const struct fbw_leaves *leaves, size_t leaf, double deviations)
+{
+    struct usual_meeting usual = find_usual_meeting(leaves, leaf);
+    double sent = 0, received = 0, pairs = 0;
+    FBW_EACH (meeting, leaves->meetings, leaves->meeting_count) {
+        if (meeting->leaves[0] != leaf)
+            continue;
+        sent += meeting->sent * meeting->sharing;
+        received += meeting->received * meeting->sharing;
+        pairs += meeting->pairs;
+    }
+    double margin = deviations * usual.variation / sqrt(pairs);
+    return fmin(sent, received) / pairs > usual.throughput * (1 - margin) &&
+           (sent + received) / (2 * pairs) > usual.throughput * (1 - margin / sqrt(2));
+}
+
 static void judge_meetings(struct fbw_leaves *leaves, const struct fbw_rail_rules *rules,
                            double floor)
 {
@@ -177,18 +223,20 @@ static void judge_meetings(struct fbw_leaves *leaves, const struct fbw_rail_rule
                                            .pace = is_full     ? FBW_PACE_FAST
                                                    : held_back ? FBW_PACE_SLOW
                                                                : FBW_PACE_UNCLEAR};
-        if (!(leaf->throughput >= throughput_of(meeting))) {
-            leaf->throughput = throughput_of(meeting);
-            leaf->pair_rate = mean_rate(meeting);
-        }
+        leaf->throughput = fmax(leaf->throughput, throughput_of(meeting));
         leaf->is_good |= is_full;
         leaf->is_suspect = (leaf->is_suspect || held_back) && !leaf->is_good;
         full_count += is_full;
         held_back_count += is_full && held_back;
     }
     bool *blamed = fbw_blame(pairings, leaves->meeting_count, leaves->count, rules->partners_min);
-    for (size_t at = 0; at < leaves->count; at++)
-        leaves->items[at].is_slow = blamed[at];
+    for (size_t at = 0; at < leaves->count; at++) {
+        struct fbw_leaf *leaf = &leaves->items[at];
+        leaf->may_be_chance = leaf->is_suspect && may_be_chance(leaves, at, rules->deviations);
+        leaf->is_slow = blamed[at] && !leaf->may_be_chance;
+    }
+    leaves->vary_widely =
+        100 * find_usual_meeting(leaves, SIZE_MAX).variation > rules->loss_percent;
     leaves->are_oversubscribed = 2 * held_back_count > full_count;
     free(blamed);
     free(pairings);

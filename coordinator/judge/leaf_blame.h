@@ -11,11 +11,11 @@ struct fbw_leaf {
     size_t *ports; /* Their places in the rail. */
     size_t port_count;
     double throughput;  /* GB/s outward in its best meeting, the slower way; or NAN. */
-    double pair_rate;   /* What each pair then got, on average. */
     bool has_fast_port; /* One of its ports has been fast with another leaf's. */
     bool is_good;       /* It has carried what other leaves do. */
     bool is_suspect;    /* It has been slow, and never good. */
-    bool is_slow;       /* With two leaves that are good with others. */
+    bool may_be_chance; /* It is a suspect, but routes that collide could make it as slow. */
+    bool is_slow;       /* With two leaves that are good with others, and not by chance. */
 };
 
 struct fbw_leaf_meeting;
@@ -28,6 +28,7 @@ struct fbw_leaves {
     double throughput;       /* Of a healthy leaf; NAN if no leaves have met. */
     int sharing;             /* The most transfers that ran at once between two leaves. */
     bool are_oversubscribed; /* Healthy leaves hold their ports back too. */
+    bool vary_widely;        /* The pairs of one meeting differ by more than the loss. */
     struct fbw_leaf_meeting *meetings;
     size_t meeting_count;
 };

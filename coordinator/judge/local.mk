@@ -84,6 +84,8 @@ libcoordinator_a_SOURCES += \
 	coordinator/judge/rates.h \
 	coordinator/judge/recovered.c \
 	coordinator/judge/recovered.h \
+	coordinator/judge/retest_offers.c \
+	coordinator/judge/retest_offers.h \
 	coordinator/judge/rules.c \
 	coordinator/judge/rules.h \
 	coordinator/judge/settings.h \
@@ -105,6 +107,11 @@ UNIT_TESTS += tests/unit/rules_device
 tests_unit_rules_device_SOURCES = tests/unit/rules_device.c $(FLEETS)
 UNIT_TESTS += tests/unit/rules_links
 tests_unit_rules_links_SOURCES = tests/unit/rules_links.c $(FLEETS)
+NETWORKS = tests/unit/networks.c tests/unit/networks.h
+UNIT_TESTS += tests/unit/rules_ports
+tests_unit_rules_ports_SOURCES = tests/unit/rules_ports.c $(FLEETS) $(NETWORKS)
+UNIT_TESTS += tests/unit/rules_fabric
+tests_unit_rules_fabric_SOURCES = tests/unit/rules_fabric.c $(FLEETS) $(NETWORKS)
 UNIT_TESTS += tests/unit/rules_past
 tests_unit_rules_past_SOURCES = tests/unit/rules_past.c $(FLEETS)
 UNIT_TESTS += tests/unit/rules_presence
@@ -115,6 +122,10 @@ tests_unit_rules_properties_SOURCES = tests/unit/rules_properties.c $(FLEETS)
 BENCHMARKS += tests/bench/judge.py
 EXTRA_PROGRAMS += tests/bench/judge_only
 tests_bench_judge_only_LDADD = $(COORDINATOR_LIBS)
+BENCHMARKS += tests/bench/blame.py
+EXTRA_PROGRAMS += tests/bench/blame_only
+tests_bench_blame_only_SOURCES = tests/bench/blame_only.c $(NETWORKS)
+tests_bench_blame_only_LDADD = $(COORDINATOR_LIBS)
 
 E2E_TESTS += tests/e2e/test_findings.py tests/e2e/test_policy.py
 dist_doc_DATA += docs/findings.md docs/policy.md

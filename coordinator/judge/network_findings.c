@@ -7,7 +7,7 @@
 #include "common/hostlist.h"
 #include "common/memory.h"
 #include "coordinator/judge/findings.h"
-#include "coordinator/judge/port_evidence.h"
+#include "coordinator/judge/retest_offers.h"
 #include "coordinator/judge/rules.h"
 
 enum { HOSTS_IN_A_COMMAND_MAX = 2 };
@@ -86,18 +86,14 @@ static struct fbw_finding finding_of(struct fbw_network_context *context,
         .source = node->source,
         .loss_percent = fmax(candidate->loss_percent, 0),
         .summary = fbw_strdup(candidate->summary),
+        .action =
+            fbw_strdup(candidate->action ? candidate->action : fbw_rules[candidate->code].action),
         .evidence = json_copy(candidate->evidence),
         .since = candidate->measured_at,
         .measured_at = candidate->measured_at,
     };
-    char *command = candidate->tests && finding.hosts.count <= HOSTS_IN_A_COMMAND_MAX
-                        ? fbw_network_command(node, &finding.hosts, candidate->tests)
-                        : NULL;
-    fbw_json_put(finding.evidence, "retest", fbw_json_text(command));
-    free(command);
-    finding.action = fbw_action_with_retest(candidate->action ? candidate->action
-                                                              : fbw_rules[candidate->code].action,
-                                            finding.evidence);
+    if (candidate->tests && finding.hosts.count <= HOSTS_IN_A_COMMAND_MAX)
+        fbw_add_retest_command(&finding, node, &finding.hosts, candidate->tests);
     const struct fbw_waiver *waiver = fbw_waiver_in_force(
         find_waiver(policy, candidate, &finding.hosts), context->report->fleet->now,
         &context->report->changes_at, finding.evidence);
@@ -127,6 +123,7 @@ static void merge(struct fbw_finding *into, struct fbw_finding *from)
     if (from->loss_percent > into->loss_percent) {
         into->loss_percent = from->loss_percent;
         fbw_set_text(&into->summary, from->summary);
+        fbw_set_text(&into->action, from->action);
         json_decref(into->evidence);
         into->evidence = json_incref(from->evidence);
     }
@@ -162,6 +159,12 @@ static void keep(struct fbw_network_context *context, const struct fbw_network_c
 void fbw_add_network_finding(struct fbw_network_context *context,
                              struct fbw_network_candidate candidate)
 {
+    unsigned explains =
+        candidate.code == FBW_CODE_DATA_CORRUPTION ? FBW_WRONG_SUMS : FBW_SLOW_ALL_REDUCE;
+    if (candidate.loss_percent >= 100 || candidate.code == FBW_CODE_COLLECTIVE_FAILED)
+        explains |= FBW_FAILED_ALL_REDUCE;
+    FBW_EACH (at, candidate.nodes.items, candidate.nodes.count)
+        context->cohorts->nodes[*at].explains |= explains;
     if (is_to_be_reported(context->cohorts, &candidate))
         keep(context, &candidate);
     free(candidate.nodes.items);

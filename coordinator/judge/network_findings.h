@@ -6,7 +6,7 @@
 #include "coordinator/judge/cohorts.h"
 
 struct fbw_network_context {
-    const struct fbw_cohorts *cohorts;
+    struct fbw_cohorts *cohorts;
     struct fbw_report *report;
     json_t *places; /* Of the report's network findings, by what they are about. */
 };
@@ -32,7 +32,8 @@ struct fbw_network_candidate {
     json_t *evidence;
 };
 
-/* Takes the candidate's nodes, summary and evidence. Nothing comes of one that is about none but
+/* Takes the candidate's nodes, summary and evidence, and notes in the nodes which of their
+ * all-reduces it accounts for. Nothing comes of one that is about none but
  * peers from the store, or that an operator has resolved. */
 void fbw_add_network_finding(struct fbw_network_context *context,
                              struct fbw_network_candidate candidate);

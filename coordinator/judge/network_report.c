@@ -108,7 +108,8 @@ static enum fbw_verdict verdict_of_leaf(const struct fbw_network_report *network
     FBW_EACH (finding, network->findings, leaf->is_slow ? network->finding_count : 0)
         if (fbw_same_text(finding->leaf, leaf->name) && fbw_finding_names_port(finding, rail->name))
             return fbw_finding_weight(finding);
-    return leaf->throughput > 0 && !leaf->is_suspect ? FBW_OK : FBW_UNKNOWN;
+    return leaf->throughput > 0 && (!leaf->is_suspect || leaf->may_be_chance) ? FBW_OK
+                                                                              : FBW_UNKNOWN;
 }
 
 void fbw_report_switches(const struct fbw_cohorts *cohorts, struct fbw_report *report)

@@ -14,6 +14,11 @@ bool fbw_are_most(const struct fbw_thresholds *thresholds, size_t count, size_t 
            100.0 * (double)count >= thresholds->most_percent * (double)others;
 }
 
+bool fbw_most_ports(const struct fbw_thresholds *thresholds, size_t count, size_t others)
+{
+    return (others == 1 && count == 1) || fbw_are_most(thresholds, count, others);
+}
+
 /* The highest figure that lies under a spread by the loss and by enough robust deviations. */
 static double bar_under(const struct fbw_thresholds *t, const struct fbw_spread *spread,
                         double loss_percent)

@@ -8,6 +8,10 @@
 /* Whether `count` of `others` are most of them. */
 bool fbw_are_most(const struct fbw_thresholds *thresholds, size_t count, size_t others);
 
+/* The same for ports that are up, or faster. There one like node is enough, since two nodes that
+ * form a cluster are cabled alike. */
+bool fbw_most_ports(const struct fbw_thresholds *thresholds, size_t count, size_t others);
+
 /* What the group's figures for `result` expected of `measured`, if it is an outlier among them or
  * lies under their gap; else no target. */
 struct fbw_target fbw_outlier(struct fbw_cohorts *cohorts, const struct fbw_like_group *group,

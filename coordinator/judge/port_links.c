@@ -51,7 +51,7 @@ static struct due_value due_value(const struct fbw_node_context *context,
     }
     struct fbw_peer_counts rail =
         fbw_count_peers_by_fact(context, port->like, port->facts, property->fact);
-    if (fbw_are_most(context->thresholds, rail.above, rail.others))
+    if (fbw_most_ports(context->thresholds, rail.above, rail.others))
         return (struct due_value){rail.typical_above, "rail", "most of its rail has"};
     return (struct due_value){.value = NAN};
 }

@@ -81,6 +81,7 @@ static struct fbw_candidate *raise_missing(struct fbw_node_context *context, con
     if (pci_bus_id)
         fbw_say(candidate, " from slot %.60s", pci_bus_id);
     candidate->port = name;
+    candidate->offer = (struct fbw_retest_offer){"net.*", .at = SIZE_MAX};
     candidate->action = "Look for the adapter in lspci and the kernel log, and power-cycle the "
                         "node; if it stays away, reseat or replace it.";
     fbw_cite_text(candidate, "pci_bus_id", pci_bus_id);
@@ -122,8 +123,8 @@ static void raise_missing_by_peers(struct fbw_node_context *context)
         struct fbw_candidate *candidate =
             raise_missing(context, like->port->name, like->port->pci_bus_id, "like_nodes");
         fbw_say(candidate, ", where most like nodes have it up");
-        fbw_offer_retest(context, candidate, like->rail->rail, &like->rail->blame[FBW_HOST_MEMORY],
-                         SIZE_MAX);
+        candidate->offer.rail = like->rail->rail;
+        candidate->offer.blame = &like->rail->blame[FBW_HOST_MEMORY];
     }
 }
 
@@ -152,7 +153,6 @@ static void raise_missing_by_past(struct fbw_node_context *context)
         struct fbw_candidate *candidate =
             raise_missing(context, earlier->name, earlier->pci_bus_id, "own_past");
         fbw_say(candidate, ", and it used to be up");
-        fbw_offer_retest(context, candidate, NULL, NULL, SIZE_MAX);
     }
 }
 
@@ -193,7 +193,6 @@ static void raise_short_of_policy(struct fbw_node_context *context, size_t from)
     struct fbw_candidate *candidate = raise_missing(context, NULL, NULL, "policy");
     fbw_set_text(&candidate->summary, "Ports are missing");
     say_count(candidate, active, asked);
-    fbw_offer_retest(context, candidate, NULL, NULL, SIZE_MAX);
 }
 
 /* A site that states a count, and has it, may cable its nodes as it likes. */

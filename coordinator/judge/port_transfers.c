@@ -11,9 +11,42 @@
 
 static const char *const libraries[FBW_MEMORY_COUNT] = {"MPI", "NCCL"};
 
+/* It takes two good partners to blame a port, and a good transfer to clear it again. */
+static bool was_blamed(const struct fbw_node_context *context, const struct fbw_judged_port *port)
+{
+    const struct fbw_past *past = &context->judged->member->past;
+    struct fbw_subject subject = fbw_subject_of_port(context->node->host, port->port->name);
+    bool stood = false;
+    FBW_EACH (finding, past->findings, past->finding_count)
+        stood |=
+            finding->code == context->code && fbw_subject_compare(&finding->subject, &subject) == 0;
+    fbw_subject_clear(&subject);
+    return stood;
+}
+
+static bool is_unreachable(const struct fbw_node_context *context,
+                           const struct fbw_judged_port *port)
+{
+    const struct fbw_port_verdict *verdict = port->verdicts[FBW_HOST_MEMORY];
+    bool has_failed = false;
+    FBW_EACH (transfer, port->port->transfers, port->port->transfer_count)
+        has_failed |= transfer->memory == FBW_HOST_MEMORY && fbw_transfer_has_failed(transfer);
+    return verdict->unreachable ||
+           (has_failed && isnan(verdict->best.send) && was_blamed(context, port));
+}
+
+static bool is_slow(const struct fbw_node_context *context, const struct fbw_judged_port *port,
+                    const struct fbw_port_test *row)
+{
+    const struct fbw_port_verdict *verdict = port->verdicts[row->memory];
+    return verdict->slow[row->figure] ||
+           (fbw_port_figure(verdict->best, row->figure) < port->rail->blame[row->memory].floor &&
+            was_blamed(context, port));
+}
+
 void fbw_rule_port_unreachable(struct fbw_node_context *context, const struct fbw_judged_port *port)
 {
-    if (!port->verdicts[FBW_HOST_MEMORY]->unreachable ||
+    if (!is_unreachable(context, port) ||
         fbw_find_port_candidate(context, FBW_CODE_PORT_DOWN, port->port->name))
         return;
     struct fbw_candidate *candidate = fbw_raise_for_port(
@@ -104,14 +137,16 @@ void fbw_rule_port_slow(struct fbw_node_context *context, const struct fbw_judge
     struct fbw_result results[FBW_PORT_TEST_COUNT];
     struct fbw_slowness slowness = {0};
     FBW_EACH (row, fbw_port_tests, FBW_PORT_TEST_COUNT) {
-        if (row->figure == FBW_LATENCY || !port->verdicts[row->memory]->slow[row->figure] ||
+        if (row->figure == FBW_LATENCY || !is_slow(context, port, row) ||
             !speaks_of_port(context, port, row->memory))
             continue;
         struct fbw_result *result = &results[row - fbw_port_tests];
         *result = result_of(port, row);
         double healthy = fbw_port_figure(port->rail->blame[row->memory].reference, row->figure);
-        fbw_falls_short(context, &slowness, result, result->median,
-                        (struct fbw_target){healthy, .basis = FBW_RAIL});
+        fbw_falls_short(
+            context, &slowness, result, result->median,
+            (struct fbw_target){healthy, .basis = FBW_RAIL,
+                                .disturbed = !port->verdicts[row->memory]->slow[row->figure]});
     }
     if (!slowness.worst) {
         raise_if_latency_is_high(context, port);
@@ -166,6 +201,6 @@ void fbw_rule_port_corruption(struct fbw_node_context *context, const struct fbw
                         "test the node's memory, "
                         "and end this with fleetbw resolve.";
     candidate->explains = FBW_WRONG_SUMS;
-    json_object_del(candidate->evidence, "retest");
+    candidate->offer.tests = NULL;
     fbw_say_wrong_transfers(context->node, candidate, port->port, memory);
 }

@@ -74,6 +74,8 @@ void fbw_rule_node_not_measured(struct fbw_node_context *context)
         candidate->action =
             "Unset CUDA_VISIBLE_DEVICES, or give the job all of the node's GPUs, and "
             "measure again.";
+    } else {
+        fbw_raise_if_network_was_not_measured(context);
     }
     fbw_raise_if_job_lacks_cuda(context);
 }

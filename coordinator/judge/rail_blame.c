@@ -162,20 +162,42 @@ static size_t count_partners(const struct rail_context *context, size_t at,
     return partners;
 }
 
-/* Wrong data that a partner has with more ports than this one has is the partner's. */
-static bool is_corrupt(const struct rail_context *context, size_t at, size_t wrong_partners)
+static bool is_right(const struct rail_context *context, const struct fbw_transfer *transfer)
+{
+    return transfer->memory == context->rules->memory && transfer->status == FBW_STATUS_OK &&
+           !(transfer->mismatches > 0);
+}
+
+/* Wrong data speaks against a port if the partner is right with someone, and wrong with no more
+ * ports than this one is. */
+static bool is_corrupt(const struct rail_context *context, size_t at)
 {
     const struct fbw_port *port = port_at(context, at);
-    const char *first = NULL;
+    size_t wrong_partners = count_partners(context, at, is_wrong);
+    struct fbw_strings witnesses = {0};
     FBW_EACH (transfer, port->transfers, port->transfer_count) {
-        size_t partner = place_of(context, transfer->partner);
-        if (!is_wrong(context, transfer) ||
-            (partner != SIZE_MAX && count_partners(context, partner, is_wrong) > wrong_partners))
+        if (!is_wrong(context, transfer) || fbw_strings_contain(&witnesses, transfer->partner))
             continue;
-        if (first && strcmp(first, transfer->partner) != 0)
-            return true;
-        first = transfer->partner;
+        size_t partner = place_of(context, transfer->partner);
+        if (partner == SIZE_MAX || (count_partners(context, partner, is_right) > 0 &&
+                                    count_partners(context, partner, is_wrong) <= wrong_partners))
+            fbw_strings_add(&witnesses, transfer->partner);
     }
+    bool is_blamed = (double)witnesses.count >= context->rules->partners_min;
+    fbw_strings_clear(&witnesses);
+    return is_blamed;
+}
+
+/* Data goes another way if either end cannot use its port. So that is this port's doing only if the
+ * partner's port works with others, or if no port of the rail works. */
+static bool is_bypassed(const struct rail_context *context, size_t at)
+{
+    const struct fbw_port *port = port_at(context, at);
+    FBW_EACH (transfer, port->transfers, port->transfer_count)
+        if (transfer->memory == context->rules->memory && transfer->use == FBW_USE_BYPASSED &&
+            (is_fast(context, transfer->partner_best, REACH) ||
+             isnan(context->blame->reference.send)))
+            return true;
     return false;
 }
 
@@ -189,14 +211,10 @@ static void judge_port(const struct rail_context *context, size_t at)
     for (int aspect = 0; aspect < REACH; aspect++)
         verdict->slow[aspect] = !is_fast(context, verdict->best, aspect) &&
                                 is_to_blame(context, at, aspect, &has_been_slow);
-    FBW_EACH (transfer, port->transfers, port->transfer_count)
-        verdict->bypassed |= !reaches && transfer->memory == context->rules->memory &&
-                             transfer->use == FBW_USE_BYPASSED;
+    verdict->bypassed = !reaches && is_bypassed(context, at);
     verdict->unreachable =
         !reaches && !verdict->bypassed && is_to_blame(context, at, REACH, &has_been_slow);
-    size_t wrong_partners = count_partners(context, at, is_wrong);
-    verdict->corrupt = (double)wrong_partners >= context->rules->partners_min &&
-                       is_corrupt(context, at, wrong_partners);
+    verdict->corrupt = is_corrupt(context, at);
 
     bool is_cleared =
         is_fast(context, verdict->best, FBW_SEND) && is_fast(context, verdict->best, FBW_RECEIVE);

@@ -86,8 +86,8 @@ static void list_usual_ports(struct fbw_cohorts *cohorts, const struct fbw_rail 
     for (size_t at = 0; at < rail->count; at++) {
         const struct fbw_judged_port *port = fbw_port_in_rail(cohorts, rail, at);
         const struct fbw_like_group *nodes = port->like->parent;
-        bool is_new = port->is_active && fbw_are_most(&cohorts->policy->thresholds,
-                                                      port->like->members, nodes->members - 1);
+        bool is_new = port->is_active && fbw_most_ports(&cohorts->policy->thresholds,
+                                                        port->like->members, nodes->members - 1);
         for (size_t i = from; is_new && i < network->usual_port_count; i++)
             is_new = network->usual_ports[i]->like != port->like;
         if (is_new)
@@ -168,4 +168,5 @@ void fbw_judged_network_clear(struct fbw_judged_network *network)
     free(network->rails);
     free(network->groups);
     free(network->usual_ports);
+    free(network->offers);
 }

@@ -34,7 +34,7 @@ fbw_node_rule fbw_rule_node_silent, fbw_rule_node_not_measured, fbw_rule_gpu_mis
 fbw_card_rule fbw_rule_gpu_failed;
 
 /* unmeasured.c */
-fbw_node_rule fbw_rule_record_unreadable, fbw_rule_stale;
+fbw_node_rule fbw_rule_record_unreadable, fbw_rule_stale, fbw_raise_if_network_was_not_measured;
 fbw_card_rule fbw_rule_gpu_busy, fbw_rule_gpu_not_measured;
 
 /* driver.c and xids.c */

@@ -1,5 +1,6 @@
 /* Rules on evidence that is lacking: it is unreadable, disturbed, absent or too old. */
 #include <math.h>
+#include <string.h>
 
 #include "common/clock.h"
 #include "common/memory.h"
@@ -86,30 +87,59 @@ static void raise_if_unvouched(struct fbw_node_context *context, const struct fb
     candidate->action = "Measure the GPU with the quick suite, or a fuller one.";
 }
 
-/* A passive check loads no GPU, and neither does a run whose --tests chose none of a GPU's own. */
-static bool was_load_asked_for(const struct fbw_node *node)
+/* The phases of the tests that the run was asked for, as bits. */
+static unsigned phases_asked_for(const struct fbw_node *node)
 {
     const json_t *patterns = fbw_fact_json(&node->facts, FBW_FACT_TESTS);
     struct fbw_plan plan = {.suite = node->suite};
     for (size_t i = 0; i < json_array_size(patterns); i++)
         if (json_is_string(json_array_get(patterns, i)))
             fbw_strings_add(&plan.tests, json_string_value(json_array_get(patterns, i)));
-    bool is_asked = false;
-    for (enum fbw_test test = 0; test < FBW_TEST_COUNT; test++) {
-        enum fbw_phase phase = fbw_tests[test].phase;
-        is_asked |=
-            phase != FBW_PHASE_NODE && phase < FBW_PHASE_PEER && fbw_plan_selects(&plan, test);
-    }
+    unsigned phases = 0;
+    for (enum fbw_test test = 0; test < FBW_TEST_COUNT; test++)
+        phases |= (unsigned)fbw_plan_selects(&plan, test) << fbw_tests[test].phase;
     fbw_strings_clear(&plan.tests);
-    return is_asked;
+    return phases;
+}
+
+enum {
+    NETWORK_PHASES = 1U << FBW_PHASE_COLLECTIVE | 1U << FBW_PHASE_NETWORK,
+    SHARED_PHASES = NETWORK_PHASES | 1U << FBW_PHASE_NODE |
+                    1U << FBW_PHASE_PEER, /* No GPU keeps their results. */
+};
+
+static bool has_network_evidence(const struct fbw_node *node)
+{
+    FBW_EACH (port, node->ports, node->port_count)
+        if (port->transfer_count > 0)
+            return true;
+    return node->collective_count > 0;
+}
+
+/* A run of the network's tests alone must not pass for having measured nothing. */
+void fbw_raise_if_network_was_not_measured(struct fbw_node_context *context)
+{
+    const struct fbw_node *node = context->node;
+    if (context->is_view || !node->facts.known[FBW_FACT_TESTS] || node->status != FBW_NODE_OK ||
+        has_network_evidence(node) || phases_asked_for(node) & ~NETWORK_PHASES)
+        return;
+    const json_t *limits = fbw_fact_json(&node->facts, FBW_FACT_NETWORK_LIMITS);
+    const char *reason = json_string_value(json_array_get(limits, 0));
+    struct fbw_candidate *candidate = fbw_raise(context, NULL, "No network test ran on the node");
+    int length = reason ? (int)strnlen(reason, 400) : 0;
+    if (length > 0)
+        fbw_say(candidate, ": %.*s", length - (reason[length - 1] == '.'), reason);
+    fbw_cite_fact(candidate, &node->facts, FBW_FACT_TESTS);
+    fbw_cite_fact(candidate, &node->facts, FBW_FACT_NETWORK_LIMITS);
 }
 
 void fbw_rule_gpu_not_measured(struct fbw_node_context *context, const struct fbw_judged_gpu *card)
 {
     const struct fbw_gpu *gpu = card->gpu;
-    bool has_evidence = gpu->results.count > 0 ||
-                        (knows_any_fact(card->facts) && (context->node->suite == FBW_PASSIVE ||
-                                                         !was_load_asked_for(context->node)));
+    bool has_evidence =
+        gpu->results.count > 0 ||
+        (knows_any_fact(card->facts) && (context->node->suite == FBW_PASSIVE ||
+                                         !(phases_asked_for(context->node) & ~SHARED_PHASES)));
     if (gpu->status == FBW_STATUS_OK && has_evidence)
         raise_if_unvouched(context, card);
     if (gpu->status != FBW_STATUS_SKIPPED && (gpu->status != FBW_STATUS_OK || has_evidence))

@@ -3,6 +3,7 @@
 #include <fnmatch.h>
 #include <stdlib.h>
 
+#include "common/hostlist.h"
 #include "common/memory.h"
 
 static const struct {
@@ -214,7 +215,15 @@ char *findings_text(const struct fbw_finding *findings, size_t count)
     FILE *out = fbw_string_begin(&stream);
     for (size_t f = 0; f < count; f++) {
         const struct fbw_finding *finding = &findings[f];
-        fprintf(out, "%s%s", f ? "; " : "", finding->node->host);
+        char *hosts = fbw_hostlist_fold(&finding->hosts),
+             *ports = fbw_strings_join(&finding->ports, ",");
+        fprintf(out, "%s%s%s%s", f ? "; " : "",
+                finding->node   ? finding->node->host
+                : finding->leaf ? finding->leaf
+                                : hosts,
+                *ports ? "/" : "", ports);
+        free(ports);
+        free(hosts);
         for (size_t i = 0; i < finding->gpu_count; i++)
             fprintf(out, "%c%d", i ? ',' : ':', finding->gpus[i]);
         fprintf(out, " %s %s%s", fbw_code_names[finding->code],
@@ -223,19 +232,32 @@ char *findings_text(const struct fbw_finding *findings, size_t count)
     return fbw_string_end(&stream);
 }
 
+static void check_wording(const struct fbw_finding *findings, size_t count)
+{
+    FBW_EACH (finding, findings, count) {
+        CU_ASSERT(*finding->summary && *finding->action && json_object_size(finding->evidence) > 0);
+        CU_ASSERT(!strstr(finding->summary, "nan") && !strstr(finding->summary, "(null)"));
+    }
+}
+
 void check_findings(const struct fbw_fleet *fleet, const char *policy, const char *expected,
                     const char *file, unsigned line)
 {
     struct fbw_report report;
     judge_under(fleet, policy, &report);
-    char *found = findings_text(report.findings, report.finding_count);
+    char *of_nodes = findings_text(report.findings, report.finding_count);
+    char *of_none = findings_text(report.network.findings, report.network.finding_count);
+    char *found = fbw_format("%s%s%s", of_nodes,
+                             !*of_none   ? ""
+                             : *of_nodes ? "; network: "
+                                         : "network: ",
+                             of_none);
     unit_check_text(found, expected, 0, file, line);
     free(found);
-    for (size_t i = 0; i < report.finding_count; i++) {
-        const struct fbw_finding *finding = &report.findings[i];
-        CU_ASSERT(*finding->summary && *finding->action && json_object_size(finding->evidence) > 0);
-        CU_ASSERT(!strstr(finding->summary, "nan") && !strstr(finding->summary, "(null)"));
-    }
+    free(of_none);
+    free(of_nodes);
+    check_wording(report.findings, report.finding_count);
+    check_wording(report.network.findings, report.network.finding_count);
     fbw_report_clear(&report);
 }
 
@@ -244,8 +266,9 @@ void check_words(const struct fbw_fleet *fleet, const char *policy, const char *
 {
     struct fbw_report report;
     judge_under(fleet, policy, &report);
-    char *text = report.finding_count ? fbw_json_dump(fbw_finding_to_json(report.findings))
-                                      : fbw_strdup("no finding");
+    const struct fbw_finding *first =
+        report.finding_count ? report.findings : report.network.findings;
+    char *text = first ? fbw_json_dump(fbw_finding_to_json(first)) : fbw_strdup("no finding");
     unit_check_text(text, words, 1, file, line);
     free(text);
     fbw_report_clear(&report);

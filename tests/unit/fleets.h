@@ -44,7 +44,8 @@ struct fbw_slot *remember_slot(struct fbw_fleet *fleet, int node, int gpu);
 struct fbw_policy *policy_of(const char *text);
 void judge_under(const struct fbw_fleet *fleet, const char *policy, struct fbw_report *report);
 
-/* "n1:0,3 memory_slow warning; n2 node_silent critical waived", in the report's order. */
+/* "n1:0,3 memory_slow warning; n2/mlx5_0:1 port_down critical waived", in the report's order. FINDS
+ * puts "network: " before those that blame no node. */
 char *findings_text(const struct fbw_finding *findings, size_t count);
 
 #define FINDS(fleet, expected) check_findings(fleet, "{}", expected, __FILE__, __LINE__)
