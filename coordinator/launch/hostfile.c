@@ -43,7 +43,7 @@ static bool is_heading(const char *word)
     return fbw_choose("", word, headings, FBW_COUNT(headings), &which, &ignored) == 0;
 }
 
-/* 1 if the file's first line is a heading, and 0 if it is not. */
+/* 1 if the line is a heading, and 0 if it is not. */
 static int read_heading(const char *line, struct reader *reader, struct fbw_error *err)
 {
     struct fbw_strings words = {0};
@@ -54,7 +54,9 @@ static int read_heading(const char *line, struct reader *reader, struct fbw_erro
         column++;
     int status = column < words.count;
     reader->is_table |= status && words.count > 1;
-    if (status && column > 0)
+    if (status && reader->hosts->count > 0)
+        status = fbw_fail(err, "'%.60s' is a heading; start the lines above it with #", line);
+    else if (status && column > 0)
         status = fbw_fail(err,
                           "'%.60s' is a title, or the hosts are not in the first column; "
                           "start a title with #",
@@ -104,7 +106,7 @@ static void close_up_settings(char *line)
 static int read_line(char *line, void *context, struct fbw_error *err)
 {
     struct reader *reader = context;
-    int heading = reader->hosts->count == 0 ? read_heading(line, reader, err) : 0;
+    int heading = read_heading(line, reader, err);
     if (heading != 0)
         return heading < 0 ? -1 : 0;
     close_up_settings(line);
@@ -114,6 +116,8 @@ static int read_line(char *line, void *context, struct fbw_error *err)
         bool is_host = !is_count(word) && !strchr(word, '=');
         /* Grid Engine follows the count with QUEUE@HOST and the cores. */
         if ((first && reader->is_table) || (is_after_count && strchr(word, '@')))
+            return 0;
+        if (reader->is_table && strcasecmp(word, "total") == 0)
             return 0;
         if (first && !is_host)
             continue;

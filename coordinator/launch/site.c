@@ -80,8 +80,9 @@ static int enter_job(struct fbw_site *site, const char *job, const char *node_li
     fbw_strings_clear(&allocated);
     for (size_t i = 0; status == 0 && i < names->count; i++)
         if (!fbw_site_host(site, names->items[i]))
-            status = fbw_fail(err, "%s is not in Slurm job %.20s, which has %.200s",
-                              names->items[i], job, node_list);
+            status = fbw_fail(
+                err, "%s is not in Slurm job %.20s, which has %.200s; type this outside the job",
+                names->items[i], job, node_list);
     if (names->count > 0)
         fbw_site_set_hosts(site, names);
     site->reach = FBW_REACH_SLURM;
@@ -197,6 +198,12 @@ int fbw_site_set_real_hosts(struct fbw_site *site, const struct fbw_strings *nam
     if (site->host_count > 1 || !fbw_site_host(site, site->own_host))
         reach_over_ssh(site);
     return 0;
+}
+
+void fbw_site_set_ssh_hosts(struct fbw_site *site, const struct fbw_strings *names)
+{
+    set_named_hosts(site, names);
+    reach_over_ssh(site);
 }
 
 void fbw_site_clear(struct fbw_site *site)

@@ -56,6 +56,9 @@ void fbw_site_set_simulated_hosts(struct fbw_site *site, size_t count);
 int fbw_site_set_real_hosts(struct fbw_site *site, const struct fbw_strings *names,
                             struct fbw_error *err);
 
+/* The same for named hosts that are reached over ssh, whatever job is around us. */
+void fbw_site_set_ssh_hosts(struct fbw_site *site, const struct fbw_strings *names);
+
 struct fbw_host *fbw_site_host(const struct fbw_site *site, const char *name);
 void fbw_site_clear(struct fbw_site *site);
 

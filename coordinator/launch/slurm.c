@@ -187,6 +187,27 @@ int fbw_slurm_describe_job(struct fbw_site *site, struct fbw_error *err)
     return status;
 }
 
+bool fbw_slurm_job_lacks_drained(const struct fbw_strings *hosts)
+{
+    const char *node_list = getenv("SLURM_JOB_NODELIST");
+    struct fbw_strings allocated = {0}, drained = {0};
+    struct fbw_error ignored;
+    size_t lacking = 0, excused = 0;
+    bool is_in_job = node_list && fbw_hostlist_expand(node_list, &allocated, &ignored) == 0;
+    for (size_t i = 0; is_in_job && i < hosts->count && excused == lacking; i++) {
+        if (fbw_strings_contain(&allocated, hosts->items[i]))
+            continue;
+        if (lacking++ == 0)
+            fbw_slurm_ask((char *[]){"sinfo", "--noheader", "--all", "--Node", "--states=drained",
+                                     "--format=%N", NULL},
+                          &drained, &ignored);
+        excused += fbw_strings_contain(&drained, hosts->items[i]);
+    }
+    fbw_strings_clear(&drained);
+    fbw_strings_clear(&allocated);
+    return lacking > 0 && excused == lacking;
+}
+
 bool fbw_slurm_has_pmix(void)
 {
     struct fbw_strings lines = {0};

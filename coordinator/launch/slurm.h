@@ -24,6 +24,10 @@ int fbw_slurm_describe_job(struct fbw_site *site, struct fbw_error *err);
 int fbw_slurm_read_job(const struct fbw_strings *lines, struct fbw_site *site,
                        struct fbw_error *err);
 
+/* Whether we are in a job that lacks some of the hosts, and all of those are drained. No job can
+ * have them, so the job around us serves only to keep their partners idle. */
+bool fbw_slurm_job_lacks_drained(const struct fbw_strings *hosts);
+
 bool fbw_slurm_has_pmix(void);
 
 #endif

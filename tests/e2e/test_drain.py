@@ -168,3 +168,30 @@ def test_a_milder_form_of_the_same_finding_keeps_a_node_out(cluster):
     assert fleetbw_json("report", status=1)["summary"]["warning"] == 2
     done = resume(cluster)
     assert named(done) == ["n2"] and "n1 stays out: memory_slow still stands" in done.stderr
+
+
+def measure_network(*faults):
+    """Stores a simulated run of n1 to n4 as if it had been measured."""
+    fleetbw("run", "--simulate=4x2", "--tests=net.*,nccl.*", "--store=draft", "--fail-on=never",
+            *(f"--fault={fault}" for fault in faults))
+    texts = (path.read_text().replace('"sim', '"n').replace('"nulated"', '"measured"')
+             for path in Path("draft/latest/nodes").iterdir())
+    store(*map(json.loads, texts))
+
+
+def test_a_port_drains_its_node_until_its_traffic_is_measured_again(cluster):
+    measure_network("sim2:1=port_very_slow")
+    cluster.run("sh", "-e", input=drain(cluster).stdout)
+    assert cluster.reasons()["n2"].startswith("fleetbw: port_slow on port mlx5_1")
+    assert "n2 stays out: port_slow still stands" in resume(cluster).stderr
+    measure_network()
+    assert named(resume(cluster)) == ["n2"]
+
+
+def test_a_finding_that_blames_no_node_drains_none(cluster):
+    measure_network("sim2:1=path_slow")
+    Path("policy.json").write_text(json.dumps({"severity": {"path_slow": "critical"}}))
+    report = fleetbw_json("report", "--policy=policy.json", status=2)
+    assert report["drain"]["count"] == 0
+    done = drain(cluster, "--policy=policy.json")
+    assert (done.stdout, done.stderr) == ("", "")

@@ -110,3 +110,13 @@ def test_without_a_site_file_nothing_is_stored():
     Path("site.conf").write_text("")
     assert hook("epilog", "0=data_corruption")
     assert not Path("store").exists() and not Path("fleetbw-store").exists()
+
+
+@pytest.mark.parametrize("name", ["health-check", "epilog"])
+def test_a_port_drains_its_node_only_if_the_policy_asks(name):
+    hook(name)
+    assert not hook(name, "1=port_down")
+    assert ("n1", (), "port_down") in fleet()
+    assert "ecc_errors" in hook(name, "1=port_down", "0=ecc_errors")
+    Path("policy.json").write_text(json.dumps({"drain_for_ports": True}))
+    assert "port_down" in hook(name, "1=port_down")

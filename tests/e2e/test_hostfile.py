@@ -29,7 +29,7 @@ def hosts_of(*options, **env):
     "n[1-2,10]\n",
     "n1, n2; 'n10'\n",
     "NODELIST\nn[1,2] n10\n",
-    'Host,Rack\n"n1",east\nn2,east\n,\nn10,west\n',
+    'Host,Rack\n"n1",east\nn2,east\n,\nn10,west\nTotal,3\n',
     "NAME  STATUS  AGE\nn1  Ready  4d\nn2  Ready  4d\nn10  NotReady  9d\n",
 ])
 def test_each_form_gives_each_host_once(text):
@@ -44,6 +44,7 @@ def test_each_form_gives_each_host_once(text):
     (b"rank 0=n1 slot=0\n", "it starts with 'rank'"),
     (b"[gpus]\nn1\n", "it starts with '[gpus]'"),
     (b"GPU nodes\nn1\n", "start a title with #"),
+    (b"Delivery 2\nhost,slots\nn1,8\n", "line 2: 'host,slots' is a heading"),
     (b"rack,host\neast,n1\n", "not in the first column"),
     (b"n1\n-oProxyCommand\n", "is not a host name"),
     (b"n[1-\n", "is not a range"),
