@@ -1,5 +1,6 @@
 /* fleetbw check */
 #include "cli/commands.h"
+#include "cli/fail_safe.h"
 #include "cli/measure.h"
 #include "cli/options.h"
 #include "common/record.h"
@@ -66,25 +67,14 @@ static int prepare(const struct fbw_args *args, struct fbw_run_request *request,
     return 0;
 }
 
-/* A check that fails safe stores little, so it takes the store that the site has named. */
-static const char *choose_store(const struct fbw_args *args)
-{
-    const char *typed = fbw_arg(args, &option_store);
-    if (typed || !fbw_arg_given(args, &fbw_option_fail_safe))
-        return typed;
-    struct fbw_error cause;
-    if (fbw_arg_check_source(args, &fbw_option_store, &cause) < 0)
-        fprintf(stderr, "fleetbw: this check is not stored: %s\n", cause.text);
-    const char *sites = fbw_arg(args, &fbw_option_store);
-    return sites == fbw_option_store.fallback ? NULL : sites;
-}
-
 static int run(const struct fbw_args *args, struct fbw_error *err)
 {
     struct fbw_run_request request;
     struct fbw_delivery delivery = {
-        .store = choose_store(args), .answers_for_store = true, .on_one_line = true};
+        .store = fbw_arg(args, &option_store), .answers_for_store = true, .on_one_line = true};
     int status = prepare(args, &request, err);
+    if (status == 0 && request.fail_safe)
+        delivery.store = fbw_fail_safe_store(args, delivery.store);
     if (status == 0)
         status = fbw_measure(&request, &delivery, err);
     fbw_run_request_clear(&request);

@@ -1,6 +1,37 @@
 #include "cli/fail_safe.h"
 
+#include "cli/options.h"
+#include "common/clock.h"
+#include "common/process.h"
 #include "coordinator/output/text.h"
+
+enum { STORE_PATIENCE_S = 5 };
+
+/* A file server that is down would block us for good, so a child that we can leave behind asks it.
+ * No client's cache can answer for the size of a file system. */
+static int wait_for_store(const char *store, struct fbw_error *err)
+{
+    char *argv[] = {"stat", "-f", "--", (char *)store, NULL};
+    struct fbw_spawn spawn = {.argv = argv, .capture_errors = true};
+    struct fbw_child child;
+    bool is_blocked = fbw_child_start(&child, &spawn, err) == 0 &&
+                      !fbw_child_wait(&child, fbw_now_s() + STORE_PATIENCE_S);
+    fbw_child_close(&child);
+    return is_blocked ? fbw_fail(err, "%s gave no answer in %d s", store, STORE_PATIENCE_S) : 0;
+}
+
+const char *fbw_fail_safe_store(const struct fbw_args *args, const char *typed)
+{
+    const char *store = typed ? typed : fbw_arg(args, &fbw_option_store);
+    struct fbw_error cause;
+    if (store == fbw_option_store.fallback)
+        store = NULL;
+    if (store ? wait_for_store(store, &cause) == 0
+              : fbw_arg_check_source(args, &fbw_option_store, &cause) == 0)
+        return store;
+    fprintf(stderr, "fleetbw: this check is not stored: %s\n", cause.text);
+    return NULL;
+}
 
 static bool is_hard_failure(const char *code)
 {

@@ -4,6 +4,10 @@
 
 #include "cli/request.h"
 
+/* The store that was typed, else the site's. NULL without one, or after telling why it is no use.
+ */
+const char *fbw_fail_safe_store(const struct fbw_args *args, const char *typed);
+
 /* Prints the line and returns the exit status. It is critical only for a finding that may drain the
  * node: one about a port may only if the policy says so.
  *

@@ -126,8 +126,10 @@ static int narrow(struct fbw_view *view, struct request *request, const struct f
     if (request->job &&
         fbw_job_hosts(request->job, store, view->fleet.run, &request->hosts, err) < 0)
         return -1;
-    if (request->hosts.count > 0)
+    if (request->hosts.count > 0) {
+        fbw_report_respell_hosts(&view->report, &request->hosts);
         fbw_view_narrow(view, policy, &request->hosts);
+    }
     if (request->tickets || request->gpus.count > 0)
         return narrow_to_cards(view, request, policy, answer, err);
     if (request->hosts.count > 0)

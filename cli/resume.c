@@ -11,10 +11,11 @@ static int plan(const struct fbw_roster *roster, const struct fbw_drain_limits *
     fbw_plan_resumes(roster, limits->max_age_s, changes);
     if (changes->commands.count + changes->remarks.count == 0)
         fbw_node_changes_remark(changes, fbw_strdup("No node is drained by fleetbw."));
-    return fbw_tell_refusal(changes, "resuming",
-                            "nothing shows that the fault has ended; on each node, run "
-                            "`fleetbw check --suite standard --store STORE`",
-                            err);
+    return fbw_tell_refusal(
+        changes, "resuming",
+        "nothing shows that the fault has ended; measure each node again with "
+        "`fleetbw check --suite standard --store STORE`, or for a port as its finding says",
+        err);
 }
 
 static int run(const struct fbw_args *args, struct fbw_error *err)

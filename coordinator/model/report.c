@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "common/host_map.h"
 #include "common/hostlist.h"
 #include "common/memory.h"
 
@@ -32,6 +33,19 @@ const struct fbw_node_report *fbw_report_node(const struct fbw_report *report, c
     if (report->node_count == 0)
         return NULL;
     return bsearch(host, report->nodes, report->node_count, sizeof *report->nodes, compare_to_host);
+}
+
+void fbw_report_respell_hosts(const struct fbw_report *report, struct fbw_strings *hosts)
+{
+    struct fbw_host_map *recorded = fbw_host_map_create();
+    for (size_t i = 0; i < report->node_count; i++)
+        fbw_host_map_put(recorded, report->nodes[i].member->node->host, i);
+    for (size_t i = 0; i < hosts->count; i++) {
+        long place = fbw_host_map_find(recorded, hosts->items[i]);
+        if (place >= 0)
+            fbw_set_text(&hosts->items[i], report->nodes[place].member->node->host);
+    }
+    fbw_host_map_destroy(recorded);
 }
 
 bool fbw_finding_names_gpu(const struct fbw_finding *finding, int index)

@@ -138,6 +138,9 @@ void fbw_worsen(enum fbw_verdict *verdict, enum fbw_verdict to);
 enum fbw_verdict fbw_finding_weight(const struct fbw_finding *finding);
 
 const struct fbw_node_report *fbw_report_node(const struct fbw_report *report, const char *host);
+
+/* Replaces each name by the one under which the report has that host, with or without a domain. */
+void fbw_report_respell_hosts(const struct fbw_report *report, struct fbw_strings *hosts);
 bool fbw_finding_names_gpu(const struct fbw_finding *finding, int index);
 bool fbw_finding_names_port(const struct fbw_finding *finding, const char *name);
 

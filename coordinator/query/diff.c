@@ -161,10 +161,13 @@ static int compare(const struct fbw_report *before, const struct fbw_report *aft
 /* A host that a side lacks is left out of it, and does not count there as unmeasured. */
 static void narrow(struct fbw_view *view, const struct fbw_diff_request *request)
 {
-    struct fbw_strings present = {0};
-    for (size_t i = 0; i < request->hosts.count; i++)
-        if (fbw_report_node(&view->report, request->hosts.items[i]))
-            fbw_strings_add(&present, request->hosts.items[i]);
+    struct fbw_strings asked = {0}, present = {0};
+    fbw_strings_extend(&asked, &request->hosts);
+    fbw_report_respell_hosts(&view->report, &asked);
+    for (size_t i = 0; i < asked.count; i++)
+        if (fbw_report_node(&view->report, asked.items[i]))
+            fbw_strings_add(&present, asked.items[i]);
+    fbw_strings_clear(&asked);
     if (request->hosts.count > 0)
         fbw_view_narrow(view, request->policy, &present);
     fbw_strings_clear(&present);

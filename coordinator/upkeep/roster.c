@@ -48,7 +48,7 @@ static void set_rivals_apart(struct fbw_roster *roster, struct fbw_roster_node *
 struct fbw_roster fbw_roster_of(const struct fbw_report *report,
                                 const struct fbw_slurm_nodes *nodes)
 {
-    struct fbw_roster roster = {.now = report->fleet->now,
+    struct fbw_roster roster = {.now = report->fleet ? report->fleet->now : 0,
                                 .nodes = fbw_alloc(nodes->count, sizeof *roster.nodes),
                                 .count = nodes->count};
     struct fbw_host_map *by_name = fbw_host_map_create(), *by_hostname = fbw_host_map_create();

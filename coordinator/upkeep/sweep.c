@@ -6,7 +6,7 @@
 #include "common/hostlist.h"
 #include "common/memory.h"
 #include "coordinator/store/store.h"
-#include "coordinator/upkeep/queue.h"
+#include "coordinator/upkeep/roster.h"
 
 static const char job_name[] = "fleetbw-sweep";
 
@@ -14,8 +14,8 @@ static const char job_name[] = "fleetbw-sweep";
  * to give any result was measured all the same. */
 static time_t last_measured(const struct fbw_sweep *sweep, const struct fbw_node_report *judged)
 {
-    const struct fbw_node *node = judged ? judged->member->node : NULL;
-    if (!node || (node->source == FBW_SIMULATED && !sweep->simulated))
+    const struct fbw_node *node = judged->member->node;
+    if (node->source == FBW_SIMULATED && !sweep->simulated)
         return 0;
     time_t oldest = 0;
     for (size_t g = 0; g < node->gpu_count; g++) {
@@ -53,14 +53,19 @@ static void choose(const struct fbw_sweep *sweep, const struct fbw_report *fleet
 {
     struct due *due = NULL;
     size_t due_count = 0;
-    FBW_EACH (node, nodes->items, nodes->count) {
+    struct fbw_roster roster = fbw_roster_of(fleet, nodes);
+    FBW_EACH (known, roster.nodes, roster.count) {
+        const struct fbw_slurm_node *node = known->slurm;
         if (!node->has_gpus)
             continue;
-        const struct fbw_node_report *judged = fbw_report_node(fleet, node->host);
-        time_t measured_at = last_measured(sweep, judged);
+        time_t measured_at = 0;
+        for (size_t i = 0; i < known->record_count; i++) {
+            time_t at = last_measured(sweep, known->records[i]);
+            measured_at = at > measured_at ? at : measured_at;
+        }
         bool is_due = difftime(sweep->now, measured_at) >= sweep->older_than_s || !measured_at;
         fbw_strings_add(&choice->partition, node->host);
-        choice->adds_hosts |= !judged;
+        choice->adds_hosts |= known->record_count == 0;
         if (fbw_strings_contain(queued, node->host))
             fbw_strings_add(&choice->queued, node->host);
         else if (is_due && !node->takes_jobs)
@@ -74,6 +79,7 @@ static void choose(const struct fbw_sweep *sweep, const struct fbw_report *fleet
         fbw_strings_add(fits ? &choice->chosen : &choice->deferred, due[i].host);
     }
     free(due);
+    fbw_roster_clear(&roster);
 }
 
 int fbw_sweep_choose(const struct fbw_sweep *sweep, const struct fbw_report *fleet,

@@ -190,7 +190,7 @@ def test_a_port_drains_its_node_until_its_traffic_is_measured_again(cluster):
 
 def test_a_finding_that_blames_no_node_drains_none(cluster):
     measure_network("sim2:1=path_slow")
-    Path("policy.json").write_text(json.dumps({"severity": {"path_slow": "critical"}}))
+    Path("policy.json").write_text(json.dumps({"severities": {"path_slow": "critical"}}))
     report = fleetbw_json("report", "--policy=policy.json", status=2)
     assert report["drain"]["count"] == 0
     done = drain(cluster, "--policy=policy.json")

@@ -106,6 +106,12 @@ def test_a_bad_site_file_is_as_a_bad_policy():
     assert hook("epilog", "0=data_corruption")
 
 
+def test_a_store_that_does_not_answer_is_left_alone():
+    script("bin/stat", "exec sleep 600")
+    assert "ecc_errors" in hook("health-check", "0=ecc_errors")
+    assert "store gave no answer" in Path("syslog").read_text() and not Path("store").exists()
+
+
 def test_without_a_site_file_nothing_is_stored():
     Path("site.conf").write_text("")
     assert hook("epilog", "0=data_corruption")

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+import records
 from programs import BUILD, FLEETBW, findings, fleetbw_json, require, wait_for
 
 require((BUILD / "fleetbw-agent").exists(), "the agent")
@@ -38,6 +39,13 @@ def test_a_sweep_covers_a_busy_partition_without_duplicates(cluster):
     assert "Would submit: n[1-2,4]\n" in sweep(cluster, "--older-than", "0s", "--dry-run").stdout
     assert "Would submit: n[1-2,4]\n" in sweep(cluster, "--suite", "standard", "--dry-run").stdout
     assert len(list(run.parent.iterdir())) == 2
+
+
+def test_a_node_that_was_measured_under_its_full_name_is_not_due(cluster):
+    records.write_run("fleetbw-store", [records.node("n2.example.test", gpus=4)])
+    assert "Would submit: n[1,3-4]\n" in sweep(cluster, "--dry-run").stdout
+    (node,) = fleetbw_json("report", "--hosts=n2")["nodes"]
+    assert node["host"] == "n2.example.test"
 
 
 def test_a_sweep_says_why_slurm_would_not_have_it(cluster):
