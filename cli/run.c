@@ -5,7 +5,7 @@
 #include "cli/options.h"
 #include "coordinator/launch/hostfile.h"
 #include "coordinator/launch/launcher.h"
-#include "coordinator/launch/slurm.h"
+#include "coordinator/launch/real_hosts.h"
 
 static const struct fbw_option option_hosts = {
     .name = "hosts",
@@ -57,10 +57,8 @@ static int choose_hosts(const struct fbw_args *args, struct fbw_run_request *req
     if (status == 0 && request->site.is_simulated && names.count > 0)
         status = fbw_fail(err, "--simulate NODESxGPUS makes up its own hosts; with real hosts, "
                                "give only the number of GPUs");
-    if (status == 0 && fbw_slurm_job_lacks_drained(&names))
-        fbw_site_set_ssh_hosts(&request->site, &names);
-    else if (status == 0 && !request->site.is_simulated)
-        status = fbw_site_set_real_hosts(&request->site, &names, err);
+    if (status == 0 && !request->site.is_simulated)
+        status = fbw_real_hosts_choose(&request->site, &names, err);
     /* Every job of a sweep is given the faults of all. */
     if (status == 0 && !fbw_arg_given(args, &option_run_id))
         status = fbw_run_request_check_faults(request, err);

@@ -23,6 +23,8 @@ libcoordinator_a_SOURCES += \
 	coordinator/launch/network.h \
 	coordinator/launch/pool.c \
 	coordinator/launch/pool.h \
+	coordinator/launch/real_hosts.c \
+	coordinator/launch/real_hosts.h \
 	coordinator/launch/retest.c \
 	coordinator/launch/retest.h \
 	coordinator/launch/site.c \

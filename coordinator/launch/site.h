@@ -51,13 +51,8 @@ int fbw_site_init(struct fbw_site *site, const char *name, struct fbw_error *err
 void fbw_site_set_hosts(struct fbw_site *site, const struct fbw_strings *names);
 void fbw_site_set_simulated_hosts(struct fbw_site *site, size_t count);
 
-/* Replaces the hosts by real ones: the named, or without names those of the Slurm, PBS or LSF job
- * around us, if there is one. Fails on a name outside a Slurm job. */
-int fbw_site_set_real_hosts(struct fbw_site *site, const struct fbw_strings *names,
-                            struct fbw_error *err);
-
-/* The same for named hosts that are reached over ssh, whatever job is around us. */
-void fbw_site_set_ssh_hosts(struct fbw_site *site, const struct fbw_strings *names);
+/* Restores their order after a change of names. */
+void fbw_site_sort_hosts(struct fbw_site *site);
 
 struct fbw_host *fbw_site_host(const struct fbw_site *site, const char *name);
 void fbw_site_clear(struct fbw_site *site);
