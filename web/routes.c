@@ -7,8 +7,8 @@
 #include "coordinator/output/json.h"
 #include "coordinator/output/network_json.h"
 #include "coordinator/output/ticket_text.h"
-#include "coordinator/query/card_history.h"
 #include "coordinator/query/diff.h"
+#include "coordinator/query/history.h"
 #include "coordinator/query/ticket.h"
 #include "web/lists.h"
 #include "web/metrics.h"
@@ -74,6 +74,16 @@ static unsigned history(const struct fbw_http_request *request, struct fbw_body 
 {
     char *uuid = operand_of(request);
     return write_found(body, fbw_card_history(request->view, uuid), "GPU", uuid);
+}
+
+static unsigned node_history(const struct fbw_http_request *request, struct fbw_body *body)
+{
+    const char *port = request->query.text[FBW_PARAMETER_PORT];
+    char *host = operand_of(request);
+    json_t *found = fbw_node_history(request->view, host, port);
+    char *name = port ? fbw_format("%s/%s", host, port) : fbw_strdup(host);
+    free(host);
+    return write_found(body, found, port ? "port" : "host", name);
 }
 
 static unsigned ticket(const struct fbw_http_request *request, struct fbw_body *body)
@@ -181,6 +191,9 @@ const struct fbw_route fbw_routes[] = {
      FILTERS | FBW_TAKES(UUID) | FBW_TAKES(PORT) | FBW_TAKES(SEVERITY) | FBW_TAKES(KIND) |
          FBW_TAKES(WAIVED) | PAGES,
      FBW_MEDIA_JSON, .write = fbw_list_findings},
+    {"/api/v1/nodes/{host}/history", "node_history",
+     "A node's own figures and findings in each run, or those of one port, oldest first.",
+     FBW_FROM_VIEW, FBW_TAKES(PORT), FBW_MEDIA_JSON, .write = node_history},
     {"/api/v1/nodes/{host}", "node_detail",
      "A node's whole record, with its verdicts, findings, ceilings and cohorts.", FBW_FROM_VIEW,
      FBW_TAKES(RUN), FBW_MEDIA_JSON, .write = node},

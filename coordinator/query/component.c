@@ -34,8 +34,7 @@ struct fbw_component fbw_component_of_link(const struct fbw_node_report *node, s
                                   .usable = node->links[at].usable};
 }
 
-/* Where a processor set the pace of every transfer, the figures say nothing of the port. */
-static bool has_own_figures(const struct fbw_port *port)
+bool fbw_port_has_own_figures(const struct fbw_port *port)
 {
     FBW_EACH (transfer, port->transfers, port->transfer_count)
         if (fbw_transfer_has_figures(transfer) && !transfer->disturbed)
@@ -51,7 +50,7 @@ struct fbw_component fbw_component_of_port(const struct fbw_node_report *node,
                                   .port = port,
                                   .results = &port->port->results,
                                   .expected = &port->expected,
-                                  .usable = has_own_figures(port->port)};
+                                  .usable = fbw_port_has_own_figures(port->port)};
 }
 
 struct fbw_component fbw_component_of_node(const struct fbw_node_report *node)

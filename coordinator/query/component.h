@@ -33,6 +33,9 @@ struct fbw_component fbw_component_of_node(const struct fbw_node_report *node);
  * whether it names neither. */
 bool fbw_finding_is_about(const struct fbw_finding *finding, const struct fbw_component *component);
 
+/* Where a processor set the pace of every transfer, the figures say nothing of the port. */
+bool fbw_port_has_own_figures(const struct fbw_port *port);
+
 /* The kind of subject whose figure the test gives. */
 enum fbw_subject_kind fbw_test_subject(enum fbw_test test);
 

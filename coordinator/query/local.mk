@@ -1,6 +1,4 @@
 libcoordinator_a_SOURCES += \
-	coordinator/query/card_history.c \
-	coordinator/query/card_history.h \
 	coordinator/query/cards.c \
 	coordinator/query/cards.h \
 	coordinator/query/cohort_figures.c \
@@ -21,6 +19,8 @@ libcoordinator_a_SOURCES += \
 	coordinator/query/finding_order.h \
 	coordinator/query/freshness.c \
 	coordinator/query/freshness.h \
+	coordinator/query/history.c \
+	coordinator/query/history.h \
 	coordinator/query/job.c \
 	coordinator/query/job.h \
 	coordinator/query/narrow.c \

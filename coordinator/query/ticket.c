@@ -6,7 +6,7 @@
 
 #include "common/memory.h"
 #include "coordinator/judge/settings.h"
-#include "coordinator/query/card_history.h"
+#include "coordinator/query/history.h"
 #include "coordinator/query/component.h"
 #include "coordinator/query/freshness.h"
 #include "coordinator/query/provenance.h"

@@ -11,9 +11,9 @@ import time
 import pytest
 
 import records
-from programs import fleetbw
+from programs import fleetbw, fleetbw_json
 from serving import serving
-from stores import Store
+from stores import DAY, Store, unloaded
 from test_api import check
 from test_monitoring import metrics_of, promtool, values
 
@@ -28,6 +28,13 @@ def fleet(*faults):
 
 def port_name(rail):
     return fleet()[0]["ports"][rail]["name"]
+
+
+def swept(record):
+    """As a job on one node sees it: the ports' facts, and no partner."""
+    ports = [{"name": port["name"], "pci_bus_id": port["pci_bus_id"], "facts": port["facts"]}
+             for port in record["ports"]]
+    return {**record, "ports": ports, "collectives": [], "results": {}}
 
 
 def printed(store, *args, form="text"):
@@ -124,6 +131,61 @@ def test_the_server_lists_ports_and_the_network(store):
         [finding] = server.json("/api/v1/network")["findings"]
         assert server.json("/api/v1/nodes/sim5")["network_findings"] == [finding]
         assert server.json("/api/v1/ports") == store.report()["ports"]
+
+
+def changes(*args):
+    diff = fleetbw_json("diff", "--store", "store", *args, status=None)
+    return {state: sorted(each["code"] for each in found + diff["network_findings"][state])
+            for state, found in diff["findings"].items() if found + diff["network_findings"][state]}
+
+
+def test_diff_follows_a_port_and_a_switch_from_fault_to_repair():
+    store, codes = Store(), ["port_down", "port_slow", "switch_slow"]
+    store.add(*fleet())
+    broken = store.add(*fleet(*FAULTS))
+    assert changes() == {"new": codes}
+    move = next(move for move in fleetbw_json("diff", "--store", "store", status=2)["moves"]
+                if move["test"] == "net.send")
+    assert (move["host"], move["port"]) == ("sim2", port_name(1))
+    assert f"switch_slow switch leaf2, rail {port_name(0)}: " in fleetbw(
+        "diff", "--store", "store", status=2).stdout
+
+    store.add(*map(swept, fleet()))
+    assert changes() == {"cleared": codes[:1], "not_measured_again": codes[1:]}
+    store.add(*fleet())
+    assert changes(broken, "latest") == {"cleared": codes}
+
+
+def test_network_figures_keep_their_own_age_after_a_sweep():
+    store, then = Store(), NOW - 5 * DAY
+    store.add(*fleet(FAULTS[0]), at=then)
+    store.add(*map(swept, fleet()), at=NOW)
+    report = store.report(status=1)
+    old = records.timestamp(then)
+    assert report["ports"][0]["figures_measured_at"]["net.send"] == old
+    assert report["network"]["rails"][0]["figures"]["net.send"]["newest_at"] == old
+    assert table(store, "ports-csv")[0]["net.send.measured_at"] == old
+    assert set(values(metrics_of(store.path), "fleetbw_port_figure_timestamp_seconds")) == {then}
+    assert re.search(r"port_slow: .*\n.*\n(.*\n)*?    Last measured 5 days ago", printed(store))
+
+
+def test_a_port_and_a_node_have_a_history_that_health_checks_do_not_crowd_out():
+    store = Store()
+    runs = [store.add(*fleet(*faults)) for faults in ((), FAULTS[:1], ())]
+    check_only = {**unloaded(swept(fleet()[1])), "suite": "passive"}
+    runs += [store.add(check_only) for _ in range(4)][-1:]
+    with serving(store.path) as server:
+        answer = server.json(f"/api/v1/nodes/sim2/history?port={port_name(1)}")
+        check(server.json("/api/v1/openapi.json"), "node_history", answer)
+        of_node = server.json("/api/v1/nodes/sim2/history")["history"]
+        assert "sim2/eth9" in server.json("/api/v1/nodes/sim2/history?port=eth9", 404)["error"]
+        server.json("/api/v1/nodes/n7/history", 404)
+    _, slow, mended, checked = answer["history"]
+    assert [each["run"] for each in of_node] == runs
+    assert [each["findings"] for each in answer["history"]] == [[], ["port_slow"], [], []]
+    assert slow["figures"]["net.send"] < 0.9 * mended["figures"]["net.send"]
+    assert (checked["state"], checked["figures"]) == ("active", {})
+    assert set(of_node[1]["figures"]) == {"numa.read", "nccl.node", "nccl.fleet"}
 
 
 def test_a_ports_odd_name_stays_text():

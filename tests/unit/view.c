@@ -5,7 +5,7 @@
 
 #include "coordinator/index/index.h"
 #include "coordinator/index/stamp.h"
-#include "coordinator/query/card_history.h"
+#include "coordinator/query/history.h"
 #include "coordinator/store/store.h"
 #include "coordinator/view/view.h"
 #include "tests/unit/unit.h"
