@@ -40,7 +40,7 @@ static struct fbw_node *load(const struct fbw_asset *asset)
     return node;
 }
 
-void fbw_server_build(struct fbw_server *server, const struct fbw_assignment *assignment)
+void fbw_sim_server_build(struct fbw_sim_server *server, const struct fbw_assignment *assignment)
 {
     struct fbw_node *recorded = load(&fbw_simulator_records[RECORDED]);
     struct fbw_node *assumed = load(&fbw_simulator_records[ASSUMED]);
@@ -53,19 +53,19 @@ void fbw_server_build(struct fbw_server *server, const struct fbw_assignment *as
     fbw_node_merge_network(recorded, assumed);
     fbw_node_destroy(assumed);
 
-    *server = (struct fbw_server){
+    *server = (struct fbw_sim_server){
         .plan = &assignment->plan,
         .host = assignment->host,
         .run_seed = fbw_noise_bits(fbw_noise_seed(), "pass", (uint64_t)assignment->plan.pass),
         .model = recorded};
 }
 
-void fbw_server_clear(struct fbw_server *server)
+void fbw_sim_server_clear(struct fbw_sim_server *server)
 {
     fbw_node_destroy(server->model);
 }
 
-void fbw_server_node_facts(const struct fbw_server *server, struct fbw_facts *facts)
+void fbw_sim_server_node_facts(const struct fbw_sim_server *server, struct fbw_facts *facts)
 {
     fbw_facts_merge(facts, &server->model->facts);
     fbw_set_fact(facts, FBW_FACT_GPUS_EXPECTED, NAN);
@@ -81,7 +81,7 @@ void fbw_server_node_facts(const struct fbw_server *server, struct fbw_facts *fa
     fbw_plant_facts(server->plan, FBW_ANY_GPU, facts);
 }
 
-static uint64_t card_seed(const struct fbw_server *server, int index)
+static uint64_t card_seed(const struct fbw_sim_server *server, int index)
 {
     return fbw_noise_bits(fbw_is_planted(server->plan, FBW_FAULT_CARD_SWAPPED, index), server->host,
                           (uint64_t)index);
@@ -92,7 +92,7 @@ static char *bus_id(int index, enum slot slot)
     return fbw_format("%08X:%02X:00.0", index / 8, 0x18 + index % 8 * 0x1c + (int)slot);
 }
 
-char *fbw_server_bus_id(int index)
+char *fbw_sim_server_bus_id(int index)
 {
     return bus_id(index, GPU_SLOT);
 }
@@ -119,7 +119,7 @@ static void date_xids(struct fbw_facts *facts)
 }
 
 /* As on HGX boards, the device files are not in the order of the bus. */
-void fbw_server_gpu(const struct fbw_server *server, int index, struct fbw_gpu *gpu)
+void fbw_sim_server_gpu(const struct fbw_sim_server *server, int index, struct fbw_gpu *gpu)
 {
     const struct fbw_gpu *model = &server->model->gpus[0];
     uint64_t seed = card_seed(server, index);
@@ -140,7 +140,7 @@ void fbw_server_gpu(const struct fbw_server *server, int index, struct fbw_gpu *
     date_xids(&gpu->facts);
 }
 
-void fbw_server_add_ports(const struct fbw_server *server, struct fbw_node *node)
+void fbw_sim_server_add_ports(const struct fbw_sim_server *server, struct fbw_node *node)
 {
     for (int index = 0; index < server->plan->simulated_gpus && index < FBW_PORTS_MAX; index++) {
         char *name = fbw_format("mlx5_%d:1", index);
@@ -160,7 +160,7 @@ void fbw_server_add_ports(const struct fbw_server *server, struct fbw_node *node
     }
 }
 
-static double count_nvlinks(const struct fbw_server *server, int index)
+static double count_nvlinks(const struct fbw_sim_server *server, int index)
 {
     struct fbw_facts facts = {0};
     fbw_set_fact(&facts, FBW_FACT_NVLINKS_ACTIVE,
@@ -171,14 +171,15 @@ static double count_nvlinks(const struct fbw_server *server, int index)
     return count;
 }
 
-void fbw_server_place(const struct fbw_server *server, int index, struct fbw_location *location)
+void fbw_sim_server_place(const struct fbw_sim_server *server, int index,
+                          struct fbw_location *location)
 {
     location->root_port = fbw_format("0000:%02x:01.0", index / GPUS_A_SWITCH);
     location->socket = index / GPUS_A_SOCKET;
     location->switch_nvlinks = (int)count_nvlinks(server, index);
 }
 
-static double pair_share(const struct fbw_server *server, const struct fbw_order *order)
+static double pair_share(const struct fbw_sim_server *server, const struct fbw_order *order)
 {
     double share = fmin(fbw_planted_share(server->plan, order->gpu, order->test),
                         fbw_planted_share(server->plan, order->peer, order->test));
@@ -190,7 +191,7 @@ static double pair_share(const struct fbw_server *server, const struct fbw_order
 }
 
 /* A card is a little fast or slow throughout a phase, and each reading strays from that. */
-static double noisy_share(const struct fbw_server *server, const struct fbw_order *order)
+static double noisy_share(const struct fbw_sim_server *server, const struct fbw_order *order)
 {
     const struct fbw_test_info *test = &fbw_tests[order->test];
     if (!strstr(test->unit, "/s"))
@@ -201,8 +202,8 @@ static double noisy_share(const struct fbw_server *server, const struct fbw_orde
            card_spreads[test->phase] * (fbw_noise_centred(card) + fbw_noise_centred(reading) / 3);
 }
 
-struct fbw_result fbw_server_result(const struct fbw_server *server, const struct fbw_order *order,
-                                    double share)
+struct fbw_result fbw_sim_server_result(const struct fbw_sim_server *server,
+                                        const struct fbw_order *order, double share)
 {
     const struct fbw_results *recorded = &server->model->gpus[0].results;
     const struct fbw_result *healthy = fbw_results_find(recorded, order->test);

@@ -7,30 +7,31 @@
 
 #include "agent/protocol.h"
 
-struct fbw_server {
+struct fbw_sim_server {
     const struct fbw_plan *plan;
     const char *host;
     uint64_t run_seed;
     struct fbw_node *model; /* Its one GPU also holds the node's and a link's results. */
 };
 
-void fbw_server_build(struct fbw_server *server, const struct fbw_assignment *assignment);
-void fbw_server_clear(struct fbw_server *server);
+void fbw_sim_server_build(struct fbw_sim_server *server, const struct fbw_assignment *assignment);
+void fbw_sim_server_clear(struct fbw_sim_server *server);
 
-void fbw_server_node_facts(const struct fbw_server *server, struct fbw_facts *facts);
+void fbw_sim_server_node_facts(const struct fbw_sim_server *server, struct fbw_facts *facts);
 
 /* One InfiniBand port beside each GPU. */
-void fbw_server_add_ports(const struct fbw_server *server, struct fbw_node *node);
+void fbw_sim_server_add_ports(const struct fbw_sim_server *server, struct fbw_node *node);
 
 /* The slot of the GPU with that index, for the caller. */
-char *fbw_server_bus_id(int index);
+char *fbw_sim_server_bus_id(int index);
 
 /* A GPU's identity, which depends only on its host and index, and all of its facts. */
-void fbw_server_gpu(const struct fbw_server *server, int index, struct fbw_gpu *gpu);
-void fbw_server_place(const struct fbw_server *server, int index, struct fbw_location *location);
+void fbw_sim_server_gpu(const struct fbw_sim_server *server, int index, struct fbw_gpu *gpu);
+void fbw_sim_server_place(const struct fbw_sim_server *server, int index,
+                          struct fbw_location *location);
 
 /* That share of what the order's test reads; unknown if it was not recorded. */
-struct fbw_result fbw_server_result(const struct fbw_server *server, const struct fbw_order *order,
-                                    double share);
+struct fbw_result fbw_sim_server_result(const struct fbw_sim_server *server,
+                                        const struct fbw_order *order, double share);
 
 #endif

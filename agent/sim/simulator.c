@@ -27,7 +27,7 @@ static const enum fbw_fact read_under_load[] = {
 };
 
 struct simulator {
-    struct fbw_server server;
+    struct fbw_sim_server server;
     FILE *channel;
     double delay_s;
     int trace_fd;
@@ -40,7 +40,7 @@ static void *create(const struct fbw_assignment *assignment, FILE *channel)
     const char *delay_ms = getenv("FLEETBW_SIM_DELAY_MS");
     const char *trace = getenv("FLEETBW_SIM_TRACE");
     struct simulator *sim = fbw_alloc(1, sizeof *sim);
-    fbw_server_build(&sim->server, assignment);
+    fbw_sim_server_build(&sim->server, assignment);
     sim->channel = channel;
     sim->delay_s = delay_ms ? strtod(delay_ms, NULL) / 1e3 : 0;
     sim->trace_fd = trace ? open(trace, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666) : -1;
@@ -50,7 +50,7 @@ static void *create(const struct fbw_assignment *assignment, FILE *channel)
 static void destroy(void *state)
 {
     struct simulator *sim = state;
-    fbw_server_clear(&sim->server);
+    fbw_sim_server_clear(&sim->server);
     if (sim->trace_fd >= 0)
         close(sim->trace_fd);
     free(sim);
@@ -71,7 +71,7 @@ static void survey(void *state, const struct fbw_order *order, struct fbw_reply 
 {
     (void)order;
     const struct simulator *sim = state;
-    fbw_server_node_facts(&sim->server, &reply->node_facts);
+    fbw_sim_server_node_facts(&sim->server, &reply->node_facts);
 }
 
 static void list(void *state, const struct fbw_order *order, struct fbw_reply *reply)
@@ -83,7 +83,7 @@ static void list(void *state, const struct fbw_order *order, struct fbw_reply *r
     if (!has(sim, FBW_FAULT_DRIVER_ERROR, FBW_ANY_GPU)) {
         reply->counts = (struct fbw_gpu_counts){.listed = count, .bound = count, .granted = count};
         for (int index = 0; index < count; index++)
-            fbw_strings_take(&reply->slots, fbw_server_bus_id(index));
+            fbw_strings_take(&reply->slots, fbw_sim_server_bus_id(index));
         return;
     }
     if (order->verb == FBW_DO_LIST)
@@ -98,7 +98,7 @@ static void list_ports(void *state, const struct fbw_order *order, struct fbw_re
     (void)order;
     const struct simulator *sim = state;
     reply->network = fbw_node_create(sim->server.host);
-    fbw_server_add_ports(&sim->server, reply->network);
+    fbw_sim_server_add_ports(&sim->server, reply->network);
 }
 
 static void inspect(void *state, const struct fbw_order *order, struct fbw_reply *reply)
@@ -106,8 +106,8 @@ static void inspect(void *state, const struct fbw_order *order, struct fbw_reply
     const struct simulator *sim = state;
     if (has(sim, FBW_FAULT_GPU_MISSING, order->gpu))
         return;
-    fbw_server_gpu(&sim->server, order->gpu, &reply->gpu);
-    fbw_server_place(&sim->server, order->gpu, &reply->location);
+    fbw_sim_server_gpu(&sim->server, order->gpu, &reply->gpu);
+    fbw_sim_server_place(&sim->server, order->gpu, &reply->location);
     /* Setting no text forgets a fact of any type. */
     for (size_t i = 0; i < FBW_COUNT(read_under_load); i++)
         fbw_set_fact_text(&reply->gpu.facts, read_under_load[i], NULL);
@@ -178,7 +178,7 @@ static void measure(const struct simulator *sim, const struct fbw_order *order, 
     double began_s = fbw_now_s();
     if (sim->delay_s > 0)
         fbw_sleep_s(sim->delay_s);
-    struct fbw_result result = fbw_server_result(&sim->server, order, share);
+    struct fbw_result result = fbw_sim_server_result(&sim->server, order, share);
     if (sim->tests_run == 1 && order->verb == FBW_DO_RUN &&
         has(sim, FBW_FAULT_DATA_CORRUPTION, order->gpu))
         result.mismatches = WRONG_WORDS;
@@ -208,7 +208,7 @@ static void load(void *state, const struct fbw_order *order, struct fbw_reply *r
     struct fbw_order copies = *order;
     copies.test = FBW_SUSTAINED_BANDWIDTH;
     measure(sim, &copies, 1, reply);
-    fbw_server_gpu(&sim->server, order->gpu, &reply->gpu);
+    fbw_sim_server_gpu(&sim->server, order->gpu, &reply->gpu);
 }
 
 static void sustain(void *state, const struct fbw_order *order, struct fbw_reply *reply)
@@ -216,7 +216,7 @@ static void sustain(void *state, const struct fbw_order *order, struct fbw_reply
     struct simulator *sim = state;
     if (!survive(sim, order->gpu, reply))
         return;
-    fbw_server_gpu(&sim->server, order->gpu, &reply->gpu);
+    fbw_sim_server_gpu(&sim->server, order->gpu, &reply->gpu);
     sim->loaded_s += order->duration_s;
     bool has_figure = has_library(sim, order, reply);
     struct fbw_sustained_turn turn = {has_figure && order->test == FBW_SUSTAINED_BF16,

@@ -93,6 +93,13 @@ def unplug(port):
     port.interface.update(operstate="down", carrier=0, speed=-1)
 
 
+def remove(machine, port):
+    """Takes the port's adapter off the bus."""
+    machine.devices.remove(port.device)
+    machine.links = {path: target for path, target in machine.links.items()
+                     if port.device.address not in target}
+
+
 def add_management_network(machine):
     interface(machine, "lo", operstate="unknown", type=772, mtu=65536, speed=None)
     machine.files["proc/net/route"] = ROUTES.format("eno1")
@@ -118,12 +125,59 @@ def hgx_with_rails(host="n1", gpus=2):
     return with_rails(servers.hgx_h100(host, gpus))
 
 
+def hgx_with_roce(host="n1", gpus=2):
+    machine = servers.hgx_h100(host, gpus)
+    machine.ports = [roce(machine, f"mlx5_{gpu.number}", f"ens{gpu.number}np0",
+                          *beside(machine, gpu)) for gpu in machine.gpus]
+    add_management_network(machine)
+    return machine
+
+
+def hgx_with_bond(host="n1"):
+    """Both ports of one RoCE adapter are one RDMA port, which shows a single member's rate."""
+    machine = servers.hgx_h100(host, gpus=1)
+    address, above = beside(machine, machine.gpus[0])
+    port = roce(machine, "mlx5_bond_0", "ens1f0", address, above)
+    second = function(machine, address[:-1] + "1", above)
+    machine.members = {"ens1f0": port.interface, "ens1f1": interface(machine, "ens1f1", second)}
+    bond(machine, "bond0", machine.members, mtu=4200, speed=400000)
+    port.update({"gid_attrs/ndevs/0": "bond0"})
+    return machine
+
+
+def hgx_with_virtual_functions(host="n1"):
+    """A container is given two virtual functions, which show no PCIe link of their own."""
+    machine = servers.hgx_h100(host, gpus=1)
+    address, above = beside(machine, machine.gpus[0])
+    machine.physical_function = function(machine, address, above, "0x020700", top=(4, 16))
+    for number in (1, 2):
+        device = infiniband(machine, number, f"{address[:-1]}{number}", above,
+                            rate="200 Gb/sec (4X HDR)").device
+        device.files.update(current_link_speed="Unknown", current_link_width=0,
+                            max_link_speed="Unknown", max_link_width=255)
+        machine.links[f"sys/bus/pci/devices/{device.address}/physfn"] = (
+            f"sys/bus/pci/devices/{address}")
+    return machine
+
+
+def guest_with_efa(host="n1"):
+    """The guest knows each device's NUMA node, and nothing else of the tree."""
+    machine = servers.l40s_guest(host, gpus=4)
+    machine.ports = [efa(machine, f"rdmap{16 + n}s0", f"0000:{16 + n:02x}:00.0") for n in range(4)]
+    for gpu, port in zip(machine.gpus, machine.ports):
+        gpu.files["numa_node"] = gpu.number // 2
+        port.device.files["numa_node"] = 1 - gpu.number // 2
+    return machine
+
+
 def with_nvswitch_management(machine, is_root):
     """Only root can read the product data, and only some functions carry the mark."""
     above = machine.root_port(0x04, top=(3, 2))
     for number in range(4):
         port = infiniband(machine, 20 + number, f"0000:05:00.{number}", above, top=(3, 2),
                           rate="100 Gb/sec (2X HDR)")
+        if number >= 2:
+            unplug(port)
         if is_root:
             port.device.files["vpd"] = "\0ConnectX7\0VA" + "MN=MLNX:SMDL=SW_MNG:" * (number < 2)
     return machine

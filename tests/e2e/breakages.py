@@ -38,6 +38,8 @@ class Breakage:
     like_nodes: int = 0  # Healthy hosts that are in the store already.
     past_runs: int = 0  # Runs of this host that are in the store, from before it broke.
     hangs: bool = False
+    ports: tuple = ()
+    policy: dict = None
 
 
 def draws(code, severity, gpus=(1,), **options):
@@ -509,6 +511,12 @@ def the_card_sags_only_under_a_long_load(_, gpu):
 
 
 # The host link
+
+@draws("under_floor", "warning", ALL, policy={"expect": [{"floors": {"host.h2d": 38}}]})
+def every_card_of_a_delivery_is_a_little_slow_at_its_host_link(machine, _):
+    for gpu in machine.gpus:
+        gpu.cuda["upload"] = speed(0.85)
+
 
 @draws("pcie_width", "critical")
 def a_card_trains_at_half_its_width(_, gpu):

@@ -83,7 +83,8 @@ def test_faults_that_need_the_deep_suite():
 def test_a_healthy_gpu_warms_up_at_its_power_cap_and_a_hot_one_loses_its_clock():
     run("1x2", {"sim1": "throttle_when_hot"}, "--suite", "deep", "--no-retest")
     healthy, hot = ({name.split(".")[1]: result["values"] for name, result in gpu["results"].items()
-                     if name.startswith("sustained.")} for gpu in record_in("fleetbw-store")["gpus"])
+                     if name.startswith("sustained.")}
+                    for gpu in record_in("fleetbw-store")["gpus"])
     assert set(healthy["sm_clock"]) == {1515} and 680 < min(healthy["power"]) < 700
     assert healthy["temperature"][1] < healthy["temperature"][-2] < healthy["temperature"][-1]
     assert healthy["memory_temperature"][-2] > healthy["memory_temperature"][-1]

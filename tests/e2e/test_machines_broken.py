@@ -6,6 +6,7 @@ import re
 
 import pytest
 
+import port_breakages  # noqa: F401 It adds to BREAKAGES.
 import servers
 from breakages import BREAKAGES, HOST, MAPS, PAIRS
 from described import HANG, WORKER, after, error, install, process, series, speed
@@ -19,6 +20,9 @@ NOT_THE_DRIVERS_DOING = {
     "record_unreadable": "it is a damaged file in the store",
     "under_floor": "it takes a policy",
     "stale": "it is the age of a record",
+    **dict.fromkeys(("port_unreachable", "port_slow", "rdma_unused", "gpudirect_off", "switch_slow",
+                     "path_slow", "collective_failed", "collective_slow"),
+                    "it takes traffic between nodes, as in test_simulated_network.py"),
 }
 
 
@@ -27,6 +31,9 @@ def start(name, store):
     args = (*case.args, "--store", store) if case.like_nodes or case.past_runs else case.args
     for host in [f"like{n}" for n in range(case.like_nodes)] + ["n1"] * case.past_runs:
         assert findings(case.on(host).check(*args)) == set()
+    if case.policy:
+        store.with_name("policy.json").write_text(json.dumps(case.policy))
+        args = (*args, "--policy", store.with_name("policy.json"))
     machine = case.on("n1")
     machine.root = store.with_name(name)
     case.apply(machine, machine.gpus[:2][-1])
@@ -51,8 +58,8 @@ def test_a_breakage_draws_its_one_finding(name, request, tmp_path):
                     else start(name, tmp_path / "store"))
     found = [f for f in report["findings"] if f["severity"] != "note" or f["code"] == case.code]
     text = " ".join(f"{f['summary']}. {f['action']}" for f in found)
-    assert [(f["code"], f["severity"], tuple(f["gpus"])) for f in found] == [
-        (case.code, case.severity, case.gpus)], text
+    assert [(f["code"], f["severity"], tuple(f["gpus"]), tuple(f.get("ports", ())))
+            for f in found] == [(case.code, case.severity, case.gpus, case.ports)], text
     assert report["verdict"] == case.severity.replace("note", "ok")
     assert re.search(case.says, text) and not re.search(case.never_says or "$^", text), text
 
@@ -60,10 +67,7 @@ def test_a_breakage_draws_its_one_finding(name, request, tmp_path):
 def test_every_code_has_a_broken_machine_or_a_reason():
     table = (SOURCE / "common/codes.def").read_text()
     codes = set(re.findall(r'^CODE\(\w+, "(\w+)"', table, re.M))
-    of_the_network = {code for code in codes if re.match("port|rdma|gpudirect|collective|switch|path",
-                                                         code)}
-    assert codes - of_the_network - {case.code for case in BREAKAGES.values()} == set(
-        NOT_THE_DRIVERS_DOING)
+    assert codes - {case.code for case in BREAKAGES.values()} == set(NOT_THE_DRIVERS_DOING)
 
 
 @pytest.mark.parametrize("step", ["context", "read", "triad", "pattern.gather", "fma", "sm_turns",

@@ -10,7 +10,7 @@ import servers
 from adapters import hgx_with_rails
 from described import WORKER
 from nodes import IMPATIENT, statuses
-from programs import findings, require
+from programs import findings, fleetbw_json, require
 
 require(WORKER.exists(), "a build with CUDA, and make check")
 
@@ -24,6 +24,97 @@ def ports_of(machine, *args):
 
 def some(facts, *names):
     return tuple(facts.get(name) for name in names)
+
+
+def with_uncabled_second_ports(host):
+    machine = hgx_with_rails(host)
+    for number, first in enumerate(machine.ports):
+        port = adapters.rdma_port(machine, first.device, f"mlx5_{number}", "InfiniBand", "", 2)
+        port.interface = adapters.interface(machine, f"ib{number}d1", first.device, dev_port=1)
+        adapters.unplug(port)
+    return machine
+
+
+def with_old_and_saturated_counters(host):
+    machine = hgx_with_rails(host)
+    machine.ports[0].update({"counters/link_downed": int(host[1:]) % 3,
+                             "counters/port_xmit_discards": 81000, "counters/symbol_error": 2})
+    if host == "n4":
+        machine.ports[1].update({"counters/symbol_error": 65535, "counters/link_downed": 255})
+    return machine
+
+
+def with_a_slower_storage_network(host):
+    machine = hgx_with_rails(host)
+    adapters.roce(machine, "mlx5_2", "ens9np0", "0000:e1:00.0",
+                  machine.root_port(0xE0, top=(4, 16)), top=(4, 16))
+    return machine
+
+
+def with_names_in_another_order(host):
+    """Linux numbers adapters as they answer, so the slow one has another name on this node."""
+    machine = servers.hgx_h100(host, gpus=2)
+    for gpu, rate in zip(machine.gpus, ("400 Gb/sec (4X NDR)", "200 Gb/sec (4X HDR)")):
+        adapters.infiniband(machine, gpu.number ^ (host == "n4"), *adapters.beside(machine, gpu),
+                            rate=rate)
+    return machine
+
+
+def with_an_adapter_in_an_older_slot(host):
+    """PCIe 4 carries all that a port of 200 Gb/s needs."""
+    machine = servers.a100_pcie(host, gpus=2)
+    adapters.infiniband(machine, 0, "0000:31:00.0", machine.root_port(0x30, top=(4, 16)),
+                        rate="200 Gb/sec (4X HDR)")
+    return machine
+
+
+def with_nvswitch_management(host):
+    machine = adapters.with_rails(servers.hgx_b200(host, gpus=2))
+    return adapters.with_nvswitch_management(machine, is_root=host == "n4")
+
+
+def with_ethernet_alone(host):
+    machine = servers.l40s(host, gpus=1)
+    adapters.add_management_network(machine)
+    return machine
+
+
+# Each kind of node, with the number of its ports that are in use.
+HEALTHY = {hgx_with_rails: 2, adapters.hgx_with_roce: 2, adapters.guest_with_efa: 4,
+           adapters.hgx_with_bond: 1, adapters.hgx_with_virtual_functions: 2,
+           with_uncabled_second_ports: 2, with_old_and_saturated_counters: 2,
+           with_a_slower_storage_network: 3, with_names_in_another_order: 2,
+           with_an_adapter_in_an_older_slot: 1, with_nvswitch_management: 2, with_ethernet_alone: 1}
+
+
+@pytest.mark.parametrize("build", HEALTHY, ids=lambda build: build.__name__)
+def test_a_healthy_fleet_has_all_its_ports_ok(build):
+    for host in ("n1", "n2", "n3", "n4"):
+        assert build(host).check("--passive", "--store", "store")["findings"] == []
+    report = fleetbw_json("report", "store", status=None)
+    assert [finding["summary"] for finding in report["findings"] if "ports" in finding] == []
+    assert report["network"]["findings"] == []
+    summary = report["summary"]
+    assert summary["ports"] == summary["ports_by_verdict"]["ok"] == 4 * HEALTHY[build]
+
+
+def test_a_fleet_of_two_makes_is_not_held_to_one_rate():
+    for number in range(1, 6):
+        machine = (hgx_with_rails if number < 5 else with_an_adapter_in_an_older_slot)(f"n{number}")
+        assert machine.check("--passive", "--store", "store")["findings"] == []
+
+
+def test_a_port_stays_down_in_the_store_until_a_check_sees_it_up():
+    def port_findings_after(machine, *args):
+        machine.check("--passive", "--store", "store", *args)
+        return [(finding["code"], finding["ports"]) for finding in
+                fleetbw_json("report", "store", status=None)["findings"] if "ports" in finding]
+    unplugged = hgx_with_rails()
+    adapters.unplug(unplugged.ports[1])
+    assert port_findings_after(hgx_with_rails()) == []
+    for _ in range(2):
+        assert port_findings_after(unplugged) == [("port_down", ["mlx5_1:1"])]
+    assert port_findings_after(hgx_with_rails()) == []
 
 
 def test_the_facts_of_infiniband_ports():
@@ -69,46 +160,22 @@ def test_saturated_and_unreadable_counters_are_unknown():
         (None, {"port_rcv_errors": 70000}, ["link_downs", "symbol_error"]), (None, None, None)]
 
 
-def roce_bond(host="n1"):
-    machine = servers.hgx_h100(host, gpus=1)
-    address, above = adapters.beside(machine, machine.gpus[0])
-    port = adapters.roce(machine, "mlx5_bond_0", "ens1f0", address, above)
-    second = adapters.function(machine, address[:-1] + "1", above)
-    machine.members = {"ens1f0": port.interface,
-                       "ens1f1": adapters.interface(machine, "ens1f1", second)}
-    adapters.bond(machine, "bond0", machine.members, mtu=4200, speed=400000)
-    port.update({"gid_attrs/ndevs/0": "bond0"})
-    return machine
-
-
 def test_a_roce_bond_is_one_port():
-    ports = ports_of(roce_bond())
+    ports = ports_of(adapters.hgx_with_bond())
     assert list(ports) == ["mlx5_bond_0:1"]
     assert some(ports["mlx5_bond_0:1"], "link_layer", "rdma", "interface", "mtu", "bond_members",
                 "link_downs") == ("ethernet", True, "bond0", 4200, 2, 1)
 
 
 def test_a_virtual_function_has_its_parents_link():
-    machine = servers.hgx_h100(gpus=1)
-    address, above = adapters.beside(machine, machine.gpus[0])
-    adapters.function(machine, address, above, "0x020700", top=(4, 16))
-    for number in range(1, 5):
-        device = adapters.infiniband(machine, number, f"{address[:-1]}{number}", above).device
-        device.files.update(current_link_speed="Unknown", current_link_width=0,
-                            max_link_speed="Unknown", max_link_width=255)
-        machine.links[f"sys/bus/pci/devices/{device.address}/physfn"] = (
-            f"sys/bus/pci/devices/{address}")
+    machine = adapters.hgx_with_virtual_functions()
     assert [some(facts, "virtual_function", "pcie_gen", "pcie_width_max", "nearest_gpu_path")
-            for facts in ports_of(machine).values()] == [(True, 4, 16, "switch")] * 4
+            for facts in ports_of(machine).values()] == [(True, 4, 16, "switch")] * 2
 
 
 def test_efa_in_a_guest_finds_its_gpus_by_numa_node_and_in_turn():
-    machine = servers.l40s_guest(gpus=4)
-    for gpu in machine.gpus:
-        gpu.files["numa_node"] = gpu.number // 2
-    for number in range(4):
-        port = adapters.efa(machine, f"rdmap{16 + number}s0", f"0000:{16 + number:02x}:00.0")
-        port.device.files["numa_node"] = 1 - number // 2
+    machine = adapters.guest_with_efa()
+    for port in machine.ports:
         port.update({"hw_counters/rx_drops": 7, "hw_counters/retrans_timeout_events": 40})
     assert [some(facts, "link_layer", "rate_gbit_per_s", "mtu", "port_errors", "nearest_gpu_path",
                  "nearest_gpu") for facts in ports_of(machine).values()] == [
