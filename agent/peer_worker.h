@@ -5,7 +5,7 @@
 
 #include "agent/worker_pool.h"
 
-/* Start with the first five members set and the rest zeroed. */
+/* Start with the members down to `gpu_count` set, and the rest zeroed. */
 struct fbw_peer_worker {
     struct fbw_worker_pool *pool;
     fbw_reply_handler *handler; /* For the caller's own orders. */

@@ -201,8 +201,7 @@ void fbw_select_gpus(struct fbw_node *node, const struct fbw_selection *selectio
     bool is_narrowed = (int)node->gpu_count < listed;
     add_hidden(node, granted == 0 ? hidden : (int)fmin(hidden, job_holds - granted));
 
-    /* A card that has the driver and a device file, and that NVML does not list, failed to start.
-     */
+    /* A card with the driver and a device file has failed to start if NVML does not list it. */
     int reachable = is_narrowed ? 0 : (int)fmin(granted, selection->counts.bound);
     double expected = count_expected(node, job_holds, listed + hidden, reachable);
     int device_files = count_device_files(selection->wanted);

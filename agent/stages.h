@@ -13,7 +13,7 @@ void fbw_start_listing_ports(struct fbw_worker_pool *pool);
 /* Each GPU's facts and its own tests, by one worker a GPU. */
 void fbw_measure_gpus(struct fbw_worker_pool *pool, struct fbw_monitor *monitor);
 
-/* Every ordered pair of the GPUs that came through that well, by one worker for all. */
+/* Every ordered pair of the GPUs that passed their own tests, by one worker for all. */
 void fbw_measure_pairs(struct fbw_worker_pool *pool, struct fbw_monitor *monitor);
 
 /* Whether the plan has us put load on the GPU, as far as the record knows it. */

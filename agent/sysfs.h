@@ -1,4 +1,5 @@
-/* The kernel's small files. FLEETBW_SYSROOT names a folder that stands in for the root. */
+/* The kernel's small files. FLEETBW_SYSROOT names a folder that stands in for the root.
+ * The caller frees any `char *` that these functions return. */
 #ifndef FBW_AGENT_SYSFS_H
 #define FBW_AGENT_SYSFS_H
 
@@ -19,7 +20,7 @@ struct fbw_path_text fbw_pci_path(const char *address, const char *file);
 /* A network interface's file, by a name such as eth0. */
 struct fbw_path_text fbw_net_path(const char *interface, const char *file);
 
-/* The first line without trailing blanks, for the caller; NULL if it is unreadable or empty. */
+/* The first line without trailing blanks; NULL if it is unreadable or empty. */
 char *fbw_read_line(const char *path);
 
 /* The decimal or 0x number that the file starts with, or NAN. */
@@ -28,7 +29,7 @@ double fbw_read_number(const char *path);
 /* The number after `key` in a file of lines such as "oom_kill 3", or NAN. */
 double fbw_read_keyed_number(const char *path, const char *key);
 
-/* The last part of what a symbolic link points to, for the caller; NULL if it is no link. */
+/* The last part of what a symbolic link points to; NULL if it is no link. */
 char *fbw_read_link_name(const char *path);
 
 /* Processes that the kernel has killed for lack of memory, the machine's or a cgroup's; or NAN. */

@@ -22,10 +22,10 @@ int fbw_nvml_start(struct fbw_nvml *nvml, struct fbw_error *err);
 int fbw_nvml_choose(struct fbw_nvml *nvml, int index, struct fbw_error *err);
 void fbw_nvml_stop(struct fbw_nvml *nvml);
 
-/* Puts the last call's failure into words, and is worth -1. */
+/* Describes the last call's failure in `err`, and returns -1. */
 int fbw_nvml_fail(const struct fbw_nvml *nvml, struct fbw_error *err);
 
-/* Sets `recovery_action` if any call has been refused for want of a reset. */
+/* Sets `recovery_action` if any call has been refused because the GPU needs a reset. */
 void fbw_nvml_note_reset(const struct fbw_nvml *nvml, struct fbw_facts *facts);
 
 /* For the macros. The first is NULL if this driver lacks the function. */
@@ -49,7 +49,7 @@ bool fbw_nvml_went_well(struct fbw_nvml *nvml, nvmlReturn_t status);
 /* What a function of a GPU and one unsigned output gives, or NAN. */
 double fbw_nvml_number(struct fbw_nvml *nvml, const char *name);
 
-/* The same for one that fills a buffer: text for the caller, or NULL. */
+/* The same for one that fills a buffer: text that the caller frees, or NULL. */
 char *fbw_nvml_text(struct fbw_nvml *nvml, const char *name);
 
 /* NVML's NVML_FI_DEV_ numbers. They never change, but older headers lack most of these. */

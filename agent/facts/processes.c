@@ -129,8 +129,8 @@ void fbw_processes_read_busy(struct fbw_nvml *nvml, struct fbw_facts *facts)
     fbw_processes_read_users(nvml, facts);
 
     /* Utilisation is that of the last sample period, which may hold a job that has ended, our own
-     * previous run, or the driver's scrubbing of memory. Where it is the only sign, it must last.
-     */
+     * previous run, or the driver's scrubbing of memory. So if nothing else says that the GPU is
+     * busy, wait to see whether the utilisation falls. */
     double percent = utilisation(nvml);
     double deadline_s = fbw_gpu_was_busy(facts) ? 0 : fbw_now_s() + settle_limit_s;
     while (percent >= FBW_BUSY_UTIL_PERCENT && fbw_now_s() < deadline_s) {

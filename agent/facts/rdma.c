@@ -80,9 +80,10 @@ static bool is_physical_infiniband(const char *address)
            !fbw_is_folder(fbw_pci_path(address, "physfn").text);
 }
 
-/* On HGX B200 and B300 boards that is one ConnectX-7 with four InfiniBand functions, of which only
- * some may bear the mark. Without root the four must do as a sign, since an InfiniBand adapter for
- * the network has one or two. A hypervisor, though, may put any functions together. */
+/* HGX B200 and B300 boards manage their NVSwitches through one ConnectX-7 with four InfiniBand
+ * functions, of which only some may bear the mark. Without root we go by the count of four, since
+ * an adapter for the network has one or two. A guest cannot, as a hypervisor may group any
+ * functions. */
 bool fbw_rdma_manages_nvswitch(const char *name)
 {
     enum { FUNCTIONS_MAX = 8, MANAGING_FUNCTIONS = 4 };

@@ -15,7 +15,7 @@ bool fbw_rdma_is_port(const char *name);
 struct fbw_path_text fbw_rdma_port_path(const char *name, const char *file);
 struct fbw_path_text fbw_rdma_device_path(const char *name, const char *file);
 
-/* The network interface that belongs to the port, for the caller; or NULL. */
+/* The network interface that belongs to the port, or NULL. The caller frees it. */
 char *fbw_rdma_find_interface(const char *name);
 
 /* Whether the port only manages the node's NVSwitches, and so leads to no other node. */

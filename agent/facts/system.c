@@ -84,10 +84,11 @@ static char *factory_address(const char *interface)
     return address;
 }
 
-/* DMI's UUID needs root, and /etc/machine-id is the same in all clones of an image. Adapters are
- * taken in the order of the bus, which does not change when they are renamed. The BMC's
- * USB adapter has one address in all servers of a make. An InfiniBand
- * interface's address ends in its port's GUID, and only that part stays the same. */
+/* The factory address of the first network adapter stands for the machine, because
+ * DMI's UUID needs root, and /etc/machine-id is the same in all clones of an image. Adapters are
+ * taken in the order of the bus, which does not change when they are renamed. The BMC's USB adapter
+ * has one address in all servers of a make. An InfiniBand interface's address ends in its port's
+ * GUID, and only that part stays the same. */
 static char *machine_id(void)
 {
     const size_t guid_length = strlen("00:00:00:00:00:00:00:00");

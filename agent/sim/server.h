@@ -22,7 +22,7 @@ void fbw_sim_server_node_facts(const struct fbw_sim_server *server, struct fbw_f
 /* One InfiniBand port beside each GPU. */
 void fbw_sim_server_add_ports(const struct fbw_sim_server *server, struct fbw_node *node);
 
-/* The slot of the GPU with that index, for the caller. */
+/* The slot of the GPU with that index. The caller frees it. */
 char *fbw_sim_server_bus_id(int index);
 
 /* A GPU's identity, which depends only on its host and index, and all of its facts. */

@@ -38,8 +38,7 @@ static void count_in_nvml(struct fbw_nvml *nvml, struct fbw_reply *reply)
                  fbw_card_is_confidential(nvml));
 }
 
-/* NVML comes first, as it loads the kernel module and makes the device files if they are missing.
- */
+/* NVML comes first, as it loads the kernel module and makes any missing device files. */
 void fbw_enumerate_count(struct fbw_nvml *nvml, struct fbw_reply *reply)
 {
     count_in_nvml(nvml, reply);

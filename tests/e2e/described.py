@@ -17,6 +17,7 @@ import nodes
 from programs import BUILD, FIXTURES
 
 WORKER = BUILD / "tests" / "machines" / "fleetbw-worker"
+NCCL_RANK = WORKER.with_name("fleetbw-nccl")
 RECORDED = {name: result["median"] for name, result in
             json.loads((FIXTURES / "h100.json").read_text())["gpus"][0]["results"].items()}
 TENSOR_RATES = {"compute.bf16": 790e3, "compute.fp16": 780e3, "compute.tf32": 395e3,
@@ -372,6 +373,9 @@ class Machine:
         for program in ("fleetbw", "fleetbw-agent"):
             shutil.copy(BUILD / program, self.root / "bin")
         (self.root / "bin/fleetbw-worker").symlink_to(WORKER)
+        if self.cuda.get("nccl"):
+            shutil.copy(BUILD / "fleetbw-network", self.root / "bin")
+            (self.root / "bin/fleetbw-nccl").symlink_to(NCCL_RANK)
 
     def start(self, *args, env=None):
         """Boots the machine, and starts fleetbw on it."""

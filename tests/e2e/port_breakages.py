@@ -49,6 +49,12 @@ def an_adapter_is_gone_and_the_next_has_taken_its_name(machine, gpu):
     adapters.infiniband(machine, 0, *adapters.beside(machine, gpu))
 
 
+@port_draws("port_down", "critical", ("mlx5_0:1", "mlx5_1:1"))
+def the_rdma_driver_did_not_load_after_a_kernel_update(machine, _):
+    for port in machine.ports:
+        adapters.remove(machine, port)
+
+
 @port_draws("port_down", "critical", ("rdmap17s0:1",), on=adapters.guest_with_efa)
 def a_guest_came_up_with_an_efa_device_too_few(machine, _):
     adapters.remove(machine, machine.ports[1])

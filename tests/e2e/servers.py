@@ -184,6 +184,11 @@ def in_exclusive_mode(machine):
     return machine
 
 
+def with_nccl(machine):
+    machine.cuda["nccl"] = True
+    return machine
+
+
 def with_mps_server(machine):
     """The server stays after its last client has gone."""
     for gpu in machine.gpus:

@@ -111,6 +111,11 @@ static int check_ordinal(int ordinal)
     return ordinal >= 0 && ordinal < shown_count ? cudaSuccess : cudaErrorInvalidDevice;
 }
 
+int standin_gpu_at(int ordinal)
+{
+    return check_ordinal(ordinal) ? -1 : shown[ordinal];
+}
+
 static bool is_available(int gpu)
 {
     struct standin_process workers[STANDIN_PROCESSES_MAX];

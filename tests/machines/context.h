@@ -19,6 +19,9 @@ struct standin_context {
 struct standin_context *standin_current(void);
 struct standin_context *standin_context_of(int gpu);
 
+/* The GPU that CUDA shows at that ordinal, or -1. */
+int standin_gpu_at(int ordinal);
+
 /* Keeps any error as the thread's last, and returns it. A sticky error takes precedence. */
 cudaError_t standin_outcome(int error);
 

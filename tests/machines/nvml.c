@@ -1,35 +1,11 @@
 /* The library itself, and the getters that only repeat the description. */
 #include "tests/machines/nvml.h"
 
-#include <dlfcn.h>
 #include <stdio.h>
 #include <string.h>
 
 #include "common/text.h"
 #include "tests/machines/clock.h"
-
-STANDIN_ORIGINAL(dlopen, real_dlopen);
-STANDIN_REPLACES(dlopen, standin_dlopen);
-STANDIN_ORIGINAL(dlsym, real_dlsym);
-STANDIN_REPLACES(dlsym, standin_dlsym);
-
-/* The worker exports these functions itself. Without a driver's version there is no library. */
-void *standin_dlopen(const char *name, int flags)
-{
-    if (name && fbw_starts_with(name, "libcublasLt.so."))
-        return real_dlopen(
-            standin_answer(STANDIN_NODE, "cuda", "cublas") ? NULL : "/described/libcublasLt.so",
-            flags);
-    if (!name || strcmp(name, "libnvidia-ml.so.1") != 0)
-        return real_dlopen(name, flags);
-    bool is_installed = standin_answer(STANDIN_NODE, "nvml", "DriverVersion");
-    return real_dlopen(is_installed ? NULL : "/described/libnvidia-ml.so.1", flags);
-}
-
-void *standin_dlsym(void *library, const char *name)
-{
-    return standin_answer(STANDIN_NODE, "nvml_lacks", name) ? NULL : real_dlsym(library, name);
-}
 
 nvmlReturn_t standin_nvml_ask(nvmlDevice_t device, const char *key, const json_t **answer)
 {
