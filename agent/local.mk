@@ -6,6 +6,7 @@ EXTRA_DIST += tests/fixtures/h100.json agent/sim/assumed.json
 
 dist_doc_DATA += docs/facts.md docs/simulator.md
 E2E_TESTS += tests/e2e/test_facts.py tests/e2e/test_faults.py tests/e2e/test_node.py
+E2E_TESTS += tests/e2e/test_simulated_network.py
 EXTRA_DIST += tests/e2e/nodes.py
 
 if HAVE_MPI

@@ -512,10 +512,10 @@ def the_card_sags_only_under_a_long_load(_, gpu):
 
 # The host link
 
-@draws("under_floor", "warning", ALL, policy={"expect": [{"floors": {"host.h2d": 38}}]})
+@draws("under_floor", "warning", ALL, policy={"expect": [{"floors": {"host.h2d": 41}}]})
 def every_card_of_a_delivery_is_a_little_slow_at_its_host_link(machine, _):
     for gpu in machine.gpus:
-        gpu.cuda["upload"] = speed(0.85)
+        gpu.cuda["upload"] = speed(0.95)
 
 
 @draws("pcie_width", "critical")

@@ -114,6 +114,6 @@ def a_roce_port_has_the_default_mtu(machine, _):
     machine.ports[1].interface.update(mtu=1500)
 
 
-@port_draws("config_drift", "note", says="28.36")
+@port_draws("config_drift", "warning", says="28.36")
 def an_adapter_missed_a_firmware_update(machine, _):
     machine.ports[1].adapter.update(fw_ver="28.36.1010")

@@ -185,7 +185,8 @@ def in_exclusive_mode(machine):
 
 
 def with_nccl(machine):
-    machine.cuda["nccl"] = True
+    """The ranks really check their sums, so a small buffer saves time."""
+    machine.cuda["nccl"], machine.environment["FLEETBW_NCCL_MIB"] = True, "10"
     return machine
 
 

@@ -18,11 +18,12 @@ require(WORKER.exists(), "a build with CUDA, and make check")
 NOT_THE_DRIVERS_DOING = {
     "node_silent": "the whole node must stop answering, as in test_survive_nodes.py",
     "record_unreadable": "it is a damaged file in the store",
-    "under_floor": "it takes a policy",
     "stale": "it is the age of a record",
     **dict.fromkeys(("port_unreachable", "port_slow", "rdma_unused", "gpudirect_off", "switch_slow",
-                     "path_slow", "collective_failed", "collective_slow"),
+                     "path_slow"),
                     "it takes traffic between nodes, as in test_simulated_network.py"),
+    **dict.fromkeys(("collective_failed", "collective_slow"),
+                    "it takes a build with NCCL, and is in test_machines_nccl.py"),
 }
 
 

@@ -63,7 +63,7 @@ def test_a_node_with_a_busy_gpu_is_left_alone():
 def test_a_broken_all_reduce_is_the_nodes_finding(step, fault, code):
     machine = hgx()
     machine.gpus[1].cuda[step] = fault
-    report, record = machine.measure(*TESTS, "--patience", 3)
+    report, record = machine.measure(*TESTS, "--patience", 3 if fault is HANG else 30)
     assert findings(report) == {("n1", (), code)} and report["verdict"] == "critical"
     assert all("memory.read" in gpu["results"] for gpu in record["gpus"])
 

@@ -286,10 +286,10 @@ CUresult cuMemcpyHtoD(CUdeviceptr to, const void *from, size_t bytes)
 CUresult cuMemcpyDtoH(void *to, CUdeviceptr from, size_t bytes)
 {
     const struct buffer *buffer = buffer_at(from);
-    for (size_t done = 0, count; done < bytes / sizeof(float); done += count) {
+    size_t floats = bytes / sizeof(float);
+    for (size_t done = 0, count; done < floats; done += count) {
         size_t first = (float_at(from) + done) % buffer->count;
-        count =
-            (size_t)fmin((double)(buffer->count - first), (double)(bytes / sizeof(float) - done));
+        count = buffer->count - first < floats - done ? buffer->count - first : floats - done;
         memcpy((float *)to + done, buffer->block + first, count * sizeof(float));
     }
     return CUDA_SUCCESS;
