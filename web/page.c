@@ -8,6 +8,7 @@
 #include "common/asset.h"
 #include "common/memory.h"
 #include "coordinator/output/json.h"
+#include "coordinator/output/network_json.h"
 #include "coordinator/output/text.h"
 #include "coordinator/output/ticket_text.h"
 
@@ -146,6 +147,7 @@ void fbw_write_html(FILE *out, const struct fbw_view *view, const struct fbw_pol
     fbw_json_put(data, "tests", fbw_tests_to_json());
     fbw_json_put(data, "report", fbw_report_to_json(report));
     fbw_json_put(data, "details", node_details(report));
+    fbw_json_put(data, "ports", fbw_ports_to_json(report));
     fbw_json_put(data, "tickets", tickets(view, policy));
     write_page(out, "index.html", report, data);
 }

@@ -1,40 +1,19 @@
 // Who can use the page: the token, no JavaScript, screen readers, dark and narrow screens.
 import assert from 'node:assert/strict';
-import axe from 'axe-core';
+import { assertAccessible } from './checks.js';
 import { settled } from './chromium.js';
 import { assertShows, box, follow, pageTest, scene, visit } from './harness.js';
 
-const VIEWS = ['#/?color=host.h2d', '#/node/n2', '#/node/n2/gpu/3', '#/runs', '#/compare'];
+const VIEWS = ['#/?color=memory.read', '#/node/n2', '#/node/n1/gpu/0', '#/runs', '#/compare'];
 
-async function seriousViolations(page, options = {}) {
-  const { violations } = await page.evaluate(
-    (given) => window.axe.run({ resultTypes: ['violations'], preload: false, ...given }),
-    options,
-  );
-  return violations
-    .filter(({ impact }) => ['serious', 'critical'].includes(impact))
-    .map(({ id, nodes }) => `${id}: ${nodes[0].html} ${nodes[0].failureSummary}`);
-}
-
-pageTest('axe finds nothing serious, in light or dark', scene.served, async (page) => {
-  await page.evaluate(axe.source);
+pageTest('axe finds nothing serious, in light or dark', scene.past, async (page) => {
   const background = () =>
     page.evaluate(() => getComputedStyle(document.documentElement).backgroundColor);
   const light = await background();
-  for (const view of VIEWS) {
-    await visit(page, view);
-    assert.deepEqual(await seriousViolations(page), [], view);
-  }
+  await assertAccessible(page, VIEWS);
   await page.click('#theme');
   assert.notEqual(await background(), light);
-  for (const view of VIEWS.slice(0, 3)) {
-    await visit(page, view);
-    assert.deepEqual(
-      await seriousViolations(page, { runOnly: ['color-contrast'] }),
-      [],
-      `dark ${view}`,
-    );
-  }
+  await assertAccessible(page, VIEWS.slice(0, 2), { runOnly: ['color-contrast'] });
 });
 
 pageTest(

@@ -8,5 +8,6 @@ import './fleet.js';
 import './layout.js';
 import './live.js';
 import './logic.js';
+import './network.js';
 import './place.js';
 import './runs.js';

@@ -1,36 +1,7 @@
 // Nothing is clipped on a narrow screen or a wide one.
 import assert from 'node:assert/strict';
-import { pageTest, scene, visit } from './harness.js';
-
-/** Runs in the page. Only a table may be wider than its box, which then scrolls. */
-function clippedParts() {
-  const found = [];
-  if (document.documentElement.scrollWidth > innerWidth) found.push('the page');
-  for (const part of document.querySelectorAll(
-    '#nav a, main :is(a, h1, h2, h3, p, dd, dt, b, text, button, input, select, .badge, .tag)',
-  )) {
-    if (part.closest('.scroller') || !part.checkVisibility()) continue;
-    const { left, right } = part.getBoundingClientRect();
-    const frame = part.parentElement
-      .closest('.card, .counts a, .banner, body')
-      .getBoundingClientRect();
-    if (right > left && (left < frame.left || right > frame.right)) found.push(part.textContent);
-  }
-  for (const { scrollWidth, clientWidth, ariaLabel } of document.querySelectorAll('.scroller'))
-    if (innerWidth >= 1280 && scrollWidth > clientWidth) found.push(ariaLabel);
-  return found;
-}
-
-export async function assertUnclipped(page, views) {
-  for (const view of views) {
-    await visit(page, view);
-    for (const width of [320, 390, 1280]) {
-      await page.setViewportSize({ width, height: 800 });
-      await page.evaluate(() => new Promise(requestAnimationFrame));
-      assert.deepEqual(await page.evaluate(clippedParts), [], `${view} at ${width}`);
-    }
-  }
-}
+import { assertUnclipped } from './checks.js';
+import { pageTest, scene } from './harness.js';
 
 pageTest('no view of a store is clipped at 320, 390 or 1280 pixels', scene.past, (page) =>
   assertUnclipped(page, [

@@ -14,7 +14,8 @@ AVAILABLE = CHROMIUM and shutil.which("node") and (SOURCE / "node_modules/playwr
 
 def run_script(name, *args, **env):
     """What the script printed."""
-    done = subprocess.run(["node", SOURCE / "tests/browser" / name, *args], capture_output=True,
-                          text=True, env={**os.environ, "CHROMIUM": CHROMIUM, **env}, timeout=900)
+    done = subprocess.run(["node", "--test-reporter=spec", SOURCE / "tests/browser" / name, *args],
+                          capture_output=True, text=True, timeout=900,
+                          env={**os.environ, "CHROMIUM": CHROMIUM, **env})
     assert done.returncode == 0, done.stdout + done.stderr
     return done.stdout

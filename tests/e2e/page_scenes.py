@@ -88,7 +88,8 @@ def store_with_a_past(store):
         {"hosts": "n6", "code": "row_remap_failed", "reason": "the part is ordered",
          "expires": "2099-01-31"}]}))
     Path("bin").mkdir(exist_ok=True)
-    Path("bin/sinfo").write_text("#!/bin/sh\nseq -f 'n%g|idle|gpu:4|none' 10\n")
+    Path("bin/sinfo").write_text("#!/bin/sh\nfor n in $(seq 10); do\n"
+                                 "echo \"n$n|n$n|idle|gpu:4|0|none\"; done\n")
     Path("bin/sinfo").chmod(0o755)
     cards = {"old": "n3:1", "spare": "spare", "missing": "n4:3", "failed": "n1:0"}
     return {
@@ -99,6 +100,14 @@ def store_with_a_past(store):
         "hostTests": records.write_run(store, [host_tests], at=now - 20, tests=["host.*"]),
         "cards": {name: dict(zip(("uuid", "serial"), records.card(place)))
                   for name, place in cards.items()}}
+
+
+def store_of_a_network(store):
+    """Three leaves of four nodes, of which the second is slow on one rail."""
+    faults = ["sim2:1=port_slow", "sim6:0=switch_slow", "sim9:1=port_down"]
+    fleetbw("run", "--simulate", "12x2", "--tests", "net.*,nccl.*", "--store", store,
+            *(word for fault in faults for word in ("--fault", fault)), status=2)
+    return {"networkFile": Path(store, "latest/report.html").resolve().as_uri()}
 
 
 def odd_fleet():

@@ -83,6 +83,7 @@ EXTRA_DIST += .npmrc package.json package-lock.json web/page/eslint.config.js \
 	tests/browser/access.js \
 	tests/browser/age.js \
 	tests/browser/all.js \
+	tests/browser/checks.js \
 	tests/browser/chromium.js \
 	tests/browser/culprit.js \
 	tests/browser/detail.js \
@@ -93,5 +94,6 @@ EXTRA_DIST += .npmrc package.json package-lock.json web/page/eslint.config.js \
 	tests/browser/layout.js \
 	tests/browser/live.js \
 	tests/browser/logic.js \
+	tests/browser/network.js \
 	tests/browser/place.js \
 	tests/browser/runs.js

@@ -347,6 +347,7 @@ interface Move extends Change {
   pair?: number[];
   port?: string;
 }
+type Fate = 'new' | 'still_there' | 'cleared' | 'not_measured_again';
 interface Diff {
   simulated: boolean;
   before: DiffSide;
@@ -360,7 +361,8 @@ interface Diff {
     after?: string;
     repaired: string[];
   }[];
-  findings: Record<'new' | 'still_there' | 'cleared' | 'not_measured_again', Finding[]>;
+  findings: Record<Fate, Finding[]>;
+  network_findings?: Record<Fate, Finding[]>;
   cohorts: {
     label: string;
     tests: (Change & { count: number; subject: string; path?: string })[];

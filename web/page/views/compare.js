@@ -172,12 +172,18 @@ function swapsPanel({ cards_swapped: swaps, after }) {
   );
 }
 
+/** The network's and the nodes'. @param {Diff} diff @param {Fate} fate */
+function findingsWith({ findings, network_findings: network }, fate) {
+  return [...(network?.[fate] ?? []), ...findings[fate]];
+}
+
 /** @param {Diff} diff */
-function diffHeading({ findings, cards_swapped: swaps, before, after, ...diff }) {
-  const unmeasured = findings.not_measured_again.length;
+function diffHeading(diff) {
+  const { cards_swapped: swaps, before, after } = diff;
+  const unmeasured = findingsWith(diff, 'not_measured_again').length;
   const counts = [
-    counted(findings.new.length, 'new finding'),
-    `${exact(findings.cleared.length)} cleared`,
+    counted(findingsWith(diff, 'new').length, 'new finding'),
+    `${exact(findingsWith(diff, 'cleared').length)} cleared`,
     unmeasured > 0 && `${exact(unmeasured)} not measured again`,
     swaps.length > 0 && `${counted(swaps.length, 'card')} swapped`,
   ];
@@ -191,17 +197,17 @@ function diffHeading({ findings, cards_swapped: swaps, before, after, ...diff })
 
 /** @param {Diff} diff @param {Test[]} tests */
 function differences(diff, tests) {
-  const { before, after, findings } = diff;
+  const { before, after } = diff;
   /** @type {TestNamed} */
   const testNamed = (wanted) => /** @type {Test} */ (tests.find(({ name }) => name === wanted));
   return [
     el(
       'div',
       'split',
-      findingChange('New', findings.new, after),
-      findingChange('Cleared', findings.cleared, before),
-      findingChange('Still there', findings.still_there, after),
-      findingChange('Not measured again', findings.not_measured_again, before),
+      findingChange('New', findingsWith(diff, 'new'), after),
+      findingChange('Cleared', findingsWith(diff, 'cleared'), before),
+      findingChange('Still there', findingsWith(diff, 'still_there'), after),
+      findingChange('Not measured again', findingsWith(diff, 'not_measured_again'), before),
       swapsPanel(diff),
     ),
     cohortChanges(diff, testNamed),

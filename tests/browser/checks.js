@@ -1,0 +1,49 @@
+// Checks that every view must pass: nothing is clipped, and axe finds nothing serious.
+import assert from 'node:assert/strict';
+import axe from 'axe-core';
+import { visit } from './harness.js';
+
+/** Runs in the page. Only a table may be wider than its box, which then scrolls. */
+function clippedParts() {
+  const found = [];
+  if (document.documentElement.scrollWidth > innerWidth) found.push('the page');
+  for (const part of document.querySelectorAll(
+    '#nav a, main :is(a, h1, h2, h3, p, dd, dt, b, text, button, input, select, .badge, .tag)',
+  )) {
+    if (part.closest('.scroller') || !part.checkVisibility()) continue;
+    const { left, right } = part.getBoundingClientRect();
+    const frame = part.parentElement
+      .closest('.card, .counts a, .banner, body')
+      .getBoundingClientRect();
+    if (right > left && (left < frame.left || right > frame.right)) found.push(part.textContent);
+  }
+  for (const { scrollWidth, clientWidth, ariaLabel } of document.querySelectorAll('.scroller'))
+    if (innerWidth >= 1280 && scrollWidth > clientWidth) found.push(ariaLabel);
+  return found;
+}
+
+export async function assertUnclipped(page, views) {
+  for (const view of views) {
+    await visit(page, view);
+    for (const width of [320, 390, 1280]) {
+      await page.setViewportSize({ width, height: 800 });
+      await page.evaluate(() => new Promise(requestAnimationFrame));
+      assert.deepEqual(await page.evaluate(clippedParts), [], `${view} at ${width}`);
+    }
+  }
+}
+
+export async function assertAccessible(page, views, options = {}) {
+  if (!(await page.evaluate(() => 'axe' in window))) await page.evaluate(axe.source);
+  for (const view of views) {
+    await visit(page, view);
+    const { violations } = await page.evaluate(
+      (given) => window.axe.run({ resultTypes: ['violations'], preload: false, ...given }),
+      options,
+    );
+    const serious = violations
+      .filter(({ impact }) => ['serious', 'critical'].includes(impact))
+      .map(({ id, nodes }) => `${id}: ${nodes[0].html} ${nodes[0].failureSummary}`);
+    assert.deepEqual(serious, [], view);
+  }
+}
