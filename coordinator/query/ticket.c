@@ -6,9 +6,9 @@
 
 #include "common/memory.h"
 #include "coordinator/judge/settings.h"
-#include "coordinator/query/history.h"
 #include "coordinator/query/component.h"
 #include "coordinator/query/freshness.h"
+#include "coordinator/query/history.h"
 #include "coordinator/query/provenance.h"
 #include "coordinator/query/reproduce.h"
 
