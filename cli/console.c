@@ -46,11 +46,11 @@ static void draw(struct fbw_console *console, const struct fbw_survey_progress *
 {
     struct winsize window = {0};
     ioctl(STDERR_FILENO, TIOCGWINSZ, &window);
-    char *line = fbw_format("%s [%-*.*s] %3.0f%%  %zu of %zu nodes  %s",
-                            progress->is_retest ? "Retesting" : "Measuring", BAR_WIDTH,
-                            (int)(progress->share_done * BAR_WIDTH), "####################",
-                            100 * progress->share_done, progress->hosts_done, progress->hosts,
-                            progress->doing ? progress->doing : "starting");
+    char *line = fbw_format(
+        "%s [%-*.*s] %3.0f%%  %zu of %s  %s", progress->is_retest ? "Retesting" : "Measuring",
+        BAR_WIDTH, (int)(progress->share_done * BAR_WIDTH), "####################",
+        100 * progress->share_done, progress->hosts_done, fbw_count(progress->hosts, "node").text,
+        progress->doing ? progress->doing : "starting");
     fbw_blank_controls(line);
     /* A line that wraps could not be erased. */
     fprintf(stderr, "\r%.*s\033[K", (window.ws_col ? window.ws_col : USUAL_COLUMNS) - 1, line);

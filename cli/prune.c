@@ -33,13 +33,13 @@ static void print_pruning(const struct fbw_pruning *pruning)
         printf("kept %s: the fleet view or a finding rests on it\n", pruning->kept.items[i]);
     if (pruning->retire.count > 0) {
         char *hosts = fbw_hostlist_fold(&pruning->retire);
-        printf("%s %s: %zu record%s\n", pruning->dry_run ? "would retire" : "retired", hosts,
-               pruning->retired_records, pruning->retired_records == 1 ? "" : "s");
+        printf("%s %s: %s\n", pruning->dry_run ? "would retire" : "retired", hosts,
+               fbw_count(pruning->retired_records, "record").text);
         free(hosts);
     }
     if (pruning->before)
-        printf("%zu of %zu runs %s\n", pruning->dropped.count, pruning->run_count,
-               pruning->dry_run ? "would be dropped" : "dropped");
+        printf("%zu of %zu run%s %s\n", pruning->dropped.count, pruning->run_count,
+               fbw_plural(pruning->run_count), pruning->dry_run ? "would be dropped" : "dropped");
 }
 
 static int read_request(const struct fbw_args *args, time_t now, struct fbw_pruning *pruning,

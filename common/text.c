@@ -40,6 +40,30 @@ bool fbw_same_text(const char *a, const char *b)
     return fbw_compare_text(a, b) == 0;
 }
 
+const char *fbw_plural(double count)
+{
+    return count == 1 ? "" : "s";
+}
+
+struct fbw_count_text fbw_count(double count, const char *noun)
+{
+    char digits[24];
+    bool is_grouped = count >= 1e4 && count < 1e15;
+    int length =
+        snprintf(digits, sizeof digits, count < 1e15 && count > -1e15 ? "%.0f" : "%.3g", count);
+    struct fbw_count_text made = {0};
+    size_t end = 0;
+    for (int i = 0; i < length; i++) {
+        if (is_grouped && i > 0 && (length - i) % 3 == 0)
+            made.text[end++] = ',';
+        made.text[end++] = digits[i];
+    }
+    if (noun && *noun)
+        snprintf(made.text + end, sizeof made.text - end, " %s%s%s", noun,
+                 count != 1 && noun[strlen(noun) - 1] == 's' ? "e" : "", fbw_plural(count));
+    return made;
+}
+
 bool fbw_starts_with(const char *text, const char *prefix)
 {
     return strncmp(text, prefix, strlen(prefix)) == 0;

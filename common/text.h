@@ -18,6 +18,15 @@ void fbw_set_text(char **field, const char *text);
 bool fbw_same_text(const char *a, const char *b);
 int fbw_compare_text(const char *a, const char *b);
 
+/* A whole number as people read it: "9999", "10,000". With a noun: "1 GPU", "2 passes". */
+struct fbw_count_text {
+    char text[96];
+};
+struct fbw_count_text fbw_count(double count, const char *noun);
+
+/* The "s" of a noun that stands apart from its number. */
+const char *fbw_plural(double count);
+
 bool fbw_starts_with(const char *text, const char *prefix);
 
 /* Cuts the blanks off the text's end, and returns where it starts without those in front. */

@@ -116,7 +116,7 @@ static bool put_reference(json_t *references, const struct kind *kind, time_t me
             json_array_remove(references, i);
     char *comment = fbw_format("%s: medians of %zu healthy GPU%s%s%.10s",
                                kind->model ? kind->model : "Unknown model", kind->gpu_count,
-                               kind->gpu_count == 1 ? "" : "s", measured_at ? ", " : "",
+                               fbw_plural(kind->gpu_count), measured_at ? ", " : "",
                                measured_at ? fbw_format_time(measured_at).text : "");
     json_t *reference = json_pack("{so}", "comment", fbw_json_text(comment));
     free(comment);
@@ -165,9 +165,6 @@ int fbw_baseline(const struct fbw_report *report, const struct fbw_policy *polic
         return 0;
     json_decref(*document);
     *document = NULL;
-    return fbw_fail(
-        err,
-        "none of the %zu GPUs is healthy, measured and of a known model; fleetbw report "
-        "shows why",
-        report->gpu_count);
+    return fbw_fail(err,
+                    "no GPU is healthy, measured and of a known model; fleetbw report shows why");
 }

@@ -124,8 +124,9 @@ void fbw_raise_if_sums_are_wrong(struct fbw_node_context *context)
     FBW_EACH (own, context->node->collectives, context->node->collective_count) {
         if (candidate || own->scope != FBW_SCOPE_NODE || !(own->mismatches > 0))
             continue;
-        candidate = fbw_raise(context, NULL, "%.0f sum%s came out wrong in %s", own->mismatches,
-                              own->mismatches == 1 ? "" : "s", fbw_tests[FBW_NCCL_NODE].name);
+        candidate =
+            fbw_raise(context, NULL, "%s came out wrong in %s",
+                      fbw_count(own->mismatches, "sum").text, fbw_tests[FBW_NCCL_NODE].name);
         fbw_cite_text(candidate, "test", fbw_tests[FBW_NCCL_NODE].name);
         fbw_cite(candidate, "mismatches", own->mismatches);
         take_date(candidate, context->node, own);

@@ -71,7 +71,7 @@ static void raise_slow_leaves(struct fbw_network_context *context,
         candidate.summary =
             leaf->throughput > 0
                 ? fbw_format("The switch's nodes are fast with each other and slow outward: it "
-                             "carries %.*f GB/s, %.0f%% under the %.*f of other leaves",
+                             "carries %.*f GB/s, %.0f%% under the %.*f GB/s of other leaves",
                              decimals, leaf->throughput, candidate.loss_percent, decimals,
                              leaves->throughput)
                 : fbw_strdup("The switch's nodes reach each other, and no node of another leaf");
@@ -222,10 +222,10 @@ static void raise_path(struct fbw_network_context *context, const struct fbw_jud
     struct fbw_network_candidate candidate = fbw_candidate_for_path(rail->rail, path);
     candidate.rail = rail->rail->name;
     if (path->fault == FBW_PATH_IS_CORRUPT) {
-        candidate.summary = fbw_format("%.0f word%s came through wrong between %.80s and %.80s%s, "
+        candidate.summary = fbw_format("%s came through wrong between %.80s and %.80s%s, "
                                        "and neither is shown to be at fault",
-                                       transfer->mismatches, transfer->mismatches == 1 ? "" : "s",
-                                       host, transfer->partner, from_memory[transfer->memory]);
+                                       fbw_count(transfer->mismatches, "word").text, host,
+                                       transfer->partner, from_memory[transfer->memory]);
         fbw_add_network_finding(context, candidate);
         return;
     }
@@ -243,7 +243,7 @@ static void raise_path(struct fbw_network_context *context, const struct fbw_jud
         fbw_set_network_loss(&candidate, rate, healthy, "rail");
         candidate.summary =
             fbw_format("The path from %.80s to %.80s is slow%s, even alone: it gives %.*f GB/s, "
-                       "%.0f%% under the %.*f of its rail",
+                       "%.0f%% under the %.*f GB/s of its rail",
                        is_outward ? host : transfer->partner, is_outward ? transfer->partner : host,
                        from_memory[transfer->memory], fbw_decimals_for(healthy), rate,
                        candidate.loss_percent, fbw_decimals_for(healthy), healthy);

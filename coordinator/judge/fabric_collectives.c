@@ -26,10 +26,10 @@ static void raise_pairs(struct fbw_network_context *context, const struct fbw_ju
             continue;
         struct fbw_network_candidate candidate = fbw_candidate_for_path(&groups->rail, path);
         if (path->fault == FBW_PATH_IS_CORRUPT) {
-            candidate.summary = fbw_format("%.0f sum%s came out wrong in an all-reduce of %.80s "
-                                           "and %.80s, and neither is shown to be at fault",
-                                           group->mismatches, group->mismatches == 1 ? "" : "s",
-                                           host, group->partner);
+            candidate.summary =
+                fbw_format("%s came out wrong in an all-reduce of %.80s "
+                           "and %.80s, and neither is shown to be at fault",
+                           fbw_count(group->mismatches, "sum").text, host, group->partner);
         } else {
             double healthy = groups->blame.reference.send;
             candidate.code = FBW_CODE_COLLECTIVE_SLOW;
@@ -37,7 +37,7 @@ static void raise_pairs(struct fbw_network_context *context, const struct fbw_ju
             fbw_set_network_loss(&candidate, group->figures.send, healthy, "other_groups");
             candidate.summary =
                 fbw_format("The all-reduce of %.80s and %.80s is slow, even alone: it gives %.*f "
-                           "GB/s, %.0f%% under the %.*f of other groups",
+                           "GB/s, %.0f%% under the %.*f GB/s of other groups",
                            host, group->partner, fbw_decimals_for(healthy), group->figures.send,
                            candidate.loss_percent, fbw_decimals_for(healthy), healthy);
         }

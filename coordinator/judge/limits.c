@@ -108,11 +108,12 @@ static const struct {
     const char *lack, *meaning;
 } limit_table[] = {
     {lacks_load, "No load on", "only idle facts were read"},
-    {lacks_peers, "Too few like GPUs for", "no comparison with peers"},
+    {lacks_peers, "Too few peers for", "there was no comparison with GPUs of the same kind"},
     {lacks_reference, "No reference for", "fleetbw baseline makes one"},
     {lacks_past, "Too few earlier runs of", "a regression would not show"},
-    {lacks_facts, "Unknown clocks, link or pin rate on", "their rules were silent"},
-    {lacks_path, "The PCIe path is hidden for", "links were compared only with peers'"},
+    {lacks_facts, "Unknown clocks, link or pin rate on", "those were not checked"},
+    {lacks_path, "The PCIe path is hidden for",
+     "the host link was compared only with those of peers"},
     {lacks_contract, "Not all that the policy expects was measured on",
      "that part was not checked"},
     {lacks_pairs, "No peer copies from", "links between GPUs were not timed"},
@@ -157,9 +158,8 @@ static void state_noted(struct fbw_limits *limits, struct fbw_report *report)
         fbw_strings_clear(&stated->hosts);
     }
     if (limits->unsaid)
-        fbw_strings_take(&report->limits,
-                         fbw_format("The records state %zu more such limit%s.", limits->unsaid,
-                                    limits->unsaid == 1 ? "" : "s"));
+        fbw_strings_take(&report->limits, fbw_format("The records state %zu more such limit%s.",
+                                                     limits->unsaid, fbw_plural(limits->unsaid)));
     free(limits->stated);
 }
 
@@ -195,7 +195,7 @@ void fbw_limits_state(struct fbw_limits *limits, struct fbw_report *report)
         if (limits->gpus[limit])
             fbw_strings_take(&report->limits,
                              fbw_format("%s %zu GPU%s: %s.", limit_table[limit].lack,
-                                        limits->gpus[limit], limits->gpus[limit] == 1 ? "" : "s",
+                                        limits->gpus[limit], fbw_plural(limits->gpus[limit]),
                                         limit_table[limit].meaning));
     state_noted(limits, report);
 }

@@ -19,8 +19,8 @@ void fbw_rule_ecc_errors(struct fbw_node_context *context, const struct fbw_judg
     if (!(errors > context->thresholds->ecc_errors_allowed))
         return;
     struct fbw_candidate *candidate =
-        fbw_raise(context, card, "The memory had %.0f uncorrected error%s since the driver loaded",
-                  errors, errors == 1 ? "" : "s");
+        fbw_raise(context, card, "The memory had %s since the driver loaded",
+                  fbw_count(errors, "uncorrected error").text);
     candidate->share = 1 / errors;
     fbw_cite_fact(candidate, card->facts, FBW_FACT_ECC_UNCORRECTED_VOLATILE);
     fbw_cite_fact(candidate, card->facts, FBW_FACT_ECC_UNCORRECTED_LIFETIME);
@@ -80,8 +80,8 @@ void fbw_rule_memory_worn(struct fbw_node_context *context, const struct fbw_jud
         const char *separator = candidate ? ";" : ":";
         if (!candidate)
             candidate = fbw_raise(context, card, "The memory is wearing out");
-        fbw_say(candidate, "%s %.0f %s, over the %.0f allowed", separator, value, count->words,
-                count->allowed);
+        fbw_say(candidate, "%s %s %s, over the %s allowed", separator, fbw_count(value, NULL).text,
+                count->words, fbw_count(count->allowed, NULL).text);
         fbw_cite_fact(candidate, card->facts, count->fact);
     }
 }

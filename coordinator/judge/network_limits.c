@@ -48,16 +48,15 @@ static const struct {
     bool (*concerns)(const struct fbw_judged_port *port);
     const char *lack, *meaning;
 } limit_table[] = {
-    {was_not_loaded, "No transfers through", "only their facts were read"},
+    {was_not_loaded, "No transfers through", "only idle facts were read"},
     {fbw_port_is_in_doubt, "Too few good partners for",
-     "they were slow or failed, and are neither cleared nor blamed"},
-    {was_bypassed, "The data went around", "they have no figure"},
-    {was_processor_bound, "A processor set the pace on", "their figures are only a lower bound"},
-    {lacks_byte_counters, "No byte counters on",
-     "nothing confirms that the data went through them"},
+     "slow or failed transfers were blamed on neither end"},
+    {was_bypassed, "The data went around", "those transfers gave no figure"},
+    {was_processor_bound, "A processor set the pace on", "the figures are only a lower bound"},
+    {lacks_byte_counters, "No byte counters on", "nothing confirms that the data took that way"},
     {has_saturated_counter, "Saturated error counters on",
      "new errors of those kinds would not show"},
-    {lacks_leaf, "No topology for", "their switches were not judged"},
+    {lacks_leaf, "No topology for", "switches were not judged"},
 };
 
 static void state(struct fbw_report *report, const char *lack, size_t count, const char *noun,
@@ -65,7 +64,7 @@ static void state(struct fbw_report *report, const char *lack, size_t count, con
 {
     if (count > 0)
         fbw_strings_take(&report->limits, fbw_format("%s %zu %s%s: %s.", lack, count, noun,
-                                                     count == 1 ? "" : "s", meaning));
+                                                     fbw_plural(count), meaning));
 }
 
 static size_t count_unconfirmed_paths(const struct fbw_cohorts *cohorts)

@@ -105,9 +105,9 @@ void fbw_rule_nvlink_errors(struct fbw_node_context *context, const struct fbw_j
                               under_load == 1 ? "replay or recovery" : "replays and recoveries");
         candidate->measured_at = card->loaded_at;
     } else if (recoveries >= context->thresholds->nvlink_recoveries) {
-        candidate = fbw_raise(context, card,
-                              "The NVLinks had to retrain %.0f time%s since the driver loaded",
-                              recoveries, recoveries == 1 ? "" : "s");
+        candidate =
+            fbw_raise(context, card, "The NVLinks had to retrain %s since the driver loaded",
+                      fbw_count(recoveries, "time").text);
     } else {
         return;
     }

@@ -19,11 +19,11 @@ static void add_upload_rate(const struct fbw_node_context *context,
         return;
     const struct fbw_spread *peers =
         &fbw_result_series(&context->cohorts->groups, card->like, upload)->spread;
-    fbw_say(candidate, ": %.1f GB/s to the device", upload->median);
+    fbw_say(candidate, ": %.1f GB/s to the GPU", upload->median);
     fbw_cite(candidate, fbw_tests[upload->test].name, upload->median);
     if ((double)peers->count >= context->thresholds->outlier_min_figures &&
         fbw_under_by(upload->median, peers->median, context->thresholds->host_loss_percent))
-        fbw_say(candidate, ", peers %.1f", peers->median);
+        fbw_say(candidate, ", where its peers reach %.1f", peers->median);
 }
 
 static struct fbw_candidate *raise_link(struct fbw_node_context *context,
@@ -32,7 +32,7 @@ static struct fbw_candidate *raise_link(struct fbw_node_context *context,
                                         const char *basis, const char *phrase)
 {
     struct fbw_candidate *candidate =
-        fbw_raise(context, card, "PCIe link runs at %s%g where %s %s%g", dimension->prefix,
+        fbw_raise(context, card, "The PCIe link runs at %s%g where %s %s%g", dimension->prefix,
                   fbw_fact(card->facts, dimension->loaded), phrase, dimension->prefix, expected);
     candidate->share = fbw_fact(card->facts, dimension->loaded) / expected;
     fbw_cite_fact(candidate, card->facts, dimension->loaded);
@@ -134,8 +134,8 @@ void fbw_rule_pcie_replays(struct fbw_node_context *context, const struct fbw_ju
     if (card->c2c || !(replays > allowed))
         return;
     struct fbw_candidate *candidate =
-        fbw_raise(context, card, "PCIe link replayed %.0f packets under load, over the %g allowed",
-                  replays, allowed);
+        fbw_raise(context, card, "The PCIe link replayed %s under load, over the %g allowed",
+                  fbw_count(replays, "packet").text, allowed);
     candidate->share = allowed / replays;
     fbw_cite_fact(candidate, card->facts, FBW_FACT_PCIE_REPLAYS_UNDER_LOAD);
     fbw_cite(candidate, "allowed", allowed);

@@ -49,7 +49,8 @@ void fbw_say_wrong_transfers(const struct fbw_node *node, struct fbw_candidate *
         if (!fbw_strings_contain(&partners, transfer->partner))
             fbw_strings_add(&partners, transfer->partner);
     }
-    fbw_say(candidate, " with %zu partners, in %.0f words", partners.count, words);
+    fbw_say(candidate, " with %s, in %s", fbw_count(partners.count, "partner").text,
+            fbw_count(words, "word").text);
     candidate->share = 1 / words;
     fbw_cite(candidate, "mismatches", words);
     fbw_json_put(candidate->evidence, "partners", fbw_json_strings(&partners));

@@ -119,7 +119,7 @@ static struct fbw_candidate *raise_if_flapping(struct fbw_node_context *context,
         return NULL;
     struct fbw_candidate *candidate =
         fbw_raise_for_port(context, port, "The port's link has been flapping");
-    fbw_say(candidate, ": it went down %.0f times", downs);
+    fbw_say(candidate, ": it went down %s", fbw_count(downs, "time").text);
     if (!isnan(usual))
         fbw_say(candidate, ", where %.0f is usual on its rail", usual);
     candidate->share = 1 / downs;

@@ -76,7 +76,7 @@ void fbw_rule_rdma_unused(struct fbw_node_context *context, const struct fbw_jud
     double memlock_mib = fbw_fact(facts, FBW_FACT_MEMLOCK_LIMIT_MIB);
     fbw_cite_fact(candidate, facts, FBW_FACT_MEMLOCK_LIMIT_MIB);
     if (memlock_mib >= 0 && memlock_mib < context->thresholds->memlock_least_mib) {
-        fbw_say(candidate, "; a process may lock only %g MiB", memlock_mib);
+        fbw_say(candidate, "; a process may lock only %.0f KiB of memory", 1024 * memlock_mib);
         candidate->action =
             "Lift the memlock limit of jobs, with LimitMEMLOCK=infinity for slurmd and "
             "PropagateResourceLimitsExcept=MEMLOCK.";

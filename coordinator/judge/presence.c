@@ -67,8 +67,10 @@ void fbw_rule_node_not_measured(struct fbw_node_context *context)
         candidate->severity = FBW_NOTE;
         candidate->action = "Leave it out of the run, or ask Slurm for its GPUs.";
     } else if (are_masked(context)) {
-        candidate = fbw_raise(context, NULL, "%g of the %g GPUs expected are hidden from this run",
-                              fbw_gpus_withheld(node), stated_gpu_count(context));
+        candidate =
+            fbw_raise(context, NULL, "%g of the %s expected %s hidden from this run",
+                      fbw_gpus_withheld(node), fbw_count(stated_gpu_count(context), "GPU").text,
+                      fbw_gpus_withheld(node) == 1 ? "is" : "are");
         fbw_cite_fact(candidate, &node->facts, FBW_FACT_GPUS_LEFT_OUT);
         fbw_cite(candidate, "expected", stated_gpu_count(context));
         candidate->action =
@@ -134,8 +136,8 @@ static void raise_missing(struct fbw_node_context *context, double expected, con
 {
     const struct fbw_node *node = context->node;
     struct fbw_candidate *candidate =
-        fbw_raise(context, NULL, "The node lists %zu of the %g GPUs that %s", node->gpu_count,
-                  expected, phrase);
+        fbw_raise(context, NULL, "The node lists %zu of the %s that %s", node->gpu_count,
+                  fbw_count(expected, "GPU").text, phrase);
     double on_bus = fbw_fact(&node->facts, FBW_FACT_GPUS_ON_BUS);
     if (!isnan(on_bus) && !fbw_same_text(basis, "gpus_on_bus"))
         fbw_say(candidate, "; the PCI bus shows %g", on_bus);

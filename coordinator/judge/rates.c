@@ -208,9 +208,9 @@ void fbw_describe_slowness(struct fbw_candidate *candidate, const struct fbw_slo
     candidate->share = slowness->measured / target->expected;
     candidate->expected = slowness->expected;
     candidate->retest = slowness->unconfirmed;
-    fbw_say(candidate, ": %s gives %.*f %s, %.0f%% under the %.*f %s", test->name, decimals,
+    fbw_say(candidate, ": %s gives %.*f %s, %.0f%% under the %.*f %s %s", test->name, decimals,
             slowness->measured, test->unit, 100 * (1 - candidate->share), decimals,
-            target->expected, bases[target->basis].phrase);
+            target->expected, test->unit, bases[target->basis].phrase);
     if (bases[target->basis].counted)
         fbw_say(candidate, " %zu %s", target->count, bases[target->basis].counted);
     if (slowness->test_count > 1)

@@ -61,7 +61,7 @@ static struct fbw_candidate *raise_if_corrupt(struct fbw_node_context *context,
     if (words == 0)
         return NULL;
     struct fbw_candidate *candidate =
-        fbw_raise(context, card, "%.0f word%s came back wrong in %s", words, words == 1 ? "" : "s",
+        fbw_raise(context, card, "%s came back wrong in %s", fbw_count(words, "word").text,
                   worst ? fbw_tests[worst->test].name : "a test that this release does not know");
     char *places = worst ? fbw_result_describe_wrong(worst) : NULL;
     if (places)

@@ -20,11 +20,6 @@ void fbw_write_inert(FILE *out, const char *format, ...)
     free(line);
 }
 
-const char *fbw_plural(double count)
-{
-    return count == 1 ? "" : "s";
-}
-
 struct fbw_ago_text fbw_ago(time_t oldest, time_t newest, time_t now)
 {
     enum { JUST_NOW_S = 60 };
@@ -158,12 +153,17 @@ char *fbw_row_test(const json_t *row)
                       json_integer_value(json_array_get(pair, 1)));
 }
 
-void fbw_write_evidence(FILE *out, const json_t *evidence)
+void fbw_write_passes(FILE *out, int indent, const json_t *evidence)
 {
     double passes = fbw_number_at(evidence, "passes");
     if (passes > 1 && json_object_get(evidence, "failed_passes"))
-        fprintf(out, "    It showed in %.0f of %.0f passes.\n",
+        fprintf(out, "%*sIt showed in %.0f of %.0f passes.\n", indent, "",
                 fbw_number_at(evidence, "failed_passes"), passes);
+}
+
+void fbw_write_evidence(FILE *out, const json_t *evidence)
+{
+    fbw_write_passes(out, 4, evidence);
     const json_t *symptoms = json_object_get(evidence, "explains");
     struct fbw_strings codes = {0};
     for (size_t i = 0; i < json_array_size(symptoms); i++) {

@@ -8,9 +8,6 @@
 /* One line and its newline. Control characters are blanked, since records can hold any text. */
 void fbw_write_inert(FILE *out, const char *format, ...) FBW_PRINTF(2);
 
-/* The "s" of a noun that follows this number. */
-const char *fbw_plural(double count);
-
 /* "just now", "5 min ago" or "between 3 days and 5 min ago". */
 struct fbw_ago_text {
     char text[96];
@@ -45,6 +42,9 @@ char *fbw_finding_place(const json_t *finding);
 
 /* A row's test, with its pair if it has one: "peer.write 3 to 5". */
 char *fbw_row_test(const json_t *row);
+
+/* For a finding of a burn-in, the line that says in how many passes it showed. */
+void fbw_write_passes(FILE *out, int indent, const json_t *evidence);
 
 /* What a finding's evidence adds to its sentence: the passes that failed, and its symptoms. */
 void fbw_write_evidence(FILE *out, const json_t *evidence);

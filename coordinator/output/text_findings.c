@@ -137,6 +137,7 @@ static bool all_say_the_same(struct alike alike)
 {
     for (size_t i = 1; i < alike.count; i++)
         if (!alike.first[i].node || alike.first[i].gpu_count || alike.first[i].ports.count ||
+            json_object_get(alike.first[i].evidence, "passes") ||
             !fbw_same_text(alike.first[i].summary, alike.first->summary))
             return false;
     return true;
@@ -149,6 +150,7 @@ static void write_examples(FILE *out, const struct fbw_report *report, struct al
         char *subject = fbw_finding_subject_text(ranked[i]);
         char *age = age_of(report, ranked[i]);
         fbw_write_inert(out, "    %s%s: %s", subject, age, ranked[i]->summary);
+        fbw_write_passes(out, 2 * INDENT, ranked[i]->evidence);
         write_dates(out, 2 * INDENT, report, (struct alike){ranked[i], 1});
         write_serials(out, 2 * INDENT, ranked[i]);
         free(subject);

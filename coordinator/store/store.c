@@ -78,8 +78,8 @@ static void settle_sweep(const char *store, time_t now, struct fbw_run *run)
     } else if (now > run->alive_until) {
         run->state = FBW_RUN_INCOMPLETE;
         free(run->reason);
-        run->reason = fbw_format("%zu of %zu nodes were measured by the sweep's deadline",
-                                 done.count, run->hosts.count);
+        run->reason = fbw_format("the sweep reached its deadline with %zu of %s measured",
+                                 done.count, fbw_count(run->hosts.count, "node").text);
     }
     fbw_strings_clear(&done);
     free(folder);

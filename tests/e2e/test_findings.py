@@ -199,7 +199,7 @@ def test_a_simulated_baseline_fits_no_real_gpu():
 
 def test_baseline_refuses_what_it_cannot_use():
     records.write_records("silent", [records.absent("n1", "silent")])
-    assert "none of the 0 GPUs is healthy" in refusal("baseline", "silent", status=65)
+    assert "no GPU is healthy" in refusal("baseline", "silent", status=65)
     assert "name a run" in refusal("baseline", status=64)
     records.write_records("records", quick(1, gpus=1))
     policy(max_age="1d")

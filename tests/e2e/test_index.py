@@ -233,5 +233,5 @@ def test_prune_leaves_what_is_not_a_run(store):
     (store.path / "runs" / "0-notes").mkdir()
     os.utime(store.path / "runs" / "0-notes", (0, 1))
     (store.path / "runs" / ".interrupted.pruned" / "nodes").mkdir(parents=True)
-    assert prune(store, "--older-than", "1d").endswith("0 of 1 runs dropped\n")
+    assert prune(store, "--older-than", "1d").endswith("0 of 1 run dropped\n")
     assert store.runs()[0] == "0-notes"

@@ -78,7 +78,7 @@ def test_progress_shows_on_a_terminal_and_is_erased():
                           stdout=subprocess.DEVNULL, stderr=theirs,
                           env={**os.environ, **ENDLESS, "TERM": "xterm"}) as run:
         try:
-            wait_for(lambda: shows(rb"\rMeasuring \[#+ +\] +\d+%  0 of 1 nodes  peer.write"))
+            wait_for(lambda: shows(rb"\rMeasuring \[#+ +\] +\d+%  0 of 1 node  peer.write"))
         finally:
             run.send_signal(signal.SIGINT)
         wait_for(lambda: shows(rb"\r\033\[K\Z"))

@@ -109,7 +109,17 @@ static void a_pipe_without_a_writer_does_not_hang(void)
     free(text);
 }
 
+static void counts_are_worded_as_people_say_them(void)
+{
+    CHECK_TEXT(fbw_count(1, "GPU").text, "1 GPU");
+    CHECK_TEXT(fbw_count(0, "pass").text, "0 passes");
+    CHECK_TEXT(fbw_count(9999, "word").text, "9999 words");
+    CHECK_TEXT(fbw_count(9600000000, NULL).text, "9,600,000,000");
+    CHECK_TEXT(fbw_count(1e300, "error").text, "1e+300 errors");
+}
+
 const CU_TestInfo unit_cases[] = {
+    CASE(counts_are_worded_as_people_say_them),
     CASE(dates_are_read_as_people_type_them),
     CASE(an_age_needs_a_unit),
     CASE(the_spread_ignores_an_outlier),

@@ -295,7 +295,7 @@ static void a_processors_pace_blames_no_port(void)
     fbw_report_clear(&report);
     char *limits = limits_of(&fleet);
     CHECK_CONTAINS(limits, "Too few good partners for 1 port");
-    CHECK_CONTAINS(limits, "No topology for 12 ports: their switches were not judged");
+    CHECK_CONTAINS(limits, "No topology for 12 ports: switches were not judged");
     CU_ASSERT_PTR_NULL(strstr(limits, "not tested"));
     free(limits);
     fbw_fleet_clear(&fleet);

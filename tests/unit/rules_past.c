@@ -36,7 +36,7 @@ static void slow_drift_shows_against_the_earliest_level(void)
         FBW_EACH (level, past->levels, past->level_count)
             level->recent *= 0.96f;
     FINDS(&fleet, "n0:0 regression warning");
-    SAYS(&fleet, "5% under the 1800 of its first clean runs");
+    SAYS(&fleet, "5% under the 1800 GB/s of its first clean runs");
     fbw_fleet_clear(&fleet);
 }
 
@@ -209,7 +209,7 @@ static void peers_join_cohorts_but_not_the_report(void)
     fbw_judge(&fleet, NULL, &report);
     REQUIRE(report.finding_count == 1 && report.node_count == 1 && report.cohort_count == 1);
     CHECK_TEXT(report.findings->summary,
-               "The memory is slow: memory.read gives 1620 GB/s, 10% under the 1800 median of 4 "
+               "The memory is slow: memory.read gives 1620 GB/s, 10% under the 1800 GB/s median of 4 "
                "peers");
     CU_ASSERT_EQUAL(report.cohorts->gpu_count, 1);
     CU_ASSERT_EQUAL(report.cohorts->figures[FBW_MEMORY_READ].count, 4);
@@ -225,7 +225,7 @@ static void a_report_says_what_it_lacked(void)
     struct fbw_report report;
     fbw_judge(&fleet, NULL, &report);
     char *limits = fbw_strings_join(&report.limits, " ");
-    CHECK_CONTAINS(limits, "Too few like GPUs for 1 GPU");
+    CHECK_CONTAINS(limits, "Too few peers for 1 GPU");
     CHECK_CONTAINS(limits, "No reference for 1 GPU");
     CHECK_CONTAINS(limits, "network between nodes is not tested");
     CU_ASSERT_PTR_NULL(strstr(limits, "hidden"));
