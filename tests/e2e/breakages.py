@@ -440,9 +440,33 @@ def memory_is_slow_only_at_the_first_try(_, gpu):
     gpu.cuda["memory"] = after("context", None, speed(0.8), count=2)
 
 
+@draws("ecc_errors", "critical")
+def the_retest_of_a_slow_card_meets_an_uncorrected_error(_, gpu):
+    gpu.cuda["memory"] = after("context", None, speed(0.8), count=2)
+    gpu.nvml["VolatileUncorrected"] = after("context", 1, 0, count=2)
+
+
+@draws("power_brake", "critical")
+def the_retest_of_a_slow_card_meets_the_power_brake(_, gpu):
+    gpu.cuda["memory"] = after("context", None, speed(0.8), count=2)
+    gpu.nvml.update(Reasons=after("context", under_load(1, 0x88), under_load(1, 0), count=2),
+                    SmClock=after("context", under_load(345, 495), under_load(345, 1980), count=2))
+
+
 @draws("regression", "warning", (0,), on=partial(servers.hgx_b200, gpus=1), past_runs=3)
 def a_lone_card_has_lost_a_little(machine, _):
     machine.gpus[0].cuda["memory"] = speed(0.93)
+
+
+@draws("config_drift", "warning", ALL, args=PASSIVE, policy={"expect": [{"model": "*H200*"}]},
+       says="H100")
+def a_delivery_is_of_another_model_than_was_ordered(machine, _):
+    assert machine.gpus[0].model is servers.H100
+
+
+@draws("config_drift", "warning", args=PASSIVE, policy={"expect": [{"vbios": "96.00.DA.*"}]})
+def a_card_lacks_the_vbios_of_the_contract(_, gpu):
+    gpu.nvml["VbiosVersion"] = "96.00.74.00.01"
 
 
 @draws("card_swapped", "note", args=PASSIVE, past_runs=1)
@@ -511,6 +535,12 @@ def the_card_sags_only_under_a_long_load(_, gpu):
 
 
 # The host link
+
+@draws("pcie_gen", "critical", ALL, policy={"expect": [{"pcie_gen": 5}]})
+def a_delivery_has_slots_of_the_last_generation(machine, _):
+    for gpu in machine.gpus:
+        gpu.above.top = (4, 16)
+
 
 @draws("under_floor", "warning", ALL, policy={"expect": [{"floors": {"host.h2d": 41}}]})
 def every_card_of_a_delivery_is_a_little_slow_at_its_host_link(machine, _):

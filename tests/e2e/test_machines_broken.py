@@ -6,10 +6,11 @@ import re
 
 import pytest
 
+import adapters
 import port_breakages  # noqa: F401 It adds to BREAKAGES.
 import servers
 from breakages import BREAKAGES, HOST, MAPS, PAIRS
-from described import HANG, WORKER, after, error, install, process, series, speed
+from described import FLIP, HANG, WORKER, after, error, install, process, series, speed
 from nodes import IMPATIENT, finish, links_not_ok, statuses
 from programs import SOURCE, findings, fleetbw_json, require
 
@@ -157,15 +158,39 @@ def test_a_gpu_that_fails_every_pair_is_given_up_on():
     assert all(0 in pair for pair in bad)
 
 
-def test_a_fault_stands_in_the_store_until_a_run_shows_it_mended():
-    def run(now, *args):
-        machine = servers.hgx_h100(gpus=2)
-        machine.gpus[1].now = now
-        machine.report(*args, "--store", "store")
-        return findings(fleetbw_json("report", "--store", "store", status=None))
-    assert run((5, 8), "run", "--suite", "quick") == {("n1", (1,), "pcie_width")}
-    assert run(None, "check", "--passive") == {("n1", (1,), "pcie_width")}
-    assert run(None, "run", "--suite", "quick") == set()
+# What the store says once the machine is repaired: after a passive check, and after a like load.
+@pytest.mark.parametrize("name, after_passive, after_load", [
+    ("a_card_trains_at_half_its_width", {"pcie_width"}, set()),
+    ("a_card_falls_off_the_bus_under_load", {"gpu_failed"}, set()),
+    ("a_heat_sink_has_come_loose", {"thermal_throttle"}, set()),
+    ("an_nvlink_replays_during_the_pairs", {"nvlink_errors"}, set()),
+    ("a_job_is_running", {"not_measured"}, set()),
+    ("two_nvlinks_are_down", set(), set()),
+    ("a_write_flips_a_bit", {"data_corruption"}, {"data_corruption"})])
+def test_a_finding_stands_until_its_own_evidence_ends_it(name, after_passive, after_load):
+    def stored_after(machine, *args):
+        machine.check(*args, "--store", "store")
+        return {code for _, _, code in findings(fleetbw_json("report", "store", status=None))}
+    case = BREAKAGES[name]
+    broken = case.on("n1")
+    case.apply(broken, broken.gpus[1])
+    assert stored_after(broken, *case.args) == {case.code}
+    assert stored_after(case.on("n1"), "--passive") == after_passive
+    assert stored_after(case.on("n1"), *case.args) == after_load
+
+
+def test_a_healthy_machine_of_the_same_name_clears_nothing():
+    for number, host in enumerate(("n1", "twin")):
+        machine = servers.hgx_h100(host, gpus=2)
+        machine.host = "n1"
+        adapters.add_management_network(machine).update(address=f"3c:ec:ef:00:00:0{number}",
+                                                        addr_assign_type=0)
+        if host == "n1":
+            machine.gpus[1].cuda["write"] = FLIP
+        machine.check("--store", "store")
+    report = fleetbw_json("report", "store", status=None)
+    assert {code for _, _, code in findings(report)} == {"data_corruption", "record_unreadable"}
+    assert "machines" in " ".join(finding["summary"] for finding in report["findings"])
 
 
 def test_a_slurm_job_over_mpi_names_each_nodes_fault(cluster):

@@ -1,10 +1,11 @@
 """Each fault of the simulated network leads to its own finding, and blames nobody else."""
 
+import json
 import shutil
 
 import pytest
 
-from programs import BUILD, fleetbw_json, require
+from programs import BUILD, FLEETBW, fleetbw_json, require
 from test_faults import NETWORK_FAULTS
 
 require((BUILD / "fleetbw-agent").exists() and shutil.which("mpirun"), "the agent and mpirun")
@@ -118,3 +119,10 @@ def test_a_gpus_fault_explains_what_it_does_to_the_network():
     assert sorted(finding[:2] for finding in of_nodes(report)) == [
         (f"sim{2 * n + 1}", fault) for n, fault in enumerate(faults)]
     assert of_the_fabric(report) == []
+
+
+def test_simulated_gpus_on_real_hosts_have_a_simulated_network(cluster):
+    done = cluster.run("salloc", "--quiet", "--nodes=4", "--exclusive", "--gres=gpu:1", FLEETBW,
+                       "run", "--simulate", "4", "--fault", "n2:1=port_slow", "--tests", "net.*",
+                       "--format", "json", status=1)
+    assert of_nodes(json.loads(done.stdout)) == [("n2", "port_slow", "warning", PORT)]
