@@ -21,8 +21,8 @@ struct fbw_load {
     double amount; /* The bytes or operations of the timed part. */
     pthread_t thread;
     atomic_bool is_stopped;
-    double *rates;
-    size_t rate_count;
+    size_t rounds;
+    double timed_s; /* Of them all. A card that stalls now and then would pass with a median. */
 };
 
 /* A slow link must not hold up the SMs, so it gets its next copy only when it is idle. */
@@ -43,8 +43,8 @@ static void run_round(struct fbw_load *load)
     cudaEventRecord(streams->events[1], streams->handle);
     parts[COVER].launch(&parts[COVER], streams->handle);
     cudaEventSynchronize(streams->events[1]);
-    *FBW_APPEND(load->rates, load->rate_count) =
-        load->amount / fbw_elapsed_s(streams->events[0], streams->events[1]) / 1e9;
+    load->timed_s += fbw_elapsed_s(streams->events[0], streams->events[1]);
+    load->rounds++;
 }
 
 /* How long until the load is next to be on. */
@@ -172,7 +172,7 @@ void fbw_tester_stop_load(struct fbw_tester *tester)
 static struct fbw_result sum_up(struct fbw_load *load, const struct fbw_cublas *cublas)
 {
     struct fbw_result result = fbw_result_unknown(FBW_SUSTAINED_BANDWIDTH);
-    if (load->rate_count == 0 || (load->multiplies && cublas->has_failed))
+    if (load->rounds == 0 || (load->multiplies && cublas->has_failed))
         return result;
     struct fbw_checked checked = {load->parts[TIMED].bytes,
                                   (double)fbw_read_counters(load->device)->wrong_words};
@@ -180,10 +180,11 @@ static struct fbw_result sum_up(struct fbw_load *load, const struct fbw_cublas *
         if (!load->multiplies && part->to)
             checked.mismatches +=
                 fbw_count_wrong_words(load->device, part->to, part->bytes, part->image);
+    double rate = load->amount * (double)load->rounds / load->timed_s / 1e9;
     if (!load->multiplies)
-        return fbw_figures_result(result.test, load->rates, load->rate_count, checked);
+        return fbw_figures_result(result.test, &rate, 1, checked);
     if (load->parts[TIMED].product.number == FBW_BF16)
-        return fbw_figures_result(FBW_SUSTAINED_BF16, load->rates, load->rate_count, checked);
+        return fbw_figures_result(FBW_SUSTAINED_BF16, &rate, 1, checked);
     result.mismatches = checked.mismatches;
     return result;
 }
@@ -202,7 +203,6 @@ int fbw_tester_finish_load(struct fbw_tester *tester, struct fbw_result *result,
     if (status == 0)
         *result = measured;
     fbw_round_result(result);
-    free(load->rates);
     free(load);
     tester->load = NULL;
     return status;

@@ -4,9 +4,10 @@
 
 #define WORKSPACE_BYTES (32 * FBW_MIB)
 
-/* No sum can pass 2^24, up to which FP32 holds every integer: 31 x 31 x 16,384 is less. Some cards
- * keep only about 14 bits of a sum of FP8 products. With entries up to 3 a sum's standard deviation
- * is 362, so those bits hold twenty of them. */
+enum { EXACT_SUM_MAX = 1 << 24 }; /* FP32 holds every integer up to this. */
+
+/* Some cards keep only about 14 bits of a sum of FP8 products. With entries up to 3 a sum's
+ * standard deviation is 362, so those bits hold twenty of them. */
 static const struct {
     uint32_t side;
     int magnitude;
@@ -41,8 +42,8 @@ static struct fbw_product fit_product(struct fbw_device *device, enum fbw_number
     uint32_t side = numbers[number].side;
     struct fbw_product product = {.number = number,
                                   .seed = fbw_fresh_image(device, FBW_FORM_WORDS).seed,
-                                  .side = side,
-                                  .depth = use == FBW_FOR_LOAD ? 2 * side : side,
+                                  .side = use == FBW_FOR_LOAD ? side / 2 : side,
+                                  .depth = use == FBW_FOR_LOAD ? 4 * side : side,
                                   .magnitude = numbers[number].magnitude,
                                   .scale = 1};
     while (operands_bytes(product) > device->buffer_bytes ||
@@ -50,6 +51,7 @@ static struct fbw_product fit_product(struct fbw_device *device, enum fbw_number
         product.side /= 2;
         product.depth /= 2;
     }
+    product.magnitude = (int)fmin(product.magnitude, sqrt((double)EXACT_SUM_MAX / product.depth));
     return product;
 }
 

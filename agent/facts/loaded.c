@@ -6,7 +6,7 @@
 #include "common/clock.h"
 #include "common/stats.h"
 
-enum { SAMPLES_MAX = 7, SAMPLES_MIN = 3 };
+enum { SAMPLES_MIN = 3 };
 /* Links and clocks take a moment to rise, and the load's length is only an estimate. */
 static const double first_share = 0.25;
 static const double last_share = 0.8;
@@ -26,7 +26,7 @@ static void take_sample(struct fbw_nvml *nvml, const struct fbw_pcie_path *path,
 static struct fbw_spread spread_of(const struct fbw_facts *samples, size_t count,
                                    enum fbw_fact fact)
 {
-    double values[SAMPLES_MAX];
+    double values[FBW_LOAD_SAMPLES_MAX];
     size_t known = 0;
     for (size_t i = 0; i < count; i++)
         if (samples[i].known[fact])
@@ -78,25 +78,39 @@ static void read_at_end(struct fbw_nvml *nvml, struct fbw_facts *facts)
     fbw_set_fact(facts, FBW_FACT_PERFORMANCE_STATE, state <= NVML_PSTATE_15 ? state : NAN);
 }
 
+void fbw_load_samples_add(struct fbw_load_samples *samples, struct fbw_nvml *nvml,
+                          const struct fbw_pcie_path *path, double end_s)
+{
+    if (samples->count == FBW_LOAD_SAMPLES_MAX)
+        return;
+    take_sample(nvml, path, &samples->items[samples->count]);
+    samples->count += fbw_now_s() <= end_s;
+}
+
+bool fbw_load_samples_conclude(struct fbw_load_samples *samples, struct fbw_nvml *nvml,
+                               struct fbw_facts *facts)
+{
+    bool are_enough = samples->count >= SAMPLES_MIN;
+    if (are_enough) {
+        sum_up(samples->items, samples->count, facts);
+        read_at_end(nvml, facts);
+    }
+    for (size_t i = 0; i < FBW_LOAD_SAMPLES_MAX; i++)
+        fbw_facts_clear(&samples->items[i]);
+    samples->count = 0;
+    return are_enough;
+}
+
 bool fbw_read_under_load(struct fbw_nvml *nvml, const struct fbw_pcie_path *path, double duration_s,
                          struct fbw_facts *facts)
 {
-    struct fbw_facts samples[SAMPLES_MAX] = {0};
+    struct fbw_load_samples samples = {0};
     double began_s = fbw_now_s();
-    size_t count = 0;
-    for (; count < SAMPLES_MAX; count++) {
-        double share = first_share + (last_share - first_share) * (double)count / (SAMPLES_MAX - 1);
+    for (size_t i = 0; i < FBW_LOAD_SAMPLES_MAX && samples.count == i; i++) {
+        double share =
+            first_share + (last_share - first_share) * (double)i / (FBW_LOAD_SAMPLES_MAX - 1);
         fbw_sleep_s(fmax(0, began_s + share * duration_s - fbw_now_s()));
-        take_sample(nvml, path, &samples[count]);
-        if (fbw_now_s() > began_s + duration_s)
-            break;
+        fbw_load_samples_add(&samples, nvml, path, began_s + duration_s);
     }
-
-    if (count >= SAMPLES_MIN) {
-        sum_up(samples, count, facts);
-        read_at_end(nvml, facts);
-    }
-    for (size_t i = 0; i < SAMPLES_MAX; i++)
-        fbw_facts_clear(&samples[i]);
-    return count >= SAMPLES_MIN;
+    return fbw_load_samples_conclude(&samples, nvml, facts);
 }

@@ -51,27 +51,12 @@ static double temperature_c(struct fbw_nvml *nvml)
     return known ? (double)celsius : NAN;
 }
 
-static double power_w(struct fbw_nvml *nvml)
-{
-    double milliwatts = fbw_nvml_field(nvml, FBW_FIELD_POWER_INSTANT);
-    return (isnan(milliwatts) ? fbw_nvml_number(nvml, "nvmlDeviceGetPowerUsage") : milliwatts) /
-           1000;
-}
-
-static double energy_j(struct fbw_nvml *nvml)
-{
-    unsigned long long millijoules = 0;
-    bool known = FBW_NVML_GPU(nvml, nvmlDeviceGetTotalEnergyConsumption, &millijoules);
-    return known ? (double)millijoules / 1000 : NAN;
-}
-
 struct fbw_sensors fbw_sensors_read_clocks(struct fbw_nvml *nvml)
 {
     return (struct fbw_sensors){
         .temperature_c = NAN,
         .memory_temperature_c = NAN,
         .power_w = NAN,
-        .energy_j = NAN,
         .sm_clock_mhz = clock_mhz(nvml, NVML_CLOCK_SM),
         .memory_clock_mhz = clock_mhz(nvml, NVML_CLOCK_MEM),
         .throttle_reasons = throttle_reasons(nvml),
@@ -83,8 +68,7 @@ struct fbw_sensors fbw_sensors_read(struct fbw_nvml *nvml)
     struct fbw_sensors sensors = fbw_sensors_read_clocks(nvml);
     sensors.temperature_c = temperature_c(nvml);
     sensors.memory_temperature_c = if_positive(fbw_nvml_field(nvml, FBW_FIELD_MEMORY_TEMPERATURE));
-    sensors.power_w = power_w(nvml);
-    sensors.energy_j = energy_j(nvml);
+    sensors.power_w = fbw_nvml_number(nvml, "nvmlDeviceGetPowerUsage") / 1000;
     return sensors;
 }
 

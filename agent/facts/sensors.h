@@ -7,8 +7,7 @@
 /* One instant. Whatever the card has no sensor for is NAN. */
 struct fbw_sensors {
     double temperature_c, memory_temperature_c;
-    double power_w;  /* Older drivers give the mean of the last second. */
-    double energy_j; /* Since the driver loaded. */
+    double power_w; /* Cards after the A100 give the mean of the last second. */
     double sm_clock_mhz, memory_clock_mhz;
     double throttle_reasons; /* Bits of enum fbw_throttle. */
 };

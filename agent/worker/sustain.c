@@ -1,12 +1,10 @@
 #include "agent/worker/sustain.h"
 
 #include <math.h>
-#include <stdlib.h>
 
 #include "agent/facts/loaded.h"
 #include "agent/facts/sensors.h"
 #include "common/clock.h"
-#include "common/memory.h"
 
 /* This far under its shutdown, a card's hardware has already halved its clocks without avail. */
 static const double shutdown_margin_c = 3;
@@ -14,12 +12,13 @@ static const double watch_every_s = 0.2;
 static const double settling_s = 1.5; /* The driver's power is the mean of the last second. */
 static const double facts_s = 1.5;    /* The end of a turn, when it is hottest, gives its facts. */
 
-struct heat_watch {
-    double limit_c;
-    int hot_readings; /* In a row. One alone may be the sensor's error. */
+struct load_watch {
+    double start_s, end_s;
+    bool reads_facts;
+    struct fbw_load_samples samples;
     struct fbw_sensors last;
-    double *watts;
-    size_t watts_count;
+    double watts_sum; /* At its cap a card swings by a tenth, so only the mean is steady. */
+    int watts_count;
 };
 
 static double heat_limit_c(struct fbw_nvml *nvml)
@@ -34,19 +33,24 @@ static double heat_limit_c(struct fbw_nvml *nvml)
 }
 
 /* False if the GPU is too hot to go on. */
-static bool watch_heat(struct heat_watch *watch, struct fbw_nvml *nvml, double start_s,
-                       double end_s)
+static bool watch_load(struct load_watch *watch, struct fbw_nvml *nvml,
+                       const struct fbw_pcie_path *path)
 {
+    double limit_c = heat_limit_c(nvml);
+    int hot_readings = 0; /* In a row. One alone may be the sensor's error. */
     do {
         fbw_sleep_s(watch_every_s);
         watch->last = fbw_sensors_read(nvml);
-        if (fbw_now_s() >= start_s + settling_s && !isnan(watch->last.power_w))
-            *FBW_APPEND(watch->watts, watch->watts_count) = watch->last.power_w;
-        watch->hot_readings =
-            watch->last.temperature_c >= watch->limit_c ? watch->hot_readings + 1 : 0;
-    } while (watch->hot_readings == 1 ||
-             (watch->hot_readings == 0 && fbw_now_s() + watch_every_s < end_s));
-    return watch->hot_readings == 0;
+        hot_readings = watch->last.temperature_c >= limit_c ? hot_readings + 1 : 0;
+        if (fbw_now_s() >= watch->start_s + settling_s && !isnan(watch->last.power_w)) {
+            watch->watts_sum += watch->last.power_w;
+            watch->watts_count++;
+        }
+        if (watch->reads_facts && fbw_now_s() >= watch->end_s - facts_s)
+            fbw_load_samples_add(&watch->samples, nvml, path, watch->end_s);
+    } while (hot_readings == 1 ||
+             (hot_readings == 0 && fbw_now_s() + watch_every_s < watch->end_s));
+    return hot_readings == 0;
 }
 
 static void note_stop(const struct fbw_sensors *sensors, struct fbw_facts *facts)
@@ -76,23 +80,22 @@ int fbw_sustain(struct fbw_tester *tester, struct fbw_nvml *nvml, const struct f
     if (fbw_tester_start_load(tester, setup, err) < 0)
         return -1;
     double start_s = order->start_s ? order->start_s : fbw_now_s();
-    double end_s = start_s + order->duration_s;
-    struct heat_watch watch = {.limit_c = heat_limit_c(nvml)};
-    if (!watch_heat(&watch, nvml, start_s, is_turn ? end_s - facts_s : end_s)) {
+    struct load_watch watch = {start_s, start_s + order->duration_s, .reads_facts = is_turn};
+    bool is_too_hot = !watch_load(&watch, nvml, path);
+    if (is_too_hot)
         fbw_tester_stop_load(tester);
+    fbw_load_samples_conclude(&watch.samples, nvml, &read->facts);
+    if (is_too_hot)
         note_stop(&watch.last, &read->facts);
-    } else if (is_turn && fbw_now_s() < end_s) {
-        fbw_read_under_load(nvml, path, end_s - fbw_now_s(), &read->facts);
-    }
     if (multiplies)
         forget_link(&read->facts);
 
     struct fbw_result rate;
     int status = fbw_tester_finish_load(tester, &rate, err);
     fbw_results_put(&read->results, rate);
-    if (multiplies && watch.watts_count > 0 && !fbw_tester_info(tester).tensor_limit)
-        fbw_results_put(&read->results,
-                        fbw_result_of_samples(FBW_SUSTAINED_POWER, watch.watts, watch.watts_count));
-    free(watch.watts);
+    if (multiplies && watch.watts_count > 0 && !fbw_tester_info(tester).tensor_limit) {
+        double watts = round(10 * watch.watts_sum / watch.watts_count) / 10;
+        fbw_results_put(&read->results, fbw_result_of_samples(FBW_SUSTAINED_POWER, &watts, 1));
+    }
     return status;
 }
