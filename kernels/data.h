@@ -43,10 +43,17 @@ FBW_SHARED float fbw_triad(float b, float c)
     return fmaf(3, c, b);
 }
 
-/* A chaotic map that stays within +-1.9: an error in any round grows instead of fading. */
+/* A chaotic map that stays within +-1.9, so an error in a round nearly always grows. */
 FBW_SHARED float fbw_iterate(float x)
 {
     return fmaf(-x, x, 1.9F);
+}
+
+/* Rounding makes about one pair of orbits in a thousand meet. So the result holds the input too,
+ * and a wrong input always shows. */
+FBW_SHARED uint32_t fbw_iterated_word(float input, float last)
+{
+    return fbw_bits(last) ^ fbw_bits(input);
 }
 
 /* A full cycle through a power of two of nodes, in an order that no prefetcher follows. */
@@ -85,7 +92,7 @@ FBW_SHARED uint32_t fbw_image_word(struct fbw_image image, uint32_t index)
     case FBW_FORM_ITERATED:
         for (uint32_t done = 0; done < image.size; done++)
             x = fbw_iterate(x);
-        return fbw_bits(x);
+        return fbw_iterated_word(fbw_float(image.seed, index), x);
     case FBW_FORM_SPACED:
         return fbw_word(index % image.size ? ~image.seed : image.seed, index);
     case FBW_FORM_REVERSED:

@@ -4,13 +4,15 @@
 enum { NODE_WORDS = FBW_CHASE_NODE_BYTES / sizeof(uint32_t) };
 enum { TURN_THREADS = 1024, TURN_LOADS = 8 }; /* Enough in flight to fill one SM's port. */
 
-static __global__ void iterate(float4 *to, const float4 *from, uint32_t rounds)
+static __global__ void iterate(uint4 *to, const float4 *from, uint32_t rounds)
 {
-    float4 x = from[thread_number()];
+    float4 input = from[thread_number()], x = input;
 #pragma unroll 64
     for (uint32_t done = 0; done < rounds; done++)
         x = make_float4(fbw_iterate(x.x), fbw_iterate(x.y), fbw_iterate(x.z), fbw_iterate(x.w));
-    to[thread_number()] = x;
+    to[thread_number()] =
+        make_uint4(fbw_iterated_word(input.x, x.x), fbw_iterated_word(input.y, x.y),
+                   fbw_iterated_word(input.z, x.z), fbw_iterated_word(input.w, x.w));
 }
 
 static __global__ void chain(uint32_t *to, uint32_t nodes)
@@ -73,7 +75,7 @@ static __global__ void __launch_bounds__(TURN_THREADS, 1)
 void fbw_launch_fma(const struct fbw_work *work, cudaStream_t stream)
 {
     iterate<<<covering_blocks(work->bytes, FBW_BLOCK), FBW_BLOCK, 0, stream>>>(
-        (float4 *)work->to, (const float4 *)work->from, work->repeats);
+        (uint4 *)work->to, (const float4 *)work->from, work->repeats);
 }
 
 void fbw_launch_chain(const struct fbw_work *work, cudaStream_t stream)
