@@ -64,25 +64,33 @@ static void queue_samples(const struct fbw_stream *stream, const struct fbw_work
 
 static struct fbw_timing collect_samples(const struct fbw_stream *stream, int samples)
 {
-    struct fbw_timing timing = {.count = samples, .launches = 1 + samples};
+    struct fbw_timing timing = {.count = samples, .launches = samples};
     cudaStreamSynchronize(stream->handle);
     for (int i = 0; i < samples; i++)
         timing.seconds[i] = fbw_elapsed_s(stream->events[i], stream->events[i + 1]);
     return timing;
 }
 
-/* The gate holds the samples back until all are queued, so the host's pace is no part of them. The
- * warm-up comes before it, since loading a kernel on first use may wait for an idle GPU. */
-static struct fbw_timing time_once(struct fbw_device *device, const struct fbw_work *work,
-                                   int samples)
+/* The gate holds the samples back until all are queued, so the host's pace is no part of them. */
+struct fbw_timing fbw_time_warm(struct fbw_device *device, const struct fbw_work *work, int samples)
 {
     volatile uint32_t *gate = device->gate;
     uint32_t ticket = *gate + 1;
-    work->launch(work, main_stream(device));
     fbw_launch_gate(gate, ticket, main_stream(device));
     queue_samples(&device->streams[0], work, samples);
     *gate = ticket;
     return collect_samples(&device->streams[0], samples);
+}
+
+/* The warm-up comes before the gate, since loading a kernel on first use may wait for an idle GPU.
+ */
+static struct fbw_timing time_once(struct fbw_device *device, const struct fbw_work *work,
+                                   int samples)
+{
+    work->launch(work, main_stream(device));
+    struct fbw_timing timing = fbw_time_warm(device, work, samples);
+    timing.launches++;
+    return timing;
 }
 
 struct fbw_timing fbw_time(struct fbw_device *device, const struct fbw_work *work, int samples)
@@ -154,8 +162,10 @@ void fbw_time_both(struct fbw_device *device, const struct fbw_work works[2], in
         pthread_join(thread, NULL);
     else
         queue_side(&sides[1]);
-    for (int i = 0; i < 2; i++)
+    for (int i = 0; i < 2; i++) {
         timings[i] = collect_samples(sides[i].stream, samples);
+        timings[i].launches++;
+    }
     for (int i = 0; i < 2; i++) {
         cudaEvent_t other_end = sides[1 - i].stream->events[samples];
         while (timings[i].count > 1 &&

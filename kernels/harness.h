@@ -22,8 +22,13 @@ void fbw_inject_flip(struct fbw_device *device, void *buffer);
 /* Clears the counters, warms up, and times `samples` launches by device events. */
 struct fbw_timing fbw_time(struct fbw_device *device, const struct fbw_work *work, int samples);
 
-/* The same for launches that are alike and stay within the GPU. Where the samples disagree, another
- * process has probably had the GPU for a moment, so they are taken again and the best set counts.
+/* Only times them. It is for long work whose kernels have just run, and so need no warm-up. */
+struct fbw_timing fbw_time_warm(struct fbw_device *device, const struct fbw_work *work,
+                                int samples);
+
+/* As fbw_time, for launches that are alike and stay within the GPU. Where the samples disagree,
+ * another process has probably had the GPU for a moment, so they are taken again and the best set
+ * counts.
  */
 struct fbw_timing fbw_time_steady(struct fbw_device *device, const struct fbw_work *work,
                                   int samples);
@@ -43,7 +48,8 @@ const struct fbw_counters *fbw_read_counters(struct fbw_device *device); /* Good
 double fbw_count_wrong_words(struct fbw_device *device, const void *buffer, size_t bytes,
                              struct fbw_image image);
 
-/* 1 unless the kernels since the counters was cleared added up these words `times` over, else 0. */
+/* 1 unless the kernels since the counters were cleared added up these words `times` over, else 0.
+ */
 double fbw_count_wrong_sums(struct fbw_device *device, uint32_t seed, struct fbw_word_set words,
                             uint64_t times);
 struct fbw_word_set fbw_all_words(size_t bytes);

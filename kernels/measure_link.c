@@ -42,11 +42,10 @@ static struct fbw_checked verify(struct fbw_device *device, const struct fbw_bin
                                 fbw_count_wrong_words(device, output, work->bytes, work->image)};
 }
 
-/* GPUs that copy at different rates must still overlap for most of their samples. */
 static int samples_of(const struct fbw_tester *tester, const struct fbw_binding *binding)
 {
     if (fbw_tests[binding->test].phase == FBW_PHASE_TOGETHER)
-        return FBW_SAMPLES_MAX;
+        return FBW_SAMPLES;
     return fbw_tests[binding->test].headline ? tester->headline_samples : FBW_POINT_SAMPLES;
 }
 

@@ -7,6 +7,7 @@ enum stage { UPLOAD, COMPUTE, DOWNLOAD, STAGES };
 enum { EFFICIENCY_CHUNKS_MIN = 16, EFFICIENCY_CHUNKS_MAX = 64 };
 enum { CHUNKS_MAX = 256, TIMELINE_CHUNKS = 8, PROBE_ROUNDS = 512 };
 enum { TIMELINE_MARKS = TIMELINE_CHUNKS * STAGES * 2 };
+enum { CURVE_PASSES = 2 }; /* Each takes some 10 ms, while the socket's other GPUs wait. */
 
 /* The middle stage's time as a share of the copies': it takes real overlap to hide it, and on a
  * fast link or a slow one the copies remain the limit. */
@@ -119,7 +120,7 @@ static struct fbw_result run_pipeline(struct pipeline *pipeline, enum fbw_test t
     struct fbw_work pass = {.launch = launch_pass, .context = pipeline};
     pipeline->chunks = chunks;
     pipeline->stages[COMPUTE].repeats++; /* So that the last run's output cannot pass for this. */
-    struct fbw_timing timing = fbw_time(pipeline->device, &pass, samples);
+    struct fbw_timing timing = fbw_time_warm(pipeline->device, &pass, samples);
     struct fbw_checked checked = verify(pipeline);
     return fbw_rate_result(test, &timing, (double)checked.buffer_bytes, checked);
 }
@@ -136,8 +137,7 @@ void fbw_measure_pipeline(struct fbw_tester *tester, const struct fbw_binding *b
     size_t bytes = pipeline.stages[UPLOAD].bytes;
     struct fbw_curve curve = {0};
     for (int chunks = 4; chunks <= CHUNKS_MAX; chunks *= 2)
-        fbw_curve_add(&curve, chunks,
-                      run_pipeline(&pipeline, binding->test, chunks, FBW_POINT_SAMPLES));
+        fbw_curve_add(&curve, chunks, run_pipeline(&pipeline, binding->test, chunks, CURVE_PASSES));
     struct fbw_result result = fbw_curve_result(&curve, bytes);
     double chunk_kib = (double)bytes / FBW_KIB / curve.axis[fbw_curve_best(&curve)];
     fbw_results_put(&tester->ready, fbw_derived_result(binding->with[0], chunk_kib, &result));
