@@ -67,7 +67,10 @@ static bool start(struct fbw_cublas *cublas)
                       "cuBLAS was not found (%s); install it, or add its folder to LD_LIBRARY_PATH",
                       dlerror());
     free(name);
-    return state->library && (state->handle || CALL(cublas, cublasLtCreate, &state->handle));
+    if (!state->library || (!state->handle && !CALL(cublas, cublasLtCreate, &state->handle)))
+        return false;
+    cublas->version = FIND(state, cublasLtGetVersion)();
+    return true;
 }
 
 static void forget_shape(struct fbw_cublas *cublas)

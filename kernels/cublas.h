@@ -11,6 +11,7 @@ struct fbw_cublas_state;
 /* Start with it zeroed. */
 struct fbw_cublas {
     struct fbw_cublas_state *state;
+    size_t version;         /* As the library gives it, such as 130100; 0 until it has started. */
     bool has_failed;        /* Since the last fbw_cublas_prepare began. */
     struct fbw_error limit; /* The latest failure and its remedy; empty if there was none. */
 };

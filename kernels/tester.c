@@ -29,6 +29,7 @@ struct fbw_tester_info fbw_tester_info(const struct fbw_tester *tester)
         .sm_count = tester->device.sm_count,
         .memory_bus_bits = tester->device.bus_bits ? (double)tester->device.bus_bits : NAN,
         .numa_local = tester->host.numa_local,
+        .cublas_version = tester->cublas.version ? (double)tester->cublas.version : NAN,
         .tensor_limit = *tester->cublas.limit.text ? tester->cublas.limit.text : NULL};
 }
 

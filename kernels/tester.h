@@ -36,6 +36,7 @@ struct fbw_tester_setup {
 struct fbw_tester_info {
     double sm_count, memory_bus_bits;
     double numa_local; /* 1 if the host buffers made so far are really on `numa_node`, else 0. */
+    double cublas_version;
     const char *tensor_limit; /* Why cuBLAS did not multiply, or NULL. It is the tester's. */
 };
 

@@ -193,6 +193,7 @@ static void read_tester(const struct real *real, struct fbw_facts *facts)
     fbw_set_fact(facts, FBW_FACT_SM_COUNT, info.sm_count);
     fbw_set_fact(facts, FBW_FACT_MEMORY_BUS_BITS, info.memory_bus_bits);
     fbw_set_fact(facts, FBW_FACT_NUMA_LOCAL, isnan(real->numa_node) ? NAN : info.numa_local);
+    fbw_set_fact(facts, FBW_FACT_CUBLAS_VERSION, info.cublas_version);
     fbw_set_fact_text(facts, FBW_FACT_TENSOR_LIMIT, info.tensor_limit);
 }
 

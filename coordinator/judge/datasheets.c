@@ -42,8 +42,11 @@ static const struct fbw_datasheet datasheets[] = {
 };
 
 /* Only models that were really measured. Memory rates are from 4 GiB buffers: 1 GiB loses about 1%
- * against that, and smaller buffers lose too much to compare. */
-enum { REFERENCE_BUFFER_MIB_MIN = 1024 };
+ * against that, and smaller buffers lose too much to compare. Tensor rates are of full-sized
+ * products by cuBLAS 13, whose kernels an older one may lack. */
+enum { REFERENCE_BUFFER_MIB_MIN = 1024, REFERENCE_PRODUCT_MIB_MIN = 128 };
+enum { REFERENCE_CUBLAS_MIN = 130000 };
+/* clang-format off */
 static const struct {
     const char *pci_device_id;
     enum fbw_test test;
@@ -51,9 +54,16 @@ static const struct {
 } references[] = {
     {"2330", FBW_MEMORY_READ, 3238}, {"2330", FBW_MEMORY_WRITE, 3303}, /* H100 80GB HBM3 */
     {"2330", FBW_MEMORY_COPY, 3063}, {"2330", FBW_MEMORY_TRIAD, 3120},
+    {"2330", FBW_COMPUTE_BF16, 856e3}, {"2330", FBW_COMPUTE_FP16, 859e3},
+    {"2330", FBW_COMPUTE_TF32, 421e3}, {"2330", FBW_COMPUTE_FP8, 1535e3},
+    {"2330", FBW_COMPUTE_FP64, 62.8e3},
     {"2335", FBW_MEMORY_READ, 4618}, {"2335", FBW_MEMORY_WRITE, 4697}, /* H200 */
     {"2335", FBW_MEMORY_COPY, 4287}, {"2335", FBW_MEMORY_TRIAD, 4400},
+    {"2335", FBW_COMPUTE_BF16, 854e3}, {"2335", FBW_COMPUTE_FP16, 858e3},
+    {"2335", FBW_COMPUTE_TF32, 458e3}, {"2335", FBW_COMPUTE_FP8, 1534e3},
+    {"2335", FBW_COMPUTE_FP64, 62.7e3},
 };
+/* clang-format on */
 
 static bool is_model(const struct fbw_gpu *gpu, const char *pci_device_id)
 {
@@ -79,9 +89,11 @@ const struct fbw_datasheet *fbw_datasheet_of(const struct fbw_gpu *gpu)
 double fbw_shipped_reference(const struct fbw_gpu *gpu, const struct fbw_result *result)
 {
     const struct fbw_test_info *test = &fbw_tests[result->test];
-    if ((test->family == FBW_FAMILY_MEMORY && result->buffer_mib &&
-         result->buffer_mib < REFERENCE_BUFFER_MIB_MIN) ||
-        (result->revision && result->revision != test->revision))
+    int least_mib = test->uses_cublas ? REFERENCE_PRODUCT_MIB_MIN : REFERENCE_BUFFER_MIB_MIN;
+    if ((result->buffer_mib && result->buffer_mib < least_mib) ||
+        (result->revision && result->revision != test->revision) ||
+        (test->uses_cublas &&
+         fbw_fact(&gpu->facts, FBW_FACT_CUBLAS_VERSION) < REFERENCE_CUBLAS_MIN))
         return NAN;
     for (size_t i = 0; i < FBW_COUNT(references); i++)
         if (references[i].test == result->test && is_model(gpu, references[i].pci_device_id))

@@ -20,16 +20,14 @@ WORKER = BUILD / "tests" / "machines" / "fleetbw-worker"
 NCCL_RANK = WORKER.with_name("fleetbw-nccl")
 RECORDED = {name: result["median"] for name, result in
             json.loads((FIXTURES / "h100.json").read_text())["gpus"][0]["results"].items()}
-TENSOR_RATES = {"compute.bf16": 790e3, "compute.fp16": 780e3, "compute.tf32": 395e3,
-                "compute.fp8": 1400e3, "compute.fp64": 63e3, "sustained.bf16": 700e3}
+TENSOR_RATES = {f"compute.{name}": RECORDED[f"compute.{name}"]
+                for name in ("bf16", "fp16", "tf32", "fp8", "fp64")}
+TENSOR_RATES["sustained.bf16"] = 0.88 * TENSOR_RATES["compute.bf16"]  # Under the power cap.
 GT_PER_S = {1: 2.5, 2: 5.0, 3: 8.0, 4: 16.0, 5: 32.0}
 
-# What the host's calls take on a paced machine. A context's 0.347 s, made and destroyed, were
-# measured on the recorded H100. The others are fitted to the length of that card's whole runs.
-SECONDS = {"start_nvml": 0.01, "start": 0.02, "start_each_gpu": 0, "create_context": 0.3,
-           "destroy_context": 0.047, "allocate_gib": 0.0002, "free_gib": 0.0002, "pin_gib": 0.02,
-           "unpin_gib": 0.01, "touch_gib": 0.02, "load_topology": 0.005, "numa_read_gib": 0.2,
-           "peer_access": 0.002, "start_cublas": 0.08, "choose_product": 0.01}
+# What the host's calls take on a paced machine, as tests/bench/gpu_calls timed them on an H100.
+# Switching peer access on takes two GPUs, so its time is assumed.
+SECONDS = {**json.loads((FIXTURES / "h100-calls.json").read_text()), "peer_access": 0.002}
 
 LOST, RESET_REQUIRED = {"error": 15}, {"error": 16}  # NVML's.
 HANG = {"hang": True}
@@ -167,7 +165,8 @@ class Gpu(Device):
         rates.update({name: RECORDED[name] for name in (
             "latency.memory", "latency.l2", "host.h2d_pageable", "host.d2h_pageable")})
         rates.update({name: rate * cores for name, rate in TENSOR_RATES.items()})
-        return {**rates, "map.tensor": 4500 * self.sm_mhz / 1980, "cache.l2": RECORDED["cache.l2"] * cores,
+        return {**rates, "map.tensor": RECORDED["map.tensor"] * self.sm_mhz / 1980,
+                "cache.l2": RECORDED["cache.l2"] * cores,
                 "compute.fma": RECORDED["compute.fma"] * cores * model.cores_an_sm / 128,
                 "map.sm": RECORDED["map.sm"] * self.sm_mhz / 1980,
                 "host.h2d": self.host_gb_per_s * model.link_shares[0],
@@ -233,7 +232,7 @@ class Machine:
                        "staged_share": 0.85}
         self.nvml = {"Init": 0, "DriverVersion": "580.178.04"}
         self.nvml_lacks = []
-        self.cuda = {"version": 13000, "cublas": True}
+        self.cuda = {"version": 13000, "cublas": 130100}
         self.seconds = dict(SECONDS)
         self.pid_offset = 0
         self.log = []  # (age in seconds, text), or None if this user may not read it.

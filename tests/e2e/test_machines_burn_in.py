@@ -90,6 +90,15 @@ def test_a_card_with_slow_tensor_cores_is_found():
     assert findings(machine.check(*TENSOR)) == {("n1", (2,), "compute_slow")}
 
 
+@pytest.mark.parametrize("cublas, share, codes", [
+    (130100, 0.83, ["compute_slow"]), (130100, 0.87, []), (120001, 0.83, [])])
+def test_a_lone_card_is_held_to_the_reference_of_its_library(cublas, share, codes):
+    machine = servers.hgx_h100(gpus=1)
+    machine.cuda["cublas"] = cublas
+    machine.gpus[0].cuda["compute.fp8"] = speed(share)
+    assert findings(machine.check(*TENSOR)) == {("n1", (0,), code) for code in codes}
+
+
 @pytest.mark.parametrize("server", [servers.hgx_h100, servers.v100_mesh, servers.geforce_desktop])
 def test_the_memory_test_covers_the_card_and_leaves_it_usable(server):
     machine = server()
@@ -162,6 +171,22 @@ def test_a_card_that_is_slow_only_under_lasting_load_is_found():
     assert findings(machine.check(*LOAD)) == {("n1", (3,), "sustained_slow")}
 
 
+def test_a_card_that_stalls_in_a_few_products_of_the_load_is_found():
+    machine = servers.hgx_h100(gpus=4)
+    step = "sustained.bf16"
+    machine.gpus[3].cuda[step] = after(step, after(step, None, speed(0.1), 400), count=200)
+    assert findings(machine.check(*LOAD)) == {("n1", (3,), "sustained_slow")}
+
+
+def test_heat_is_watched_to_the_end_of_a_turn():
+    machine = servers.hgx_h100(gpus=1)
+    readings_in_a_turn = 24
+    machine.gpus[0].nvml["Temperature"] = under_products(
+        series(*[70] * (readings_in_a_turn - 4), 91), 60)
+    facts = machine.measure("--tests", "sustained.*", "--load-time", "10s")[1]["gpus"][0]["facts"]
+    assert facts["load_stopped_at_c"] == 91
+
+
 def test_a_card_near_its_shutdown_is_loaded_no_further():
     machine = servers.hgx_h100(gpus=3)
     machine.gpus[1].nvml["Temperature"] = under_load(30, under_products(90, 70))
@@ -187,7 +212,7 @@ def test_power_steps_idle_for_half_of_their_time():
     report, record = machine.measure("--tests", "memory.read", "--power-steps")
     assert report["findings"] == []
     assert [gpu["facts"]["power_steps"] for gpu in record["gpus"]] == [39, 39]
-    product_s = 2 * 8192 * 8192 * 16384 / machine.gpus[0].rates()["sustained.bf16"] / 1e9
+    product_s = 2 * 4096 * 4096 * 32768 / machine.gpus[0].rates()["sustained.bf16"] / 1e9
     assert machine.steps()[0, "sustained.bf16"] * product_s == pytest.approx(9, rel=0.1)
 
 

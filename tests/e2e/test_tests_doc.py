@@ -41,7 +41,6 @@ def test_prediction_and_measurement_are_the_records():
 def test_a_real_record_is_fresh_and_verified(card):
     results = results_of(card)
     absent = ("peer.", "numa.", "host.h2d_remote", "net.", "nccl.")  # One GPU, one NUMA node.
-    absent += ("map.tensor", "compute.bf16", "compute.fp", "compute.tf32")
     due = {test["name"]: test["revision"] for test in fleetbw_json("tests", "--suite", "standard")
            if not test["name"].startswith(absent)}
     assert {name: result["revision"] for name, result in results.items()} == due

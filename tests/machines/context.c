@@ -98,7 +98,6 @@ static void start(void)
         start_error = standin_step(shown[i], "start").error;
     if (!start_error && shown_count == 0)
         start_error = cudaErrorNoDevice;
-    standin_spend("start", 1);
     standin_spend("start_each_gpu", shown_count);
     atexit(destroy_contexts);
 }

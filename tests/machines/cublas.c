@@ -48,6 +48,11 @@ cublasStatus_t cublasLtCreate(cublasLtHandle_t *handle)
     return status;
 }
 
+size_t cublasLtGetVersion(void)
+{
+    return (size_t)standin_number(STANDIN_NODE, "cuda", "cublas");
+}
+
 cublasStatus_t cublasLtDestroy(cublasLtHandle_t handle)
 {
     return release(handle);
