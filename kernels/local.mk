@@ -1,11 +1,13 @@
 # Only the kernels are CUDA C++. What launches and times them is C, and what needs no GPU at all
 # (patterns, prediction, sizes, figures, NUMA) does not include a CUDA header.
 
-EXTRA_DIST += tests/fixtures/h100.json tests/fixtures/h200.json
+EXTRA_DIST += tests/fixtures/h100.json tests/fixtures/h100-calls.json tests/fixtures/h200.json
 dist_doc_DATA += docs/tests.md docs/performance.md
 E2E_TESTS += tests/e2e/test_machines_burn_in.py
 E2E_TESTS += tests/e2e/test_tests_doc.py
-BENCHMARKS += tests/bench/gpu.py
+BENCHMARKS += tests/bench/gpu.py tests/bench/gpu_shared.py tests/bench/gpu_burn_in.py
+BENCHMARKS += tests/bench/hgx.py
+EXTRA_DIST += tests/bench/card.py
 
 if HAVE_CUDA
 noinst_LIBRARIES += libkernels.a
@@ -55,6 +57,8 @@ tests_unit_patterns_LDADD = $(kernel_test_libs)
 kernel_test_libs = libunit.a $(KERNELS_LIBS) $(COMMON_LIBS) $(CUNIT_LIBS)
 tests_gpu_verify_LDADD = $(KERNELS_LIBS) $(COMMON_LIBS)
 
-EXTRA_PROGRAMS += tests/bench/gpu_steps
+EXTRA_PROGRAMS += tests/bench/gpu_calls tests/bench/gpu_job tests/bench/gpu_steps
+tests_bench_gpu_calls_LDADD = $(fleetbw_worker_LDADD)
+tests_bench_gpu_job_LDADD = $(KERNELS_LIBS) $(COMMON_LIBS)
 tests_bench_gpu_steps_LDADD = $(KERNELS_LIBS) $(COMMON_LIBS)
 endif

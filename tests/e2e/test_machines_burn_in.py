@@ -1,4 +1,4 @@
-"""Tensor cores, the memory test and the sustained load, from the driver's answers to the verdict."""
+"""Tensor cores, the memory test and the sustained load, from the driver to the verdict."""
 
 import pytest
 
