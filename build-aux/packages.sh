@@ -32,6 +32,7 @@ test_needs=(
     'program sshd|openssh-server|openssh-server'
     'program ssh|openssh-client|openssh-clients'
     'program ip|iproute2|iproute'
+    'program tc|iproute2|iproute-tc'
     'program pgrep|procps|procps-ng'
     'program curl|curl|curl'
     'program mandoc|mandoc|mandoc'

@@ -102,13 +102,13 @@ static void note_error_rises(json_t *before, struct fbw_port *port)
     fbw_set_fact_json(&port->facts, FBW_FACT_PORT_ERRORS_UNDER_LOAD, rises);
 }
 
-struct fbw_counters fbw_counters_read(const struct fbw_host_order *own)
+struct fbw_port_counters fbw_port_counters_read(const struct fbw_host_order *own)
 {
-    return (struct fbw_counters){read_byte_counters(), fbw_port_read_errors(own->port)};
+    return (struct fbw_port_counters){read_byte_counters(), fbw_port_read_errors(own->port)};
 }
 
-void fbw_counters_conclude(struct fbw_counters *before, const struct fbw_host_order *own,
-                           double bytes, struct fbw_port *port)
+void fbw_port_counters_conclude(struct fbw_port_counters *before, const struct fbw_host_order *own,
+                                double bytes, struct fbw_port *port)
 {
     if (port->transfers->status == FBW_STATUS_OK)
         check_port_use(before->bytes, own->port, own->rdma, bytes, port->transfers);

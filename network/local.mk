@@ -1,6 +1,7 @@
 if HAVE_MPI
 pkglibexec_PROGRAMS += fleetbw-network
 fleetbw_network_SOURCES = \
+	network/arrivals.c network/arrivals.h \
 	network/counters.c network/counters.h \
 	network/main.c \
 	network/nccl/protocol.h \
@@ -19,4 +20,20 @@ fleetbw_nccl_SOURCES = \
 	network/nccl/main.c \
 	network/nccl/measure.c network/nccl/measure.h
 fleetbw_nccl_LDADD = $(COMMON_LIBS) $(NCCL_LIBS)
+endif
+
+dist_doc_DATA += docs/network.md
+UNIT_TESTS += tests/unit/network
+tests_unit_network_SOURCES = tests/unit/network.c network/arrivals.c
+E2E_TESTS += tests/e2e/test_network.py tests/e2e/test_nccl.py tests/e2e/test_rails.py \
+	tests/e2e/test_rails_survive.py
+EXTRA_DIST += tests/e2e/rails.py
+BENCHMARKS += tests/bench/network.py tests/bench/nccl.py
+
+if HAVE_NCCL
+check_PROGRAMS += tests/machines/libnccl.so
+tests_machines_libnccl_so_SOURCES = tests/machines/libnccl.c
+tests_machines_libnccl_so_CFLAGS = $(AM_CFLAGS) -fPIC
+tests_machines_libnccl_so_LDFLAGS = -shared
+tests_machines_libnccl_so_LDADD =
 endif

@@ -201,7 +201,7 @@ static char *reason_of(const struct nccl_round *round)
     return round->status == FBW_STATUS_OK ? NULL : fbw_format("%.240s", round->reason.text);
 }
 
-static void add_transfer(const struct nccl_round *round, struct fbw_counters *counters,
+static void add_transfer(const struct nccl_round *round, struct fbw_port_counters *counters,
                          struct fbw_node *record)
 {
     const struct fbw_host_order *own = round->rank->own;
@@ -214,7 +214,7 @@ static void add_transfer(const struct nccl_round *round, struct fbw_counters *co
     transfer->mismatches = gathered(round, "mismatches", true);
     /* NCCL's sockets are served by threads of the host, which set the pace of a fast interface. */
     transfer->disturbed = !own->rdma;
-    fbw_counters_conclude(counters, own, gathered(round, "bytes", true), record->ports);
+    fbw_port_counters_conclude(counters, own, gathered(round, "bytes", true), record->ports);
 }
 
 static void add_collective(const struct nccl_round *round, struct fbw_node *record)
@@ -238,7 +238,8 @@ void fbw_run_nccl_round(struct fbw_rank *rank)
     round.ranks = fbw_alloc((size_t)round.count, sizeof *round.ranks);
     round.requests = fbw_alloc(rank->orders.count, sizeof(MPI_Request));
     bool is_transfer = rank->orders.traffic == FBW_GPU_TRAFFIC;
-    struct fbw_counters counters = is_transfer ? fbw_counters_read(own) : (struct fbw_counters){0};
+    struct fbw_port_counters counters =
+        is_transfer ? fbw_port_counters_read(own) : (struct fbw_port_counters){0};
     number_ranks(&round);
     start_ranks(&round);
     if (round.status == FBW_STATUS_OK)

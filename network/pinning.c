@@ -1,5 +1,6 @@
 #include "network/pinning.h"
 
+#include <ifaddrs.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -49,6 +50,19 @@ void fbw_pin_mpi_for_control(void)
     free(interface);
 }
 
+bool fbw_port_lacks_address(const struct fbw_host_order *order)
+{
+    struct ifaddrs *all;
+    if (order->rdma || getifaddrs(&all) < 0)
+        return false;
+    bool has_one = false;
+    for (const struct ifaddrs *entry = all; entry; entry = entry->ifa_next)
+        has_one |= entry->ifa_addr && entry->ifa_addr->sa_family == AF_INET &&
+                   strcmp(entry->ifa_name, order->port) == 0;
+    freeifaddrs(all);
+    return !has_one;
+}
+
 void fbw_pin_mpi(const struct fbw_host_order *order)
 {
     /* A transport that knows CUDA would open every GPU, and hang on a broken one. */
@@ -57,8 +71,8 @@ void fbw_pin_mpi(const struct fbw_host_order *order)
     setenv("UCX_NET_DEVICES", order->port, 1);
     if (order->rdma)
         pin_rdma(order->port);
-    else
-        pin_interface(order->port);
+    else /* Open MPI blocks the partners of a rank that has published no address at all. */
+        pin_interface(fbw_port_lacks_address(order) ? "lo" : order->port);
 }
 
 void fbw_pin_nccl(const struct fbw_host_order *order, struct fbw_strings *variables)

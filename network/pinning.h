@@ -4,6 +4,9 @@
 
 #include "common/orders.h"
 
+/* Whether it is a plain interface without an address, which MPI cannot use. */
+bool fbw_port_lacks_address(const struct fbw_host_order *order);
+
 /* Sets the variables of MPI's transports. Call it before MPI starts. */
 void fbw_pin_mpi(const struct fbw_host_order *order);
 

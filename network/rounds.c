@@ -9,6 +9,7 @@
 #include "common/memory.h"
 #include "common/stats.h"
 #include "network/counters.h"
+#include "network/pinning.h"
 #include "network/stream.h"
 
 /* The timetable of a round, from its start. */
@@ -27,7 +28,7 @@ struct summary {
 
 /* MPI may hold on to a failed meeting's buffers, so such a meeting is never freed. */
 struct meeting {
-    struct fbw_stream stream;
+    struct fbw_mpi_stream stream;
     int round;
     bool leads;
     double begins_s, received_bytes;
@@ -94,12 +95,12 @@ static enum fbw_status measure_latency(struct meeting *meeting, struct fbw_error
 
 static enum fbw_status run_stream(struct meeting *meeting, enum step step, struct fbw_error *err)
 {
-    struct fbw_stream_outcome outcome = {0};
+    struct fbw_mpi_stream_outcome outcome = {0};
     bool sends = meeting->leads == (step == FIRST_STREAM);
     meeting->stream.tag = tag_of(meeting, step);
     sleep_until(meeting->begins_s + streams_begin_s[step - FIRST_STREAM]);
-    enum fbw_status status = sends ? fbw_stream_send(&meeting->stream, &outcome, err)
-                                   : fbw_stream_receive(&meeting->stream, &outcome, err);
+    enum fbw_status status = sends ? fbw_mpi_stream_send(&meeting->stream, &outcome, err)
+                                   : fbw_mpi_stream_receive(&meeting->stream, &outcome, err);
     meeting->own.disturbed += outcome.disturbed;
     meeting->own.mismatches += outcome.mismatches;
     meeting->received_bytes += outcome.bytes;
@@ -112,6 +113,8 @@ static enum fbw_status hold(struct meeting *meeting, struct fbw_error *err)
 {
     double deadline_s = fmax(meeting->begins_s + greeting_ends_s, fbw_now_s() + stall_s / 4);
     enum fbw_status status = swap_summaries(meeting, GREETING, deadline_s, err);
+    if (status == FBW_STATUS_FAILED)
+        fbw_error_prefix(err, "no connection could be made");
     if (status == FBW_STATUS_OK)
         status = measure_latency(meeting, err);
     for (enum step step = FIRST_STREAM; status == FBW_STATUS_OK && step <= SECOND_STREAM; step++)
@@ -133,7 +136,7 @@ static void take_figures(const struct meeting *meeting, struct fbw_transfer *tra
 }
 
 static void meet(struct fbw_rank *rank, int round, double begins_s,
-                 struct fbw_stream_buffers *buffers)
+                 struct fbw_mpi_stream_buffers *buffers)
 {
     const struct fbw_host_order *own = rank->own, *partner = fbw_rank_partner(rank, round);
     struct meeting *meeting = fbw_alloc(1, sizeof *meeting);
@@ -147,26 +150,26 @@ static void meet(struct fbw_rank *rank, int round, double begins_s,
                                 .begins_s = begins_s};
     struct fbw_node *record = fbw_node_create(own->host);
     struct fbw_transfer *transfer = fbw_port_add_transfer(fbw_node_add_port(record, own->port));
-    struct fbw_error err;
-    struct fbw_counters counters = fbw_counters_read(own);
+    struct fbw_port_counters counters = fbw_port_counters_read(own);
     transfer->partner = fbw_strdup(partner->host);
-    transfer->status = hold(meeting, &err);
+    struct fbw_error err = {"the interface has no IPv4 address"};
+    transfer->status = fbw_port_lacks_address(own) ? FBW_STATUS_FAILED : hold(meeting, &err);
     transfer->mismatches = meeting->own.mismatches;
-    fbw_counters_conclude(&counters, own, meeting->received_bytes, record->ports);
+    fbw_port_counters_conclude(&counters, own, meeting->received_bytes, record->ports);
     if (transfer->status == FBW_STATUS_OK) {
         take_figures(meeting, transfer);
         free(meeting);
     } else {
         transfer->reason = fbw_strdup(err.text);
-        fbw_stream_buffers_abandon(buffers);
+        fbw_mpi_stream_buffers_abandon(buffers);
     }
     fbw_rank_say(rank, FBW_EVENT_PARTIAL, own->seats[round].meeting, NULL, record);
 }
 
 void fbw_run_rounds(struct fbw_rank *rank)
 {
+    struct fbw_mpi_stream_buffers buffers = fbw_mpi_stream_buffers_create(rank->own->rdma);
     double began_s = fbw_now_s();
-    struct fbw_stream_buffers buffers = fbw_stream_buffers_create();
     for (int round = 0; round < rank->orders.rounds; round++) {
         sleep_until(began_s + round * round_s);
         if (fbw_rank_partner(rank, round))

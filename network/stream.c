@@ -7,10 +7,10 @@
 
 #include "common/clock.h"
 #include "common/memory.h"
-#include "common/stats.h"
+#include "network/arrivals.h"
 #include "network/rank.h"
 
-enum { WINDOW = 32, FIRST_BYTES = 1 << 10, MOST_BYTES = 4 << 20, MARKS_MAX = 1024 };
+enum { WINDOW = 32, FIRST_BYTES = 1 << 10, MOST_BYTES = 4 << 20 };
 enum { MOST_WORDS = MOST_BYTES / sizeof(uint64_t) };
 
 /* A window this long rides out a busy host's time slices, and drains quickly at the end. */
@@ -25,22 +25,24 @@ static void *map(size_t bytes)
     return fbw_allocated(pages == MAP_FAILED ? NULL : pages);
 }
 
-struct fbw_stream_buffers fbw_stream_buffers_create(void)
+struct fbw_mpi_stream_buffers fbw_mpi_stream_buffers_create(bool is_fast)
 {
-    struct fbw_stream_buffers buffers = {map(MOST_BYTES), map((size_t)WINDOW * MOST_BYTES)};
+    struct fbw_mpi_stream_buffers buffers = {map(MOST_BYTES), map((size_t)WINDOW * MOST_BYTES)};
     for (uint64_t word = 0; word < MOST_WORDS; word++)
         buffers.pattern[word] = (word + 1) * 0x9E3779B97F4A7C15; /* Never 0, and never twice. */
+    if (is_fast)
+        memset(buffers.inboxes, 0, (size_t)WINDOW * MOST_BYTES);
     return buffers;
 }
 
-void fbw_stream_buffers_abandon(struct fbw_stream_buffers *buffers)
+void fbw_mpi_stream_buffers_abandon(struct fbw_mpi_stream_buffers *buffers)
 {
     buffers->inboxes = map((size_t)WINDOW * MOST_BYTES);
 }
 
 /* What either end knows of the stream's pace, and of its own share in it. */
 struct pace {
-    const struct fbw_stream *stream;
+    const struct fbw_mpi_stream *stream;
     double began_s, processor_began_s;
     double looked_s;        /* When MPI last had the chance to move data. */
     double ended_s[WINDOW]; /* When each slot's last message ended. */
@@ -49,7 +51,7 @@ struct pace {
     double starved_s; /* We were away for so long that the window may have run dry. */
 };
 
-static struct pace begin_pace(const struct fbw_stream *stream)
+static struct pace begin_pace(const struct fbw_mpi_stream *stream)
 {
     struct pace pace = {
         .stream = stream, .began_s = fbw_now_s(), .processor_began_s = fbw_processor_time_s()};
@@ -109,8 +111,8 @@ static int next_size(int bytes, double taken_bytes, double taken_s)
     return (int)wanted / FIRST_BYTES * FIRST_BYTES;
 }
 
-enum fbw_status fbw_stream_send(const struct fbw_stream *stream, struct fbw_stream_outcome *outcome,
-                                struct fbw_error *err)
+enum fbw_status fbw_mpi_stream_send(const struct fbw_mpi_stream *stream,
+                                    struct fbw_mpi_stream_outcome *outcome, struct fbw_error *err)
 {
     MPI_Request requests[WINDOW];
     int sizes[WINDOW] = {0};
@@ -144,21 +146,15 @@ enum fbw_status fbw_stream_send(const struct fbw_stream *stream, struct fbw_stre
     return status;
 }
 
-/* The bytes that had come by a time. */
-struct mark {
-    double at_s, bytes;
-};
-
 struct receiver {
     struct pace pace;
     MPI_Request requests[WINDOW];
     int unchecked_bytes[WINDOW];
     double checking_s;
-    struct mark marks[MARKS_MAX];
-    size_t mark_count;
+    struct fbw_arrivals arrivals;
 };
 
-static uint64_t *inbox_of(const struct fbw_stream *stream, int slot)
+static uint64_t *inbox_of(const struct fbw_mpi_stream *stream, int slot)
 {
     return stream->buffers.inboxes + (size_t)slot * MOST_WORDS;
 }
@@ -166,7 +162,7 @@ static uint64_t *inbox_of(const struct fbw_stream *stream, int slot)
 /* It wipes the inbox, so that the next message cannot pass on this one's data. */
 static double count_wrong_words(struct receiver *receiver, int slot)
 {
-    const struct fbw_stream *stream = receiver->pace.stream;
+    const struct fbw_mpi_stream *stream = receiver->pace.stream;
     uint64_t *inbox = inbox_of(stream, slot);
     size_t bytes = (size_t)receiver->unchecked_bytes[slot];
     double began_s = fbw_now_s(), wrong = 0;
@@ -179,33 +175,9 @@ static double count_wrong_words(struct receiver *receiver, int slot)
     return wrong;
 }
 
-static void add_mark(struct receiver *receiver, double bytes)
-{
-    const struct pace *pace = &receiver->pace;
-    size_t count = receiver->mark_count;
-    if (!is_warm(pace) || count == MARKS_MAX)
-        return;
-    /* Messages that one look brings in get one mark, the last one's. */
-    if (count > 1 && pace->looked_s - receiver->marks[count - 2].at_s < 0.001)
-        receiver->mark_count--;
-    receiver->marks[receiver->mark_count++] = (struct mark){pace->looked_s, bytes};
-}
-
-/* The median over all stretches of a third of the marks. Long stretches even out the bursts in
- * which data comes, and the median passes over one hiccup. */
-static double median_rate(const struct receiver *receiver, double all_bytes)
-{
-    size_t lag = (receiver->mark_count + 2) / 3, count = 0;
-    double rates[MARKS_MAX];
-    for (const struct mark *mark = receiver->marks; count + lag < receiver->mark_count; mark++)
-        rates[count++] = (mark[lag].bytes - mark->bytes) / (mark[lag].at_s - mark->at_s);
-    return count > 2 ? fbw_median(rates, count)
-                     : all_bytes / (receiver->pace.looked_s - receiver->pace.began_s);
-}
-
 static enum fbw_status post_receive(struct receiver *receiver, int slot, struct fbw_error *err)
 {
-    const struct fbw_stream *stream = receiver->pace.stream;
+    const struct fbw_mpi_stream *stream = receiver->pace.stream;
     return fbw_mpi_status(MPI_Irecv(inbox_of(stream, slot), MOST_BYTES, MPI_BYTE, stream->partner,
                                     stream->tag, MPI_COMM_WORLD, &receiver->requests[slot]),
                           err);
@@ -213,8 +185,9 @@ static enum fbw_status post_receive(struct receiver *receiver, int slot, struct 
 
 /* One processor cannot check all that the fastest ports bring. So messages are checked as they come
  * only while that takes little time, and each inbox's last message afterwards. */
-enum fbw_status fbw_stream_receive(const struct fbw_stream *stream,
-                                   struct fbw_stream_outcome *outcome, struct fbw_error *err)
+enum fbw_status fbw_mpi_stream_receive(const struct fbw_mpi_stream *stream,
+                                       struct fbw_mpi_stream_outcome *outcome,
+                                       struct fbw_error *err)
 {
     struct receiver receiver = {.pace = begin_pace(stream)};
     enum fbw_status status = FBW_STATUS_OK;
@@ -229,7 +202,8 @@ enum fbw_status fbw_stream_receive(const struct fbw_stream *stream,
             continue;
         outcome->bytes += bytes;
         receiver.unchecked_bytes[slot] = bytes;
-        add_mark(&receiver, outcome->bytes);
+        if (is_warm(&receiver.pace))
+            fbw_arrivals_add(&receiver.arrivals, receiver.pace.looked_s, outcome->bytes);
         if (receiver.checking_s <=
             checking_share * (receiver.pace.looked_s - receiver.pace.began_s))
             outcome->mismatches += count_wrong_words(&receiver, slot);
@@ -238,7 +212,10 @@ enum fbw_status fbw_stream_receive(const struct fbw_stream *stream,
     if (status != FBW_STATUS_OK)
         return status;
     outcome->disturbed = was_disturbed(&receiver.pace);
-    outcome->rate = median_rate(&receiver, outcome->bytes) / 1e9;
+    double rate = fbw_arrivals_rate(&receiver.arrivals);
+    outcome->rate =
+        (isnan(rate) ? outcome->bytes / (receiver.pace.looked_s - receiver.pace.began_s) : rate) /
+        1e9;
     for (int slot = 0; slot < WINDOW; slot++)
         outcome->mismatches += count_wrong_words(&receiver, slot);
     return status;

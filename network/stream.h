@@ -9,33 +9,35 @@
 #include "common/error.h"
 #include "common/result.h"
 
-struct fbw_stream_buffers {
+struct fbw_mpi_stream_buffers {
     uint64_t *pattern; /* What every message holds, from its start. */
     uint64_t *inboxes; /* One for each message of the window. */
 };
 
-struct fbw_stream {
-    struct fbw_stream_buffers buffers;
+struct fbw_mpi_stream {
+    struct fbw_mpi_stream_buffers buffers;
     int partner, tag;
     double duration_s;
     double stall_s;   /* The longest wait for one message. */
     bool uses_kernel; /* As TCP does. It then sleeps when it is idle. */
 };
 
-struct fbw_stream_outcome {
+struct fbw_mpi_stream_outcome {
     double rate; /* GB/s; only the receiver knows it, the bytes and the mismatches. */
     double bytes, mismatches;
     bool disturbed; /* This end's processor, and not the link, may have set the pace. */
 };
 
-struct fbw_stream_buffers fbw_stream_buffers_create(void);
+/* A fast port reaches the ends of its inboxes at once, and must not wait for their pages. */
+struct fbw_mpi_stream_buffers fbw_mpi_stream_buffers_create(bool is_fast);
 
 /* After a failure MPI may still write to the inboxes, so they are left to it and replaced. */
-void fbw_stream_buffers_abandon(struct fbw_stream_buffers *buffers);
+void fbw_mpi_stream_buffers_abandon(struct fbw_mpi_stream_buffers *buffers);
 
-enum fbw_status fbw_stream_send(const struct fbw_stream *stream, struct fbw_stream_outcome *outcome,
-                                struct fbw_error *err);
-enum fbw_status fbw_stream_receive(const struct fbw_stream *stream,
-                                   struct fbw_stream_outcome *outcome, struct fbw_error *err);
+enum fbw_status fbw_mpi_stream_send(const struct fbw_mpi_stream *stream,
+                                    struct fbw_mpi_stream_outcome *outcome, struct fbw_error *err);
+enum fbw_status fbw_mpi_stream_receive(const struct fbw_mpi_stream *stream,
+                                       struct fbw_mpi_stream_outcome *outcome,
+                                       struct fbw_error *err);
 
 #endif

@@ -89,7 +89,7 @@ static int check_patterns(const struct fbw_network_survey *survey,
                   "eth0, as in /sys/class/infiniband and /sys/class/net",
                   list);
     bool is_fatal = missed.count > 0 && missed.count == globs->count;
-    if (missed.count > 0 && !is_fatal)
+    if (missed.count > 0)
         note(survey, fbw_strdup(err->text));
     fbw_strings_clear(&missed);
     free(list);
@@ -131,7 +131,7 @@ int fbw_survey_network(struct fbw_network_survey *survey, const struct fbw_node 
     int status = run_pass(&(struct state){.survey = survey}, records, leaves, additions, err);
     for (size_t i = 0; i < site->host_count; i++) {
         if (has_flaw && additions[i]->port_count > 0)
-            fbw_add_network_limit(additions[i], "Switches were not judged, because %s.", flaw.text);
+            fbw_add_network_limit(additions[i], "switches were not judged, because %s.", flaw.text);
         free(leaves[i]);
     }
     free(leaves);

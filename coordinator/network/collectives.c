@@ -140,7 +140,7 @@ int fbw_reduce_across_nodes(const struct fbw_network_pass *pass, struct fbw_node
     FBW_EACH (kind, kinds.schedules, kinds.count)
         if (kind->rail.count == 1)
             fbw_add_network_limit(additions[kind->rail.ports->node_at],
-                                  "No like node could join it in an all-reduce.");
+                                  "no like node could join it in an all-reduce.");
     int status = fbw_rounds_run(&kinds, err);
     for (size_t kind = 0; status == 0 && kind < kinds.count; kind++)
         add_fleet(&kinds, kind, &meetings);

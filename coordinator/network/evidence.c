@@ -95,6 +95,8 @@ static void keep_transfer(const struct fbw_meetings *meetings, const struct fbw_
     excuse(&transfer->status, &transfer->reason, find_dropout(meeting));
     if (!partners)
         return;
+    if (!isnan(partners->figures.receive)) /* Only the receiver knows when data has arrived. */
+        transfer->figures.send = partners->figures.receive;
     transfer->mismatches = sum_of_known(own->mismatches, partners->mismatches);
     /* If the other end took another way, the figure is that way's and not this port's. */
     transfer->disturbed |= partners->disturbed || partners->use == FBW_USE_BYPASSED;
@@ -134,8 +136,8 @@ static void keep_absence(const struct fbw_meetings *meetings, const struct fbw_p
         addition->reason = fbw_format("it was lost during the network tests: %s", party->absence);
     } else if (meetings->traffic == FBW_HOST_TRAFFIC) {
         fbw_set_text(&fbw_node_port(addition, party->port->name)->reason, party->absence);
-        fbw_add_network_limit(addition, "MPI could not use %s: %s.", party->port->name,
-                              party->absence);
+        fbw_add_network_limit(addition, "MPI could not run all its rounds over %s: %s.",
+                              party->port->name, party->absence);
     } else {
         fbw_add_network_limit(addition, "NCCL's tests were left out: %s.", party->absence);
     }

@@ -9,13 +9,13 @@ bool fbw_node_may_take_part(const struct fbw_plan *plan, const struct fbw_policy
     if (node->status != FBW_NODE_OK)
         return false;
     if (plan->gpus.count > 0) {
-        fbw_add_network_limit(addition, "A run with --gpus does not have the whole node, so it "
+        fbw_add_network_limit(addition, "a run with --gpus does not have the whole node, so it "
                                         "leaves out the network and NCCL.");
         return false;
     }
     FBW_EACH (gpu, node->gpus, node->gpu_count)
         if (!plan->load_busy && fbw_policy_gpu_was_busy(policy, &gpu->facts)) {
-            fbw_add_network_limit(addition, "Something else was using a GPU, so the network and "
+            fbw_add_network_limit(addition, "something else was using a GPU, so the network and "
                                             "NCCL were left alone; --load-busy measures them.");
             return false;
         }
@@ -27,7 +27,7 @@ bool fbw_node_has_active_port(const struct fbw_node *node, struct fbw_node *addi
     FBW_EACH (port, node->ports, node->port_count)
         if (fbw_port_is_active(port))
             return true;
-    fbw_add_network_limit(addition, "No active port was found, so nothing was sent to other nodes; "
+    fbw_add_network_limit(addition, "no active port was found, so nothing was sent to other nodes; "
                                     "--ports names the ports to use.");
     return false;
 }
@@ -52,7 +52,7 @@ bool fbw_port_has_gpu(const struct fbw_node *node, const struct fbw_port *port,
         if (!nearest || fbw_same_text(gpu->pci_bus_id, nearest))
             return true;
     fbw_add_network_limit(addition,
-                          "The GPU that is nearest to %s is not in this run, so that port was "
+                          "the GPU that is nearest to %s is not in this run, so that port was "
                           "measured from host memory alone.",
                           port->name);
     return false;

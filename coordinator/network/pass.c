@@ -64,15 +64,14 @@ static void admit(struct state *state, size_t at)
     bool crosses = state->uses_host_memory || nccl_crosses;
     bool reduces_within = state->reduces_within && node->gpu_count > 1;
     if (pass->count == 1 && pass->plan->tests.count > 0 && crosses_nodes(pass->plan))
-        fbw_add_network_limit(addition, "The tests between nodes need two nodes or more.");
+        fbw_add_network_limit(addition, "the tests between nodes need two nodes or more.");
+    FBW_EACH (port, node->ports, crosses ? node->port_count : 0)
+        fbw_set_text(&fbw_node_add_port(addition, port->name)->leaf, pass->leaves[at]);
     if ((!crosses && !reduces_within) ||
         !fbw_node_may_take_part(pass->plan, pass->policy, node, addition))
         return;
     state->sends[at] = crosses && fbw_node_has_active_port(node, addition);
     state->has_nccl[at] = (reduces_within || nccl_crosses) && fbw_node_may_run_nccl(node, addition);
-    FBW_EACH (port, node->ports, node->port_count)
-        if (state->sends[at])
-            fbw_set_text(&fbw_node_add_port(addition, port->name)->leaf, pass->leaves[at]);
 }
 
 /* The rails are those that the judge will see, less the ports that cannot take part. */

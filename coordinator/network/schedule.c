@@ -127,8 +127,8 @@ static struct seat *find_new_partner(const struct survey *survey, const struct s
     return best;
 }
 
-/* One more round, for the ports that an odd count has left with fewer partners than are wanted. */
-static void end_survey(struct survey *survey, int wanted)
+/* For the ports that an odd count, or a gap in the topology, has left with too few partners. */
+static void meet_the_rest(struct survey *survey, int wanted)
 {
     begin_round(survey);
     FBW_EACH (seat, survey->all.seats, survey->all.count) {
@@ -137,6 +137,13 @@ static void end_survey(struct survey *survey, int wanted)
         if (partner)
             meet(survey, seat, partner);
     }
+}
+
+static void end_survey(struct survey *survey, int wanted)
+{
+    do
+        meet_the_rest(survey, wanted);
+    while (survey->schedule->rounds == survey->round);
     free(survey->all.seats);
     free(survey->rows);
 }

@@ -30,7 +30,7 @@ void fbw_schedule_pair(struct fbw_rail_schedule *schedule, size_t first, size_t 
                        enum fbw_round_stage stage);
 
 /* In at most six rounds every port meets two partners, within its leaf where it can, and every leaf
- * meets two others. */
+ * meets two others. A topology that leaves out a port may cost one more. */
 void fbw_schedule_survey(struct fbw_rail_schedule *schedule);
 
 /* For traffic whose rounds are dear: every port meets one partner, within its leaf where it can. */

@@ -9,18 +9,16 @@
 #include "common/result.h"
 
 /* cuda.h maps each name to its present version, here as in the calls. */
-#define FBW_CUDA_CALLS(CALL)                                                                       \
-    CALL(cuInit)                                                                                   \
-    CALL(cuGetErrorName)                                                                           \
-    CALL(cuDeviceGet) CALL(cuDeviceGetByPCIBusId) CALL(cuDeviceGetAttribute)                       \
-        CALL(cuDevicePrimaryCtxRetain) CALL(cuCtxSetCurrent) CALL(cuStreamCreate)                  \
-            CALL(cuStreamSynchronize) CALL(cuMemAlloc) CALL(cuMemsetD8) CALL(cuMemcpyHtoD)         \
-                CALL(cuMemcpyDtoH) CALL(cuCtxSynchronize)
-#define FBW_NCCL_CALLS(CALL)                                                                       \
-    CALL(ncclGetVersion)                                                                           \
-    CALL(ncclGetErrorString)                                                                       \
-    CALL(ncclGetUniqueId) CALL(ncclCommInitRank) CALL(ncclCommDestroy) CALL(ncclAllReduce)         \
-        CALL(ncclSend) CALL(ncclRecv)
+/* clang-format off */
+#define FBW_CUDA_CALLS(CALL) \
+    CALL(cuInit) CALL(cuGetErrorName) CALL(cuDeviceGet) CALL(cuDeviceGetByPCIBusId) \
+    CALL(cuDeviceGetAttribute) CALL(cuDevicePrimaryCtxRetain) CALL(cuCtxSetCurrent) \
+    CALL(cuStreamCreate) CALL(cuStreamSynchronize) CALL(cuMemAlloc) CALL(cuMemsetD8) \
+    CALL(cuMemcpyHtoD) CALL(cuMemcpyDtoH) CALL(cuCtxSynchronize)
+#define FBW_NCCL_CALLS(CALL) \
+    CALL(ncclGetVersion) CALL(ncclGetErrorString) CALL(ncclGetUniqueId) CALL(ncclCommInitRank) \
+    CALL(ncclCommDestroy) CALL(ncclAllReduce) CALL(ncclSend) CALL(ncclRecv)
+/* clang-format on */
 
 struct fbw_nccl {
 #define MEMBER(name) __typeof__(name) *(name);

@@ -238,6 +238,7 @@ class Machine:
         self.log = []  # (age in seconds, text), or None if this user may not read it.
         self.files, self.links = {}, {}  # A symbolic link's path, and its target.
         self.environment = {}
+        self.programs = []  # Further programs of ours that it has, such as fleetbw-network.
         self.root = Path(f"{host}-root").resolve()
 
     def device(self, address, above=None, **options):
@@ -375,6 +376,8 @@ class Machine:
         if self.cuda.get("nccl"):
             shutil.copy(BUILD / "fleetbw-network", self.root / "bin")
             (self.root / "bin/fleetbw-nccl").symlink_to(NCCL_RANK)
+        for program in self.programs:
+            (self.root / "bin" / program).symlink_to(BUILD / program)
 
     def start(self, *args, env=None):
         """Boots the machine, and starts fleetbw on it."""
@@ -413,8 +416,9 @@ def install(*machines):
     for machine in machines:
         machine.write()
         (folder / machine.host).symlink_to(machine.root)
-    (folder / "fleetbw-agent").write_text(
-        '#!/bin/sh\nexport FLEETBW_SYSROOT="${0%/*}/$SLURMD_NODENAME"\n'
-        'exec "$FLEETBW_SYSROOT/bin/fleetbw-agent" "$@"\n')
-    (folder / "fleetbw-agent").chmod(0o755)
+    for program in ["fleetbw-agent", *machines[0].programs]:
+        (folder / program).write_text(
+            '#!/bin/sh\nexport FLEETBW_SYSROOT="${0%/*}/$SLURMD_NODENAME"\n'
+            f'exec "$FLEETBW_SYSROOT/bin/{program}" "$@"\n')
+        (folder / program).chmod(0o755)
     return shutil.copy(BUILD / "fleetbw", folder)

@@ -1,0 +1,100 @@
+"""Whatever happens in the network's rounds, there is a report, and no process is left."""
+
+import os
+import signal
+from pathlib import Path
+
+import pytest
+from launching import BRIEF_PATIENCE, Job, both_launchers, has_results, require_agent, script
+from programs import BUILD, wait_for
+from rails import RailCluster, culprits, limits, ports, records, slow
+
+require_agent()
+pytestmark = slow
+
+# Each rank leaves a mark once its first meeting is over.
+MARKS_ITS_ROUNDS = """
+exec > >(while read -r line; do
+    echo "$line"; [[ $line != *'"partial"'* ]] || touch "met-$SLURMD_NODENAME"; done)
+"""
+
+
+@pytest.fixture(name="rails")
+def five_nodes_on_two_rails():
+    with RailCluster(nodes=5, rails=2, mbit=20) as cluster:
+        yield cluster
+
+
+def start(cluster, *options, prelude="", before=""):
+    """A job whose network program first runs these lines of bash."""
+    path = script("bin/fleetbw-network", f'{prelude}\nexec {BUILD}/fleetbw-network "$@"')
+    path.write_text(path.read_text().replace("/bin/sh", "/bin/bash"))
+    return Job(cluster, "--simulate=2", "--tests=memory.read,net.*", "--ports=net*", BRIEF_PATIENCE,
+               *options, before=before)
+
+
+def start_and_reach_the_second_round(cluster, *options):
+    job = start(cluster, *options, prelude=MARKS_ITS_ROUNDS)
+    wait_for(Path("met-n2").exists, 120)
+    return job
+
+
+def unmeasured():
+    assert all(has_results(record) for record in records().values())
+    return {key for key, port in ports().items() if "results" not in port}
+
+
+@both_launchers
+def test_a_node_loses_power_in_a_round(rails, launcher):
+    job = start_and_reach_the_second_round(rails, launcher)
+    rails.power_off("n2")
+    job.finish(2)
+    assert culprits(job.report()) == {("node_silent", "n2", "")}
+    assert {host for host, _ in unmeasured()} <= {"n2"}
+
+
+@both_launchers
+def test_a_rank_is_killed_in_a_round(rails, launcher):
+    job = start_and_reach_the_second_round(rails, launcher)
+    for pid, name in rails.processes("n2").items():
+        if name == "fleetbw-network":
+            os.kill(pid, signal.SIGKILL)
+    job.finish(0)
+    assert not culprits(job.report()) and not unmeasured()
+
+
+def test_a_cancelled_job_keeps_the_rounds_so_far(rails):
+    job = start_and_reach_the_second_round(rails)
+    rails.run("scancel", "--full", "--signal=TERM", job.id)
+    job.finish(3)
+    assert not culprits(job.report()) and "cancelled" in job.report()["run"]["reason"]
+    assert {("n2", "net0"), ("n2", "net1")} - unmeasured()
+
+
+@pytest.mark.parametrize("setting", ["OMPI_MCA_btl=self", "OMPI_MCA_pml=absent"])
+def test_an_mpi_that_cannot_use_the_rails(rails, setting):
+    job = start(rails, before=f"export {setting}")
+    job.finish(0)
+    assert not culprits(job.report()) and unmeasured() == set(ports())
+    assert all("net0" in limits()[node] and "net1" in limits()[node] for node in rails.nodes)
+
+
+@both_launchers
+@pytest.mark.parametrize("fault", ["exit 1", "exec sleep 600"])
+def test_an_mpi_that_cannot_start_on_one_port(rails, launcher, fault):
+    job = start(rails, launcher, prelude=f"""
+        if [[ $(hostname) = n3 && $* = *net1* ]]; then
+            echo '{{"event": "started", "host": "n3"}}'; {fault}
+        fi""")
+    job.finish(0)
+    assert not culprits(job.report())
+    assert unmeasured() == {("n3", "net1")} and list(limits()) == ["n3"]
+
+
+def test_an_interface_without_an_address(rails):
+    rails.run("ip", "address", "flush", "dev", "net1", host="n3")
+    job = start(rails)
+    job.finish(2)
+    assert culprits(job.report()) == {("port_unreachable", "n3", "net1")}
+    assert unmeasured() == {("n3", "net1")}
+    assert "no IPv4 address" in ports()["n3", "net1"]["transfers"][0]["reason"]
