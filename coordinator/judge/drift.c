@@ -1,29 +1,12 @@
 /* Rules on versions and settings that differ from the policy's, or from those of like hardware. */
-#include <ctype.h>
-#include <fnmatch.h>
 #include <math.h>
-#include <stdlib.h>
 
 #include "coordinator/judge/rules.h"
 
-static char *in_lower_case(const char *text)
-{
-    char *lower = fbw_strdup(text);
-    for (char *c = lower; *c; c++)
-        *c = (char)tolower((unsigned char)*c);
-    return lower;
-}
-
-/* Whether the policy states a glob, and known text does not fit it in any letter case. */
+/* Whether the policy states a glob, and known text does not fit it. */
 static bool breaks(const char *glob, const char *text)
 {
-    if (!glob || !text)
-        return false;
-    char *lower_glob = in_lower_case(glob), *lower_text = in_lower_case(text);
-    bool fits = fnmatch(lower_glob, lower_text, 0) == 0;
-    free(lower_glob);
-    free(lower_text);
-    return !fits;
+    return glob && text && !fbw_glob_fits(glob, text);
 }
 
 void fbw_rule_driver_drift(struct fbw_node_context *context)

@@ -8,7 +8,7 @@
 
 #include "common/memory.h"
 
-enum { WORD_MAX = 60, LISTED_NAMES_MAX = 14 };
+enum { WORD_MAX = 60, LISTED_NAMES_MAX = 16 };
 
 /* Levenshtein's distance. Letters left off the end cost little: units are what people forget. */
 static double distance(const char *word, const char *name)

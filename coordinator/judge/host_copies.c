@@ -5,6 +5,7 @@
 #include "common/memory.h"
 #include "coordinator/judge/capacity.h"
 #include "coordinator/judge/causes.h"
+#include "coordinator/judge/guests.h"
 #include "coordinator/judge/margin.h"
 #include "coordinator/judge/outliers.h"
 #include "coordinator/judge/rates.h"
@@ -57,13 +58,10 @@ static struct fbw_target against_peers(const struct fbw_node_context *context,
         fbw_outlier_for_slot(context->cohorts, card->linked, card->linked_slot, result, measured);
     if (card->implausible || isnan(target.expected))
         return FBW_NO_TARGET;
-    /* A few guests may all happen to be on quiet hosts, and so hide how widely healthy ones vary.
-     */
-    bool are_few =
-        (double)fbw_result_series(&context->cohorts->groups, card->linked, result)->count <
-        context->thresholds->host_few_figures;
-    target.note_only = is_on_slower_socket(context, card, result, target.expected) ||
-                       (are_few && fbw_is_usual_for_guest(context, card, measured));
+    if (fbw_is_usual_for_guest(context, card, measured) &&
+        !fbw_guests_are_steady(context, card, result, target))
+        return FBW_NO_TARGET;
+    target.note_only = is_on_slower_socket(context, card, result, target.expected);
     target.disturbed = context->judged->has_busy_gpu;
     return target;
 }

@@ -36,6 +36,8 @@ libcoordinator_a_SOURCES += \
 	coordinator/judge/gpudirect.h \
 	coordinator/judge/groups.c \
 	coordinator/judge/groups.h \
+	coordinator/judge/guests.c \
+	coordinator/judge/guests.h \
 	coordinator/judge/host_copies.c \
 	coordinator/judge/judge.c \
 	coordinator/judge/judge.h \
@@ -105,6 +107,10 @@ UNIT_TESTS += tests/unit/policy
 tests_unit_policy_SOURCES = tests/unit/policy.c $(FLEETS)
 UNIT_TESTS += tests/unit/rules_device
 tests_unit_rules_device_SOURCES = tests/unit/rules_device.c $(FLEETS)
+UNIT_TESTS += tests/unit/rules_groups
+tests_unit_rules_groups_SOURCES = tests/unit/rules_groups.c $(FLEETS)
+UNIT_TESTS += tests/unit/rules_health
+tests_unit_rules_health_SOURCES = tests/unit/rules_health.c $(FLEETS)
 UNIT_TESTS += tests/unit/rules_links
 tests_unit_rules_links_SOURCES = tests/unit/rules_links.c $(FLEETS)
 NETWORKS = tests/unit/networks.c tests/unit/networks.h
@@ -128,4 +134,5 @@ tests_bench_blame_only_SOURCES = tests/bench/blame_only.c $(NETWORKS)
 tests_bench_blame_only_LDADD = $(COORDINATOR_LIBS)
 
 E2E_TESTS += tests/e2e/test_findings.py tests/e2e/test_policy.py
+EXTRA_DIST += tests/fixtures/policy-0.1.json
 dist_doc_DATA += docs/findings.md docs/policy.md

@@ -55,6 +55,21 @@ static struct link_count count_of_peers(const struct fbw_node_context *context,
     return (struct link_count){.count = NAN};
 }
 
+/* The driver may give no count for any GPU of a node whose links are all gone. Pairs that were
+ * copied over PCIe then show that the count is 0, and not just unknown. */
+static double count_up(const struct fbw_node_context *context, const struct fbw_judged_gpu *card)
+{
+    bool has_pcie_pair = false;
+    FBW_EACH (link, context->node->links, isnan(card->nvlinks) ? context->node->link_count : 0) {
+        if (link->from != card->gpu->index)
+            continue;
+        if (link->path <= FBW_PATH_NVLINK)
+            return NAN;
+        has_pcie_pair = true;
+    }
+    return has_pcie_pair && fbw_gpus_withheld(context->node) == 0 ? 0 : card->nvlinks;
+}
+
 static struct link_count count_expected(const struct fbw_node_context *context,
                                         const struct fbw_judged_gpu *card)
 {
@@ -62,15 +77,15 @@ static struct link_count count_expected(const struct fbw_node_context *context,
     bool is_stated = !isnan(card->asked.nvlinks);
     if (card->nvlinks < card->asked.nvlinks)
         return (struct link_count){card->asked.nvlinks, "policy", "the policy asks for"};
-    if (!is_stated && datasheet->wiring == FBW_WIRED_ALWAYS && card->nvlinks < datasheet->nvlinks &&
-        is_whole_board(context->node))
+    if (!is_stated && datasheet->wiring == FBW_WIRED_ALWAYS &&
+        count_up(context, card) < datasheet->nvlinks && is_whole_board(context->node))
         return (struct link_count){datasheet->nvlinks, "data_sheet", "this model has"};
     if (datasheet->wiring != FBW_WIRED_BY_BRIDGE)
         return count_of_peers(context, card);
     if (is_stated || has_mig(context->node))
         return (struct link_count){.count = NAN};
     const struct fbw_slot *slot = fbw_past_slot(context, card);
-    if (slot && card->nvlinks < slot->nvlinks_most)
+    if (slot && count_up(context, card) < slot->nvlinks_most)
         return (struct link_count){slot->nvlinks_most, "own_past", "this slot once had"};
     return count_of_peers(context, card);
 }
@@ -78,17 +93,17 @@ static struct link_count count_expected(const struct fbw_node_context *context,
 void fbw_rule_nvlink_down(struct fbw_node_context *context, const struct fbw_judged_gpu *card)
 {
     struct link_count expected = count_expected(context, card);
-    if (!(card->nvlinks < expected.count))
+    double up = count_up(context, card);
+    if (!(up < expected.count))
         return;
-    struct fbw_candidate *candidate =
-        fbw_raise(context, card, "%g of the %g NVLinks that %s are up", card->nvlinks,
-                  expected.count, expected.phrase);
-    candidate->share = card->nvlinks / expected.count;
-    fbw_cite(candidate, fbw_fact_table[FBW_FACT_NVLINKS_ACTIVE].name, card->nvlinks);
+    struct fbw_candidate *candidate = fbw_raise(
+        context, card, "%g of the %g NVLinks that %s are up", up, expected.count, expected.phrase);
+    candidate->share = up / expected.count;
+    fbw_cite(candidate, fbw_fact_table[FBW_FACT_NVLINKS_ACTIVE].name, up);
     fbw_cite(candidate, "expected", expected.count);
     fbw_cite_text(candidate, "compared_with", expected.basis);
-    if (card->datasheet->wiring == FBW_WIRED_BY_BRIDGE &&
-        fmod(card->nvlinks, LINKS_A_BRIDGE) == 0 && fbw_same_text(expected.basis, "same_slot")) {
+    if (card->datasheet->wiring == FBW_WIRED_BY_BRIDGE && fmod(up, LINKS_A_BRIDGE) == 0 &&
+        fbw_same_text(expected.basis, "same_slot")) {
         candidate->severity = FBW_WARNING;
         candidate->action = "Fit or reseat the card's NVLink bridge; if it should have none, state "
                             "nvlinks in the policy.";

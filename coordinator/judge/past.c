@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "common/memory.h"
+#include "coordinator/judge/guests.h"
 #include "coordinator/judge/rules.h"
 #include "coordinator/judge/slow_pairs.h"
 

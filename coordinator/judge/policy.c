@@ -1,6 +1,7 @@
 /* The default policy, and the questions that the rules put to one. */
 #include "coordinator/judge/settings.h"
 
+#include <fnmatch.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -136,6 +137,11 @@ bool fbw_policy_gpu_was_busy(const struct fbw_policy *policy, const struct fbw_f
 static bool text_fits(const char *wanted, const char *text)
 {
     return !wanted || (text && strcasecmp(wanted, text) == 0);
+}
+
+bool fbw_glob_fits(const char *glob, const char *text)
+{
+    return fnmatch(glob, text, FNM_CASEFOLD) == 0;
 }
 
 static bool number_fits(double wanted, double number)

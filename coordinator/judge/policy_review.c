@@ -1,6 +1,5 @@
 #include "coordinator/judge/policy_review.h"
 
-#include <fnmatch.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -28,13 +27,25 @@ static bool expectation_fits(const void *entry, const struct fbw_node *node,
                                 gpu ? fbw_fact_text(&gpu->facts, FBW_FACT_PCI_DEVICE_ID) : NULL);
 }
 
-static bool has_expected_driver(const void *entry, const struct fbw_node *node,
-                                const struct fbw_gpu *gpu)
+/* An expectation, and one of its globs. */
+struct expected_text {
+    const struct fbw_expectation *entry;
+    const char *glob;
+    enum fbw_fact fact; /* FBW_FACT_COUNT for the model's name. */
+    const char *words, *example;
+};
+
+static bool has_expected_text(const void *entry, const struct fbw_node *node,
+                              const struct fbw_gpu *gpu)
 {
-    const struct fbw_expectation *expectation = entry;
-    const char *version = fbw_fact_text(&node->facts, FBW_FACT_DRIVER_VERSION);
-    return version && expectation_fits(entry, node, gpu) &&
-           fnmatch(expectation->driver_version, version, 0) == 0;
+    const struct expected_text *expected = entry;
+    const char *text =
+        expected->fact == FBW_FACT_DRIVER_VERSION ? fbw_fact_text(&node->facts, expected->fact)
+        : !gpu                                    ? NULL
+        : expected->fact == FBW_FACT_COUNT        ? gpu->model
+                                                  : fbw_fact_text(&gpu->facts, expected->fact);
+    return text && expectation_fits(expected->entry, node, gpu) &&
+           fbw_glob_fits(expected->glob, text);
 }
 
 static bool reference_fits(const void *entry, const struct fbw_node *node,
@@ -96,6 +107,20 @@ static void review_hosts(const struct review *review, const struct fbw_strings *
     fbw_strings_clear(&absent);
 }
 
+static void review_globs(const struct review *review, const struct fbw_expectation *entry)
+{
+    const struct expected_text texts[] = {
+        {entry, entry->driver_version, FBW_FACT_DRIVER_VERSION, "nodes has the driver", "580.*"},
+        {entry, entry->model, FBW_FACT_COUNT, "GPUs has the model", "*H100*"},
+        {entry, entry->vbios, FBW_FACT_VBIOS, "GPUs has the VBIOS", "96.00.*"},
+    };
+    FBW_EACH (text, texts, FBW_COUNT(texts))
+        if (text->glob && !holds_anywhere(review, has_expected_text, text))
+            warn(review,
+                 fbw_format("none of its %s \"%.60s\"; a part of one takes a star, as in \"%s\"",
+                            text->words, text->glob, text->example));
+}
+
 static void review_expectation(const struct review *review, const struct fbw_expectation *entry)
 {
     const struct fbw_expectation platform = {.platform = entry->platform};
@@ -110,10 +135,8 @@ static void review_expectation(const struct review *review, const struct fbw_exp
         return;
     if (!holds_anywhere(review, expectation_fits, entry))
         warn(review, fbw_strdup("no node fits all of its selectors at once"));
-    else if (entry->driver_version && !holds_anywhere(review, has_expected_driver, entry))
-        warn(review, fbw_format("none of its nodes has the driver \"%.60s\"; a part of a version "
-                                "takes a star, as in \"580.*\"",
-                                entry->driver_version));
+    else
+        review_globs(review, entry);
 }
 
 static void review_waiver(const struct review *review, const struct fbw_waiver *waiver, time_t now)

@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "common/memory.h"
+#include "common/stats.h"
 #include "coordinator/judge/blame.h"
 
 /* What a port can be blamed for: each figure, and then reaching its partners at all. */
@@ -332,10 +333,34 @@ static double floor_of(const struct fbw_rail *rail, const struct fbw_rail_rules 
     return floor;
 }
 
+/* One end without GPUDirect slows both, so a few such ports can spoil most of a survey. Any that
+ * come near the rail's rate from host memory then show what is healthy. */
+static struct fbw_port_figures reference_of(const struct fbw_rail *rail,
+                                            const struct fbw_rail_rules *rules)
+{
+    struct fbw_port_figures reference = fbw_rail_reference(rail, rules->memory);
+    double from_host =
+        rules->memory == FBW_GPU_MEMORY ? fbw_rail_reference(rail, FBW_HOST_MEMORY).send : NAN;
+    double least = from_host * (1 - rules->sure_loss_percent / 100);
+    if (!(reference.send < least))
+        return reference;
+    double *rates = fbw_alloc(rail->count, sizeof *rates);
+    size_t count = 0;
+    FBW_EACH (member, rail->ports, rail->count) {
+        rates[count] = fbw_port_best(member->port, FBW_GPU_MEMORY).send;
+        count +=
+            rates[count] >= least && rates[count] <= from_host * (1 + rules->loss_percent / 100);
+    }
+    if (count > 0)
+        reference.send = reference.receive = fbw_median(rates, count);
+    free(rates);
+    return reference;
+}
+
 void fbw_blame_rail(const struct fbw_rail *rail, const struct fbw_rail_rules *rules,
                     struct fbw_rail_blame *blame)
 {
-    *blame = (struct fbw_rail_blame){.reference = fbw_rail_reference(rail, rules->memory),
+    *blame = (struct fbw_rail_blame){.reference = reference_of(rail, rules),
                                      .is_processor_bound = is_processor_bound(rail, rules->memory),
                                      .ports = fbw_alloc(rail->count, sizeof *blame->ports)};
     blame->floor = floor_of(rail, rules, blame->reference.send);

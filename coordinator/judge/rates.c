@@ -231,11 +231,3 @@ void fbw_grade_slowness(struct fbw_candidate *candidate, const struct fbw_slowne
     fbw_describe_slowness(candidate, slowness);
     candidate->severity = slowness->severity;
 }
-
-bool fbw_is_usual_for_guest(const struct fbw_node_context *context,
-                            const struct fbw_judged_gpu *card, double measured)
-{
-    return fbw_fact(&context->node->facts, FBW_FACT_VIRTUALIZED) == 1 &&
-           measured >=
-               fbw_host_link_rate(card->facts) * context->thresholds->guest_floor_percent / 100;
-}

@@ -57,10 +57,6 @@ double fbw_healthy_figure(const struct fbw_node_context *context, const struct f
 bool fbw_cap_explains(const struct fbw_node_context *context, const struct fbw_judged_gpu *card,
                       double measured, double expected);
 
-/* Whether the node is a guest, and healthy guests on shared hosts give such a host copy too. */
-bool fbw_is_usual_for_guest(const struct fbw_node_context *context,
-                            const struct fbw_judged_gpu *card, double measured);
-
 /* Notes a shortfall, unless the target is none. The worst is the gravest, and then the largest. */
 void fbw_falls_short(const struct fbw_node_context *context, struct fbw_slowness *slowness,
                      const struct fbw_result *result, double measured, struct fbw_target target);

@@ -93,6 +93,9 @@ double fbw_policy_threshold(const struct fbw_policy *policy, enum fbw_test test)
 /* Whether the test's figure depends on the card alone, so that a reference can stand for it. */
 bool fbw_test_takes_reference(enum fbw_test test);
 
+/* In any letter case. */
+bool fbw_glob_fits(const char *glob, const char *text);
+
 /* Four hexadecimal digits, perhaps after "0x". False for NULL. */
 bool fbw_is_device_id(const char *text);
 

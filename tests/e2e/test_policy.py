@@ -53,6 +53,10 @@ def test_check_shows_what_a_sound_policy_does(fleet):
      "waivers[0]: no GPU of its hosts has the UUID"),
     ({"waivers": {"code": "stale", "reason": "x", "expires": "31 Jan 2020"}},
      "waivers[0]: it expired on 2020-01-31"),
+    ({"topology": {"leaf1": "sim[1-4]"}}, "topology: the store has no host sim4"),
+    ({"waivers": {"port": "mlx5_9", **LATER}}, "waivers[0]: no node has the port mlx5_9"),
+    ({"waivers": {"switch": "leaf9", **LATER}}, "waivers[0]: no port was measured on the switch"),
+    ({"expect": {"model": "H100"}}, 'expect[0]: none of its GPUs has the model "H100"'),
     ({"references": {"pci_device_id": "2330", "memory_total_mib": 80, "results": {}}},
      "references[0]: no GPU fits"),
     ({"thresholds": {"memory_loss_percent": 0.05}},
@@ -93,6 +97,16 @@ def test_a_waiver_takes_effect_and_every_old_byte_stays(fleet, text):
     assert "already" in fleetbw(*WAIVE, "--hosts=sim2", "--code=pcie_width").stdout
     assert POLICY.read_bytes().decode() == edited
     assert sorted(os.listdir()) == ["fleetbw-store", "policy.json"]
+
+
+def test_a_port_and_a_switch_can_be_waived():
+    require(shutil.which("mpirun"), "mpirun")
+    fleetbw("run", "--simulate", "12x1", "--tests", "memory.read,net.*", "--fault",
+            "sim2=port_very_slow", "--fault", "sim9=switch_slow", status=2)
+    assert "1 finding is now" in fleetbw(*WAIVE, "--hosts=sim2", "--port=mlx5_0").stdout
+    assert fleetbw_json("report", "--policy", POLICY, status=1)["verdict"] == "warning"
+    assert "2 findings are now" in fleetbw(*WAIVE, "--switch=leaf3").stdout
+    assert fleetbw_json("report", "--policy", POLICY)["verdict"] == "ok"
 
 
 def test_a_reason_stays_text_and_a_length_of_time_becomes_a_date():

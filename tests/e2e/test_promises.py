@@ -66,6 +66,11 @@ def test_every_released_name_is_still_there(store):
         kind: set() for kind in released}
 
 
+def test_a_policy_with_every_released_key_still_judges(store):
+    report = fleetbw_json("report", store, "--policy", FIXTURES / "policy-0.1.json")
+    assert {(f["code"], f["severity"]) for f in report["findings"]} >= {("pcie_width", "note")}
+
+
 def test_a_released_store_opens_whole(store):
     assert findings(fleetbw_json("report", store, status=2)) == STANDING
     records = sorted((FIXTURES / "store-0.1").glob("runs/*/nodes/*.json"))

@@ -127,6 +127,9 @@ static void a_port_between_two_bad_ones_is_spared(void)
 {
     GIVES(8, 0, "n4:0=port_corruption n6:0=port_corruption",
           "n4/mlx5_0:1 data_corruption critical; n6/mlx5_0:1 data_corruption critical");
+    GIVES(8, 0, "n1:0=port_very_slow n3=gpudirect_off n5=gpudirect_off",
+          "n1/mlx5_0:1 port_slow critical; n3/mlx5_0:1,mlx5_1:1 gpudirect_off warning; "
+          "n5/mlx5_0:1,mlx5_1:1 gpudirect_off warning");
     GIVES(16, 4, "n4=rdma_unused n7=rdma_unused",
           "n4/mlx5_0:1,mlx5_1:1 rdma_unused warning; n7/mlx5_0:1,mlx5_1:1 rdma_unused warning");
 }
