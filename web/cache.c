@@ -10,7 +10,7 @@
 
 struct entry {
     char *key;
-    struct fbw_reply *reply;
+    struct fbw_http_reply *reply;
     uint64_t used_at; /* By the cache's own count of uses. */
 };
 
@@ -33,8 +33,8 @@ struct fbw_cache *fbw_cache_create(void)
 
 static void drop(struct fbw_cache *cache, struct entry *entry)
 {
-    cache->bytes -= fbw_reply_bytes(entry->reply);
-    fbw_reply_release(entry->reply);
+    cache->bytes -= fbw_http_reply_bytes(entry->reply);
+    fbw_http_reply_release(entry->reply);
     free(entry->key);
     *entry = cache->entries[--cache->count];
 }
@@ -50,15 +50,15 @@ void fbw_cache_destroy(struct fbw_cache *cache)
     free(cache);
 }
 
-static struct fbw_reply *find(struct fbw_cache *cache, const char *key)
+static struct fbw_http_reply *find(struct fbw_cache *cache, const char *key)
 {
-    struct fbw_reply *reply = NULL;
+    struct fbw_http_reply *reply = NULL;
     pthread_mutex_lock(&cache->lock);
     for (struct entry *entry = cache->entries; !reply && entry < cache->entries + cache->count;
          entry++) {
         if (strcmp(entry->key, key) == 0) {
             entry->used_at = ++cache->uses;
-            reply = fbw_reply_hold(entry->reply);
+            reply = fbw_http_reply_hold(entry->reply);
         }
     }
     pthread_mutex_unlock(&cache->lock);
@@ -75,30 +75,30 @@ static struct entry *least_recent(struct fbw_cache *cache)
 }
 
 /* A reply larger than the whole budget is kept too, alone: it is the dearest to build. */
-static void keep(struct fbw_cache *cache, const char *key, struct fbw_reply *reply)
+static void keep(struct fbw_cache *cache, const char *key, struct fbw_http_reply *reply)
 {
     pthread_mutex_lock(&cache->lock);
-    cache->bytes += fbw_reply_bytes(reply);
+    cache->bytes += fbw_http_reply_bytes(reply);
     while (cache->count > cache->pinned &&
            (cache->count == FBW_CACHE_ENTRIES || cache->bytes > FBW_CACHE_BYTES))
         drop(cache, least_recent(cache));
     cache->entries[cache->count++] =
-        (struct entry){fbw_strdup(key), fbw_reply_hold(reply), ++cache->uses};
+        (struct entry){fbw_strdup(key), fbw_http_reply_hold(reply), ++cache->uses};
     pthread_mutex_unlock(&cache->lock);
 }
 
-struct fbw_reply *fbw_cache_get(struct fbw_cache *cache, const char *key,
-                                struct fbw_reply *(*build)(const void *context),
-                                const void *context)
+struct fbw_http_reply *fbw_cache_get(struct fbw_cache *cache, const char *key,
+                                     struct fbw_http_reply *(*build)(const void *context),
+                                     const void *context)
 {
-    struct fbw_reply *reply = find(cache, key);
+    struct fbw_http_reply *reply = find(cache, key);
     if (reply)
         return reply;
     pthread_mutex_lock(&cache->building);
     reply = find(cache, key);
     if (!reply) {
         reply = build(context);
-        if (fbw_reply_status(reply) == MHD_HTTP_OK)
+        if (fbw_http_reply_status(reply) == MHD_HTTP_OK)
             keep(cache, key, reply);
     }
     pthread_mutex_unlock(&cache->building);

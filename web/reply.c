@@ -12,7 +12,7 @@
 /* Below this, a body fits one packet anyway. Above the second, speed counts for more than size. */
 enum { GZIP_FROM_BYTES = 1024, GZIP_QUICKLY_FROM_BYTES = 16 << 20 };
 
-struct fbw_reply {
+struct fbw_http_reply {
     atomic_uint holders;
     unsigned status;
     size_t bytes;
@@ -66,8 +66,8 @@ static void add_headers(struct MHD_Response *response, const struct fbw_content 
     free(policy);
 }
 
-static struct MHD_Response *respond_with(struct fbw_reply *reply, const struct fbw_content *content,
-                                         char *body, size_t size)
+static struct MHD_Response *respond_with(struct fbw_http_reply *reply,
+                                         const struct fbw_content *content, char *body, size_t size)
 {
     struct MHD_Response *response =
         fbw_allocated(MHD_create_response_from_buffer_with_free_callback(size, body, free));
@@ -76,9 +76,9 @@ static struct MHD_Response *respond_with(struct fbw_reply *reply, const struct f
     return response;
 }
 
-struct fbw_reply *fbw_reply_create(const struct fbw_content *content)
+struct fbw_http_reply *fbw_http_reply_create(const struct fbw_content *content)
 {
-    struct fbw_reply *reply = fbw_alloc(1, sizeof *reply);
+    struct fbw_http_reply *reply = fbw_alloc(1, sizeof *reply);
     atomic_init(&reply->holders, 1);
     reply->status = content->status;
     const Bytef *bytes = (const Bytef *)content->body;
@@ -95,21 +95,22 @@ struct fbw_reply *fbw_reply_create(const struct fbw_content *content)
     return reply;
 }
 
-struct fbw_reply *fbw_reply_error(unsigned status, const char *message)
+struct fbw_http_reply *fbw_http_reply_error(unsigned status, const char *message)
 {
     char *line = fbw_json_dump(json_pack("{so}", "error", fbw_json_text(message)));
     size_t length = strlen(line);
     line[length] = '\n';
-    return fbw_reply_create(&(struct fbw_content){status, FBW_MEDIA_JSON, line, length + 1, -1});
+    return fbw_http_reply_create(
+        &(struct fbw_content){status, FBW_MEDIA_JSON, line, length + 1, -1});
 }
 
-struct fbw_reply *fbw_reply_hold(struct fbw_reply *reply)
+struct fbw_http_reply *fbw_http_reply_hold(struct fbw_http_reply *reply)
 {
     atomic_fetch_add(&reply->holders, 1);
     return reply;
 }
 
-void fbw_reply_release(struct fbw_reply *reply)
+void fbw_http_reply_release(struct fbw_http_reply *reply)
 {
     if (!reply || atomic_fetch_sub(&reply->holders, 1) > 1)
         return;
@@ -119,12 +120,12 @@ void fbw_reply_release(struct fbw_reply *reply)
     free(reply);
 }
 
-unsigned fbw_reply_status(const struct fbw_reply *reply)
+unsigned fbw_http_reply_status(const struct fbw_http_reply *reply)
 {
     return reply->status;
 }
 
-size_t fbw_reply_bytes(const struct fbw_reply *reply)
+size_t fbw_http_reply_bytes(const struct fbw_http_reply *reply)
 {
     return reply->bytes;
 }
@@ -144,7 +145,8 @@ static bool already_has(struct MHD_Connection *connection, const char *tag)
 }
 
 /* libmicrohttpd leaves out the body for HEAD and for 304. */
-enum MHD_Result fbw_reply_send(const struct fbw_reply *reply, struct MHD_Connection *connection)
+enum MHD_Result fbw_http_reply_send(const struct fbw_http_reply *reply,
+                                    struct MHD_Connection *connection)
 {
     bool unchanged = reply->status == MHD_HTTP_OK && already_has(connection, reply->tag);
     return MHD_queue_response(connection, unchanged ? MHD_HTTP_NOT_MODIFIED : reply->status,

@@ -10,7 +10,7 @@
 #define FBW_MEDIA_HTML "text/html; charset=utf-8"
 #define FBW_TOTAL_HEADER "X-Total-Count"
 
-struct fbw_reply;
+struct fbw_http_reply;
 
 struct fbw_content {
     unsigned status;
@@ -20,17 +20,19 @@ struct fbw_content {
     long total; /* Of a list before `limit` and `offset`; negative for anything else. */
 };
 
-/* Each gives the caller a reference, as fbw_reply_hold does. */
-struct fbw_reply *fbw_reply_create(const struct fbw_content *content);
-struct fbw_reply *fbw_reply_error(unsigned status, const char *message); /* {"error": message} */
-struct fbw_reply *fbw_reply_hold(struct fbw_reply *reply);
-void fbw_reply_release(struct fbw_reply *reply);
+/* Each gives the caller a reference, as fbw_http_reply_hold does. */
+struct fbw_http_reply *fbw_http_reply_create(const struct fbw_content *content);
+struct fbw_http_reply *fbw_http_reply_error(unsigned status,
+                                            const char *message); /* {"error": message} */
+struct fbw_http_reply *fbw_http_reply_hold(struct fbw_http_reply *reply);
+void fbw_http_reply_release(struct fbw_http_reply *reply);
 
-unsigned fbw_reply_status(const struct fbw_reply *reply);
-size_t fbw_reply_bytes(const struct fbw_reply *reply);
+unsigned fbw_http_reply_status(const struct fbw_http_reply *reply);
+size_t fbw_http_reply_bytes(const struct fbw_http_reply *reply);
 
 /* Queues the reply as the request prefers it: compressed, plain, or 304. The connection keeps what
  * it needs, so the reply may be released at once. */
-enum MHD_Result fbw_reply_send(const struct fbw_reply *reply, struct MHD_Connection *connection);
+enum MHD_Result fbw_http_reply_send(const struct fbw_http_reply *reply,
+                                    struct MHD_Connection *connection);
 
 #endif

@@ -245,15 +245,15 @@ const struct fbw_route *fbw_route_find(const char *path)
     return NULL;
 }
 
-struct fbw_reply *fbw_route_answer(const struct fbw_http_request *request)
+struct fbw_http_reply *fbw_route_answer(const struct fbw_http_request *request)
 {
     struct fbw_string_stream stream;
     struct fbw_body body = {.out = fbw_string_begin(&stream), .total = -1};
     unsigned status = request->route->write(request, &body);
     char *text = fbw_string_end(&stream);
     if (status == MHD_HTTP_OK)
-        return fbw_reply_create(&(struct fbw_content){status, request->route->media_type, text,
-                                                      stream.size, body.total});
+        return fbw_http_reply_create(&(struct fbw_content){status, request->route->media_type, text,
+                                                           stream.size, body.total});
     free(text);
-    return fbw_reply_error(status, body.err.text);
+    return fbw_http_reply_error(status, body.err.text);
 }

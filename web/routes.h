@@ -55,6 +55,6 @@ extern const struct fbw_route fbw_routes[];
 const struct fbw_route *fbw_route_find(const char *path);
 
 /* A reference to the route's reply, or to the error that it met. */
-struct fbw_reply *fbw_route_answer(const struct fbw_http_request *request);
+struct fbw_http_reply *fbw_route_answer(const struct fbw_http_request *request);
 
 #endif

@@ -35,7 +35,7 @@ struct fbw_server {
     struct fbw_run_verdicts *run_verdicts;
     struct fbw_address address;
     bool any_name;
-    struct fbw_reply *token_prompt;
+    struct fbw_http_reply *token_prompt;
     struct fbw_watch *watch;
     struct MHD_Daemon *daemon;
 };
@@ -63,21 +63,23 @@ static bool has_token(const struct fbw_server *server, struct MHD_Connection *co
 }
 
 /* The reply that turns a stranger away, or NULL. */
-static struct fbw_reply *turn_away(const struct fbw_server *server, const struct fbw_route *route,
-                                   struct MHD_Connection *connection)
+static struct fbw_http_reply *turn_away(const struct fbw_server *server,
+                                        const struct fbw_route *route,
+                                        struct MHD_Connection *connection)
 {
     if (route && route->source == FBW_FROM_SERVER)
         return NULL;
     if (server->token && !has_token(server, connection))
-        return is_page(route) ? fbw_reply_hold(server->token_prompt)
-                              : fbw_reply_error(MHD_HTTP_UNAUTHORIZED,
-                                                "give the token as ?token= or as a bearer header");
+        return is_page(route)
+                   ? fbw_http_reply_hold(server->token_prompt)
+                   : fbw_http_reply_error(MHD_HTTP_UNAUTHORIZED,
+                                          "give the token as ?token= or as a bearer header");
     const char *host = header(connection, "Host");
     if (!server->token && !server->any_name && host &&
         !fbw_address_answers_to(&server->address, host))
-        return fbw_reply_error(MHD_HTTP_FORBIDDEN,
-                               "without a token, call this server by its address or as localhost; "
-                               "behind a proxy, start it with --token-file or --no-auth");
+        return fbw_http_reply_error(
+            MHD_HTTP_FORBIDDEN, "without a token, call this server by its address or as localhost; "
+                                "behind a proxy, start it with --token-file or --no-auth");
     return NULL;
 }
 
@@ -110,34 +112,34 @@ static bool run_exists(const char *store, const char *id)
     return exists;
 }
 
-static struct fbw_reply *consult_store(struct fbw_server *server,
-                                       const struct fbw_http_request *request)
+static struct fbw_http_reply *consult_store(struct fbw_server *server,
+                                            const struct fbw_http_request *request)
 {
     const char *run = request->query.text[FBW_PARAMETER_RUN];
     if (run && !run_exists(server->store, run))
-        return fbw_reply_error(MHD_HTTP_NOT_FOUND, "there is no such run; see /api/v1/runs");
+        return fbw_http_reply_error(MHD_HTTP_NOT_FOUND, "there is no such run; see /api/v1/runs");
     struct fbw_snapshot *snapshot =
         request->route->source == FBW_FROM_VIEW
             ? fbw_watch_view(server->watch, run, fbw_now_s() + FIRST_READ_S)
             : fbw_watch_files(server->watch);
     if (!snapshot)
-        return fbw_reply_error(MHD_HTTP_SERVICE_UNAVAILABLE,
-                               "the store is still being read; try again");
-    struct fbw_reply *reply = fbw_snapshot_answer(snapshot, *request);
+        return fbw_http_reply_error(MHD_HTTP_SERVICE_UNAVAILABLE,
+                                    "the store is still being read; try again");
+    struct fbw_http_reply *reply = fbw_snapshot_answer(snapshot, *request);
     fbw_snapshot_release(snapshot);
     return reply;
 }
 
-static struct fbw_reply *answer(struct fbw_server *server, struct MHD_Connection *connection,
-                                const char *path)
+static struct fbw_http_reply *answer(struct fbw_server *server, struct MHD_Connection *connection,
+                                     const char *path)
 {
     const struct fbw_route *route = fbw_route_find(path);
-    struct fbw_reply *reply = turn_away(server, route, connection);
+    struct fbw_http_reply *reply = turn_away(server, route, connection);
     if (reply)
         return reply;
     if (!route)
-        return fbw_reply_error(MHD_HTTP_NOT_FOUND,
-                               "there is no such route; see /api/v1/openapi.json");
+        return fbw_http_reply_error(MHD_HTTP_NOT_FOUND,
+                                    "there is no such route; see /api/v1/openapi.json");
 
     struct fbw_http_request request = {.route = route,
                                        .path = path,
@@ -150,7 +152,7 @@ static struct fbw_reply *answer(struct fbw_server *server, struct MHD_Connection
     MHD_get_connection_values(connection, MHD_GET_ARGUMENT_KIND, take_parameter, &parsing);
     request.status = fbw_watch_status(server->watch);
     if (parsing.status < 0)
-        reply = fbw_reply_error(MHD_HTTP_BAD_REQUEST, parsing.err.text);
+        reply = fbw_http_reply_error(MHD_HTTP_BAD_REQUEST, parsing.err.text);
     else if (route->source == FBW_FROM_STATUS)
         reply = fbw_route_answer(&request);
     else
@@ -203,20 +205,21 @@ static enum MHD_Result on_request(void *server, struct MHD_Connection *connectio
         return MHD_YES;
     }
     set_waiting(server, connection, false);
-    struct fbw_reply *reply =
-        reads ? answer(server, connection, path)
-              : fbw_reply_error(MHD_HTTP_METHOD_NOT_ALLOWED, "this server is read-only; use GET");
-    enum MHD_Result result = fbw_reply_send(reply, connection);
-    fbw_reply_release(reply);
+    struct fbw_http_reply *reply = reads
+                                       ? answer(server, connection, path)
+                                       : fbw_http_reply_error(MHD_HTTP_METHOD_NOT_ALLOWED,
+                                                              "this server is read-only; use GET");
+    enum MHD_Result result = fbw_http_reply_send(reply, connection);
+    fbw_http_reply_release(reply);
     return result;
 }
 
-static struct fbw_reply *make_token_prompt(void)
+static struct fbw_http_reply *make_token_prompt(void)
 {
     struct fbw_string_stream stream;
     fbw_write_served_page(fbw_string_begin(&stream), NULL);
     char *page = fbw_string_end(&stream);
-    return fbw_reply_create(
+    return fbw_http_reply_create(
         &(struct fbw_content){MHD_HTTP_UNAUTHORIZED, FBW_MEDIA_HTML, page, stream.size, -1});
 }
 
@@ -311,7 +314,7 @@ void fbw_server_stop(struct fbw_server *server)
         MHD_stop_daemon(server->daemon);
     if (server->watch)
         fbw_watch_destroy(server->watch);
-    fbw_reply_release(server->token_prompt);
+    fbw_http_reply_release(server->token_prompt);
     free(server->url);
     free(server->token);
     fbw_run_verdicts_destroy(server->run_verdicts);

@@ -12,7 +12,7 @@ struct fbw_snapshot {
     atomic_uint holders;
     struct fbw_policy_version *policy;
     struct fbw_view *view; /* NULL if it is of the store's files alone, or failed. */
-    struct fbw_reply *failure;
+    struct fbw_http_reply *failure;
     struct fbw_cache *replies;
 };
 
@@ -25,7 +25,7 @@ struct fbw_snapshot *fbw_snapshot_hold(struct fbw_snapshot *snapshot);
 void fbw_snapshot_release(struct fbw_snapshot *snapshot);
 
 /* A reference to the reply. The snapshot supplies the request's view and policy. */
-struct fbw_reply *fbw_snapshot_answer(struct fbw_snapshot *snapshot,
-                                      struct fbw_http_request request);
+struct fbw_http_reply *fbw_snapshot_answer(struct fbw_snapshot *snapshot,
+                                           struct fbw_http_request request);
 
 #endif

@@ -14,12 +14,12 @@ struct recipe {
     int *builds;
 };
 
-static struct fbw_reply *build(const void *context)
+static struct fbw_http_reply *build(const void *context)
 {
     const struct recipe *recipe = context;
     ++*recipe->builds;
-    return fbw_reply_create(&(struct fbw_content){recipe->status, FBW_MEDIA_JSON,
-                                                  fbw_alloc(recipe->size, 1), recipe->size, -1});
+    return fbw_http_reply_create(&(struct fbw_content){
+        recipe->status, FBW_MEDIA_JSON, fbw_alloc(recipe->size, 1), recipe->size, -1});
 }
 
 /* Whether the reply had to be built. */
@@ -27,7 +27,8 @@ static bool misses(struct fbw_cache *cache, int key, unsigned status, size_t siz
 {
     int builds = 0;
     char *text = fbw_format("%d", key);
-    fbw_reply_release(fbw_cache_get(cache, text, build, &(struct recipe){status, size, &builds}));
+    fbw_http_reply_release(
+        fbw_cache_get(cache, text, build, &(struct recipe){status, size, &builds}));
     free(text);
     return builds > 0;
 }
