@@ -38,12 +38,12 @@ struct table {
 static const struct column gpu_columns[] = {
     {FBW_MEMORY_READ, "read"},           {FBW_MEMORY_WRITE, "write"}, {FBW_MEMORY_COPY, "copy"},
     {FBW_MEMORY_TRIAD, "triad"},         {FBW_HOST_H2D, "h2d"},       {FBW_HOST_D2H, "d2h"},
-    {FBW_OVERLAP_EFFICIENCY, "overlap"}, {FBW_PEER_WRITE, "peer"},
+    {FBW_OVERLAP_EFFICIENCY, "overlap"}, {FBW_PEER_WRITE, "peer"},    {FBW_COMPUTE_BF16, "BF16"},
 };
 
 static const struct column rail_columns[] = {
     {FBW_NET_SEND, "send"},          {FBW_NET_RECEIVE, "receive"}, {FBW_NET_GPU_SEND, "GPU out"},
-    {FBW_NET_GPU_RECEIVE, "GPU in"}, {FBW_NET_LATENCY, "us"},
+    {FBW_NET_GPU_RECEIVE, "GPU in"}, {FBW_NET_LATENCY, "latency"},
 };
 
 static int compare_sizes(const void *left, const void *right)
@@ -62,6 +62,8 @@ static void write_median(FILE *out, const struct row *row, enum fbw_test test, t
         fprintf(out, " %*s", COLUMN_WIDTH, "-");
     else if (fbw_same_text(fbw_tests[test].unit, "%"))
         fprintf(out, " %*.0f%%", COLUMN_WIDTH - 1, median);
+    else if (fbw_same_text(fbw_tests[test].unit, "GFLOP/s"))
+        fprintf(out, " %*.0f", COLUMN_WIDTH, median / 1000);
     else if (median >= 100)
         fprintf(out, " %*.0f", COLUMN_WIDTH, median);
     else
@@ -114,8 +116,8 @@ static void write_table(FILE *out, const struct table *table, time_t now, bool w
 static void write_cohorts(FILE *out, const struct fbw_report *report, bool with_ages)
 {
     struct fbw_cohort_figures *figures = fbw_cohort_figures(report);
-    struct table table = {"Medians, GB/s", "GPUs", gpu_columns, FBW_COUNT(gpu_columns),
-                          .rows_max = 5};
+    struct table table = {"Medians, GB/s; BF16 in TFLOP/s", "GPUs", gpu_columns,
+                          FBW_COUNT(gpu_columns), .rows_max = 5};
     for (size_t at = 0; at < report->cohort_count; at++)
         *FBW_APPEND(table.rows, table.row_count) =
             (struct row){report->cohorts[at].label, report->cohorts[at].gpu_count, &figures[at]};
@@ -128,8 +130,8 @@ static void write_rails(FILE *out, const struct fbw_report *report, bool with_ag
 {
     const struct fbw_rail_report *rails = report->network.rails;
     struct fbw_cohort_figures *figures = fbw_rail_figures(report);
-    struct table table = {"Rails, GB/s and latency", "ports", rail_columns, FBW_COUNT(rail_columns),
-                          .rows_max = 10};
+    struct table table = {"Rails, GB/s; latency in us", "ports", rail_columns,
+                          FBW_COUNT(rail_columns), .rows_max = 10};
     for (size_t at = 0; at < report->network.rail_count; at++) {
         bool has_figures = false;
         FBW_EACH (column, table.columns, table.column_count)

@@ -84,27 +84,38 @@ static bool is_notable(const json_t *figure)
             fbw_number_at(figure, "median") < notable_share * fbw_number_at(figure, "expected"));
 }
 
+/* What a failing figure's median does not show. */
+static void write_details(FILE *out, const json_t *figure)
+{
+    double wrong = fbw_number_at(figure, "mismatches"), slowest = fbw_number_at(figure, "slowest");
+    bool has_places = json_object_get(figure, "wrong_at");
+    if (wrong > 0)
+        fprintf(out, "      %s%s%s\n", fbw_count(wrong, "wrong word").text,
+                has_places ? ", at " : "", has_places ? fbw_text_at(figure, "wrong_at") : "");
+    else if (!isnan(slowest))
+        fprintf(out, "      Its slowest part, number %.0f, gives %s\n",
+                fbw_number_at(figure, "slowest_part"), fbw_cell_of(slowest, "").text);
+}
+
 static void write_figures(FILE *out, const char *heading, const json_t *figures, bool failing)
 {
-    const char *row = "  %-26s %9s %9s %7s  %-8s %s%s\n";
+    const char *row = "  %-26s %9s %9s %7s  %-8s %s\n";
     for (size_t i = 0, shown = 0; i < json_array_size(figures); i++) {
         const json_t *figure = json_array_get(figures, i);
         if (fbw_flag_at(figure, "failing") != failing || !(failing || is_notable(figure)))
             continue;
         if (shown++ == 0) {
             fprintf(out, "\n%s:\n", heading);
-            fprintf(out, row, "TEST", "MEASURED", "EXPECTED", "SHARE", "UNIT", "WHEN", "");
+            fprintf(out, row, "TEST", "MEASURED", "EXPECTED", "SHARE", "UNIT", "WHEN");
         }
-        double median = fbw_number_at(figure, "median"),
-               wrong = fbw_number_at(figure, "mismatches");
+        double median = fbw_number_at(figure, "median");
         double expected = fbw_number_at(figure, "expected");
         char *test = fbw_row_test(figure);
-        char *remark = wrong > 0 ? fbw_format("  %.0f wrong word%s", wrong, fbw_plural(wrong))
-                                 : fbw_strdup("");
         fprintf(out, row, test, fbw_cell_of(median, "").text, fbw_cell_of(expected, "").text,
                 fbw_cell_of(100 * median / expected, "%").text, fbw_text_at(figure, "unit"),
-                fbw_text_at(figure, "measured_at"), remark);
-        free(remark);
+                fbw_text_at(figure, "measured_at"));
+        if (failing)
+            write_details(out, figure);
         free(test);
     }
 }

@@ -224,7 +224,6 @@ int fbw_diff(const struct fbw_diff_request *request, json_t **diff, enum fbw_ver
         folded = overlay(before, after, request->policy);
         narrow(before, request);
         narrow(after, request);
-        narrow(folded, request);
         status = compare(&before->report, &after->report, &folded->report, diff, verdict, err);
     }
     fbw_view_destroy(folded);

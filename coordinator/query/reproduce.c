@@ -1,5 +1,6 @@
 #include "coordinator/query/reproduce.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -20,12 +21,14 @@ static const char *const reproducers[FBW_CODE_COUNT] = {
     [FBW_CODE_CLOCK_LOW] = "memory.*,compute.fma",
     [FBW_CODE_MEMORY_SLOW] = "memory.*",
     [FBW_CODE_PATTERN_SLOW] = "pattern.*,map.*",
-    [FBW_CODE_COMPUTE_SLOW] = "compute.fma",
+    [FBW_CODE_COMPUTE_SLOW] = "compute.*",
+    [FBW_CODE_SUSTAINED_SLOW] = "sustained.*",
     [FBW_CODE_ECC_ERRORS] = "map.memory",
     [FBW_CODE_ROW_REMAP_FAILED] = "map.memory",
     [FBW_CODE_ROW_REMAP_PENDING] = "map.memory",
     [FBW_CODE_PEER_FAILED] = "peer.*",
     [FBW_CODE_NVLINK_DOWN] = "peer.*",
+    [FBW_CODE_NVLINK_ERRORS] = "peer.*",
     [FBW_CODE_ACS_REDIRECT] = "peer.*",
     [FBW_CODE_PEER_SLOW] = "peer.*",
 };
@@ -47,12 +50,22 @@ static void add_corrupted(struct fbw_strings *tests, const struct fbw_results *r
             add_once(tests, fbw_tests[results->items[i].test].name);
 }
 
+static bool has_finding(const struct fbw_node_report *judged, const struct fbw_gpu *gpu,
+                        enum fbw_code code)
+{
+    for (size_t i = 0; i < judged->finding_count; i++)
+        if (judged->findings[i]->code == code &&
+            fbw_finding_names_gpu(judged->findings[i], gpu->index))
+            return true;
+    return false;
+}
+
 /* Leaves the list empty where the whole suite is needed. */
 static void list_tests(const struct fbw_node_report *judged, const struct fbw_gpu *gpu,
                        struct fbw_strings *tests)
 {
     const struct fbw_node *node = judged->member->node;
-    if (gpu->status != FBW_STATUS_OK)
+    if (gpu->status != FBW_STATUS_OK || has_finding(judged, gpu, FBW_CODE_XID_ERROR))
         return;
     add_corrupted(tests, &gpu->results);
     for (size_t i = 0; i < node->link_count; i++)
@@ -66,6 +79,9 @@ static void list_tests(const struct fbw_node_report *judged, const struct fbw_gp
             add_once(tests, reproducers[finding->code]);
         for (size_t t = 0; !reproducers[finding->code] && t < finding->retest.count; t++)
             add_once(tests, finding->retest.items[t]);
+        const char *cited = json_string_value(json_object_get(finding->evidence, "test"));
+        if (cited && finding->code == FBW_CODE_UNDER_FLOOR)
+            add_once(tests, cited);
     }
 }
 
@@ -94,25 +110,60 @@ static void put_target(FILE *out, const struct fbw_node *node, const char *uuid)
         fprintf(out, " --simulate %zu", node->gpu_count);
 }
 
+/* Pairs need both ends, and a card gets as hot as it was only while its neighbours are loaded. */
+static bool needs_whole_node(const struct fbw_node *node, const struct fbw_strings *tests)
+{
+    for (size_t i = 0; i < tests->count; i++)
+        if (fbw_starts_with(tests->items[i], "peer.") ||
+            fbw_starts_with(tests->items[i], "sustained."))
+            return true;
+    return tests->count == 0 && node->suite == FBW_DEEP;
+}
+
+/* A card that the steps brought down has no count of its own, but its neighbours do. */
+static bool had_power_steps(const struct fbw_node *node)
+{
+    FBW_EACH (gpu, node->gpus, node->gpu_count)
+        if (fbw_fact(&gpu->facts, FBW_FACT_POWER_STEPS) > 0)
+            return true;
+    return false;
+}
+
+/* A fault that showed in only some passes of a burn-in may need as many to show again. */
+static long passes_needed(const struct fbw_node_report *judged, const struct fbw_gpu *gpu)
+{
+    double most = 1;
+    for (size_t i = 0; i < judged->finding_count; i++) {
+        const json_t *evidence = judged->findings[i]->evidence;
+        double passes = json_number_value(json_object_get(evidence, "passes"));
+        if (fbw_finding_names_gpu(judged->findings[i], gpu->index) && passes > most &&
+            json_number_value(json_object_get(evidence, "failed_passes")) < passes)
+            most = passes;
+    }
+    return lround(most);
+}
+
 char *fbw_reproduce_command(const struct fbw_node_report *judged, const struct fbw_gpu *gpu)
 {
     const struct fbw_node *node = judged->member->node;
     struct fbw_strings tests = {0};
     list_tests(judged, gpu, &tests);
-    bool needs_pairs = false;
-    for (size_t i = 0; i < tests.count; i++)
-        needs_pairs |= fbw_starts_with(tests.items[i], "peer.");
+    bool with_steps = tests.count == 0 && had_power_steps(node);
 
     struct fbw_string_stream stream;
     FILE *out = fbw_string_begin(&stream);
     char *globs = fbw_strings_join(&tests, ",");
     fputs("fleetbw run", out);
-    put_target(out, node, needs_pairs ? NULL : gpu->uuid);
+    put_target(out, node, with_steps || needs_whole_node(node, &tests) ? NULL : gpu->uuid);
     if (tests.count > 0)
         put_option(out, "tests", globs);
     else
         put_option(out, "suite",
                    fbw_suite_names[node->suite == FBW_DEEP ? FBW_DEEP : FBW_STANDARD]);
+    if (with_steps)
+        fputs(" --power-steps", out);
+    if (passes_needed(judged, gpu) > 1)
+        fprintf(out, " --passes %ld", passes_needed(judged, gpu));
     free(globs);
     fbw_strings_clear(&tests);
     return fbw_string_end(&stream);

@@ -47,6 +47,19 @@ static bool is_failing(const struct figures *figures, const struct fbw_judged_fi
                fbw_policy_threshold(figures->policy, figure->test);
 }
 
+/* A map's median hides the one SM or GiB that is slow. */
+static void put_slowest_part(json_t *row, const struct fbw_result *result)
+{
+    if (fbw_tests[result->test].family != FBW_FAMILY_MAP || result->value_count == 0)
+        return;
+    size_t slowest = 0;
+    for (size_t at = 1; at < result->value_count; at++)
+        if (result->values[at] < result->values[slowest] || isnan(result->values[slowest]))
+            slowest = at;
+    fbw_json_put(row, "slowest_part", json_integer((json_int_t)slowest));
+    fbw_json_put(row, "slowest", fbw_json_number(result->values[slowest]));
+}
+
 static void add_figure(struct figures *figures, struct fbw_judged_figure figure, bool is_typical)
 {
     const struct fbw_cohort *cohort = figures->card.gpu->cohort;
@@ -69,6 +82,10 @@ static void add_figure(struct figures *figures, struct fbw_judged_figure figure,
     fbw_json_put(row, "first", fbw_json_number(figure.result->first));
     fbw_json_put(row, "expected", fbw_json_number(figure.expected));
     fbw_json_put(row, "mismatches", fbw_json_number(figure.result->mismatches));
+    char *places = fbw_result_describe_wrong(figure.result);
+    fbw_json_put(row, "wrong_at", fbw_json_text(places));
+    free(places);
+    put_slowest_part(row, figure.result);
     fbw_json_put(row, "measured_at", fbw_json_time(figure.measured_at));
     json_array_append_new(failing ? figures->failing : figures->others, row);
 }

@@ -154,6 +154,20 @@ def test_diff_follows_a_port_and_a_switch_from_fault_to_repair():
     assert changes() == {"cleared": codes[:1], "not_measured_again": codes[1:]}
     store.add(*fleet())
     assert changes(broken, "latest") == {"cleared": codes}
+    assert changes(broken, "latest", "--hosts", "sim6") == {"cleared": ["switch_slow"]}
+
+
+def test_prune_keeps_the_networks_open_findings():
+    store = Store()
+    for nodes in fleet(), fleet(*FAULTS[::2]), *[[swept(each) for each in fleet()]] * 3:
+        store.add(*nodes)
+    before = store.report()
+    fleetbw("prune", "--store", store.path, "--older-than", "1d")
+    assert len(store.runs()) < 5
+    after = store.rebuilt()
+    assert (len(after["findings"]), len(after["network"]["findings"])) == (1, 1)
+    assert after["findings"] == before["findings"]
+    assert after["network"]["findings"] == before["network"]["findings"]
 
 
 def test_network_figures_keep_their_own_age_after_a_sweep():

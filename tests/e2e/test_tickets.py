@@ -1,9 +1,11 @@
 """Tickets for a vendor, from the command and from the server."""
 
+import shlex
+
 import pytest
 
 import records
-from programs import fleetbw, refusal
+from programs import fleetbw, fleetbw_json, refusal
 from serving import serving
 from stores import Store, narrow_link, node, slowed, with_card, with_facts
 
@@ -49,6 +51,21 @@ def test_one_command_gives_a_ticket_for_every_flagged_card(store):
              "memory.read", "Other figures", "host.h2d", "Xid 13, last logged 1970-01-02",
              "fleetbw run --hosts n1", "Judged by fleetbw"]
     assert [first.index(part) for part in parts] == sorted(first.index(part) for part in parts)
+
+
+@pytest.mark.parametrize("fault, options, shown", [
+    ("tensor_slow", [], "compute.bf16"),
+    ("tensor_sm_slow", [], "Its slowest part, number "),
+    ("stuck_bit", ["--suite", "deep"], "wrong words, at 0x"),
+    ("weak_supply", ["--suite", "deep", "--power-steps"], "gpu_failed"),
+])
+def test_a_tickets_command_shows_the_fault_again(fault, options, shown):
+    planted = ["--fault", f"sim1:1={fault}", "--fail-on", "never"]
+    fleetbw("run", "--simulate", "1x4", *options, *planted)
+    [card] = fleetbw_json("report", "--tickets", status=None)["cards"]
+    assert shown in fleetbw("report", "--tickets", status=None).stdout.split("Other figures")[0]
+    again = fleetbw_json(*shlex.split(card["command"])[1:], *planted, "--store", "elsewhere")
+    assert [each["code"] for each in again["findings"]] == [card["findings"][0]["code"]]
 
 
 def test_tickets_can_be_limited_to_hosts_and_may_be_none(store):
