@@ -50,7 +50,7 @@ static int file_report(const struct fbw_ledger *ledger, const struct fbw_policy 
         return -1;
     struct fbw_index *index;
     struct fbw_error ignored; /* Readers are right without the index, only slower. */
-    fbw_index_open(ledger->store, FBW_READ_NEW, NULL, time(NULL), &index, &ignored);
+    fbw_index_open(&(struct fbw_index_request){ledger->store, .now = time(NULL)}, &index, &ignored);
     fbw_index_destroy(index);
     return 0;
 }

@@ -126,3 +126,16 @@ int fbw_json_lend(const char *text, size_t size, fbw_json_reader *read, void *co
     free(blanked);
     return status;
 }
+
+char *fbw_json_build_and_dump(json_t *(*build)(const void *context), const void *context)
+{
+    enum { BLOCK_BYTES = 4 << 20 }; /* Enough for the record of a node with eight GPUs. */
+    block = (struct block){fbw_allocated(malloc(BLOCK_BYTES)), BLOCK_BYTES, .is_filling = true};
+    json_t *value = build(context);
+    block.is_filling = false;
+    char *text = fbw_allocated(json_dumps(value, FBW_JSON_FLAGS));
+    json_decref(value);
+    free(block.start);
+    block = (struct block){0};
+    return text;
+}

@@ -1,4 +1,4 @@
-/* JSON from outside, parsed into one block of memory that is lent to a reader.
+/* JSON in one block of memory: parsed and lent to a reader, or built to be written.
  *
  * A record is tens of thousands of small values that die together. Left to malloc, they leave holes
  * among the records that are kept, and each further record parses more slowly than the last. */
@@ -25,5 +25,9 @@ typedef int fbw_json_reader(const json_t *object, void *context, struct fbw_erro
  * costs nothing under a key that the reader ignores, and never passes for a number or a text. */
 int fbw_json_lend(const char *text, size_t size, fbw_json_reader *read, void *context,
                   struct fbw_error *err);
+
+/* Builds a value in such a block, and gives it as one line for the caller. `build` must keep no
+ * reference into it. */
+char *fbw_json_build_and_dump(json_t *(*build)(const void *context), const void *context);
 
 #endif

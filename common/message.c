@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "common/json_block.h"
 #include "common/record_json.h"
 
 static const char *const event_names[FBW_EVENT_COUNT] = {
@@ -19,8 +20,9 @@ char *fbw_message_format(const struct fbw_message *message)
     return fbw_json_dump(object);
 }
 
-static int read_message(const json_t *object, struct fbw_message *message, struct fbw_error *err)
+static int read_message(const json_t *object, void *context, struct fbw_error *err)
 {
+    struct fbw_message *message = context;
     int event = -1;
     if (fbw_json_get_choice(object, "event", event_names, FBW_EVENT_COUNT, &event, err) < 0 ||
         fbw_json_get_text(object, "host", &message->host, err) < 0 ||
@@ -42,12 +44,8 @@ static int read_message(const json_t *object, struct fbw_message *message, struc
 
 int fbw_message_parse(const char *line, struct fbw_message *message, struct fbw_error *err)
 {
-    json_t *object;
     *message = (struct fbw_message){0};
-    if (fbw_json_parse(line, strlen(line), &object, err) < 0)
-        return -1;
-    int status = read_message(object, message, err);
-    json_decref(object);
+    int status = fbw_json_lend(line, strlen(line), read_message, message, err);
     if (status < 0)
         fbw_message_clear(message);
     return status;

@@ -5,7 +5,7 @@
 #include <stdatomic.h>
 
 /* A login node is shared, and a thread is not worth starting for a handful of records. */
-enum { THREADS_MAX = 8, ITEMS_A_THREAD = 8 };
+enum { THREADS_MAX = 16, ITEMS_A_THREAD = 4 };
 
 struct loop {
     atomic_size_t next;

@@ -1,4 +1,4 @@
-/* Reading a fleet is thousands of independent opens and parses, often over a network. */
+/* Reading or storing a fleet is thousands of independent files, often over a network. */
 #ifndef FBW_PARALLEL_H
 #define FBW_PARALLEL_H
 

@@ -2,6 +2,7 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "common/memory.h"
 
@@ -21,6 +22,14 @@ struct fbw_transfer *fbw_port_add_transfer(struct fbw_port *port)
     struct fbw_transfer *transfer = FBW_APPEND(port->transfers, port->transfer_count);
     *transfer = fbw_no_transfer;
     return transfer;
+}
+
+bool fbw_is_same_port(const struct fbw_port *port, const char *name, const char *pci_bus_id)
+{
+    if (!port->pci_bus_id || !pci_bus_id)
+        return fbw_same_text(port->name, name);
+    return fbw_same_text(port->pci_bus_id, pci_bus_id) &&
+           fbw_same_text(strchr(port->name, ':'), strchr(name, ':'));
 }
 
 bool fbw_port_is_active(const struct fbw_port *port)

@@ -89,6 +89,12 @@ extern const struct fbw_collective fbw_no_collective;
 /* Adding may move the port's other transfers. */
 struct fbw_transfer *fbw_port_add_transfer(struct fbw_port *port);
 
+/* Names change with the driver, and shift when an adapter vanishes. The PCI address stays. */
+bool fbw_is_same_port(const struct fbw_port *port, const char *name, const char *pci_bus_id);
+
+/* In a folded record, the state of a port that its node no longer lists. */
+#define FBW_PORT_MISSING "missing"
+
 bool fbw_port_is_active(const struct fbw_port *port);
 
 /* Whether its figures are those of the port: it succeeded, and the data did not go another way. */

@@ -1,7 +1,9 @@
 #include "common/record.h"
 
+#include <fnmatch.h>
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "common/memory.h"
 
@@ -126,6 +128,19 @@ static void merge_text(char **into, const char *from)
 {
     if (from)
         fbw_set_text(into, from);
+}
+
+bool fbw_node_looked_for_port(const struct fbw_node *node, const char *name)
+{
+    const json_t *patterns = fbw_fact_json(&node->facts, FBW_FACT_PORT_PATTERNS);
+    char *device = fbw_format("%.*s", (int)strcspn(name, ":"), name);
+    bool fits = patterns && json_array_size(patterns) == 0 && strchr(name, ':');
+    for (size_t i = 0; i < json_array_size(patterns); i++) {
+        const char *glob = json_string_value(json_array_get(patterns, i));
+        fits |= glob && (fnmatch(glob, name, 0) == 0 || fnmatch(glob, device, 0) == 0);
+    }
+    free(device);
+    return fits;
 }
 
 bool fbw_node_has_wrong_data(const struct fbw_node *node)

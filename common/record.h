@@ -40,6 +40,7 @@ struct fbw_gpu {
     char *reason;
     struct fbw_facts facts;
     struct fbw_results results;
+    time_t failed_at; /* In a folded record, when its standing failure was seen; else 0. */
 };
 
 struct fbw_link {
@@ -87,6 +88,10 @@ struct fbw_gpu *fbw_node_gpu(const struct fbw_node *node, int index);
 struct fbw_gpu *fbw_node_gpu_by_uuid(const struct fbw_node *node, const char *uuid);
 struct fbw_link *fbw_node_link(const struct fbw_node *node, int from, int to);
 struct fbw_port *fbw_node_port(const struct fbw_node *node, const char *name);
+
+/* Whether the run would have listed a port of that name. Without globs a plain interface is listed
+ * only while no RDMA port is up, so its absence says nothing. */
+bool fbw_node_looked_for_port(const struct fbw_node *node, const char *name);
 
 /* Whether a GPU, a pair or the node itself gave any. */
 bool fbw_node_has_wrong_data(const struct fbw_node *node);

@@ -76,6 +76,16 @@ json_t *fbw_node_to_json(const struct fbw_node *node)
     return object;
 }
 
+static json_t *build_node(const void *node)
+{
+    return fbw_node_to_json(node);
+}
+
+char *fbw_node_format(const struct fbw_node *node)
+{
+    return fbw_json_build_and_dump(build_node, node);
+}
+
 static int get_status(const json_t *object, enum fbw_status *status, char **reason,
                       struct fbw_error *err)
 {

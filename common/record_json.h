@@ -8,6 +8,7 @@
 enum { FBW_RECORD_BYTES_MAX = 16 << 20 };
 
 json_t *fbw_node_to_json(const struct fbw_node *node);
+char *fbw_node_format(const struct fbw_node *node); /* One line, for the caller. */
 json_t *fbw_gpu_to_json(const struct fbw_gpu *gpu);
 json_t *fbw_link_to_json(const struct fbw_link *link);
 

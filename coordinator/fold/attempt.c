@@ -34,6 +34,16 @@ bool fbw_record_has_load(const struct fbw_policy *policy, const struct fbw_node 
     return false;
 }
 
+bool fbw_record_has_transfers(const struct fbw_node *record)
+{
+    bool found = false;
+    FBW_EACH (port, record->ports, record->port_count)
+        found |= port->transfer_count > 0;
+    FBW_EACH (collective, record->collectives, record->collective_count)
+        found |= collective->scope != FBW_SCOPE_NODE;
+    return found;
+}
+
 bool fbw_has_memory_figure(const struct fbw_results *results)
 {
     FBW_EACH (result, results->items, results->count)
@@ -87,6 +97,16 @@ bool fbw_test_is_of_slot(enum fbw_test test)
 {
     enum fbw_phase phase = fbw_tests[test].phase;
     return phase != FBW_PHASE_DEVICE && phase != FBW_PHASE_SUSTAINED;
+}
+
+double fbw_best_link_rate(const struct fbw_facts *facts)
+{
+    double gen = fbw_fact(facts, FBW_FACT_PCIE_PATH_GEN_MAX);
+    double width = fbw_fact(facts, FBW_FACT_PCIE_PATH_WIDTH_MAX);
+    if (isnan(gen) || isnan(width))
+        return NAN;
+    return fbw_pcie_rate(fmin(gen, fbw_fact(facts, FBW_FACT_PCIE_GEN_MAX)),
+                         fmin(width, fbw_fact(facts, FBW_FACT_PCIE_WIDTH_MAX)));
 }
 
 /* An unknown number gives 0. */

@@ -34,6 +34,9 @@ bool fbw_record_has_driver_error(const struct fbw_node *record);
 /* Whether it holds a usable figure or a GPU's failure. A passive or busy record does not. */
 bool fbw_record_has_load(const struct fbw_policy *policy, const struct fbw_node *record);
 
+/* Whether it moved data to or from another node. */
+bool fbw_record_has_transfers(const struct fbw_node *record);
+
 bool fbw_has_memory_figure(const struct fbw_results *results);
 
 /* The figure by which a result is judged. That of a map is its slowest part. */
@@ -52,6 +55,9 @@ void fbw_each_results(struct fbw_node *record,
 
 /* Whether the test measures the card's slot, and not the card alone. */
 bool fbw_test_is_of_slot(enum fbw_test test);
+
+/* What the card and its path can carry, in GB/s; NAN if the path is hidden. */
+double fbw_best_link_rate(const struct fbw_facts *facts);
 
 struct fbw_conditions fbw_conditions_of(const struct fbw_policy *policy,
                                         const struct fbw_facts *facts);

@@ -72,6 +72,7 @@ static void mix_status(struct digest *digest, enum fbw_status status, const char
 {
     mix(digest, status + FBW_STATUS_COUNT * failure->stands);
     mix_varying(digest, (double)failure->result_count * FBW_SUITE_COUNT + failure->load);
+    mix(digest, failure->without_load);
     mix_text(digest, digest->whole ? reason : NULL);
 }
 
@@ -98,6 +99,7 @@ static uint64_t digest_card(struct digest digest, const struct fbw_card_state *c
     mix(&digest, digest.with_replaced || has_xids ? (double)card->arrived_at : 0);
     mix_text(&digest, card->doubt);
     mix_varying(&digest, card->just_replaced);
+    mix_varying(&digest, (double)gpu->failed_at);
     mix_varying(&digest, (double)card->seen_at);
     mix_varying(&digest, (double)card->doubt_at);
     return digest.value;

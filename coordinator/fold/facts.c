@@ -37,8 +37,10 @@ static double link_rate(const struct fbw_facts *facts)
 static enum outcome link_outcome(const struct meeting *m)
 {
     enum fbw_fact old = first_known(m->old, FBW_WITH_LINK);
+    /* A link that was read through a lesser slot or riser says nothing of the present one. */
     if (first_known(m->new, FBW_WITH_LINK) == FBW_FACT_COUNT)
-        return KEEP;
+        return !m->same_run && fbw_best_link_rate(m->new) > fbw_best_link_rate(m->old) ? REPLACE
+                                                                                       : KEEP;
     if (old == FBW_FACT_COUNT || link_rate(m->new) < link_rate(m->old))
         return REPLACE;
     return !m->same_run && (m->seen->usable || !m->provenance->loads[old]) ? REPLACE : KEEP;

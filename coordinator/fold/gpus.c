@@ -21,8 +21,9 @@ static enum fbw_suite load_of(const struct fbw_node *record, const struct fbw_gp
 static bool fold_failure(struct fbw_failure *failure, const struct fbw_observation *seen,
                          bool failed, size_t result_count)
 {
-    if (failed && (!failure->stands || seen->load >= failure->load))
-        *failure = (struct fbw_failure){true, seen->load, result_count};
+    bool without_load = seen->attempt->record->suite == FBW_PASSIVE;
+    if (failed && (!failure->stands || (seen->load >= failure->load && !without_load)))
+        *failure = (struct fbw_failure){true, seen->load, result_count, without_load};
     else if (!failed && seen->usable && seen->attempt->join == FBW_NEW_RUN &&
              seen->load >= failure->load && result_count >= failure->result_count)
         *failure = (struct fbw_failure){0};
@@ -72,6 +73,7 @@ static void fold_card(struct fbw_fold *fold, const struct fbw_attempt *attempt,
                   (has_pair_figures(record, gpu->index) ? 1u << FBW_PHASE_PEER : 0),
         .load = load_of(record, gpu),
         .conditions = fbw_conditions_of(fold->policy, &gpu->facts)};
+    bool had_figures = card->provenance.usable;
     take_name(&card->gpu.uuid, gpu->uuid);
     take_name(&card->gpu.model, gpu->model);
     /* Its pairs' figures were as disturbed as its own, which are about to go. */
@@ -85,10 +87,20 @@ static void fold_card(struct fbw_fold *fold, const struct fbw_attempt *attempt,
 
     /* Being skipped, or cut off with its node, says less of a card than its earlier figures do. */
     bool failed = fbw_gpu_has_failed(record, gpu);
+    if (card->failure.without_load && gpu->status == FBW_STATUS_OK &&
+        attempt->join == FBW_NEW_RUN) {
+        card->failure = (struct fbw_failure){0};
+        card->gpu.status = FBW_STATUS_OK;
+        card->gpu.failed_at = 0;
+        fbw_set_text(&card->gpu.reason, NULL);
+    }
     if (fold_failure(&card->failure, &seen, failed, gpu->results.count) &&
-        (failed || seen.usable || !card->provenance.usable)) {
+        (failed ||
+         (seen.usable && (attempt->join == FBW_NEW_RUN || gpu->status == FBW_STATUS_OK)) ||
+         !had_figures)) {
         card->gpu.status = gpu->status;
         fbw_set_text(&card->gpu.reason, gpu->reason);
+        card->gpu.failed_at = !failed ? 0 : gpu->failed_at ? gpu->failed_at : attempt->at;
     }
     if (seen.usable && fbw_has_memory_figure(&gpu->results)) {
         card->doubt = NULL;
@@ -259,12 +271,22 @@ static int move_card(struct fbw_fold *fold, struct fbw_card_state *card,
     return index;
 }
 
+/* Its path, too, is from before the cards got their NVLinks. */
+static bool was_rewired(const struct fbw_link *link, struct fbw_conditions now)
+{
+    return link->path != FBW_PATH_NVLINK && link->status == FBW_STATUS_OK &&
+           link->results.count > 0 && !fbw_has_wrong_data(&link->results) && now.nvlinks > 1 &&
+           link->results.items->conditions.nvlinks <= 1;
+}
+
 static void move_pair(struct fbw_node *node, struct fbw_link *link, const struct pair_end *ends)
 {
     const struct pair_end *from = &ends[link->from], *to = &ends[link->to];
     if (from->place < 0 || to->place < 0)
         return;
     struct fbw_conditions now = worse_conditions(from->conditions, to->conditions);
+    if (was_rewired(link, now))
+        return;
     if (link->path == FBW_PATH_NVLINK)
         now.link_rate = 0;
     fbw_drop_figures(&link->results, went_with_its_cause, &now);
@@ -289,6 +311,9 @@ bool fbw_gpus_finish(struct fbw_fold *fold, struct fbw_member *member)
         struct fbw_card_state *card = &fold->cards[i];
         ends[i] = (struct pair_end){
             .place = -1, .conditions = fbw_conditions_of(fold->policy, &card->gpu.facts)};
+        if (!ends[i].conditions.link_rate) /* It was forgotten with the path that limited it. */
+            ends[i].conditions.link_rate =
+                (unsigned short)fmax(10 * fbw_best_link_rate(&card->gpu.facts), 0);
         if (card->whereabouts == FBW_IN_SLOT && card->elsewhere)
             add_vacated_slot(fold->node, card);
         else if (card->whereabouts == FBW_IN_SLOT && fold->node->gpu_count < FBW_GPUS_MAX)

@@ -132,7 +132,7 @@ static double loss_of(enum fbw_test test, double figure, double level)
 /* The loss that makes a finding. A test that is judged against a floor has none of its own. */
 static double loss_limit(const struct fbw_policy *policy, enum fbw_test test)
 {
-    double percent = fbw_policy_threshold(policy, test);
+    double percent = fbw_policy_threshold(fbw_policy_or_defaults(policy), test);
     return fbw_tests[test].family == FBW_FAMILY_OVERLAP || isnan(percent) ? 0.1 : percent / 100;
 }
 

@@ -18,3 +18,9 @@ libcoordinator_a_SOURCES += \
 	coordinator/fold/slots.c \
 	coordinator/fold/slots.h \
 	coordinator/fold/state.h
+
+UNIT_TESTS += tests/unit/fold
+E2E_TESTS += \
+	tests/e2e/test_evidence.py \
+	tests/e2e/test_invariants.py \
+	tests/e2e/test_network_history.py

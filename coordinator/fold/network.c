@@ -1,10 +1,14 @@
 #include "coordinator/fold/network.h"
 
 #include <math.h>
+#include <stdlib.h>
 
 #include "common/memory.h"
 
-#define MISSING "missing"
+enum { INCIDENTS_MAX = 16 }; /* Of a port, or of a node's all-reduces. */
+
+/* Healthy ports repeat their rates more closely than this. */
+static const double same_rate_share = 0.05;
 
 /* A transfer or an all-reduce, as far as the fold needs to know it. */
 struct exchange {
@@ -19,13 +23,19 @@ struct exchanges {
     size_t evidence_count;
     const char *partner; /* The first that it met undisturbed. */
     bool has_two_partners, has_failure;
+    bool has_other_leaf;
     double best_rate;
 };
 
 /* A lost partner, or a limit of ours, says nothing of this node. */
+static bool is_evidence(enum fbw_status status)
+{
+    return status != FBW_STATUS_LOST && status != FBW_STATUS_SKIPPED;
+}
+
 static void count_exchange(struct exchanges *sum, struct exchange exchange)
 {
-    if (exchange.status == FBW_STATUS_LOST || exchange.status == FBW_STATUS_SKIPPED)
+    if (!is_evidence(exchange.status))
         return;
     sum->evidence_count++;
     sum->has_failure |= exchange.status != FBW_STATUS_OK;
@@ -39,6 +49,9 @@ static void count_exchange(struct exchanges *sum, struct exchange exchange)
 static struct exchanges sum_transfers(const struct fbw_port *port, enum fbw_memory memory)
 {
     struct exchanges sum = {0};
+    FBW_EACH (transfer, port->transfers, port->transfer_count)
+        sum.has_other_leaf |=
+            transfer->memory == memory && transfer->partner_leaf && is_evidence(transfer->status);
     FBW_EACH (transfer, port->transfers, port->transfer_count)
         if (transfer->memory == memory)
             count_exchange(&sum, (struct exchange){
@@ -78,43 +91,68 @@ static enum outcome outcome_of(enum fbw_join join, struct exchanges old, struct 
     if (join == FBW_NEXT_PASS)
         return !old.has_failure && (new.has_failure || new.best_rate < old.best_rate) ? REPLACE
                                                                                       : KEEP;
-    if (new.has_two_partners || new.best_rate > 1.05 * old.best_rate)
+    if (new.has_two_partners || new.best_rate > (1 + same_rate_share) * old.best_rate)
         return REPLACE;
     return new.partner ? ADD : KEEP;
 }
 
-/* Wrong data is an incident, which only more wrong data with that partner replaces. */
-static bool repeats_wrong_data(const struct fbw_port *port, const struct fbw_transfer *old)
+static bool meets_again(const struct fbw_port *port, const struct fbw_transfer *old,
+                        bool with_wrong_data)
 {
     FBW_EACH (transfer, port->transfers, port->transfer_count)
-        if (transfer->mismatches > 0 && transfer->memory == old->memory &&
-            fbw_same_text(transfer->partner, old->partner))
+        if (transfer->memory == old->memory && fbw_same_text(transfer->partner, old->partner) &&
+            (with_wrong_data ? transfer->mismatches > 0 : is_evidence(transfer->status)))
             return true;
     return false;
 }
 
-/* Returns whether the port's figures from that memory are now all the attempt's. */
+/* Some transfers tell of the way between two ports, which other partners do not measure: those over
+ * an uplink, and a pair that was slow alone. They stay while the port itself is as it was. */
+static bool tells_of_a_path(const struct fbw_transfer *old, const struct fbw_port *from,
+                            struct exchanges before, struct exchanges new)
+{
+    if (fabs(new.best_rate / before.best_rate - 1) > same_rate_share || !(new.best_rate > 0) ||
+        !is_evidence(old->status) || meets_again(from, old, false))
+        return false;
+    bool was_slow =
+        !(fmin(old->figures.send, old->figures.receive) > (1 - same_rate_share) * before.best_rate);
+    return (old->partner_leaf && !new.has_other_leaf) ||
+           (old->stage == FBW_ROUND_ALONE && was_slow);
+}
+
+/* Wrong data is an incident, which only more wrong data with that partner replaces. Returns whether
+ * the port's own figures from that memory are now the attempt's. */
+static bool retire_transfers(const struct fbw_port *from, enum fbw_memory memory,
+                             enum outcome outcome, struct fbw_port *into)
+{
+    struct exchanges before = sum_transfers(into, memory), new = sum_transfers(from, memory);
+    bool is_all_new = outcome != KEEP;
+    size_t count = into->transfer_count, incident_count = 0;
+    into->transfer_count = 0;
+    FBW_EACH (old, into->transfers, count) {
+        bool goes = old->memory == memory &&
+                    (outcome == REPLACE || (outcome == ADD && meets_again(from, old, false)));
+        is_all_new &= goes || old->memory != memory || isnan(old->figures.send);
+        if (goes && tells_of_a_path(old, from, before, new)) {
+            old->figures.latency_us = NAN;
+        } else if (goes && old->mismatches > 0 && !meets_again(from, old, true) &&
+                   incident_count++ < INCIDENTS_MAX) {
+            old->figures = old->partner_best = fbw_no_port_figures;
+        } else if (goes) {
+            fbw_transfer_clear(old);
+            continue;
+        }
+        into->transfers[into->transfer_count++] = *old;
+    }
+    return is_all_new;
+}
+
 static bool fold_transfers(const struct fbw_attempt *attempt, const struct fbw_port *from,
                            enum fbw_memory memory, struct fbw_port *into)
 {
-    struct exchanges new = sum_transfers(from, memory);
-    enum outcome outcome = outcome_of(attempt->join, sum_transfers(into, memory), new);
-    bool is_all_new = outcome != KEEP;
-    size_t kept = 0;
-    FBW_EACH (old, into->transfers, into->transfer_count) {
-        bool goes =
-            old->memory == memory &&
-            (outcome == REPLACE || (outcome == ADD && fbw_same_text(old->partner, new.partner)));
-        bool is_incident = old->mismatches > 0 && !repeats_wrong_data(from, old);
-        is_all_new &= goes || old->memory != memory || isnan(old->figures.send);
-        if (goes && is_incident)
-            old->figures = old->partner_best = fbw_no_port_figures;
-        if (goes && !is_incident)
-            fbw_transfer_clear(old);
-        else
-            into->transfers[kept++] = *old;
-    }
-    into->transfer_count = kept;
+    enum outcome outcome =
+        outcome_of(attempt->join, sum_transfers(into, memory), sum_transfers(from, memory));
+    bool is_all_new = retire_transfers(from, memory, outcome, into);
     FBW_EACH (transfer, from->transfers, from->transfer_count) {
         if (transfer->memory != memory || into->transfer_count == FBW_TRANSFERS_MAX ||
             (outcome == KEEP && !(transfer->mismatches > 0)))
@@ -133,14 +171,15 @@ static void fold_collectives(const struct fbw_attempt *attempt, enum fbw_scope s
     const struct fbw_node *from = attempt->record;
     struct exchanges new = sum_collectives(from, scope);
     enum outcome outcome = outcome_of(attempt->join, sum_collectives(into, scope), new);
-    size_t kept = 0;
+    size_t kept = 0, incident_count = 0;
     FBW_EACH (old, into->collectives, into->collective_count) {
         bool goes =
             old->scope == scope &&
             (outcome == REPLACE || (outcome == ADD && fbw_same_text(old->partner, new.partner)));
-        if (goes && old->mismatches > 0)
+        bool is_incident = old->mismatches > 0 && incident_count++ < INCIDENTS_MAX;
+        if (goes && is_incident)
             old->bus_rate = old->partner_bus_rate = NAN;
-        if (goes && !(old->mismatches > 0))
+        if (goes && !is_incident)
             fbw_collective_clear(old);
         else
             into->collectives[kept++] = *old;
@@ -157,14 +196,45 @@ static void fold_collectives(const struct fbw_attempt *attempt, enum fbw_scope s
     }
 }
 
-static struct fbw_port_state *enter_port(struct fbw_fold *fold, const char *name)
+static bool is_listed(const struct fbw_node *record, const struct fbw_port *port)
 {
+    FBW_EACH (listed, record->ports, record->port_count)
+        if (fbw_is_same_port(port, listed->name, listed->pci_bus_id))
+            return true;
+    return false;
+}
+
+static size_t count_named(const struct fbw_fold *fold, const char *name)
+{
+    size_t count = 0;
     FBW_EACH (state, fold->ports, fold->port_count)
-        if (fbw_same_text(state->port.name, name))
-            return state;
-    struct fbw_port_state *state = FBW_APPEND(fold->ports, fold->port_count);
-    state->port.name = fbw_strdup(name);
-    return state;
+        count += fbw_same_text(state->port.name, name);
+    return count;
+}
+
+/* A guest's adapters can come back at other addresses, under the same names. When an adapter
+ * vanishes, though, its name passes to the next, and the missing one is called was-NAME. */
+static struct fbw_port_state *enter_port(struct fbw_fold *fold, const struct fbw_node *record,
+                                         const struct fbw_port *port)
+{
+    struct fbw_port_state *found = NULL, *namesake = NULL;
+    FBW_EACH (state, fold->ports, fold->port_count) {
+        if (fbw_is_same_port(&state->port, port->name, port->pci_bus_id))
+            found = state;
+        else if (fbw_same_text(state->port.name, port->name))
+            namesake = state;
+    }
+    if (namesake && !found && !is_listed(record, &namesake->port))
+        return namesake;
+    for (bool is_taken = namesake; is_taken;
+         is_taken = count_named(fold, namesake->port.name) > 1) {
+        char *name = fbw_format("was-%s", namesake->port.name);
+        free(namesake->port.name);
+        namesake->port.name = name;
+    }
+    found = found ? found : FBW_APPEND(fold->ports, fold->port_count);
+    fbw_set_text(&found->port.name, port->name);
+    return found;
 }
 
 static bool is_from_gpu(enum fbw_test test)
@@ -181,7 +251,7 @@ static bool is_from_flagged_memory(const struct fbw_result *result, const void *
 static void fold_port(struct fbw_fold *fold, const struct fbw_attempt *attempt,
                       const struct fbw_port *from)
 {
-    struct fbw_port_state *state = enter_port(fold, from->name);
+    struct fbw_port_state *state = enter_port(fold, attempt->record, from);
     struct fbw_port *port = &state->port;
     bool is_loaded = sum_transfers(from, FBW_HOST_MEMORY).evidence_count > 0;
     /* An adapter keeps its PCIe link trained when idle, so its facts count in every suite. */
@@ -218,23 +288,15 @@ static void fold_port(struct fbw_fold *fold, const struct fbw_attempt *attempt,
     fbw_results_clear(&fresh);
 }
 
-/* Whether the record would have listed the RDMA ports that are there. */
-static bool lists_rdma_ports(const struct fbw_node *record)
-{
-    return record->status == FBW_NODE_OK && record->port_count > 0 &&
-           !record->facts.known[FBW_FACT_PORT_PATTERNS];
-}
-
 void fbw_network_fold(struct fbw_fold *fold, const struct fbw_attempt *attempt)
 {
     const struct fbw_node *record = attempt->record;
+    bool lists_ports = record->status == FBW_NODE_OK && !record->facts.known[FBW_FACT_PORTS_ERROR];
+    FBW_EACH (state, fold->ports, lists_ports ? fold->port_count : 0)
+        if (fbw_node_looked_for_port(record, state->port.name) && !is_listed(record, &state->port))
+            fbw_set_fact_text(&state->port.facts, FBW_FACT_PORT_STATE, FBW_PORT_MISSING);
     FBW_EACH (port, record->ports, record->port_count)
         fold_port(fold, attempt, port);
-    for (size_t i = 0; lists_rdma_ports(record) && i < fold->port_count; i++) {
-        struct fbw_port *port = &fold->ports[i].port;
-        if (fbw_fact(&port->facts, FBW_FACT_RDMA) > 0 && !fbw_node_port(record, port->name))
-            fbw_set_fact_text(&port->facts, FBW_FACT_PORT_STATE, MISSING);
-    }
     for (enum fbw_scope scope = 0; scope < FBW_SCOPE_COUNT; scope++)
         fold_collectives(attempt, scope, fold->node);
 }
@@ -249,6 +311,8 @@ void fbw_network_resolve(struct fbw_fold *fold, const struct fbw_resolution *res
         fbw_subject_clear(&port);
         if (is_named && resolution->code == FBW_CODE_PORT_DOWN)
             state->was_active = false;
+        if (is_named && is_corruption)
+            fbw_forget_wrong_data(&state->port.results);
         for (size_t i = 0; is_named && is_corruption && i < state->port.transfer_count; i++)
             state->port.transfers[i].mismatches = 0;
     }
@@ -263,7 +327,7 @@ void fbw_network_finish(struct fbw_fold *fold, struct fbw_past *past)
         struct fbw_port *port = &state->port;
         if (node->port_count == FBW_PORTS_MAX ||
             (!state->was_active &&
-             fbw_same_text(fbw_fact_text(&port->facts, FBW_FACT_PORT_STATE), MISSING)))
+             fbw_same_text(fbw_fact_text(&port->facts, FBW_FACT_PORT_STATE), FBW_PORT_MISSING)))
             continue;
         if (state->was_active)
             *FBW_APPEND(past->ports_up, past->port_up_count) =

@@ -184,7 +184,7 @@ static void take_out_cards(struct fbw_fold *fold, const struct fbw_attempt *atte
             continue;
         if (whole && attempt->join != FBW_NEW_RUN && card->whereabouts == FBW_IN_SLOT) {
             card->gpu.status = FBW_STATUS_LOST;
-            card->failure = (struct fbw_failure){true, FBW_QUICK, 0};
+            card->failure = (struct fbw_failure){true, .load = FBW_QUICK};
             fbw_set_text(&card->gpu.reason, "a later attempt of the run no longer found it");
         } else if (whole) {
             card->whereabouts = FBW_VANISHED;
@@ -261,7 +261,7 @@ static void forget_oldest_removed(struct fbw_fold *fold)
     }
 }
 
-static void count_gpus(struct fbw_gpu_counts *counts, const struct fbw_node *record, bool whole)
+static void count_gpus(struct fbw_expected_gpus *counts, const struct fbw_node *record, bool whole)
 {
     double expected = fbw_fact(&record->facts, FBW_FACT_GPUS_EXPECTED);
     double listed = (double)record->gpu_count;
@@ -350,7 +350,7 @@ static void add_slot(const struct fbw_fold *fold, const struct fbw_card_state *c
 
 void fbw_slots_finish(struct fbw_fold *fold, struct fbw_past *past)
 {
-    const struct fbw_gpu_counts *counts = &fold->counts;
+    const struct fbw_expected_gpus *counts = &fold->counts;
     struct fbw_facts *facts = &fold->node->facts;
     double listed = (double)count_cards(fold, FBW_IN_SLOT);
     /* A card missing from the few that a job was given is missing all the same. */

@@ -18,6 +18,7 @@ struct fbw_failure {
     bool stands;
     enum fbw_suite load;
     size_t result_count;
+    bool without_load; /* A passive check found it, so one that reads the card again ends it. */
 };
 
 struct fbw_card_state {
@@ -47,7 +48,7 @@ struct fbw_port_state {
 };
 
 /* How many GPUs there should be, from attempts that may each have seen only some. */
-struct fbw_gpu_counts {
+struct fbw_expected_gpus {
     double expected;
     double shortfall; /* Of the newest listing, which may be a job's few. */
     double total;     /* Listed and left out, in the newest listing that left any out. */
@@ -64,7 +65,7 @@ struct fbw_fold {
     char *damage;
     char *clash;
     time_t visited_at, clash_at;
-    struct fbw_gpu_counts counts;
+    struct fbw_expected_gpus counts;
     struct fbw_card_state *cards; /* None is ever removed, so that places hold. */
     size_t card_count;
     struct fbw_pair_state *pairs;

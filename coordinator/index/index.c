@@ -133,8 +133,10 @@ static void list_absent(const struct fbw_index *index, const struct fbw_run *des
 }
 
 /* Returns how much news it holds for the saved index. */
-static size_t read_run(struct fbw_index *index, struct fbw_indexed_run *run, time_t now)
+static size_t read_run(struct fbw_index *index, struct fbw_indexed_run *run,
+                       const struct fbw_index_request *request)
 {
+    time_t now = request->now;
     /* The description first: a run that had ended by then has all its records. */
     struct fbw_run described;
     struct fbw_record_files files = {0};
@@ -150,6 +152,8 @@ static size_t read_run(struct fbw_index *index, struct fbw_indexed_run *run, tim
                                                                      : described.alive_until};
     keep_unchanged(index, &before, &files, run);
     make_room(index, &described, files.count);
+    if (request->writer)
+        fbw_record_writer_give(request->writer, &files);
     load_changed(index, &files, run);
     run->simulated =
         run->record_count > 0 ? before.simulated : fbw_record_files_simulated(&files, &described);
@@ -191,8 +195,9 @@ static void leave_out_other_files(struct fbw_index *index)
     }
 }
 
-static void catch_up(struct fbw_index *index, enum fbw_index_reading reading, time_t now)
+static void catch_up(struct fbw_index *index, const struct fbw_index_request *request)
 {
+    enum fbw_index_reading reading = request->reading;
     size_t gone_count = 0;
     size_t saved_size = reading == FBW_READ_ALL ? 0 : fbw_index_load(index, &gone_count);
     size_t news = gone_count > 0 ? UNSAVED_NEWS_MAX : 0;
@@ -201,7 +206,7 @@ static void catch_up(struct fbw_index *index, enum fbw_index_reading reading, ti
         struct fbw_indexed_run *run = &index->runs[i];
         if (!run->is_read || run->is_open ||
             (reading == FBW_READ_WATCHED && i + FBW_WATCHED_RUNS >= index->run_count))
-            news += read_run(index, run, now);
+            news += read_run(index, run, request);
     }
     if (news > 0 && (news >= UNSAVED_NEWS_MAX || news * BYTES_FOR_NEWS >= saved_size))
         fbw_index_save(index);
@@ -222,10 +227,10 @@ static void add_unstored(struct fbw_index *index, const struct fbw_fleet *unstor
     }
 }
 
-int fbw_index_open(const char *store, enum fbw_index_reading reading,
-                   const struct fbw_fleet *unstored, time_t now, struct fbw_index **index,
+int fbw_index_open(const struct fbw_index_request *request, struct fbw_index **index,
                    struct fbw_error *err)
 {
+    const char *store = request->store;
     struct fbw_strings ids = {0};
     *index = NULL;
     if (fbw_store_list_runs(store, &ids, err) < 0) {
@@ -239,9 +244,9 @@ int fbw_index_open(const char *store, enum fbw_index_reading reading,
         if (fbw_host_is_safe(ids.items[i]))
             FBW_APPEND((*index)->runs, (*index)->run_count)->id = fbw_strdup(ids.items[i]);
     fbw_strings_clear(&ids);
-    catch_up(*index, reading, now);
-    if (unstored)
-        add_unstored(*index, unstored, now);
+    catch_up(*index, request);
+    if (request->unstored)
+        add_unstored(*index, request->unstored, request->now);
     fbw_index_link(*index);
     fbw_store_read_resolutions(store, &(*index)->resolutions);
     return 0;

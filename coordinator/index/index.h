@@ -6,8 +6,8 @@
 #ifndef FBW_INDEX_H
 #define FBW_INDEX_H
 
-#include "coordinator/store/files.h"
 #include "coordinator/store/resolutions.h"
+#include "coordinator/store/writer.h"
 
 /* Runs that have ended are taken not to change, but this many of the newest are checked. */
 enum { FBW_WATCHED_RUNS = 4 };
@@ -91,14 +91,21 @@ enum fbw_index_reading {
     FBW_READ_ALL,     /* Every record, for an index that has turned out to be stale. */
 };
 
-/* Brings the index up to date, and saves it if that is worth while and the store can be written.
- * Fails only if the runs cannot be listed.
- *
- * `unstored`, which may be NULL, has records that are not in the store. Copies of them make up one
- * more open run, FBW_UNSTORED_RUN, of which nothing is saved. */
 #define FBW_UNSTORED_RUN "~"
-int fbw_index_open(const char *store, enum fbw_index_reading reading,
-                   const struct fbw_fleet *unstored, time_t now, struct fbw_index **index,
+
+struct fbw_index_request {
+    const char *store;
+    enum fbw_index_reading reading;
+    time_t now;
+    /* Records that are not in the store, or NULL. Copies of them make up one more open run,
+     * FBW_UNSTORED_RUN, of which nothing is saved. */
+    const struct fbw_fleet *unstored;
+    struct fbw_record_writer *writer; /* It has records that need not be parsed; or NULL. */
+};
+
+/* Brings the index up to date, and saves it if that is worth while and the store can be written.
+ * Fails only if the runs cannot be listed. */
+int fbw_index_open(const struct fbw_index_request *request, struct fbw_index **index,
                    struct fbw_error *err);
 void fbw_index_drop_loaded(struct fbw_index *index);
 void fbw_index_destroy(struct fbw_index *index);

@@ -138,7 +138,9 @@ static uint32_t note_figures(struct fbw_timeline *timeline, size_t step)
     uint32_t moved = timeline->count == 1 ? 0
                                           : fbw_levels_add(&timeline->levels, timeline->policy,
                                                            &attempt, (uint32_t)step);
-    return moved | (is_load ? FBW_HAD_LOAD : 0);
+    bool has_transfers =
+        attempt.record && !attempt.cards && fbw_record_has_transfers(attempt.record);
+    return moved | (is_load ? FBW_HAD_LOAD : 0) | (has_transfers ? FBW_HAD_TRANSFERS : 0);
 }
 
 static void advance(struct fbw_timeline *timeline, size_t step, struct sources *sources)
@@ -170,7 +172,7 @@ static void save_if_due(struct fbw_timeline *timeline, size_t saved, size_t coun
 {
     bool is_due = count - saved >= UNSAVED_STEPS_MAX;
     for (size_t step = saved; step < count; step++)
-        is_due |= timeline->effects[step].flags & FBW_HAD_LOAD;
+        is_due |= timeline->effects[step].flags & (FBW_HAD_LOAD | FBW_HAD_TRANSFERS);
     for (size_t step = saved; step < count; step++)
         is_due &= !fbw_same_text(timeline->steps[step].id, FBW_UNSTORED_RUN);
     if (is_due && count > 1 && !timeline->is_stale)

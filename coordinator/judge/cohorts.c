@@ -89,7 +89,7 @@ static struct fbw_like_group *on_platform(struct fbw_cohorts *cohorts,
 /* A later run that could not load the GPU leaves its results as old as they were. */
 static time_t last_loaded(const struct fbw_node *node, const struct fbw_gpu *gpu)
 {
-    time_t newest = 0;
+    time_t newest = gpu->failed_at;
     for (size_t i = 0; i < gpu->results.count; i++) {
         if (!gpu->results.items[i].measured_at)
             return node->measured_at;

@@ -293,7 +293,8 @@ void fbw_add_findings(struct fbw_node_context *context, struct fbw_report *repor
         name_gpus(&finding, batch, report, from);
         name_ports(&finding, batch);
         name_subjects(&finding);
-        fbw_date_finding(context, &finding);
+        const struct fbw_past *past = &context->judged->member->past;
+        fbw_date_finding(past->findings, past->finding_count, &finding);
         if (standing[first]->offer.tests)
             keep_offer(&context->cohorts->network, standing[first]->offer, report->finding_count);
         if (finding.gpu_count > 0 || standing[first]->gpu_count == 0)

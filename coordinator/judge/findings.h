@@ -9,7 +9,8 @@
 void fbw_add_findings(struct fbw_node_context *context, struct fbw_report *report);
 
 /* Says whether a finding is new, and since when it stands. */
-void fbw_date_finding(const struct fbw_node_context *context, struct fbw_finding *finding);
+void fbw_date_finding(const struct fbw_past_finding *earlier, size_t count,
+                      struct fbw_finding *finding);
 
 /* Appends to `cleared` the node's past findings that no candidate repeats. */
 void fbw_add_cleared(const struct fbw_node_context *context, struct fbw_report *report);

@@ -130,6 +130,8 @@ void fbw_judge(const struct fbw_fleet *fleet, const struct fbw_policy *policy,
             judge_node(&cohorts, &cohorts.nodes[i], &limits, report);
     fbw_make_retest_offers(&cohorts, report);
     fbw_judge_fabric(&cohorts, report);
+    FBW_EACH (finding, report->network.findings, report->network.finding_count)
+        fbw_date_finding(fleet->network_findings, fleet->network_finding_count, finding);
     order_findings(report);
     fbw_report_switches(&cohorts, report);
     fbw_limits_state(&limits, report);

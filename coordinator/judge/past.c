@@ -109,7 +109,8 @@ void fbw_rule_card_swapped(struct fbw_node_context *context, const struct fbw_ju
 {
     const struct fbw_gpu *gpu = card->gpu;
     const struct fbw_slot *last = fbw_past_slot(context, card);
-    if (!last || !last->uuid || !gpu->uuid || fbw_same_text(last->uuid, gpu->uuid))
+    if (context->judged->member->clash || !last || !last->uuid || !gpu->uuid ||
+        fbw_same_text(last->uuid, gpu->uuid))
         return;
     struct fbw_candidate *candidate =
         fbw_raise(context, card, "Slot %.60s holds %.60s in place of %.60s", gpu->pci_bus_id,

@@ -1,47 +1,25 @@
 /* The rule on whether a node's ports are there, and up. */
-#include <fnmatch.h>
 #include <math.h>
 #include <stdint.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "common/memory.h"
 #include "coordinator/judge/port_evidence.h"
 #include "coordinator/judge/rules.h"
 
+static const char look_for_adapter[] =
+    "Look for the adapter in lspci and the kernel log, and power-cycle the "
+    "node; if it stays away, reseat or replace it.";
+
 static const json_t *patterns_of(const struct fbw_node *node)
 {
     return fbw_fact_json(&node->facts, FBW_FACT_PORT_PATTERNS);
 }
 
-/* Whether the run would have listed a port of that name. Without globs a plain interface is listed
- * only while no RDMA port is up, so its absence says nothing. */
-static bool was_looked_for(const struct fbw_node *node, const char *name)
-{
-    const json_t *patterns = patterns_of(node);
-    char *device = fbw_format("%.*s", (int)strcspn(name, ":"), name);
-    bool fits = patterns && json_array_size(patterns) == 0 && strchr(name, ':');
-    for (size_t i = 0; i < json_array_size(patterns); i++) {
-        const char *glob = json_string_value(json_array_get(patterns, i));
-        fits |= glob && (fnmatch(glob, name, 0) == 0 || fnmatch(glob, device, 0) == 0);
-    }
-    free(device);
-    return fits;
-}
-
-/* Names change with the driver, and shift when an adapter vanishes. The PCI address stays. */
-static bool is_same_port(const struct fbw_port *port, const char *name, const char *pci_bus_id)
-{
-    if (!port->pci_bus_id || !pci_bus_id)
-        return fbw_same_text(port->name, name);
-    return fbw_same_text(port->pci_bus_id, pci_bus_id) &&
-           fbw_same_text(strchr(port->name, ':'), strchr(name, ':'));
-}
-
 static bool was_up_before(const struct fbw_past *past, const struct fbw_port *port)
 {
     FBW_EACH (earlier, past->ports_up, past->port_up_count)
-        if (is_same_port(port, earlier->name, earlier->pci_bus_id))
+        if (fbw_is_same_port(port, earlier->name, earlier->pci_bus_id))
             return true;
     return false;
 }
@@ -63,8 +41,15 @@ static struct fbw_candidate *raise_down(struct fbw_node_context *context,
                                         const struct fbw_judged_port *port, const char *basis)
 {
     bool is_waiting = fbw_same_text(fbw_fact_text(port->facts, FBW_FACT_PORT_STATE), "init");
-    struct fbw_candidate *candidate = fbw_raise_for_port(
-        context, port, is_waiting ? "The port waits for a subnet manager" : "The port is down");
+    bool is_missing =
+        fbw_same_text(fbw_fact_text(port->facts, FBW_FACT_PORT_STATE), FBW_PORT_MISSING);
+    struct fbw_candidate *candidate =
+        fbw_raise_for_port(context, port,
+                           is_waiting   ? "The port waits for a subnet manager"
+                           : is_missing ? "The port is missing"
+                                        : "The port is down");
+    if (is_missing)
+        candidate->action = look_for_adapter;
     if (is_waiting)
         candidate->action =
             "Check that the subnet manager runs, and that the port's cable leads to its fabric.";
@@ -82,8 +67,7 @@ static struct fbw_candidate *raise_missing(struct fbw_node_context *context, con
         fbw_say(candidate, " from slot %.60s", pci_bus_id);
     candidate->port = name;
     candidate->offer = (struct fbw_retest_offer){"net.*", .at = SIZE_MAX};
-    candidate->action = "Look for the adapter in lspci and the kernel log, and power-cycle the "
-                        "node; if it stays away, reseat or replace it.";
+    candidate->action = look_for_adapter;
     fbw_cite_text(candidate, "pci_bus_id", pci_bus_id);
     fbw_cite_text(candidate, "compared_with", basis);
     return candidate;
@@ -118,7 +102,7 @@ static void raise_missing_by_peers(struct fbw_node_context *context)
         const struct fbw_judged_port *like = *usual;
         if (like->like->parent != context->judged->cabled_alike ||
             has_port_like(context->judged, like->like) ||
-            !was_looked_for(context->node, like->port->name))
+            !fbw_node_looked_for_port(context->node, like->port->name))
             continue;
         struct fbw_candidate *candidate =
             raise_missing(context, like->port->name, like->port->pci_bus_id, "like_nodes");
@@ -133,7 +117,7 @@ static bool is_listed(const struct fbw_node *node, const struct fbw_past *past,
                       const struct fbw_past_port *earlier)
 {
     FBW_EACH (port, node->ports, node->port_count)
-        if (is_same_port(port, earlier->name, earlier->pci_bus_id))
+        if (fbw_is_same_port(port, earlier->name, earlier->pci_bus_id))
             return true;
     size_t namesakes = 0;
     FBW_EACH (other, past->ports_up, past->port_up_count)
@@ -147,7 +131,7 @@ static void raise_missing_by_past(struct fbw_node_context *context)
     const struct fbw_past *past = &context->judged->member->past;
     FBW_EACH (earlier, past->ports_up, past->port_up_count) {
         if (is_listed(context->node, past, earlier) ||
-            !was_looked_for(context->node, earlier->name) ||
+            !fbw_node_looked_for_port(context->node, earlier->name) ||
             fbw_find_port_candidate(context, FBW_CODE_PORT_DOWN, earlier->name))
             continue;
         struct fbw_candidate *candidate =

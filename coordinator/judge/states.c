@@ -11,16 +11,16 @@ static bool continues(const struct fbw_finding *finding, const struct fbw_past_f
     return false;
 }
 
-void fbw_date_finding(const struct fbw_node_context *context, struct fbw_finding *finding)
+void fbw_date_finding(const struct fbw_past_finding *earlier, size_t count,
+                      struct fbw_finding *finding)
 {
-    const struct fbw_past *past = &context->judged->member->past;
     finding->state = FBW_NEW;
     finding->since = finding->measured_at;
-    for (size_t i = 0; i < past->finding_count && !fbw_rules[finding->code].event; i++) {
-        if (!continues(finding, &past->findings[i]))
+    FBW_EACH (past, earlier, fbw_rules[finding->code].event ? 0 : count) {
+        if (!continues(finding, past))
             continue;
-        if (finding->state == FBW_NEW || past->findings[i].since < finding->since)
-            finding->since = past->findings[i].since;
+        if (finding->state == FBW_NEW || past->since < finding->since)
+            finding->since = past->since;
         finding->state = FBW_STILL_THERE;
     }
 }
@@ -62,11 +62,24 @@ static bool still_stands(const struct fbw_node_context *context, const struct fb
     return false;
 }
 
+static const struct fbw_resolution *resolution_of(const struct fbw_node_context *context,
+                                                  const struct fbw_past_finding *past)
+{
+    const struct fbw_member *member = context->judged->member;
+    FBW_EACH (resolution, member->resolutions, member->resolution_count)
+        if (resolution->at >= past->since && !resolution->raised_again &&
+            fbw_resolution_names(resolution, past->code, &past->subject))
+            return resolution;
+    return NULL;
+}
+
 /* A card's finding also ends when the card is gone and the node lacks none: it was replaced. */
 static bool is_cleared(const struct fbw_node_context *context, struct located was)
 {
     const struct fbw_node *node = context->node;
     enum fbw_code code = was.past->code;
+    if (resolution_of(context, was.past))
+        return true;
     if (fbw_rules[code].event || node->status != FBW_NODE_OK || node->gpu_count == 0)
         return false;
     if (was.past->subject.kind == FBW_SUBJECT_PORT)
@@ -81,16 +94,13 @@ static bool is_cleared(const struct fbw_node_context *context, struct located wa
 
 static char *why_cleared(const struct fbw_node_context *context, struct located was)
 {
-    const struct fbw_member *member = context->judged->member;
+    const struct fbw_resolution *resolution = resolution_of(context, was.past);
     if (was.is_gone)
         return fbw_format("The card that had it, %.60s, is gone", was.past->subject.id);
-    FBW_EACH (resolution, member->resolutions, member->resolution_count)
-        if (resolution->at >= was.past->since && !resolution->raised_again &&
-            fbw_resolution_names(resolution, was.past->code, &was.past->subject))
-            return fbw_format("Resolved by %.60s: %.400s",
-                              resolution->by ? resolution->by : "an operator",
-                              resolution->reason ? resolution->reason : "no reason was given");
-    return fbw_strdup("The newest measurement no longer shows it");
+    if (!resolution)
+        return fbw_strdup("The newest measurement no longer shows it");
+    return fbw_format("Resolved by %.60s: %.400s", resolution->by ? resolution->by : "an operator",
+                      resolution->reason ? resolution->reason : "no reason was given");
 }
 
 static struct fbw_finding cleared_finding(const struct fbw_node_context *context,

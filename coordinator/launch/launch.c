@@ -12,6 +12,7 @@
 #include "common/clock.h"
 #include "common/hostlist.h"
 #include "common/memory.h"
+#include "common/parallel.h"
 #include "coordinator/launch/slurm.h"
 #include "coordinator/launch/ssh.h"
 
@@ -119,21 +120,67 @@ static bool take_note(struct fbw_launch *launch, size_t place, const struct fbw_
     return event >= FBW_EVENT_PROGRESS;
 }
 
+struct decoding {
+    const char **lines;
+    struct fbw_message *messages;
+};
+
+static void decode(void *context, size_t at)
+{
+    const struct decoding *decoding = context;
+    struct fbw_error ignored; /* Prologs and login scripts write here too. */
+    fbw_message_parse(decoding->lines[at], &decoding->messages[at], &ignored);
+}
+
+/* While records stream in, it takes enough of them to keep all cores busy. */
+static void read_batch(struct fbw_child *child)
+{
+    enum { STREAMING_BYTES = 4 << 10, BATCH_BYTES = 16 << 20 };
+    static const double gap_s = 0.005, longest_s = 0.25;
+    double end_s = fbw_now_s() + longest_s;
+    size_t before = child->size - child->taken;
+    fbw_child_read(child, 0);
+    while (child->size - child->taken >= before + STREAMING_BYTES && before < BATCH_BYTES &&
+           fbw_now_s() < end_s) {
+        before = child->size - child->taken;
+        fbw_child_read(child, fbw_now_s() + gap_s);
+    }
+}
+
+static void drop_messages(struct fbw_launch *launch)
+{
+    while (launch->next_message < launch->message_count)
+        fbw_message_clear(&launch->messages[launch->next_message++]);
+    free(launch->messages);
+    launch->messages = NULL;
+    launch->message_count = launch->next_message = 0;
+}
+
 void fbw_launch_read(struct fbw_launch *launch)
 {
-    fbw_child_read(&launch->child, 0);
+    struct decoding decoding = {0};
+    if (launch->next_message < launch->message_count)
+        return;
+    drop_messages(launch);
+    read_batch(&launch->child);
+    for (const char *line; (line = fbw_child_line(&launch->child));)
+        *FBW_APPEND(decoding.lines, launch->message_count) = line;
+    launch->messages = decoding.messages =
+        fbw_alloc(launch->message_count, sizeof *launch->messages);
+    fbw_for_each(launch->message_count, decode, &decoding);
+    free(decoding.lines);
 }
 
 const struct fbw_host *fbw_launch_next(struct fbw_launch *launch, struct fbw_message *message)
 {
     const struct fbw_launch_spec *spec = &launch->spec;
-    for (const char *line; (line = fbw_child_line(&launch->child));) {
-        struct fbw_error ignored; /* Prologs and login scripts write here too. */
-        if (fbw_message_parse(line, message, &ignored) < 0)
-            continue;
+    while (launch->next_message < launch->message_count) {
+        *message = launch->messages[launch->next_message++];
         message->launch = launch->child.pid;
-        const struct fbw_host **host = bsearch(message->host, spec->hosts, spec->host_count,
-                                               sizeof(void *), compare_name_to_host);
+        const struct fbw_host **host = !message->host
+                                           ? NULL
+                                           : bsearch(message->host, spec->hosts, spec->host_count,
+                                                     sizeof(void *), compare_name_to_host);
         if (host && launch->stages[host - spec->hosts] != FBW_STAGE_FINISHED &&
             take_note(launch, (size_t)(host - spec->hosts), message))
             return *host;
@@ -283,6 +330,7 @@ void fbw_launch_destroy(struct fbw_launch *launch)
     if (launch->errors_fd >= 0)
         close(launch->errors_fd);
     free(launch->spec.hosts);
+    drop_messages(launch);
     free(launch->stages);
     free(launch);
 }

@@ -19,7 +19,9 @@ struct fbw_launch {
     bool timed_out;
 
     struct fbw_command_line command;
-    struct fbw_child child; /* Poll its output. */
+    struct fbw_child child;       /* Poll its output. */
+    struct fbw_message *messages; /* Decoded from it, and handed on up to `next_message`. */
+    size_t message_count, next_message;
     int errors_fd;
     char *step; /* Slurm's JOB.STEP, once an agent has told it. */
     struct fbw_child scancel;

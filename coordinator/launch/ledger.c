@@ -3,10 +3,12 @@
 #include <stdlib.h>
 
 #include "common/clock.h"
+#include "common/hostlist.h"
 #include "common/memory.h"
 #include "common/record_json.h"
 #include "coordinator/store/store.h"
 
+enum { PENDING_MAX = 256 };
 static const double progress_every_s = 1;
 
 static time_t now_of(const struct fbw_ledger *ledger)
@@ -18,6 +20,11 @@ static int checked(struct fbw_ledger *ledger, int status)
 {
     ledger->has_failed |= status < 0;
     return status;
+}
+
+int fbw_ledger_flush(struct fbw_ledger *ledger, struct fbw_error *err)
+{
+    return checked(ledger, fbw_record_writer_flush(&ledger->writer, err));
 }
 
 static int write_run(struct fbw_ledger *ledger, struct fbw_error *err)
@@ -71,6 +78,8 @@ int fbw_ledger_join(struct fbw_ledger *ledger, const char *id, const struct fbw_
 int fbw_ledger_beat(struct fbw_ledger *ledger, size_t hosts_done, enum fbw_run_phase phase,
                     double share_done, struct fbw_error *err)
 {
+    if (fbw_ledger_flush(ledger, err) < 0)
+        return -1;
     int percent_done = share_done > 0 ? (int)(100 * share_done) : 0;
     bool has_news = (int)hosts_done != ledger->run.hosts_done || phase != ledger->run.phase ||
                     percent_done != ledger->run.percent_done;
@@ -83,6 +92,11 @@ int fbw_ledger_beat(struct fbw_ledger *ledger, size_t hosts_done, enum fbw_run_p
     return write_run(ledger, err);
 }
 
+static char *record_path(const struct fbw_ledger *ledger, const char *host)
+{
+    return fbw_format("%s/runs/%s/nodes/%s.json", ledger->store, ledger->run.id, host);
+}
+
 int fbw_ledger_save(struct fbw_ledger *ledger, const struct fbw_node *record, struct fbw_error *err)
 {
     if (!ledger->store) {
@@ -90,21 +104,22 @@ int fbw_ledger_save(struct fbw_ledger *ledger, const struct fbw_node *record, st
         ledger->held = fbw_node_copy(record);
         return 0;
     }
-    return checked(ledger, fbw_store_write_node(ledger->store, ledger->run.id, record, err));
+    if (!fbw_host_is_safe(record->host))
+        return checked(ledger, fbw_fail(err, "'%.60s' is not a valid host name", record->host));
+    fbw_record_writer_put(&ledger->writer, record_path(ledger, record->host),
+                          fbw_node_copy(record));
+    return ledger->writer.pending_count < PENDING_MAX ? 0 : fbw_ledger_flush(ledger, err);
 }
 
 int fbw_ledger_load(struct fbw_ledger *ledger, const char *host, struct fbw_node **record,
                     struct fbw_error *err)
 {
-    if (ledger->held) {
-        *record = fbw_node_copy(ledger->held);
-        return 0;
-    }
-    char *name = fbw_format("nodes/%s.json", host);
-    char *path = fbw_store_run_path(ledger->store, ledger->run.id, name);
-    int status = fbw_node_load(path, record, err);
+    char *path = ledger->held ? NULL : record_path(ledger, host);
+    const struct fbw_node *held =
+        path ? fbw_record_writer_find(&ledger->writer, path) : ledger->held;
+    *record = held ? fbw_node_copy(held) : NULL;
+    int status = held ? 0 : fbw_node_load(path, record, err);
     free(path);
-    free(name);
     return checked(ledger, status);
 }
 
@@ -116,9 +131,11 @@ int fbw_ledger_judge(struct fbw_ledger *ledger, const struct fbw_policy *policy,
         /* Named hosts are read without a look at the others' records. */
         const struct fbw_strings *own = ledger->is_guest ? &ledger->own_hosts : &ledger->run.hosts;
         const struct fbw_strings *hosts = ledger->is_guest || own->count == 1 ? own : NULL;
-        int status =
-            fbw_view_run_part(ledger->store, ledger->run.id, hosts, policy, now, view, err);
-        return checked(ledger, status);
+        *view = NULL;
+        if (fbw_ledger_flush(ledger, err) < 0)
+            return -1;
+        return checked(ledger, fbw_view_own_run(ledger->store, ledger->run.id, hosts,
+                                                &ledger->writer, policy, now, view, err));
     }
     struct fbw_fleet records = {&(struct fbw_member){.node = ledger->held},
                                 .member_count = ledger->held != NULL};
@@ -129,6 +146,8 @@ int fbw_ledger_judge(struct fbw_ledger *ledger, const struct fbw_policy *policy,
 int fbw_ledger_end(struct fbw_ledger *ledger, size_t hosts_done, const char *reason,
                    struct fbw_error *err)
 {
+    if (fbw_ledger_flush(ledger, err) < 0)
+        return -1;
     for (size_t i = 0; i < ledger->own_hosts.count; i++)
         if (fbw_store_mark_done(ledger->store, ledger->run.id, ledger->own_hosts.items[i], err) < 0)
             return checked(ledger, -1);
@@ -155,6 +174,7 @@ void fbw_ledger_update_view(const struct fbw_ledger *ledger, const struct fbw_po
 
 void fbw_ledger_clear(struct fbw_ledger *ledger)
 {
+    fbw_record_writer_clear(&ledger->writer);
     fbw_run_clear(&ledger->run);
     fbw_strings_clear(&ledger->own_hosts);
     fbw_node_destroy(ledger->held);

@@ -4,6 +4,7 @@
 
 #include "common/plan.h"
 #include "coordinator/launch/site.h"
+#include "coordinator/store/writer.h"
 #include "coordinator/view/view.h"
 
 /* The caller sets the first three members and zeroes the rest, then begins or joins a run. */
@@ -16,6 +17,7 @@ struct fbw_ledger {
     bool is_guest;                /* It adds records to a run whose run.json another keeps. */
     bool has_failed;              /* The store could not be written or read. */
     struct fbw_node *held;        /* In memory. */
+    struct fbw_record_writer writer;
     double written_s;
     time_t clock_offset_s; /* Added to our clock for every date: see fbw_store_clock_offset_s. */
 };
@@ -31,6 +33,8 @@ int fbw_ledger_join(struct fbw_ledger *ledger, const char *id, const struct fbw_
 int fbw_ledger_beat(struct fbw_ledger *ledger, size_t hosts_done, enum fbw_run_phase phase,
                     double share_done, struct fbw_error *err);
 
+/* A saved record reaches the store by the next beat, judgement, end or flush. */
+int fbw_ledger_flush(struct fbw_ledger *ledger, struct fbw_error *err);
 int fbw_ledger_save(struct fbw_ledger *ledger, const struct fbw_node *record,
                     struct fbw_error *err);
 int fbw_ledger_load(struct fbw_ledger *ledger, const char *host, struct fbw_node **record,

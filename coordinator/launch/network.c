@@ -1,8 +1,10 @@
 #include "coordinator/launch/network.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "common/memory.h"
+#include "common/record_json.h"
 #include "coordinator/launch/topology.h"
 #include "coordinator/network/evidence.h"
 #include "coordinator/network/pass.h"
@@ -144,6 +146,19 @@ static bool says_something(const struct fbw_node *addition)
            addition->status != FBW_NODE_OK || addition->facts.known[FBW_FACT_NETWORK_LIMITS];
 }
 
+/* The run judges its records without reading them back, and must see what a later reader will. */
+static void round_as_stored(struct fbw_node **addition)
+{
+    struct fbw_node *rounded;
+    struct fbw_error ignored;
+    char *text = fbw_node_format(*addition);
+    if (fbw_node_parse(text, strlen(text), &rounded, &ignored) == 0) {
+        fbw_node_destroy(*addition);
+        *addition = rounded;
+    }
+    free(text);
+}
+
 int fbw_survey_and_store_network(struct fbw_network_survey *survey, struct fbw_ledger *ledger,
                                  struct fbw_error *err)
 {
@@ -160,6 +175,7 @@ int fbw_survey_and_store_network(struct fbw_network_survey *survey, struct fbw_l
             fbw_survey_network(survey, (const struct fbw_node *const *)records, additions, err);
     for (size_t i = 0; i < site->host_count; i++) {
         if (additions[i] && says_something(additions[i]) && !ledger->has_failed) {
+            round_as_stored(&additions[i]);
             fbw_add_network(records[i], additions[i]);
             status = fbw_ledger_save(ledger, records[i], err) < 0 ? -1 : status;
         }

@@ -128,6 +128,9 @@ void fbw_fleet_clear(struct fbw_fleet *fleet)
 {
     FBW_EACH (member, fleet->members, fleet->member_count)
         fbw_member_clear(member);
+    FBW_EACH (past, fleet->network_findings, fleet->network_finding_count)
+        fbw_subject_clear(&past->subject);
+    free(fleet->network_findings);
     if (fleet->run)
         fbw_run_clear(fleet->run);
     free(fleet->run);

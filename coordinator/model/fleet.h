@@ -95,6 +95,8 @@ struct fbw_fleet {
     size_t member_count;
     struct fbw_run *run; /* When the fleet is one run; else NULL. */
     bool is_view;        /* Its records are folded over runs, so each GPU needs a memory figure. */
+    struct fbw_past_finding *network_findings; /* Those that blamed no node, and stood before. */
+    size_t network_finding_count;
     time_t now;
 };
 

@@ -62,13 +62,18 @@ static void reject(struct fbw_record_file *file, char *problem)
     file->problem = problem;
 }
 
+unsigned fbw_record_checksum(const char *text, size_t size)
+{
+    return (unsigned)crc32_z(0, (const unsigned char *)text, size);
+}
+
 static int read_record(struct fbw_record_file *file, struct fbw_error *err)
 {
     char *text;
     size_t size;
     if (fbw_read_file(file->path, FBW_RECORD_BYTES_MAX, &text, &size, err) < 0)
         return -1;
-    file->checksum = (unsigned)crc32_z(0, (const unsigned char *)text, size);
+    file->checksum = fbw_record_checksum(text, size);
     int status = fbw_node_parse(text, size, &file->node, err);
     free(text);
     return status < 0 ? fbw_fail_in(err, "%s", file->path) : 0;

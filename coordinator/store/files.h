@@ -20,6 +20,8 @@ struct fbw_record_files {
     size_t count;
 };
 
+unsigned fbw_record_checksum(const char *text, size_t size);
+
 /* A file that need not exist. Takes the path. */
 struct fbw_record_file fbw_record_file_at(char *path);
 const char *fbw_record_file_name(const struct fbw_record_file *file);

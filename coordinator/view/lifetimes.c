@@ -9,7 +9,7 @@
 
 enum {
     HOSTS_AT_ONCE = 128, /* Whose earlier states are in memory. */
-    EXACT_ROUNDS = 8,    /* After these, each round passes over twice as many changes. */
+    EXACT_ROUNDS = 8,    /* After these, the search gallops and then halves its stride. */
 };
 
 struct traced_finding {
@@ -24,7 +24,10 @@ struct trace {
     struct fbw_member *member;
     const struct fbw_origin *origin;
     struct fbw_timeline timeline;
-    size_t step; /* The next to be judged; FBW_NO_STEP once there is none. */
+    size_t step;      /* The next to be judged; FBW_NO_STEP once there is none. */
+    size_t confirmed; /* The earliest at which all open findings are known to have stood. */
+    size_t stride;    /* How many changes lie between the two. */
+    bool has_overshot;
     struct traced_finding *findings;
     size_t count;
 };
@@ -113,18 +116,19 @@ static size_t change_before(const struct fbw_timeline *timeline, size_t step, ui
     return step;
 }
 
-/* The open findings stood at the trace's step, and so since the last change that bears on them. */
-static void step_back(struct trace *trace, size_t changes_to_pass)
+/* The open findings stood at the confirmed step, and so since the last change that bears on them.
+ */
+static void step_back(struct trace *trace)
 {
     const struct fbw_timeline *timeline = &trace->timeline;
     uint32_t causes = 0;
     FBW_EACH (traced, trace->findings, trace->count)
         causes |= traced->is_open ? traced->causes : 0;
-    size_t step = change_before(timeline, trace->step, causes);
+    size_t step = change_before(timeline, trace->confirmed, causes);
     FBW_EACH (traced, trace->findings, trace->count)
         if (traced->is_open)
             traced->finding.since = timeline->steps[step].at;
-    for (size_t passed = 1; passed < changes_to_pass && step > 1; passed++) {
+    for (size_t passed = 1; passed < trace->stride && step > 1; passed++) {
         size_t earlier = change_before(timeline, step - 1, causes);
         step = earlier > 0 ? earlier : step;
     }
@@ -217,19 +221,39 @@ static void withhold_unmeasured(struct batch *batch)
     fbw_past_view_clear(&batch->past);
 }
 
+static bool shows_all_open(const struct trace *trace, const struct fbw_node_report *judged)
+{
+    FBW_EACH (traced, trace->findings, trace->count)
+        if (traced->is_open && !shows(trace, judged, &traced->finding))
+            return false;
+    return true;
+}
+
+static void move_on(struct trace *trace, const struct fbw_node_report *judged, size_t round)
+{
+    if (trace->stride > 1 && !shows_all_open(trace, judged)) {
+        trace->stride /= 2;
+        trace->has_overshot = true;
+    } else {
+        trace->has_overshot &= shows_all_open(trace, judged);
+        end_absent(trace, judged);
+        trace->confirmed = trace->step;
+        trace->stride *= round < EXACT_ROUNDS || trace->has_overshot ? 1 : 2;
+    }
+    step_back(trace);
+}
+
 static void find_beginnings(struct batch *batch)
 {
     FBW_EACH (trace, batch->traces, batch->count) {
-        trace->step = trace->origin->previous;
-        step_back(trace, 1);
+        trace->confirmed = trace->origin->previous;
+        trace->stride = 1;
+        step_back(trace);
     }
-    for (size_t round = 1, stride = 1, count = 1; count > 0; round++) {
-        stride *= round < EXACT_ROUNDS || stride > UINT32_MAX ? 1 : 2;
+    for (size_t round = 1, count = 1; count > 0; round++) {
         count = judge_steps(batch);
-        for (size_t i = 0; i < count; i++) {
-            end_absent(batch->active[i], fbw_past_view_node(&batch->past, i));
-            step_back(batch->active[i], stride);
-        }
+        for (size_t i = 0; i < count; i++)
+            move_on(batch->active[i], fbw_past_view_node(&batch->past, i), round);
         fbw_past_view_clear(&batch->past);
     }
 }

@@ -1,6 +1,8 @@
 libcoordinator_a_SOURCES += \
 	coordinator/view/lifetimes.c \
 	coordinator/view/lifetimes.h \
+	coordinator/view/network_lifetimes.c \
+	coordinator/view/network_lifetimes.h \
 	coordinator/view/of_store.c \
 	coordinator/view/origin.h \
 	coordinator/view/past_view.c \
@@ -17,7 +19,7 @@ UNIT_TESTS += tests/unit/view
 E2E_TESTS += tests/e2e/test_fleet_view.py
 EXTRA_DIST += tests/e2e/records.py tests/e2e/stores.py
 
-BENCHMARKS += tests/bench/report.py
+BENCHMARKS += tests/bench/intake.py tests/bench/report.py
 EXTRA_PROGRAMS += tests/bench/parse_only
 tests_bench_parse_only_LDADD = $(COMMON_LIBS)
 

@@ -8,6 +8,7 @@
 #include "coordinator/fold/mended.h"
 #include "coordinator/store/store.h"
 #include "coordinator/view/lifetimes.h"
+#include "coordinator/view/network_lifetimes.h"
 #include "coordinator/view/peers.h"
 #include "coordinator/view/resolved.h"
 
@@ -22,6 +23,7 @@ struct question {
     time_t date;                     /* or else the fleet at a date, if it is not 0. */
     enum fbw_side side;
     const struct fbw_fleet *unstored;
+    struct fbw_record_writer *writer;
     bool without_peers;
 };
 
@@ -202,7 +204,8 @@ static void complete(struct reading *reading)
         fbw_view_judge(view, view->policy);
     if (view->fleet.is_view && fbw_view_settle_resolutions(view, reading->origins, reading->count))
         fbw_view_judge(view, view->policy);
-    if (fbw_view_recall_findings(view, reading->origins, reading->count))
+    bool has_past = fbw_view_recall_findings(view, reading->origins, reading->count);
+    if (fbw_view_recall_network_findings(view, reading->origins, reading->count) || has_past)
         fbw_view_judge(view, view->policy);
 }
 
@@ -211,7 +214,9 @@ static int open_view(const struct question *question, enum fbw_index_reading how
 {
     struct fbw_index *index;
     *view = NULL;
-    if (fbw_index_open(question->store, how, question->unstored, question->now, &index, err) < 0)
+    const struct fbw_index_request request = {question->store, how, question->now,
+                                              question->unstored, question->writer};
+    if (fbw_index_open(&request, &index, err) < 0)
         return -1;
     *view = fbw_alloc(1, sizeof **view);
     **view = (struct fbw_view){.fleet = {.now = question->date ? question->date : question->now,
@@ -265,17 +270,18 @@ int fbw_view_fleet_part(const char *store, const struct fbw_strings *hosts, bool
     return answer(&(struct question){store, policy, now, hosts, .simulated = simulated}, view, err);
 }
 
-int fbw_view_run_part(const char *store, const char *id, const struct fbw_strings *hosts,
-                      const struct fbw_policy *policy, time_t now, struct fbw_view **view,
-                      struct fbw_error *err)
+int fbw_view_own_run(const char *store, const char *id, const struct fbw_strings *hosts,
+                     struct fbw_record_writer *writer, const struct fbw_policy *policy, time_t now,
+                     struct fbw_view **view, struct fbw_error *err)
 {
-    return answer(&(struct question){store, policy, now, hosts, .run = id}, view, err);
+    return answer(&(struct question){store, policy, now, hosts, .run = id, .writer = writer}, view,
+                  err);
 }
 
 int fbw_view_run(const char *store, const char *id, const struct fbw_policy *policy, time_t now,
                  struct fbw_view **view, struct fbw_error *err)
 {
-    return fbw_view_run_part(store, id, NULL, policy, now, view, err);
+    return fbw_view_own_run(store, id, NULL, NULL, policy, now, view, err);
 }
 
 int fbw_view_date(const char *store, time_t when, enum fbw_side side,

@@ -5,6 +5,7 @@
 #include "coordinator/judge/judge.h"
 
 struct fbw_index;
+struct fbw_record_writer;
 
 struct fbw_view {
     struct fbw_fleet fleet;
@@ -31,10 +32,11 @@ int fbw_view_fleet_part(const char *store, const struct fbw_strings *hosts, bool
 int fbw_view_run(const char *store, const char *id, const struct fbw_policy *policy, time_t now,
                  struct fbw_view **view, struct fbw_error *err);
 
-/* The same of some of its hosts, without reading the others' records: one job of a sweep. */
-int fbw_view_run_part(const char *store, const char *id, const struct fbw_strings *hosts,
-                      const struct fbw_policy *policy, time_t now, struct fbw_view **view,
-                      struct fbw_error *err);
+/* The same for whoever measures it. `hosts` are its part of a sweep, or NULL for all. The view
+ * takes the records that it needs from the flushed `writer`, which may be NULL. */
+int fbw_view_own_run(const char *store, const char *id, const struct fbw_strings *hosts,
+                     struct fbw_record_writer *writer, const struct fbw_policy *policy, time_t now,
+                     struct fbw_view **view, struct fbw_error *err);
 
 /* The same of records that are not stored, as if they were the newest run. They are copied. The
  * store may be NULL or unreadable. */

@@ -16,16 +16,16 @@ Cost = namedtuple("Cost", "wall_s cpu_s peak_mib")
 HOUR = 3600
 
 
-def cost(*command, stdin=None, repeats=1):
+def cost(*command, stdin=None, repeats=1, status=0):
     """The least of a few runs, since other work on the machine only ever adds."""
     costs = []
     for _ in range(repeats):
         start = time.monotonic()
         with open(stdin or os.devnull) as source:
             child = subprocess.Popen(command, stdin=source, stdout=subprocess.DEVNULL)
-            _, status, usage = os.wait4(child.pid, 0)
-        child.returncode = os.waitstatus_to_exitcode(status)
-        if child.returncode != 0:
+            _, fate, usage = os.wait4(child.pid, 0)
+        child.returncode = os.waitstatus_to_exitcode(fate)
+        if child.returncode != status:
             sys.exit(f"{command} ended with {child.returncode}")
         costs.append(Cost(time.monotonic() - start, usage.ru_utime + usage.ru_stime,
                           usage.ru_maxrss / 1024))
@@ -42,11 +42,11 @@ def show(what, figure, target=None, unit="x"):
     print(f"{what:<58} {figure:8.2f} {unit}{met}", flush=True)
 
 
-def against_parsing(what, measured, parsing):
+def against_parsing(what, measured, parsing, target=0.6):
     show(f"{what}: time", measured.wall_s, unit="s")
-    show(f"{what}: time over parsing", measured.wall_s / parsing.wall_s, 1.5)
+    show(f"{what}: time over parsing", measured.wall_s / parsing.wall_s, target)
     show(f"{what}: CPU time over parsing", measured.cpu_s / parsing.cpu_s)
-    show(f"{what}: peak memory", measured.peak_mib, 512, "MiB")
+    show(f"{what}: peak memory", measured.peak_mib, target and 400, "MiB")
 
 
 def one_run(scratch, nodes, repeats):
@@ -62,6 +62,9 @@ def one_run(scratch, nodes, repeats):
     against_parsing("a folder of records", loose, parsing)
     against_parsing("a store, building its index", report(store), parsing)
     against_parsing("a store", report(store, repeats=repeats), parsing)
+    records.write_run(store, records.many(nodes), at=time.time() - HOUR / 2)
+    against_parsing("a second run, folding it over the first", report(store), parsing, None)
+    against_parsing("a store with a past", report(store, repeats=repeats), parsing)
     return loose
 
 
@@ -90,6 +93,29 @@ def many_runs(scratch, nodes, runs, repeats):
     show(f"{runs} runs over 16: peak memory", costs[1].peak_mib / costs[0].peak_mib)
 
 
+def one_host(scratch, nodes, checks, repeats):
+    """What an epilog pays for its host's past, in a large store and in one of its own."""
+    def check(store):
+        return cost(FLEETBW, "check", "--passive", "--simulate=8", "--fail-safe", "--store", store,
+                    repeats=repeats)
+
+    store, fleet = scratch / "shared", list(records.many(nodes, suite="passive"))
+    start = time.time() - HOUR - checks
+    for number in range(checks):
+        records.write_run(store, [fleet[number % nodes]], at=start + number)
+    check(store)
+    shared, alone = check(store), check(scratch / "own")
+    show(f"a hook beside {checks} runs of {nodes} hosts: time added", shared.wall_s - alone.wall_s,
+         unit="s")
+
+
+def empty_objects(scratch):
+    (scratch / "empty.json").write_text('{"gpus":[' + "{}," * ((16 << 20) // 3 - 9) + "{}]}")
+    refusal = cost(FLEETBW, "report", scratch / "empty.json", status=65)
+    show("refusing 16 MiB of empty objects: time", refusal.wall_s, unit="s")
+    show("refusing 16 MiB of empty objects: peak memory", refusal.peak_mib, unit="MiB")
+
+
 def redated(text, stamp):
     head, key, tail = text.partition('"measured_at":"')
     return head + key + stamp + tail[len(stamp):]
@@ -103,6 +129,8 @@ def main():
     parser.add_argument("--no-tenfold", action="store_true", help="it takes 3 GB of disk")
     args = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
+        empty_objects(Path(scratch))
+        one_host(Path(scratch), args.nodes, 4 * args.nodes, args.repeats)
         onefold = one_run(Path(scratch), args.nodes, args.repeats)
         if args.runs > 16:
             many_runs(Path(scratch), max(args.nodes // 32, 16), args.runs, args.repeats)

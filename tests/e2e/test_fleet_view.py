@@ -339,3 +339,31 @@ def test_any_history_reads_the_same_by_steps_at_once_and_pruned(store, seed):
     assert {**store.report(), "limits": None} == {**stepwise, "limits": None}
     rebuilt = store.rebuilt()
     assert (findings(rebuilt), rebuilt["nodes"]) == (findings(stepwise), stepwise["nodes"])
+
+
+def test_a_better_riser_takes_the_old_link_and_its_rates_along(store):
+    store.add(slowed(with_facts(node(), 0, pcie_width=1, pcie_path_width_max=1), 0, "host.*", 0.06))
+    assert store.found() == {("n1", (0,), "link_limited")}
+    store.add(node(suite="passive"))
+    assert store.found() == set()
+
+
+def test_pairs_from_before_their_nvlinks_came_are_forgotten(store):
+    unbridged = node(gpus=2)
+    for index, link in enumerate(unbridged["links"]):
+        with_facts(unbridged, index, nvlinks_active=0)
+        link.update(path="host_bridge", nvlinks=0)
+        records.scale(link, "peer.*", 0.1)
+    store.add(unbridged, *records.fleet(3, prefix="m", gpus=2))
+    assert store.found() == {("n1", (0, 1), "nvlink_down")}
+    store.add(node(suite="passive", gpus=2))
+    assert store.found() == set()
+
+
+def test_a_failure_that_a_passive_check_found_ends_with_one(store):
+    store.add(node(gpus=1))
+    store.add(unloaded(node(suite="passive", gpus=1), status="failed", reason="no handle"))
+    [finding] = store.report()["findings"]
+    assert (finding["code"], finding["measured_at"]) == ("gpu_failed", records.timestamp(store.clock))
+    store.add(node(suite="passive", gpus=1))
+    assert store.found() == set()

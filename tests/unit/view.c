@@ -26,7 +26,7 @@ static void update_index(void)
 {
     struct fbw_error err;
     struct fbw_index *index;
-    CU_ASSERT(fbw_index_open("store", FBW_READ_NEW, NULL, NOW, &index, &err) == 0);
+    CU_ASSERT(fbw_index_open(&(struct fbw_index_request){"store", .now = NOW}, &index, &err) == 0);
     fbw_index_destroy(index);
 }
 
@@ -156,7 +156,7 @@ static void a_sweeps_job_sees_its_own_host_beside_the_others(void)
     record(&run, "n2", 3000);
     record(&run, "n3", 3000);
     const struct fbw_strings own = {.items = run.hosts.items, .count = 1};
-    REQUIRE(fbw_view_run_part("store", run.id, &own, NULL, NOW, &view, &err) == 0);
+    REQUIRE(fbw_view_own_run("store", run.id, &own, NULL, NULL, NOW, &view, &err) == 0);
     CU_ASSERT(view->report.node_count == 1);
     CU_ASSERT(view->report.finding_count == 1 &&
               view->report.findings->code == FBW_CODE_MEMORY_SLOW);

@@ -1,0 +1,141 @@
+"""Ports and switches in the fleet view: what a later run renews, and what it leaves."""
+
+import csv
+import json
+
+import pytest
+
+import records
+from programs import fleetbw
+from stores import HOUR, Store, node, with_facts
+
+RATE = 46
+
+
+@pytest.fixture
+def store():
+    return Store()
+
+
+def port(name="mlx5_0:1", slot=0x19, **facts):
+    return {"name": name, "pci_bus_id": f"0000:{slot:02x}:00.0",
+            "facts": {"port_state": "active", "rdma": True, "link_layer": "infiniband",
+                      "rate_gbit_per_s": 400, **facts}}
+
+
+def with_ports(record, *ports):
+    return {**with_facts(record, None, port_patterns=[]), "ports": list(ports or [port()])}
+
+
+def measured(numbers, rate=lambda a, b: RATE, far=True):
+    """Nodes in leaves of four. Each meets its two neighbours there, and one node of each other."""
+    def leaf(number):
+        return f"leaf{(number - 1) // 4}"
+
+    def partners(a):
+        return [b for b in numbers if a != b and (
+            (a - b) % 2 or len(numbers) < 4 if leaf(a) == leaf(b) else far and (a - b) % 4 == 0)]
+
+    def best(a, without=None):
+        return max([rate(a, b) for b in partners(a) if b != without] or [0]) or None
+
+    def transfer(a, b):
+        across = {} if leaf(a) == leaf(b) else {
+            "partner_switch": leaf(b), "sharing": 4, "round": 2 + (a - 1) // 4 + (b - 1) // 4}
+        return {"partner": f"n{b}", "round": 1, "send": rate(a, b), "receive": rate(a, b),
+                "partner_send": best(b, a), "partner_receive": best(b, a), "mismatches": 0, **across}
+
+    return [with_ports(node(f"n{a}", "quick", gpus=1), {
+        **port(), "switch": leaf(a), "transfers": [transfer(a, b) for b in partners(a)],
+        "results": {test: {"median": best(a)} for test in ("net.send", "net.receive")}})
+        for a in numbers]
+
+
+def found(store, *args):
+    report = store.report(*args)
+    return {(f.get("host") or f["switch"], f["code"], f["state"], f["since"])
+            for f in report["findings"] + report["network"]["findings"] if f["severity"] != "note"}
+
+
+def ports_of(store, *args):
+    printed = fleetbw("report", store.path, "--format=ports-csv", *args, status=None).stdout
+    return list(csv.DictReader(printed.splitlines()))
+
+
+def slow_port(number, factor=0.8):
+    return lambda a, b: RATE * (factor if number in (a, b) else 1)
+
+
+def slow_uplink(a, b):
+    return RATE / 2 if (5 <= a <= 8) != (5 <= b <= 8) else RATE
+
+
+ALL = range(1, 17)
+
+
+def test_a_sweeps_job_erases_no_figure_and_a_retest_clears_the_port(store):
+    store.add(*measured(ALL, slow_port(2)))
+    since = records.timestamp(store.clock)
+    for suite in "quick", "passive":
+        store.add(with_ports(node("n2", suite, gpus=1)))
+        assert found(store) == {("n2", "port_slow", "still_there", since)}
+    [judged], [row] = store.report("--hosts", "n2")["nodes"], ports_of(store, "--hosts", "n2")
+    assert judged["measured_at"] == records.timestamp(store.clock - HOUR)
+    assert row["net.send.measured_at"] == since
+    run = store.add(*measured(range(1, 4)))
+    for report in store.report(status=0), store.report("--run", run, status=0):
+        assert [(f["code"], f["ports"]) for f in report["cleared"]] == [("port_slow", ["mlx5_0:1"])]
+
+
+def test_only_a_run_over_the_uplink_ends_a_slow_switch(store):
+    store.add(*measured(ALL))
+    store.add(*measured(ALL, slow_uplink))
+    since = records.timestamp(store.clock)
+    assert found(store) == {("leaf1", "switch_slow", "new", since)}
+    store.add(*measured(ALL, slow_uplink))
+    store.add(*measured(range(5, 9)))
+    assert found(store) == {("leaf1", "switch_slow", "still_there", since)}
+    store.add(*measured(ALL))
+    assert found(store) == set()
+
+
+def test_old_fast_transfers_do_not_hide_a_port_that_has_become_slow(store):
+    store.add(*measured(ALL))
+    store.add(*measured(range(1, 5), slow_port(2)))
+    assert found(store) == {("n2", "port_slow", "new", records.timestamp(store.clock))}
+
+
+def test_a_rail_that_slows_everywhere_is_a_regression(store):
+    for _ in range(3):
+        store.add(*measured(range(1, 5)))
+    store.add(*measured(range(1, 5), lambda a, b: 0.85 * RATE))
+    assert {(host, code) for host, code, _, _ in found(store)} == {
+        (f"n{number}", "regression") for number in range(1, 5)}
+
+
+def test_wrong_data_on_a_port_outlives_clean_runs_until_it_is_resolved(store):
+    fleet = measured(range(1, 5))
+    for record in fleet:
+        for transfer in record["ports"][0]["transfers"]:
+            transfer["mismatches"] = 9 * ("n2" in (record["host"], transfer["partner"]))
+    store.add(*fleet)
+    since = records.timestamp(store.clock)
+    store.add(*measured(range(1, 5)))
+    assert found(store) == {("n2", "data_corruption", "still_there", since)}
+    fleetbw("resolve", "--store", store.path, "--hosts=n2", "--code=data_corruption", "--reason=x")
+    assert found(store) == set()
+
+
+def test_a_missing_port_stays_missing_when_its_name_passes_to_the_next(store):
+    def record(*ports):
+        return with_ports(node(suite="quick", gpus=1), *ports)
+
+    store.add(record(port(), port("mlx5_1:1", 0x29)))
+    store.add(record(port("mlx5_0:1", 0x29)))
+    store.add(node(suite="quick", gpus=1))
+    [finding] = store.report()["findings"]
+    assert (finding["code"], finding["ports"]) == ("port_down", ["was-mlx5_0:1"])
+    assert "missing" in finding["summary"] and "0000:19:00.0" in json.dumps(finding["evidence"])
+    store.add(record(port(), port("mlx5_1:1", 0x29)))
+    assert [(row["port"], row["verdict"]) for row in ports_of(store)] == [
+        ("mlx5_0:1", "ok"), ("mlx5_1:1", "ok")]
