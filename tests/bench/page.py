@@ -103,8 +103,8 @@ def main():
     print(f"the server's start-up, which a visit at that moment waits for: {start_up_s:.2f} s")
     print(f"the first visit after it: {samples[0]['first_view_s']:.2f} s")
     print(f"then the network view: {median('network_s'):.2f} s and "
-          f"{median('network_bytes') / 1e6:.2f} MB, with {samples[0]['slow_switches']} slow "
-          "switches framed")
+          f"{median('network_bytes') / 1e6:.2f} MB, with {samples[0]['slow_leaves']} slow "
+          "leaves framed")
     print(f"recolouring and sorting: {median('redraw_s'):.2f} s")
 
 

@@ -33,7 +33,7 @@ async function measure(browser, url) {
   sample.redraw_s = await secondsFor(page, '#/?color=memory.read&sort=host.h2d');
   sample.network_s = await secondsFor(page, '#/network');
   sample.network_bytes = (await transferred(page)) - sample.bytes;
-  sample.slow_switches = await page.locator('#heat .frame.whole').count();
+  sample.slow_leaves = await page.locator('#heat .frame.whole').count();
   await context.close();
   return sample;
 }

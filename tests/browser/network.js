@@ -26,6 +26,9 @@ pageTest(
     ]);
     assert.equal(await page.locator('#heat .frame.whole').count(), 1);
 
+    await visit(page, '#/network?code=port_down');
+    await assertShows(box(page, 'Ports'), '1 of 24');
+    await follow(page.locator('#clear'));
     await choose(page, 'color', 'net.send');
     await page.focus('#heat');
     await page.keyboard.press('n');

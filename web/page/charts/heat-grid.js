@@ -1,7 +1,7 @@
 // Where a heat map's cells lie. A node is a line of cells, and the lines wrap into columns. Where
 // the nodes come in groups, each group begins a column, and the columns wrap into bands.
 
-const GRID_HEIGHT = { plain: 470, grouped: 720 };
+const GRID_HEIGHT = { plain: 470, grouped: 760 };
 const GRID_TOP = 18;
 const TITLE_HEIGHT = 22;
 const GROUP_LINES_MAX = 32;

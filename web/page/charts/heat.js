@@ -1,5 +1,5 @@
 // A heat map of nodes by their GPUs or ports, with its labels, frames and legend.
-import { fitted, svg } from '../core/dom.js';
+import { el, fitted, svg } from '../core/dom.js';
 import { isFlagged } from '../core/fleet.js';
 import { shortNames } from '../core/hosts.js';
 import { extent } from '../core/lists.js';
@@ -61,12 +61,14 @@ function groupMarks({ groups }, grid) {
     const { name, href, verdict = 'ok', slotVerdicts = [] } = groups[group];
     const [flagged, titleY] = [isFlagged(verdict), y - grid.top + 17];
     const label = clipped(labels.get(name ?? '') ?? '', room);
-    const size = { width: grid.cellWidth, height: count * grid.cellHeight, rx: 2 };
+    const frame = (/** @type {Verdict} */ own, /** @type {number} */ slot) => {
+      const end = [...slotVerdicts, 'ok'].findIndex((other, at) => at > slot && other !== own);
+      const size = { width: (end - slot) * grid.cellWidth, height: count * grid.cellHeight, rx: 2 };
+      return svg('rect', { class: `frame whole ${own}`, x: x + slot * grid.cellWidth, y, ...size });
+    };
     return [
       slotVerdicts.map(
-        (own, slot) =>
-          isFlagged(own) &&
-          svg('rect', { class: `frame whole ${own}`, x: x + slot * grid.cellWidth, y, ...size }),
+        (own, slot) => isFlagged(own) && own !== slotVerdicts[slot - 1] && frame(own, slot),
       ),
       name &&
         svg(
@@ -147,7 +149,8 @@ function heatLegend({ textOf, groups, usual }, lines) {
   if (lines.some(({ frame }) => frame)) keys.push(['frame', 'finding on the node']);
   if (groups.some(({ slotVerdicts }) => slotVerdicts?.some(isFlagged)))
     keys.push(['frame whole warning', 'slow switch']);
-  if (has(({ flagged }) => flagged)) keys.push(['', 'n: next flagged']);
+  if (has(({ flagged }) => flagged))
+    keys.push(['', ['press ', el('kbd', '', 'n'), ' for the next flagged']]);
   return legend(keys);
 }
 

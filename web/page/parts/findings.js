@@ -27,7 +27,13 @@ function findingPlace({ host, gpus = [], ports = [], hosts = [], switch: leaf },
         ? counted(hosts.length, 'node')
         : folded;
     const href = address(['network'], { run, q: leaf ?? (folded.length > 400 ? null : folded) });
-    return el('span', 'place', el('a', { href }, text || 'the network'));
+    return el(
+      'span',
+      'place',
+      el('a', { href }, text || 'the network'),
+      ports.length > 0 &&
+        ` on ${ports.length > 2 ? counted(ports.length, 'rail') : ports.join(', ')}`,
+    );
   }
   const parts = [
     ...gpus.map((index, i) =>
@@ -103,6 +109,15 @@ function evidenceLines({ by_gpu: byGpu = {}, by_port: byPort, explains = [], pai
   ];
 }
 
+/**
+ * Sets apart the command that an action ends with.
+ * @param {string} action @param {unknown} command
+ */
+function withCommand(action, command) {
+  const ends = typeof command === 'string' && command && action.endsWith(command);
+  return ends ? [action.slice(0, -command.length), el('code', '', command)] : action;
+}
+
 /** @param {string} label @param {...Child} text */
 function actionLine(label, ...text) {
   return el('p', 'action', el('strong', '', label), el('span', '', text));
@@ -110,7 +125,15 @@ function actionLine(label, ...text) {
 
 /** @param {Finding} finding @param {Listing} listing */
 function findingItem(finding, { run = setting('run'), cleared }) {
-  const { code, kind, severity, summary, action, waiver, evidence = {} } = finding;
+  const {
+    code,
+    kind,
+    severity,
+    summary,
+    action,
+    waiver,
+    evidence: { retest, ...evidence } = {},
+  } = finding;
   const calm = cleared ? 'cleared' : waiver && 'waived';
   const key = [code, finding.host, finding.gpus, finding.ports, finding.switch].join(' ');
   return el(
@@ -126,7 +149,7 @@ function findingItem(finding, { run = setting('run'), cleared }) {
       !calm && findingStanding(finding),
     ),
     el('p', '', cleared && 'Before: ', withLinks(summary)),
-    !calm && action && actionLine('Do', action),
+    !calm && action && actionLine('Do', withCommand(action, retest)),
     waiver &&
       actionLine('Waived', waiver.reason, waiver.expires && ` (until ${utc(waiver.expires)})`),
     !cleared && el('div', 'proof', evidenceLines(evidence)),

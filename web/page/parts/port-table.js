@@ -70,7 +70,8 @@ export function portColumns(fleet, ports) {
       unit: unitName(test.unit),
       kind: 'number',
       order: (/** @type {PortRow} */ { figures }) => figures[test.name],
-      cell: (/** @type {PortRow} */ port) => figureCell(port, test, portRatio(port, test)),
+      cell: (/** @type {PortRow} */ port) =>
+        figureCell(port, test, port.verdict === 'ok' ? undefined : portRatio(port, test)),
     })),
     {
       title: 'measured',

@@ -28,13 +28,20 @@ function narrowPorts(fleet, ports) {
       [port.host, port.name, port.switch, ...port.findings].some((text) => holds(text, part));
   };
   const words = searchWords(setting('q')).map((terms) => terms.map(matcher));
-  const verdict = setting('verdict');
+  const [verdict, code] = [setting('verdict'), setting('code')];
+  const coded = fleet.findings.filter(
+    (finding) => finding.code === code && !(finding.host && finding.ports),
+  );
+  const hosts = new Set(coded.flatMap((finding) => finding.hosts ?? finding.host));
+  const hasCode = (/** @type {PortRow} */ port) =>
+    !code || port.findings.includes(code) || hosts.has(port.host);
   const passes = (/** @type {PortRow} */ port) =>
     !verdict ||
     (port.in_use !== false && passesVerdict(verdict, portStanding(fleet, port))) ||
     (verdict === 'flagged' && faultOf(switchOf(port)) !== 'ok');
   return ports.filter(
-    (port) => passes(port) && words.every((terms) => terms.some((has) => has(port))),
+    (port) =>
+      passes(port) && hasCode(port) && words.every((terms) => terms.some((has) => has(port))),
   );
 }
 
@@ -131,7 +138,10 @@ function networkFindingsPanel(all, ports) {
       ? ends.length === 0 || ends.some((end) => hosts.has(end))
       : hosts.get(host)?.some(({ name }) => !names || names.includes(name));
   const findings = all.filter(
-    (one) => passesVerdict(setting('verdict'), verdictOf(one)) && (!setting('q') || concerns(one)),
+    (one) =>
+      passesVerdict(setting('verdict'), verdictOf(one)) &&
+      [one.code, ''].includes(setting('code')) &&
+      (!setting('q') || concerns(one)),
   );
   const count = findings.length < all.length ? `${exact(findings.length)} of ` : '';
   return (

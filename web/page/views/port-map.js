@@ -61,6 +61,8 @@ function leafGroups(lines, rails, switchOf) {
       const slotVerdicts = rails.map((_, slot) =>
         worstOf(own.map(({ cells }) => faultOf(switchOf(cells[slot]?.item)))),
       );
+      // The key for the next flagged cell stops once at each slow switch.
+      own[0].cells.forEach((cell, slot) => cell && (cell.flagged ||= slotVerdicts[slot] !== 'ok'));
       const href = name && addressWith({ q: name });
       return {
         name: name ?? 'no leaf',
@@ -88,7 +90,9 @@ export function portMapPanel(fleet, ports, wanted) {
   /** @param {PortRow} port @returns {HeatCell<PortRow>} */
   const cellOf = (port) => {
     const standing = portStanding(fleet, port);
-    const shade = test ? shadeOf(portRatio(port, test), test) : standing;
+    const leaf = faultOf(switchOf(port));
+    const plain = standing === 'ok' && leaf !== 'ok' ? `under ${leaf}` : standing;
+    const shade = test ? shadeOf(portRatio(port, test), test) : plain;
     return {
       item: port,
       shade: !wanted.has(port) ? 'dimmed' : port.in_use === false ? 'blank' : shade,

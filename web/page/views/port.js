@@ -33,10 +33,12 @@ function transferColumns(port, tests) {
     title: key.replace('_us', ''),
     unit,
     kind: 'number',
-    cell: (/** @type {Transfer} */ { memory, [key]: value }) => {
+    cell: (/** @type {Transfer} */ { memory, partner_switch: far, [key]: value }) => {
       const name = `net.${memory === 'gpu' ? 'gpu_' : ''}${key.replace('_us', '')}`;
       const [test, usual] = [tests.find((one) => one.name === name), port.expected[name]];
-      const ratio = value !== undefined && usual ? value / usual : undefined;
+      // The rail's latency is that within a leaf.
+      const comparable = usual && !(far && key === 'latency_us');
+      const ratio = value !== undefined && comparable ? value / usual : undefined;
       return test ? figureCell({ figures: { [name]: value } }, test, ratio) : figure(value);
     },
   });
