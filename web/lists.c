@@ -224,7 +224,8 @@ unsigned fbw_list_runs(const struct fbw_http_request *request, struct fbw_body *
         for (size_t i = ids.count; i-- > 0;)
             if (count_row(&list))
                 json_array_append_new(rows, run_row(request->store, ids.items[i]));
-        fbw_run_verdicts_put(request->run_verdicts, request->store, request->policy, rows);
+        if (fbw_query_admits(&request->query, FBW_PARAMETER_VERDICTS, true))
+            fbw_run_verdicts_put(request->run_verdicts, request->store, request->policy, rows);
         for (size_t i = 0; i < json_array_size(rows); i++)
             write_row(&list, json_incref(json_array_get(rows, i)));
         json_decref(rows);

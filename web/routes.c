@@ -212,7 +212,7 @@ const struct fbw_route fbw_routes[] = {
      FBW_MEDIA_JSON, .write = diff},
     {"/api/v1/runs", "runs",
      "The runs with their progress and verdicts, newest first; 100 without a limit.",
-     FBW_FROM_STORE, PAGES, FBW_MEDIA_JSON, .write = fbw_list_runs},
+     FBW_FROM_STORE, FBW_TAKES(VERDICTS) | PAGES, FBW_MEDIA_JSON, .write = fbw_list_runs},
     {"/api/v1/tests", "tests", "What each test measures.", FBW_FROM_STORE, 0, FBW_MEDIA_JSON,
      .write = tests},
     {"/api/v1/status", "status",

@@ -188,6 +188,8 @@ def test_runs_come_newest_first_with_their_outcome(server):
     assert (newest["verdict"], newest["summary"]["critical"]) == ("critical", 1)
     assert earlier["verdict"] == "warning" and damaged["state"] == "damaged"
     assert server.json("/api/v1/runs?offset=1&limit=1") == [earlier]
+    assert server.json("/api/v1/runs?verdicts=false")[0] == \
+        {key: value for key, value in newest.items() if key not in ("verdict", "summary")}
 
 
 def test_a_node_s_detail_shows_what_its_peers_agree_on(server):

@@ -400,6 +400,8 @@ interface Fleet {
   report: FleetReport;
   tests: Test[];
   runs: Run[];
+  /** A node that was measured before this time is behind the rest of the fleet. */
+  recentFrom: string;
   headlines: Test[];
   /** The nodes' and the network's. */
   findings: Finding[];

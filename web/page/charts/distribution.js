@@ -97,7 +97,7 @@ function drawDistribution(samples, test, spread, width) {
   const [low, high] = extent([
     median * 0.985,
     median * 1.015,
-    ...samples.map(({ value }) => value),
+    ...extent(samples.map(({ value }) => value)),
   ]);
   const x = linear(low, high, 9, width - 9);
   const ticks = roundTicks(low, high, 4).filter(

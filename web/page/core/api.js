@@ -122,8 +122,13 @@ export async function getTests() {
 
 export const RUNS_AT_ONCE = 100;
 
-/** Newest first. @returns {Promise<Run[]>} */
-export async function getRuns(offset = '') {
+/** Newest first, without their verdicts, which take time. @returns {Promise<Run[]>} */
+export async function getRuns() {
+  return isServed ? ask('runs', { verdicts: 'false' }) : [];
+}
+
+/** @param {string} offset @returns {Promise<Run[]>} */
+export async function getJudgedRuns(offset) {
   return isServed ? ask('runs', { offset }) : [];
 }
 

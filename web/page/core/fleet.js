@@ -73,7 +73,9 @@ function arrange(report, tests, awaited) {
     ({ name, headline }) => headline && rows.some(({ gpu }) => gpu?.figures[name] !== undefined),
   );
   const rowsByHost = groupBy(rows, ({ node }) => node.host);
-  return { report, tests, headlines, findings, rows, rowsByHost, awaited };
+  const newest = !report.run && report.newest_at;
+  const recentFrom = newest ? new Date(Date.parse(newest) - TOGETHER_MS).toISOString() : '';
+  return { report, tests, headlines, findings, rows, rowsByHost, recentFrom, awaited };
 }
 
 /** @type {WeakMap<FleetReport, ReturnType<typeof arrange>>} */
@@ -124,9 +126,8 @@ export const TOGETHER_MS = 3600e3;
  * @param {Fleet} fleet @param {string | undefined} measuredAt Of its node.
  * @param {string} [own] The figure's own date, where it has one.
  */
-export function earlierDate({ report }, measuredAt, own) {
-  const behind = Date.parse(report.newest_at ?? '') - Date.parse(measuredAt ?? '');
-  return own ?? (!report.run && behind > TOGETHER_MS ? measuredAt : undefined);
+export function earlierDate({ recentFrom }, measuredAt, own) {
+  return own ?? (measuredAt && measuredAt < recentFrom ? measuredAt : undefined);
 }
 
 /** @param {Row} row */

@@ -22,10 +22,12 @@ export function known(items) {
 
 /** The least and the greatest. @param {number[]} values */
 export function extent(values) {
-  return [
-    values.reduce((a, b) => Math.min(a, b), Infinity),
-    values.reduce((a, b) => Math.max(a, b), -Infinity),
-  ];
+  let [least, most] = [Infinity, -Infinity];
+  for (const value of values) {
+    if (value < least) least = value;
+    if (value > most) most = value;
+  }
+  return [least, most];
 }
 
 /** @param {number[]} values */

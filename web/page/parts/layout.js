@@ -74,10 +74,13 @@ export function refreshAges() {
  * @param {(string | undefined)[]} times Of each part; unknown for those of the last run.
  */
 export function earlierTag(times) {
-  const earlier = known(times).sort();
+  const earlier = known(times);
   const [kind, words] =
     earlier.length < times.length ? ['partly', 'partly earlier'] : ['', 'earlier run'];
-  return earlier.length > 0 && el('span', `tag earlier ${kind}`, words, ' · ', ago(earlier[0]));
+  return (
+    earlier.length > 0 &&
+    el('span', `tag earlier ${kind}`, words, ' · ', ago(earlier.reduce((a, b) => (b < a ? b : a))))
+  );
 }
 
 /** The same for a tooltip. @param {string | undefined} time */

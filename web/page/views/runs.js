@@ -1,5 +1,5 @@
 // The store's runs, newest first.
-import { RUNS_AT_ONCE, getRuns } from '../core/api.js';
+import { RUNS_AT_ONCE, getJudgedRuns } from '../core/api.js';
 import { el, joined } from '../core/dom.js';
 import { VERDICTS } from '../core/fleet.js';
 import { counted, duration, exact } from '../core/format.js';
@@ -102,7 +102,7 @@ function runColumns(runs) {
 /** @returns {Promise<View>} */
 export async function runsView() {
   const offset = Math.max(0, parseInt(setting('offset'), 10) || 0);
-  const runs = await getRuns(offset ? String(offset) : '');
+  const runs = await getJudgedRuns(offset ? String(offset) : '');
   const from = (/** @type {number} */ at) =>
     address(['runs'], { offset: at > 0 ? String(at) : null });
   return {
