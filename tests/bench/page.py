@@ -95,7 +95,7 @@ def main():
     def median(key):
         return statistics.median(sample[key] for sample in samples)
 
-    print(f"{8 * nodes} GPUs and as many ports, empty browser cache, median of {len(samples)} visits")
+    print(f"{8 * nodes} GPUs and as many ports, empty cache, median of {len(samples)} visits")
     for what, figure, target, unit in [("first view", median("first_view_s"), 2, "s"),
                                        ("transferred", median("bytes") / 1e6, 1.2, "MB")]:
         print(f"{what}: {figure:.2f} {unit}, target {target} {unit}: "

@@ -16,6 +16,9 @@ pageTest(
     assert.equal(undated, 0);
     await assertShows(box(page, 'memory.read').first(), WEEK_OLD);
 
+    await visit(page, '#/node/n10/gpu/1');
+    await assertShows(box(page, 'memory.read').first(), WEEK_OLD);
+
     await visit(page, '#/node/n1/gpu/1');
     assert.equal(await box(page, 'memory.read').first().locator('.earlier').count(), 0);
     await assertShows(box(page, 'Strided reads'), WEEK_OLD);

@@ -33,7 +33,7 @@ function lineLabels({ slotNames, groups }, grid, lines, labels, width) {
       return !groups[0].name && fits && chartText(x, y - 9, labels[first], 'start');
     });
   }
-  const named = slotNames.every((name) => textWidth(name) <= grid.cellWidth + 2);
+  const named = slotNames.every((name) => textWidth(name) <= grid.cellWidth - 3);
   return [
     lines.map(({ stressed }, i) => {
       const [x, y] = cellCorner(grid, i, 0);

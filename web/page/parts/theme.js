@@ -5,16 +5,16 @@ const THEME_KEY = 'fleetbw theme';
 
 export function offerThemes() {
   const button = byId('theme');
-  let dark = matchMedia('(prefers-color-scheme: dark)').matches;
+  const system = matchMedia('(prefers-color-scheme: dark)');
+  let dark = system.matches;
   const apply = (/** @type {string | null} */ theme) => {
-    if (theme) {
-      document.documentElement.dataset.theme = theme;
-      dark = theme === 'dark';
-    }
+    if (theme) document.documentElement.dataset.theme = theme;
+    dark = theme ? theme === 'dark' : system.matches;
     button.textContent = dark ? 'Light' : 'Dark';
     button.setAttribute('aria-label', `${button.textContent} theme`);
   };
   button.hidden = false;
+  system.addEventListener('change', () => apply(document.documentElement.dataset.theme ?? null));
   button.addEventListener('click', () => {
     const theme = dark ? 'light' : 'dark';
     apply(theme);

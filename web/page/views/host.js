@@ -2,12 +2,20 @@
 import { ApiError, getNode, isOutage, isServed } from '../core/api.js';
 import { connection } from '../core/connection.js';
 import { el } from '../core/dom.js';
-import { getFleet, standingOf } from '../core/fleet.js';
+import { earlierDate, getFleet, standingOf } from '../core/fleet.js';
 import { known } from '../core/lists.js';
 import { gpuAddress, portAddress, setting } from '../core/route.js';
 import { abridgedNote, banner, reportBanners } from '../parts/banners.js';
 import { ago } from '../parts/layout.js';
 import { icon } from '../parts/verdict.js';
+
+/** A copy in which no result lacks a date. @param {NodeDetail} detail @param {string} time */
+function datedAt(detail, time) {
+  const copy = structuredClone(detail);
+  for (const { results = {} } of [copy, ...copy.gpus, ...copy.links, ...(copy.ports ?? [])])
+    for (const result of known(Object.values(results))) result.measured_at ??= time;
+  return copy;
+}
 
 /** report.html may lack the detail, and so may a page whose run has ended. @param {string} host */
 export async function getHost(host) {
@@ -25,7 +33,14 @@ export async function getHost(host) {
     ? 'The run’s server stopped before this node’s detail was fetched.'
     : abridgedNote(fleet.report);
   const banners = [reportBanners(fleet, [node]), !detail && banner('Abridged', why)];
-  return { fleet, detail, rows, node, banners };
+  const behind = earlierDate(fleet, node.measured_at);
+  return {
+    fleet,
+    detail: detail && behind ? datedAt(detail, behind) : detail,
+    rows,
+    node,
+    banners,
+  };
 }
 
 /**
@@ -74,7 +89,9 @@ export function statusText({ status, reason }) {
  * @param {(string | undefined)[]} dates Of the figures; unknown for the node's own.
  */
 export function measuredText({ measured_at: last }, dates) {
-  const earlier = known(dates).sort();
+  const earlier = known(dates)
+    .filter((time) => time !== last)
+    .sort();
   if (!last) return undefined;
   if (earlier.length === 0) return ['measured ', ago(last)];
   if (earlier.length < dates.length)

@@ -64,12 +64,15 @@ function runColumns(runs) {
   return [
     {
       title: 'run',
-      kind: 'name',
       cell: (run) => [
         run.state === 'damaged' ? run.id : runLink(run),
-        run.simulated && tag('simulated', 'simulated'),
-        run.sweep && tag('sweep'),
-        run.hook && tag('epilog or health check'),
+        el(
+          'small',
+          'tags',
+          run.simulated && tag('simulated', 'simulated'),
+          run.sweep && tag('sweep'),
+          run.hook && tag('epilog or health check'),
+        ),
       ],
     },
     { title: 'verdict', cell: runVerdict },
@@ -85,13 +88,12 @@ function runColumns(runs) {
     { title: 'tests', kind: 'name', cell: runExtent },
     {
       title: 'hosts',
-      kind: 'name',
       cell: ({ hosts, host_count: count }) =>
         hosts &&
         el(
           'span',
           { 'data-tip': hosts.slice(0, 400) },
-          hosts.length > 28 ? counted(count, 'node') : hosts,
+          hosts.length > 20 ? counted(count, 'node') : hosts,
         ),
     },
     { title: 'job', cell: ({ job }) => job ?? '–' },
