@@ -69,7 +69,7 @@ def noisy_fleet(nodes):
         node["ports"] = [noisy_port(number, rail, nodes, noise) for rail in range(RAILS)]
         for gpu in node["gpus"]:
             gpu["results"]["overlap.efficiency"] = {"median": 96}
-            gpu["results"]["compute.bf16"] = {"median": 780000}
+            gpu["results"]["compute.bf16"] = {"median": 852000}
             for name, result in gpu["results"].items():
                 result["median"] *= noise.gauss(1, 0.003 if name.startswith("memory.") else 0.01)
             if noise.random() < 0.005:

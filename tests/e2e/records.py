@@ -43,6 +43,7 @@ FIGURES = {
     "pattern.stride*.2": 1609, "pattern.stride*.4": 807, "pattern.stride*.8": 404,
     "pattern.stride*.16": 202, "pattern.stride*.32": 181, "pattern.stride*.64": 134,
     "pattern.*columns": 457, "pattern.*": 3000, "map.memory": 3190, "map.sm": 148,
+    "compute.fp8": 1520000, "compute.tf32": 422000, "compute.fp64": 62800, "compute.*16": 852000,
     "compute.fma": 60000, "cache.l2": 7000, "latency.*": 400, "host.*latency": 8,
     "host.*half_size": 512, "host.*pageable": 10, "host.*remote": 50, "host.duplex*": 47,
     "host.*": 54, "overlap.efficiency": 96, "overlap.serial": 18, "overlap.*": 46, "peer.*": 375,
