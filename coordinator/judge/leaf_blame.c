@@ -13,6 +13,7 @@
 struct fbw_leaf_meeting {
     size_t leaves[2];
     int round, sharing;
+    bool is_old; /* Its partners have since been measured without these ports. */
     /* Over the pairs whose ports are both fast elsewhere. */
     double sent, received, squares; /* Sums of their rates, and of the squares of both. */
     int pairs, slow_pairs, disturbed_pairs;
@@ -68,29 +69,31 @@ static size_t leaf_named(const struct fbw_leaves *leaves, const char *name)
 
 /* Meetings are in the order of their first leaf, so those being gathered are the last. */
 static struct fbw_leaf_meeting *find_meeting(const struct fbw_leaves *leaves, size_t leaf,
-                                             const struct fbw_transfer *transfer)
+                                             const struct fbw_transfer *transfer, bool is_old)
 {
     size_t other = leaf_named(leaves, transfer->partner_leaf);
     for (size_t i = leaves->meeting_count; i > 0 && leaves->meetings[i - 1].leaves[0] >= leaf;
          i--) {
         struct fbw_leaf_meeting *meeting = &leaves->meetings[i - 1];
         if (meeting->leaves[0] == leaf && meeting->leaves[1] == other &&
-            meeting->round == transfer->round && meeting->sharing == transfer->sharing)
+            meeting->round == transfer->round && meeting->sharing == transfer->sharing &&
+            meeting->is_old == is_old)
             return meeting;
     }
     return NULL;
 }
 
 static void add_pair(struct fbw_leaves *leaves, size_t leaf, const struct fbw_transfer *transfer,
-                     double floor)
+                     bool is_old, double floor)
 {
-    struct fbw_leaf_meeting *meeting = find_meeting(leaves, leaf, transfer);
+    struct fbw_leaf_meeting *meeting = find_meeting(leaves, leaf, transfer, is_old);
     if (!meeting) {
         meeting = FBW_APPEND(leaves->meetings, leaves->meeting_count);
         *meeting =
             (struct fbw_leaf_meeting){.leaves = {leaf, leaf_named(leaves, transfer->partner_leaf)},
                                       .round = transfer->round,
-                                      .sharing = transfer->sharing};
+                                      .sharing = transfer->sharing,
+                                      .is_old = is_old};
     }
     double sent = fmax(transfer->figures.send, 0), received = fmax(transfer->figures.receive, 0);
     meeting->sent += sent;
@@ -106,10 +109,43 @@ static bool is_fast(struct fbw_port_figures figures, double floor)
     return figures.send >= floor && figures.receive >= floor;
 }
 
+/* Both ends keep a transfer until they are measured again. */
+static bool is_kept_by_partner(const struct fbw_rail *rail, const struct fbw_leaves *leaves,
+                               size_t at, const struct fbw_transfer *transfer)
+{
+    const struct fbw_leaf *leaf = &leaves->items[leaf_named(leaves, transfer->partner_leaf)];
+    FBW_EACH (place, leaf->ports, leaf->port_count) {
+        const struct fbw_rail_port *partner = &rail->ports[*place];
+        if (strcmp(partner->node->host, transfer->partner) != 0)
+            continue;
+        FBW_EACH (its, partner->port->transfers, partner->port->transfer_count)
+            if (its->memory == transfer->memory && its->round == transfer->round &&
+                strcmp(its->partner, rail->ports[at].node->host) == 0)
+                return true;
+    }
+    return false;
+}
+
+/* A node that missed the last run must not vouch for its leaf with the transfers of an earlier one.
+ * Those stay only until a later meeting has loaded the leaf about as much. */
+static void drop_outdated_meetings(struct fbw_leaves *leaves, size_t from)
+{
+    int sharing = 0;
+    for (size_t i = from; i < leaves->meeting_count; i++)
+        if (!leaves->meetings[i].is_old && leaves->meetings[i].sharing > sharing)
+            sharing = leaves->meetings[i].sharing;
+    size_t kept = from;
+    for (size_t i = from; i < leaves->meeting_count; i++)
+        if (!leaves->meetings[i].is_old || 2 * sharing <= leaves->meetings[i].sharing)
+            leaves->meetings[kept++] = leaves->meetings[i];
+    leaves->meeting_count = kept;
+}
+
 static void gather_meetings(const struct fbw_rail *rail, enum fbw_memory memory, double floor,
                             size_t at, struct fbw_leaves *leaves)
 {
     struct fbw_leaf *leaf = &leaves->items[at];
+    size_t from = leaves->meeting_count;
     FBW_EACH (place, leaf->ports, leaf->port_count) {
         const struct fbw_port *port = rail->ports[*place].port;
         bool is_port_fast = is_fast(fbw_port_best(port, memory), floor);
@@ -121,9 +157,11 @@ static void gather_meetings(const struct fbw_rail *rail, enum fbw_memory memory,
             leaf->has_fast_port |= has_figures && is_fast(transfer->figures, floor);
             if (transfer->sharing > 0 && is_port_fast && is_fast(transfer->partner_best, floor) &&
                 (has_figures || fbw_transfer_has_failed(transfer)))
-                add_pair(leaves, at, transfer, floor);
+                add_pair(leaves, at, transfer, !is_kept_by_partner(rail, leaves, *place, transfer),
+                         floor);
         }
     }
+    drop_outdated_meetings(leaves, from);
 }
 
 /* Pairs share an uplink unevenly, but their sum is what it carries. */
@@ -220,6 +258,7 @@ static void judge_meetings(struct fbw_leaves *leaves, const struct fbw_rail_rule
         bool is_full = throughput_of(meeting) >= least;
         bool held_back = held_its_ports_back(meeting) && mean_rate(meeting) < floor;
         pairings[i] = (struct fbw_pairing){.ends = {meeting->leaves[0], meeting->leaves[1]},
+                                           .other_path = {false, meeting->is_old},
                                            .pace = is_full     ? FBW_PACE_FAST
                                                    : held_back ? FBW_PACE_SLOW
                                                                : FBW_PACE_UNCLEAR};
@@ -258,7 +297,7 @@ bool fbw_leaves_explain(const struct fbw_leaves *leaves, size_t port,
     size_t leaf = leaves->of_port[port], other = leaf_named(leaves, transfer->partner_leaf);
     if (leaf == SIZE_MAX || other == SIZE_MAX)
         return false;
-    const struct fbw_leaf_meeting *meeting = find_meeting(leaves, leaf, transfer);
+    const struct fbw_leaf_meeting *meeting = find_meeting(leaves, leaf, transfer, false);
     return leaves->items[leaf].is_slow || leaves->items[other].is_slow ||
            (meeting && meeting->sharing > 1 && meeting->slow_pairs > 1 &&
             2 * meeting->slow_pairs > meeting->pairs);

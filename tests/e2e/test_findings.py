@@ -117,6 +117,19 @@ def test_a_finding_on_older_figures_says_how_old():
     assert "    Last measured 3 days ago.\n" in fleetbw("report", "store", status=2).stdout
 
 
+def test_a_failure_is_as_old_as_its_run_and_not_as_the_figures_before_it():
+    failed_at = int(time.time()) - 3600
+    fleet = records.fleet(1, gpus=3)
+    records.write_run("store", fleet, at=failed_at - 7 * 86400)
+    fleet[0]["gpus"][2].update(status="failed", results={})
+    fleet[0]["links"][0].update(status="timeout", results={})
+    records.write_run("store", fleet, at=failed_at)
+    records.write_run("store", records.fleet(1, gpus=3, suite="passive"))
+    found = fleetbw_json("report", "store", status=2)["findings"]
+    assert {f["code"]: f["measured_at"] for f in found} == dict.fromkeys(
+        ("gpu_failed", "peer_failed"), records.timestamp(failed_at))
+
+
 def hostile_fleet():
     fleet = quick(1, gpus=2)
     fleet[0]["host"] = HOSTILE

@@ -109,6 +109,34 @@ static void a_slow_leaf_is_named_once_and_drains_nobody(void)
     fbw_fleet_clear(&fleet);
 }
 
+static void forget_network(const struct fbw_fleet *fleet, int node)
+{
+    FBW_EACH (port, node_at(fleet, node)->ports, 2)
+        for (; port->transfer_count > 0; port->transfer_count--)
+            fbw_transfer_clear(&port->transfers[port->transfer_count - 1]);
+}
+
+/* Measures the nodes from that one on again, in place of what they had. */
+static void measure_again(struct fbw_fleet *fleet, int from, int count, const char *faults)
+{
+    for (int node = from; node < from + count; node++)
+        forget_network(fleet, node);
+    struct fbw_fleet part = {.members = fleet->members + from, .member_count = (size_t)count};
+    run_network(&part, (struct fabric){4, faults, .tests = "net.send,net.receive"});
+}
+
+static void an_earlier_run_neither_vouches_for_a_leaf_nor_is_lost(void)
+{
+    struct fbw_fleet fleet = measured(16, (struct fabric){4, .tests = "net.send,net.receive"});
+    measure_again(&fleet, 0, 15, "n5:0=switch_slow");
+    FINDS(&fleet, "network: leaf1/mlx5_0:1 switch_slow warning");
+    measure_again(&fleet, 0, 3, "");
+    FINDS(&fleet, "network: leaf1/mlx5_0:1 switch_slow warning");
+    measure_again(&fleet, 0, 14, "");
+    FINDS(&fleet, "");
+    fbw_fleet_clear(&fleet);
+}
+
 static void leaves_that_are_all_alike_are_a_note(void)
 {
     GIVES(16, 4, "n0=oversubscribed", "network: n[0-15]/mlx5_0:1,mlx5_1:1 switch_slow note");
@@ -365,6 +393,7 @@ const CU_TestInfo unit_cases[] = {
     CASE(errors_do_not_excuse_a_grave_loss),
     CASE(of_two_nodes_neither_is_blamed),
     CASE(a_slow_leaf_is_named_once_and_drains_nobody),
+    CASE(an_earlier_run_neither_vouches_for_a_leaf_nor_is_lost),
     CASE(leaves_that_are_all_alike_are_a_note),
     CASE(two_leaves_are_slow_if_another_rail_is_not),
     CASE(a_port_between_two_bad_ones_is_spared),
