@@ -1,7 +1,9 @@
 """Each planted fault leads to its own finding and no other, through real MPI."""
 
+import json
 import re
 import shutil
+from pathlib import Path
 
 import pytest
 
@@ -90,6 +92,14 @@ def test_a_healthy_gpu_warms_up_at_its_power_cap_and_a_hot_one_loses_its_clock()
     assert healthy["memory_temperature"][-2] > healthy["memory_temperature"][-1]
     assert hot["sm_clock"][0] == 1515 and hot["sm_clock"][-1] < 1350
     assert hot["bf16"][-1] < 0.9 * hot["bf16"][0] and hot["power"][-1] < 600
+
+
+def test_a_deep_run_has_a_figure_for_every_test():
+    assert run("2x2", {}, "--suite", "deep")["findings"] == []
+    record = json.loads(next(Path("fleetbw-store").glob("runs/*/nodes/sim1.json")).read_text())
+    subjects = (record, record["gpus"][0], record["links"][0], record["ports"][0])
+    assert {name for subject in subjects for name, result in subject["results"].items()
+            if result["median"] > 0} == {test["name"] for test in fleetbw_json("tests")}
 
 
 def test_a_gpu_under_the_policys_floor(tmp_path):

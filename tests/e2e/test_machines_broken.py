@@ -166,6 +166,7 @@ def test_a_gpu_that_fails_every_pair_is_given_up_on():
     ("an_nvlink_replays_during_the_pairs", {"nvlink_errors"}, set()),
     ("a_job_is_running", {"not_measured"}, set()),
     ("two_nvlinks_are_down", set(), set()),
+    ("a_card_sits_on_a_riser_of_one_lane", set(), set()),
     ("a_write_flips_a_bit", {"data_corruption"}, {"data_corruption"})])
 def test_a_finding_stands_until_its_own_evidence_ends_it(name, after_passive, after_load):
     def stored_after(machine, *args):
