@@ -1,4 +1,5 @@
 /* fleetbw check */
+#include "cli/burn_in.h"
 #include "cli/commands.h"
 #include "cli/fail_safe.h"
 #include "cli/measure.h"
@@ -62,6 +63,8 @@ static int prepare(const struct fbw_args *args, struct fbw_run_request *request,
         fbw_run_request_check_faults(request, err) < 0)
         return FBW_EXIT_USAGE;
     request->site.hosts[0].gpus = (int)gpus;
+    if (fbw_burn_in_from_args(args, request, err) < 0)
+        return FBW_EXIT_USAGE;
     if (fbw_launcher_choose(&request->site, FBW_LAUNCHER_NONE, NULL, err) < 0)
         return FBW_EXIT_UNAVAILABLE;
     return 0;
@@ -89,14 +92,28 @@ const struct fbw_command fbw_command_check = {
                    "Nothing is stored unless --store or --fail-safe is given.\n"
                    "With --store, the check also fails while a warning or a critical finding of "
                    "this host stands in that store. With --fail-safe it does not.",
-    .options =
-        (const struct fbw_option *const[]){
-            &option_passive,       &option_suite,         &fbw_option_tests,
-            &fbw_option_gpus,      &fbw_option_ports,     &option_gpus_expected,
-            &fbw_option_load_busy, &fbw_option_load_time, &fbw_option_power_steps,
-            &fbw_option_no_retest, &option_store,         &fbw_option_node_name,
-            &fbw_option_policy,    &fbw_option_format,    &fbw_option_fail_on,
-            &fbw_option_fail_safe, &fbw_option_timeout,   &fbw_option_patience,
-            &fbw_option_simulate,  &fbw_option_fault,     NULL},
+    .options = (const struct fbw_option *const[]){&option_passive,
+                                                  &option_suite,
+                                                  &fbw_option_tests,
+                                                  &fbw_option_gpus,
+                                                  &fbw_option_ports,
+                                                  &option_gpus_expected,
+                                                  &fbw_option_load_busy,
+                                                  &fbw_option_load_time,
+                                                  &fbw_option_power_steps,
+                                                  &fbw_option_passes,
+                                                  &fbw_option_duration,
+                                                  &fbw_option_no_retest,
+                                                  &option_store,
+                                                  &fbw_option_node_name,
+                                                  &fbw_option_policy,
+                                                  &fbw_option_format,
+                                                  &fbw_option_fail_on,
+                                                  &fbw_option_fail_safe,
+                                                  &fbw_option_timeout,
+                                                  &fbw_option_patience,
+                                                  &fbw_option_simulate,
+                                                  &fbw_option_fault,
+                                                  NULL},
     .run = run,
 };

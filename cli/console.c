@@ -1,5 +1,6 @@
 #include "cli/console.h"
 
+#include <ctype.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <sys/ioctl.h>
@@ -46,15 +47,20 @@ static void draw(struct fbw_console *console, const struct fbw_survey_progress *
 {
     struct winsize window = {0};
     ioctl(STDERR_FILENO, TIOCGWINSZ, &window);
-    char *line = fbw_format(
-        "%s [%-*.*s] %3.0f%%  %zu of %s  %s", progress->is_retest ? "Retesting" : "Measuring",
-        BAR_WIDTH, (int)(progress->share_done * BAR_WIDTH), "####################",
-        100 * progress->share_done, progress->hosts_done, fbw_count(progress->hosts, "node").text,
-        progress->doing ? progress->doing : "starting");
+    char *stage = progress->pass
+                      ? fbw_describe_pass(progress->pass, progress->passes, progress->time_left_s)
+                      : fbw_strdup(progress->is_retest ? "Retesting" : "Measuring");
+    *stage = (char)toupper(*stage);
+    char *line = fbw_format("%s [%-*.*s] %3.0f%%  %zu of %s  %s", stage, BAR_WIDTH,
+                            (int)(progress->share_done * BAR_WIDTH), "####################",
+                            100 * progress->share_done, progress->hosts_done,
+                            fbw_count(progress->hosts, "node").text,
+                            progress->doing ? progress->doing : "starting");
     fbw_blank_controls(line);
     /* A line that wraps could not be erased. */
     fprintf(stderr, "\r%.*s\033[K", (window.ws_col ? window.ws_col : USUAL_COLUMNS) - 1, line);
     free(line);
+    free(stage);
     console->has_line = true;
     console->drawn_s = fbw_now_s();
 }

@@ -147,6 +147,7 @@ int fbw_measure(struct fbw_run_request *request, const struct fbw_delivery *deli
                                 .ledger = &ledger,
                                 .patience_s = request->patience_s,
                                 .retest = request->retest,
+                                .length = request->length,
                                 .on_progress = fbw_console_progress,
                                 .on_note = fbw_console_note,
                                 .context = &console};

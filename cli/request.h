@@ -5,7 +5,7 @@
 #include "cli/print.h"
 #include "common/plan.h"
 #include "coordinator/judge/policy.h"
-#include "coordinator/launch/site.h"
+#include "coordinator/launch/burn_in.h"
 
 extern const struct fbw_option fbw_option_suite, fbw_option_tests, fbw_option_gpus,
     fbw_option_ports, fbw_option_no_network, fbw_option_load_busy, fbw_option_load_time,
@@ -18,6 +18,7 @@ struct fbw_run_request {
     struct fbw_plan plan;
     int patience_s;
     bool retest;
+    struct fbw_burn_in_length length;
     struct fbw_policy *policy;
     struct fbw_printing printing;
 

@@ -1,4 +1,5 @@
 /* fleetbw run */
+#include "cli/burn_in.h"
 #include "cli/commands.h"
 #include "cli/listen.h"
 #include "cli/measure.h"
@@ -78,6 +79,10 @@ static int prepare(const struct fbw_args *args, struct fbw_run_request *request,
         return FBW_EXIT_USAGE;
     if (fbw_launcher_choose(&request->site, launcher, fbw_arg(args, &option_mpirun), err) < 0)
         return FBW_EXIT_UNAVAILABLE;
+    if (fbw_burn_in_from_args(args, request, err) < 0)
+        return FBW_EXIT_USAGE;
+    if (fbw_is_burn_in(request->length) && fbw_arg_given(args, &option_run_id))
+        return fbw_exit_with(FBW_EXIT_USAGE, err, "a sweep's job cannot be a burn-in");
     return 0;
 }
 
@@ -112,6 +117,7 @@ const struct fbw_command fbw_command_run = {
                                                   &fbw_option_gpus,       &fbw_option_ports,
                                                   &fbw_option_no_network, &fbw_option_load_busy,
                                                   &fbw_option_load_time,  &fbw_option_power_steps,
+                                                  &fbw_option_passes,     &fbw_option_duration,
                                                   &fbw_option_no_retest,  &fbw_option_store,
                                                   &fbw_option_policy,     &fbw_option_format,
                                                   &fbw_option_fail_on,    &fbw_option_timeout,

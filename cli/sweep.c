@@ -11,7 +11,7 @@
 #include "common/file.h"
 #include "common/hostlist.h"
 #include "common/record.h"
-#include "coordinator/launch/survey.h"
+#include "coordinator/launch/pass.h"
 #include "coordinator/view/view.h"
 
 static const double time_to_report_s = 60;
@@ -79,7 +79,7 @@ static int read_args(const struct fbw_args *args, struct fbw_sweep *sweep, struc
     sweep->suite = FBW_QUICK + suite;
     /* A job that Slurm cuts short blames nobody, so a node that hangs must meet our limit first. */
     struct fbw_plan plan = {.suite = sweep->suite};
-    sweep->job_s = fbw_survey_limit_s(&plan, FBW_USUAL_PATIENCE_S) + time_to_report_s;
+    sweep->job_s = fbw_pass_limit_s(&plan, FBW_USUAL_PATIENCE_S) + time_to_report_s;
     for (size_t i = 0; i < args->given_count; i++)
         if (args->given[i].option == &option_sbatch)
             fbw_strings_add(&sweep->sbatch_options, args->given[i].value);

@@ -38,6 +38,7 @@ struct fbw_plan {
     double timeout_s;         /* For one node, all told; 0 for fbw_plan_timeout_s's default. */
     int simulated_gpus;       /* GPUs a node; 0 measures real ones. */
     int pass;                 /* Of a burn-in, from 1; otherwise 0. */
+    bool is_hot;              /* For the simulated network: the sustained load is under way. */
     struct fbw_fault *faults;
     size_t fault_count;
 };

@@ -34,6 +34,7 @@ serve_for=4h
 serve_options=()
 run_options=()
 server_job=
+is_burn_in=
 
 refuse() {
     echo "characterize.sh: $2" >&2
@@ -59,6 +60,7 @@ parse_options() {
             --token-file) token_file=$value ;;
             esac
             ;;
+        --passes | --duration) is_burn_in=yes && run_options+=("$1") ;;
         *) run_options+=("$1") ;;
         esac
         shift
@@ -70,6 +72,14 @@ serve_minutes() {
     [[ ${serve_for,,} =~ ^0*([1-9][0-9]{0,4})\ ?(m|min|h|d)$ ]] ||
         refuse 64 "--serve-for is '$serve_for'; use a time like 90m, 4h or 2d, or --no-serve"
     echo $((BASH_REMATCH[1] * ${unit[${BASH_REMATCH[2]}]}))
+}
+
+# The server may start as soon as we do, and has to outlast a night of passes.
+job_minutes() {
+    local left
+    left=$(squeue --noheader --jobs="$SLURM_JOB_ID" --format=%L)
+    [[ $left =~ ^((([0-9]+)-)?([0-9]+):)?([0-9]+):[0-9]+$ ]] || { echo 0 && return; }
+    echo $((10#${BASH_REMATCH[3]:-0} * 1440 + 10#${BASH_REMATCH[4]:-0} * 60 + 10#${BASH_REMATCH[5]}))
 }
 
 # $0 is Slurm's copy of this script, so ask the job for the folder of the original. Slurm joins its
@@ -157,7 +167,7 @@ say_where_the_report_is() {
     echo
     echo "The report in one file: $store/latest/report.html"
     if [[ -n $server_job ]]; then
-        echo "Job $server_job serves it for $serve_for without a GPU. Once that job runs, its URL is in"
+        echo "Job $server_job serves it for $serve_for${is_burn_in:+ or more} without a GPU. Once that job runs, its URL is in"
         echo "    $store/server.txt"
         echo "and in: squeue --name=fleetbw-serve --format=%k. Stop it with: scancel $server_job"
     else
@@ -173,6 +183,7 @@ main() {
     parse_options "$@"
     local minutes='' address status=0
     [[ -z $serve_for ]] || minutes=$(serve_minutes)
+    [[ -z $minutes || -z $is_burn_in ]] || minutes=$((minutes + $(job_minutes)))
     locate_programs
     prepare_store
     if [[ -n $minutes ]] && ! server_job=$(submit_server "$minutes"); then

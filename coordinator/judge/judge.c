@@ -18,6 +18,7 @@
 #include "coordinator/judge/recovered.h"
 #include "coordinator/judge/retest_offers.h"
 #include "coordinator/judge/rules.h"
+#include "coordinator/model/pass_findings.h"
 
 static void judge_node(struct fbw_cohorts *cohorts, struct fbw_judged_node *judged,
                        struct fbw_limits *limits, struct fbw_report *report)
@@ -133,6 +134,7 @@ void fbw_judge(const struct fbw_fleet *fleet, const struct fbw_policy *policy,
     FBW_EACH (finding, report->network.findings, report->network.finding_count)
         fbw_date_finding(fleet->network_findings, fleet->network_finding_count, finding);
     order_findings(report);
+    fbw_cite_passes(report);
     fbw_report_switches(&cohorts, report);
     fbw_limits_state(&limits, report);
     fbw_state_network_limits(&cohorts, report);

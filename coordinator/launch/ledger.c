@@ -27,7 +27,7 @@ int fbw_ledger_flush(struct fbw_ledger *ledger, struct fbw_error *err)
     return checked(ledger, fbw_record_writer_flush(&ledger->writer, err));
 }
 
-static int write_run(struct fbw_ledger *ledger, struct fbw_error *err)
+int fbw_ledger_write_run(struct fbw_ledger *ledger, struct fbw_error *err)
 {
     ledger->written_s = fbw_now_s();
     if (!ledger->store || ledger->is_guest)
@@ -89,7 +89,45 @@ int fbw_ledger_beat(struct fbw_ledger *ledger, size_t hosts_done, enum fbw_run_p
     ledger->run.phase = phase;
     ledger->run.percent_done = percent_done;
     ledger->run.alive_until = now_of(ledger) + ledger->silence_s;
-    return write_run(ledger, err);
+    return fbw_ledger_write_run(ledger, err);
+}
+
+void fbw_ledger_begin_pass(struct fbw_ledger *ledger)
+{
+    ledger->pass_places = json_object();
+}
+
+struct fbw_fleet fbw_ledger_end_pass(struct fbw_ledger *ledger)
+{
+    struct fbw_fleet records = ledger->pass;
+    json_decref(ledger->pass_places);
+    ledger->pass_places = NULL;
+    ledger->pass = (struct fbw_fleet){0};
+    return records;
+}
+
+static struct fbw_member *pass_member(const struct fbw_ledger *ledger, const char *host)
+{
+    const json_t *place = json_object_get(ledger->pass_places, host);
+    return place ? &ledger->pass.members[json_integer_value(place)] : NULL;
+}
+
+struct fbw_node *fbw_ledger_pass_record(const struct fbw_ledger *ledger, const char *host)
+{
+    const struct fbw_member *member = pass_member(ledger, host);
+    return member ? member->node : NULL;
+}
+
+static void save_in_pass(struct fbw_ledger *ledger, const struct fbw_node *record)
+{
+    struct fbw_member *member = pass_member(ledger, record->host);
+    if (!member) {
+        json_object_set_new(ledger->pass_places, record->host,
+                            json_integer((json_int_t)ledger->pass.member_count));
+        member = fbw_fleet_add(&ledger->pass, NULL);
+    }
+    fbw_node_destroy(member->node);
+    member->node = fbw_node_copy(record);
 }
 
 static char *record_path(const struct fbw_ledger *ledger, const char *host)
@@ -99,6 +137,10 @@ static char *record_path(const struct fbw_ledger *ledger, const char *host)
 
 int fbw_ledger_save(struct fbw_ledger *ledger, const struct fbw_node *record, struct fbw_error *err)
 {
+    if (ledger->pass_places) {
+        save_in_pass(ledger, record);
+        return 0;
+    }
     if (!ledger->store) {
         fbw_node_destroy(ledger->held);
         ledger->held = fbw_node_copy(record);
@@ -114,6 +156,10 @@ int fbw_ledger_save(struct fbw_ledger *ledger, const struct fbw_node *record, st
 int fbw_ledger_load(struct fbw_ledger *ledger, const char *host, struct fbw_node **record,
                     struct fbw_error *err)
 {
+    if (ledger->pass_places) {
+        *record = fbw_node_copy(fbw_ledger_pass_record(ledger, host));
+        return 0;
+    }
     char *path = ledger->held ? NULL : record_path(ledger, host);
     const struct fbw_node *held =
         path ? fbw_record_writer_find(&ledger->writer, path) : ledger->held;
@@ -127,6 +173,10 @@ int fbw_ledger_judge(struct fbw_ledger *ledger, const struct fbw_policy *policy,
                      struct fbw_view **view, struct fbw_error *err)
 {
     time_t now = now_of(ledger);
+    if (ledger->pass_places) {
+        fbw_view_records(ledger->store, &ledger->pass, true, policy, now, view);
+        return 0;
+    }
     if (ledger->store) {
         /* Named hosts are read without a look at the others' records. */
         const struct fbw_strings *own = ledger->is_guest ? &ledger->own_hosts : &ledger->run.hosts;
@@ -155,7 +205,7 @@ int fbw_ledger_end(struct fbw_ledger *ledger, size_t hosts_done, const char *rea
     fbw_set_text(&ledger->run.reason, reason);
     ledger->run.hosts_done = (int)hosts_done;
     ledger->run.finished_at = now_of(ledger);
-    return write_run(ledger, err);
+    return fbw_ledger_write_run(ledger, err);
 }
 
 void fbw_ledger_update_view(const struct fbw_ledger *ledger, const struct fbw_policy *policy,

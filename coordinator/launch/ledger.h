@@ -18,6 +18,8 @@ struct fbw_ledger {
     bool has_failed;              /* The store could not be written or read. */
     struct fbw_node *held;        /* In memory. */
     struct fbw_record_writer writer;
+    struct fbw_fleet pass; /* The records of a burn-in's pass, until it ends; */
+    json_t *pass_places;   /* and each host's place among them. NULL outside a pass. */
     double written_s;
     time_t clock_offset_s; /* Added to our clock for every date: see fbw_store_clock_offset_s. */
 };
@@ -28,6 +30,16 @@ int fbw_ledger_begin(struct fbw_ledger *ledger, const struct fbw_site *site,
 /* Joins a sweep that expects the site's hosts. */
 int fbw_ledger_join(struct fbw_ledger *ledger, const char *id, const struct fbw_site *site,
                     const struct fbw_plan *plan, struct fbw_error *err);
+
+int fbw_ledger_write_run(struct fbw_ledger *ledger, struct fbw_error *err);
+
+/* Between these two, records are saved, loaded and judged apart from the run's, in memory. The
+ * second gives them to the caller. */
+void fbw_ledger_begin_pass(struct fbw_ledger *ledger);
+struct fbw_fleet fbw_ledger_end_pass(struct fbw_ledger *ledger);
+
+/* The ledger's own record of the host in that pass, or NULL. */
+struct fbw_node *fbw_ledger_pass_record(const struct fbw_ledger *ledger, const char *host);
 
 /* Call it often; it writes only when that is due. */
 int fbw_ledger_beat(struct fbw_ledger *ledger, size_t hosts_done, enum fbw_run_phase phase,

@@ -1,6 +1,8 @@
 libcommon_a_SOURCES += common/message.c common/message.h
 
 libcoordinator_a_SOURCES += \
+	coordinator/launch/burn_in.c \
+	coordinator/launch/burn_in.h \
 	coordinator/launch/command.c \
 	coordinator/launch/command.h \
 	coordinator/launch/gather.c \
@@ -11,6 +13,8 @@ libcoordinator_a_SOURCES += \
 	coordinator/launch/hook_run.h \
 	coordinator/launch/hostfile.c \
 	coordinator/launch/hostfile.h \
+	coordinator/launch/hot_network.c \
+	coordinator/launch/hot_network.h \
 	coordinator/launch/intake.c \
 	coordinator/launch/intake.h \
 	coordinator/launch/launch.c \
@@ -21,6 +25,8 @@ libcoordinator_a_SOURCES += \
 	coordinator/launch/ledger.h \
 	coordinator/launch/network.c \
 	coordinator/launch/network.h \
+	coordinator/launch/pass.c \
+	coordinator/launch/pass.h \
 	coordinator/launch/pool.c \
 	coordinator/launch/pool.h \
 	coordinator/launch/real_hosts.c \
@@ -47,6 +53,8 @@ libcoordinator_a_SOURCES += \
 	coordinator/launch/traffic_orders.h
 
 libcli_a_SOURCES += \
+	cli/burn_in.c \
+	cli/burn_in.h \
 	cli/check.c \
 	cli/console.c \
 	cli/console.h \
@@ -66,6 +74,7 @@ E2E_TESTS += \
 	tests/e2e/test_survive_nodes.py \
 	tests/e2e/test_survive_starts.py \
 	tests/e2e/test_launchers.py \
+	tests/e2e/test_passes.py \
 	tests/e2e/test_hostfile.py \
 	tests/e2e/test_without_slurm.py \
 	tests/e2e/test_run_interrupted.py \
@@ -73,7 +82,7 @@ E2E_TESTS += \
 	tests/e2e/test_check.py
 EXTRA_DIST += tests/e2e/launching.py tests/e2e/sshd.py
 BENCHMARKS += tests/bench/scale.py
-dist_doc_DATA += docs/running.md docs/without-slurm.md
+dist_doc_DATA += docs/burn-in.md docs/running.md docs/without-slurm.md
 
 if HAVE_MPI
 EXTRA_PROGRAMS += tests/bench/bare_mpi

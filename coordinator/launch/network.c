@@ -111,8 +111,10 @@ static int run_pass(struct state *state, const struct fbw_node *const *records, 
                                     .beside_load = survey->beside_load,
                                     .hold = hold,
                                     .context = state};
-    if (pass.plan->simulated_gpus > 0)
-        state->simulator = fbw_network_simulator_create(pass.plan);
+    struct fbw_plan simulated = *pass.plan;
+    simulated.is_hot = survey->beside_load;
+    if (simulated.simulated_gpus > 0)
+        state->simulator = fbw_network_simulator_create(&simulated);
     for (size_t i = 0; state->simulator && i < pass.count; i++)
         fbw_network_simulator_add_node(state->simulator, records[i], leaves[i]);
     int status = fbw_measure_network(&pass, additions, err);

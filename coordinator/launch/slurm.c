@@ -1,5 +1,6 @@
 #include "coordinator/launch/slurm.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -206,6 +207,31 @@ bool fbw_slurm_job_lacks_drained(const struct fbw_strings *hosts)
     fbw_strings_clear(&drained);
     fbw_strings_clear(&allocated);
     return lacking > 0 && excused == lacking;
+}
+
+/* Takes [[DAYS-]HOURS:]MINUTES:SECONDS. A word such as UNLIMITED gives NAN. */
+static double parse_span(const char *text)
+{
+    static const double units_s[] = {1, 60, 3600, 24 * 3600};
+    struct fbw_strings parts = {0};
+    fbw_strings_split(&parts, text, "-:");
+    double span_s = parts.count >= 2 && parts.count <= FBW_COUNT(units_s) ? 0 : NAN;
+    for (size_t i = 0; i < parts.count && !isnan(span_s); i++)
+        span_s += units_s[parts.count - 1 - i] * strtod(parts.items[i], NULL);
+    fbw_strings_clear(&parts);
+    return span_s;
+}
+
+double fbw_slurm_time_left_s(void)
+{
+    char *job = getenv("SLURM_JOB_ID");
+    char *argv[] = {"squeue", "--noheader", "--format=%L", "--jobs", job, NULL};
+    struct fbw_strings lines = {0};
+    struct fbw_error ignored;
+    bool is_told = job && *job && fbw_slurm_ask(argv, &lines, &ignored) == 0 && lines.count > 0;
+    double left_s = is_told ? parse_span(lines.items[0]) : NAN;
+    fbw_strings_clear(&lines);
+    return left_s;
 }
 
 bool fbw_slurm_has_pmix(void)

@@ -28,6 +28,9 @@ int fbw_slurm_read_job(const struct fbw_strings *lines, struct fbw_site *site,
  * have them, so the job around us serves only to keep their partners idle. */
 bool fbw_slurm_job_lacks_drained(const struct fbw_strings *hosts);
 
+/* Until the time limit of the job around us; NAN outside a job, or if it has none. */
+double fbw_slurm_time_left_s(void);
+
 bool fbw_slurm_has_pmix(void);
 
 #endif

@@ -32,7 +32,7 @@ void fbw_strays_adopt(struct fbw_strings *own_children)
 }
 
 /* Whether there was any. Each that dies hands its own children on to us. */
-static bool kill_strays(const struct fbw_strings *own_children)
+static bool kill_strays(const struct fbw_strings *own_children, pid_t spared)
 {
     struct fbw_strings children = {0};
     list_children(&children);
@@ -41,7 +41,7 @@ static bool kill_strays(const struct fbw_strings *own_children)
         long pid;
         struct fbw_error ignored;
         if (fbw_strings_contain(own_children, children.items[i]) ||
-            fbw_parse_integer(children.items[i], 1, INT_MAX, &pid, &ignored) < 0)
+            fbw_parse_integer(children.items[i], 1, INT_MAX, &pid, &ignored) < 0 || pid == spared)
             continue;
         kill((pid_t)pid, SIGKILL);
         waitpid((pid_t)pid, NULL, WNOHANG);
@@ -51,11 +51,16 @@ static bool kill_strays(const struct fbw_strings *own_children)
     return found;
 }
 
-void fbw_strays_end(struct fbw_strings *own_children)
+void fbw_strays_kill(const struct fbw_strings *own_children, pid_t spared)
 {
     double deadline_s = fbw_now_s() + abandon_after_s;
-    while (kill_strays(own_children) && fbw_now_s() < deadline_s)
+    while (kill_strays(own_children, spared) && fbw_now_s() < deadline_s)
         fbw_sleep_s(0.002);
+}
+
+void fbw_strays_end(struct fbw_strings *own_children)
+{
+    fbw_strays_kill(own_children, 0);
     prctl(PR_SET_CHILD_SUBREAPER, 0);
     fbw_strings_clear(own_children);
 }

@@ -4,170 +4,129 @@
 #include <stdlib.h>
 
 #include "common/clock.h"
-#include "common/memory.h"
-#include "coordinator/launch/gather.h"
-#include "coordinator/launch/intake.h"
-#include "coordinator/launch/network.h"
-#include "coordinator/launch/retest.h"
+#include "common/hostlist.h"
+#include "coordinator/launch/command.h"
+#include "coordinator/launch/pass.h"
 #include "coordinator/launch/strays.h"
 
-/* A round is a launch that starts late, takes all its time and falls silent. */
-enum { ROUNDS_TO_GATHER = 4, ROUNDS_TO_RETEST = 1 };
 static const double watchdog_grace_s = 2;
+static const double same_note_every_s = 60;
 
 struct state {
-    const struct fbw_survey *survey;
-    struct fbw_intake intake;
-    size_t hosts_in_pass;
-    double deadline_s; /* Of the whole survey. */
-    struct fbw_network_survey network;
-    bool was_cancelled;
-    struct fbw_view *view; /* From the search for suspects, if that found none. */
+    struct fbw_survey survey; /* The caller's, with our own plan. */
+    struct fbw_plan plan;     /* Borrows all but the pass's number. */
+    struct fbw_pass pass;
+    struct fbw_burn_in burn_in;
+    struct fbw_child watchdog;
+    struct fbw_strings own_children;
+    char *noted_outcome;
+    double noted_s;
+    size_t dropped_count;
 };
 
-static double round_s(const struct fbw_plan *plan, int patience_s)
+/* Fails with the cause for which the pass was cut short, unless the ledger fails after that. */
+static int measure_pass(struct state *state, struct fbw_error *err)
 {
-    return fbw_plan_timeout_s(plan) + 2 * patience_s;
+    if (fbw_pass_measure(&state->pass, err) == 0)
+        return 0;
+    struct fbw_error cause = *err;
+    fbw_intake_cut_off(&state->pass.intake, cause.text, err);
+    return -1;
 }
 
-double fbw_survey_limit_s(const struct fbw_plan *plan, int patience_s)
+static void note(const struct state *state, char *text)
 {
-    return (ROUNDS_TO_GATHER + ROUNDS_TO_RETEST) * round_s(plan, patience_s);
+    state->survey.on_note(text, state->survey.context);
+    free(text);
 }
 
-static int take_message(const struct fbw_host *host, struct fbw_message *message, void *context,
-                        struct fbw_error *err)
+/* A job's output gets every change of outcome, and otherwise a line a minute at most. */
+static void note_pass(struct state *state, const char *outcome)
 {
-    return fbw_intake_message(&((struct state *)context)->intake, host, message, err);
+    const struct fbw_burn_in *burn_in = &state->burn_in;
+    if (fbw_same_text(outcome, state->noted_outcome) &&
+        fbw_now_s() - state->noted_s < same_note_every_s)
+        return;
+    fbw_set_text(&state->noted_outcome, outcome);
+    state->noted_s = fbw_now_s();
+    char *place =
+        fbw_describe_pass(burn_in->pass, burn_in->length.passes, fbw_burn_in_time_left_s(burn_in));
+    note(state, fbw_format("%s: %s", place, outcome));
+    free(place);
 }
 
-static int take_loss(const struct fbw_host *host, bool is_to_blame, const char *reason,
-                     void *context, struct fbw_error *err)
+/* Fails if no host is left. */
+static int note_dropped(struct state *state, struct fbw_error *err)
 {
-    return fbw_intake_loss(&((struct state *)context)->intake, host, is_to_blame, reason, err);
-}
-
-static int tick(void *context, struct fbw_error *err)
-{
-    struct state *state = context;
-    const struct fbw_survey *survey = state->survey;
-    const struct fbw_intake *intake = &state->intake;
-    struct fbw_survey_progress progress = {
-        .is_retest = intake->is_retest,
-        .hosts_done = intake->hosts_done,
-        .hosts = state->hosts_in_pass,
-        .share_done = intake->shares_done / (double)state->hosts_in_pass,
-        .doing = state->network.doing ? state->network.doing : intake->doing};
-    state->was_cancelled = survey->on_progress(&progress, survey->context, err) < 0;
-    if (state->was_cancelled)
-        return -1;
-    enum fbw_run_phase phase = intake->is_retest ? FBW_RUN_RETEST : FBW_RUN_NODES;
-    return fbw_ledger_beat(survey->ledger, intake->hosts_settled,
-                           state->network.doing ? FBW_RUN_NETWORK : phase, progress.share_done,
-                           err);
-}
-
-static void pass_note(const char *note, void *context)
-{
-    const struct fbw_survey *survey = ((struct state *)context)->survey;
-    survey->on_note(note, survey->context);
-}
-
-static int gather(struct state *state, const struct fbw_plan *plan, const struct fbw_host **hosts,
-                  size_t count, bool is_retest, struct fbw_error *err)
-{
-    const struct fbw_survey *survey = state->survey;
-    fbw_intake_begin_pass(&state->intake, is_retest);
-    state->hosts_in_pass = count;
-    int rounds = is_retest ? ROUNDS_TO_RETEST : ROUNDS_TO_GATHER;
-    double allowed_s = rounds * round_s(survey->plan, survey->patience_s);
-    struct fbw_gather gather = {.site = survey->site,
-                                .plan = plan,
-                                .hosts = hosts,
-                                .host_count = count,
-                                .patience_s = survey->patience_s,
-                                .deadline_s = fbw_now_s() + allowed_s,
-                                .listener = {take_message, tick, state},
-                                .on_loss = take_loss,
-                                .on_note = pass_note};
-    return fbw_gather(&gather, err);
-}
-
-static int measure_all(struct state *state, struct fbw_error *err)
-{
-    const struct fbw_site *site = state->survey->site;
-    const struct fbw_host **hosts = fbw_alloc(site->host_count, sizeof(void *));
+    const struct fbw_site *site = state->survey.site;
+    struct fbw_strings dropped = {0};
     for (size_t i = 0; i < site->host_count; i++)
-        hosts[i] = &site->hosts[i];
-    int status = gather(state, state->survey->plan, hosts, site->host_count, false, err);
+        if (fbw_burn_in_has_dropped(&state->burn_in, i))
+            fbw_strings_add(&dropped, site->hosts[i].name);
+    char *hosts = fbw_hostlist_fold(&dropped);
+    if (dropped.count > state->dropped_count && dropped.count < site->host_count)
+        note(state,
+             fbw_format("going on without %.200s, after two passes without an answer", hosts));
+    state->dropped_count = dropped.count;
     free(hosts);
-    if (status == 0 && !state->intake.has_findings)
-        return fbw_fail(err, "%s", state->intake.own_failure);
+    fbw_strings_clear(&dropped);
+    if (state->dropped_count == site->host_count)
+        return fbw_fail(err, "no node has answered for two passes");
+    return 0;
+}
+
+static int burn_one_pass(struct state *state, struct fbw_error *err)
+{
+    struct fbw_pass *pass = &state->pass;
+    if (note_dropped(state, err) < 0)
+        return -1;
+    fbw_pass_clear(pass);
+    *pass = (struct fbw_pass){.survey = &state->survey, .burn_in = &state->burn_in};
+    int status = fbw_burn_in_begin_pass(&state->burn_in, err);
+    state->plan.pass = state->burn_in.pass;
+    if (status == 0)
+        status = measure_pass(state, err);
+    fbw_strays_kill(&state->own_children, state->watchdog.pid);
+
+    char *outcome = NULL;
+    if (!pass->view) /* In memory, which cannot fail. */
+        fbw_ledger_judge(state->survey.ledger, state->survey.policy, &pass->view, err);
+    if (fbw_burn_in_end_pass(&state->burn_in, &pass->view->report, status == 0, &outcome, err) < 0)
+        status = -1;
+    if (status == 0)
+        note_pass(state, outcome);
+    free(outcome);
+    fbw_view_destroy(pass->view);
+    pass->view = NULL;
     return status;
 }
 
-/* It may take what time the other passes leave. */
-static int measure_network(struct state *state, struct fbw_error *err)
+static int burn_in(struct state *state, struct fbw_error *err)
 {
-    const struct fbw_survey *survey = state->survey;
-    double retest_s = ROUNDS_TO_RETEST * round_s(survey->plan, survey->patience_s);
-    state->network =
-        (struct fbw_network_survey){.traffic = {.site = survey->site,
-                                                .plan = survey->plan,
-                                                .patience_s = survey->patience_s,
-                                                .deadline_s = state->deadline_s - retest_s,
-                                                .on_tick = tick,
-                                                .on_note = pass_note,
-                                                .context = state},
-                                    .policy = survey->policy,
-                                    .retest = survey->retest};
-    int status = fbw_survey_and_store_network(&state->network, survey->ledger, err);
-    state->network.doing = NULL;
-    return status < 0 && !survey->ledger->has_failed
-               ? fbw_fail_in(err, "while measuring the network")
-               : status;
-}
-
-static int measure_suspects(struct state *state, struct fbw_error *err)
-{
-    const struct fbw_survey *survey = state->survey;
-    struct fbw_view *view;
-    if (fbw_ledger_judge(survey->ledger, survey->policy, &view, err) < 0)
-        return -1;
-    struct fbw_plan plan = *survey->plan; /* Borrows all but the tests. */
-    plan.tests = (struct fbw_strings){0};
-    const struct fbw_host **hosts = fbw_alloc(survey->site->host_count, sizeof(void *));
-    size_t count = 0;
-    for (size_t i = 0; i < survey->site->host_count; i++) {
-        const struct fbw_host *host = &survey->site->hosts[i];
-        const struct fbw_node_report *node = fbw_report_node(&view->report, host->name);
-        if (node && node->member->node->status == FBW_NODE_OK &&
-            fbw_retest_is_due(node, &plan.tests))
-            hosts[count++] = host;
-    }
-    if (count > 0)
-        fbw_view_destroy(view);
-    else
-        state->view = view;
-
-    int status = count > 0 ? gather(state, &plan, hosts, count, true, err) : 0;
-    fbw_strings_clear(&plan.tests);
-    free(hosts);
-    return status < 0 && !survey->ledger->has_failed ? fbw_fail_in(err, "while retesting") : status;
+    const struct fbw_survey *survey = &state->survey;
+    state->burn_in = (struct fbw_burn_in){.length = survey->length,
+                                          .site = survey->site,
+                                          .plan = survey->plan,
+                                          .policy = survey->policy,
+                                          .ledger = survey->ledger};
+    int status;
+    do
+        status = burn_one_pass(state, err);
+    while (status == 0 && !fbw_burn_in_is_over(&state->burn_in));
+    return status;
 }
 
 static int measure_and_end(struct state *state, struct fbw_error *err)
 {
-    const struct fbw_survey *survey = state->survey;
-    if (measure_all(state, err) == 0 && measure_network(state, err) == 0 &&
-        (!survey->retest || measure_suspects(state, err) == 0))
-        return fbw_ledger_end(survey->ledger, state->intake.hosts_settled, NULL, err);
-    bool has_report =
-        !survey->ledger->has_failed && (state->intake.has_findings || state->was_cancelled);
+    struct fbw_ledger *ledger = state->survey.ledger;
+    const struct fbw_pass *pass = &state->pass;
+    if ((fbw_is_burn_in(state->survey.length) ? burn_in(state, err) : measure_pass(state, err)) ==
+        0)
+        return fbw_ledger_end(ledger, pass->intake.hosts_settled + state->dropped_count, NULL, err);
+    bool has_report = !ledger->has_failed && (pass->intake.has_findings || pass->was_cancelled ||
+                                              state->burn_in.passes_done > 0);
     struct fbw_error cause = *err;
-    int status = fbw_intake_cut_off(&state->intake, cause.text, err);
-    if (fbw_ledger_end(survey->ledger, state->intake.hosts_settled, cause.text, err) < 0)
-        status = -1;
+    int status = fbw_ledger_end(ledger, pass->intake.hosts_settled, cause.text, err);
     if (!has_report)
         *err = cause;
     return has_report ? status : -1;
@@ -209,28 +168,25 @@ static void stop_watchdog(struct fbw_child *watchdog, double start_deadline_s)
 
 int fbw_survey(const struct fbw_survey *survey, struct fbw_view **view, struct fbw_error *err)
 {
-    struct state state = {.survey = survey,
-                          .deadline_s =
-                              fbw_now_s() + fbw_survey_limit_s(survey->plan, survey->patience_s),
-                          .intake = {.site = survey->site,
-                                     .plan = survey->plan,
-                                     .ledger = survey->ledger,
-                                     .policy = survey->policy}};
-    struct fbw_child watchdog = {0};
-    struct fbw_strings own_children = {0};
-    fbw_strays_adopt(&own_children);
-    start_watchdog(survey, &watchdog);
+    struct state state = {.survey = *survey, .plan = *survey->plan};
+    state.survey.plan = &state.plan;
+    state.pass.survey = &state.survey;
+    fbw_strays_adopt(&state.own_children);
+    start_watchdog(survey, &state.watchdog);
     double watching_by_s = fbw_now_s() + survey->patience_s;
     int status = measure_and_end(&state, err);
-    stop_watchdog(&watchdog, state.was_cancelled ? 0 : watching_by_s);
-    if (status == 0 && state.view)
-        fbw_ledger_update_view(survey->ledger, survey->policy, state.view);
+    stop_watchdog(&state.watchdog, state.pass.was_cancelled ? 0 : watching_by_s);
+    *view = state.pass.view;
+    state.pass.view = NULL;
+    if (status == 0 && *view)
+        fbw_ledger_update_view(survey->ledger, survey->policy, *view);
     else if (status == 0)
-        status = fbw_ledger_judge(survey->ledger, survey->policy, &state.view, err);
-    *view = state.view;
-    fbw_child_wait(&watchdog, fbw_now_s() + watchdog_grace_s);
-    fbw_child_close(&watchdog);
-    fbw_strays_end(&own_children);
-    fbw_intake_clear(&state.intake);
+        status = fbw_ledger_judge(survey->ledger, survey->policy, view, err);
+    fbw_child_wait(&state.watchdog, fbw_now_s() + watchdog_grace_s);
+    fbw_child_close(&state.watchdog);
+    fbw_strays_end(&state.own_children);
+    fbw_pass_clear(&state.pass);
+    fbw_burn_in_clear(&state.burn_in);
+    free(state.noted_outcome);
     return status;
 }

@@ -1,8 +1,8 @@
-/* A run from its first launch to its verdict: gather, store, measure suspects again, judge. */
+/* A run from its first launch to its verdict: one pass or many, and the judgement. */
 #ifndef FBW_SURVEY_H
 #define FBW_SURVEY_H
 
-#include "coordinator/launch/ledger.h"
+#include "coordinator/launch/burn_in.h"
 
 enum { FBW_USUAL_PATIENCE_S = 30 };
 
@@ -11,6 +11,8 @@ struct fbw_survey_progress {
     size_t hosts_done, hosts;
     double share_done; /* Of all results, from 0 to 1. */
     const char *doing; /* What some host last said that it was at; or NULL. */
+    int pass, passes;  /* Of a burn-in; else 0. One with a duration has no number of passes. */
+    double time_left_s;
 };
 
 struct fbw_survey {
@@ -20,6 +22,7 @@ struct fbw_survey {
     struct fbw_ledger *ledger; /* Begun or joined. */
     int patience_s;
     bool retest;
+    struct fbw_burn_in_length length;
 
     /* Called several times a second. Failing cuts the run short, for the reason in `err`. */
     int (*on_progress)(const struct fbw_survey_progress *progress, void *context,
@@ -27,9 +30,6 @@ struct fbw_survey {
     void (*on_note)(const char *note, void *context);
     void *context;
 };
-
-/* The longest that a survey goes on, whatever its nodes do. */
-double fbw_survey_limit_s(const struct fbw_plan *plan, int patience_s);
 
 /* Ends the ledger's run and gives its view, also when it was cut short. Fails only if the ledger
  * does, or if our own programs or the launcher let nothing at all be measured. The caller destroys

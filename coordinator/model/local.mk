@@ -1,6 +1,8 @@
 libcoordinator_a_SOURCES += \
 	coordinator/model/fleet.c \
 	coordinator/model/fleet.h \
+	coordinator/model/pass_findings.c \
+	coordinator/model/pass_findings.h \
 	coordinator/model/rails.c \
 	coordinator/model/rails.h \
 	coordinator/model/report.c \

@@ -39,6 +39,7 @@ json_t *fbw_run_to_json(const struct fbw_run *run)
         if (run->phase != FBW_RUN_NETWORK) /* Its rounds depend on what they find. */
             fbw_json_put(object, "percent_done", json_integer(run->percent_done));
     }
+    fbw_json_put(object, "burn_in", json_deep_copy(run->burn_in));
     fbw_json_put(object, "hosts", fbw_json_strings(&run->hosts));
     fbw_json_put(object, "partition_hosts", fbw_json_strings(&run->partition_hosts));
     return object;
@@ -49,6 +50,7 @@ int fbw_run_from_json(const json_t *object, struct fbw_run *run, struct fbw_erro
     int state = FBW_RUN_COMPLETE;
     int suite = FBW_STANDARD;
     int phase = FBW_RUN_NODES;
+    json_t *burn_in = NULL;
     if (fbw_json_check_schema(object, FBW_RUN_SCHEMA, err) < 0 ||
         fbw_json_get_text(object, "id", &run->id, err) < 0 ||
         fbw_json_get_choice(object, "state", fbw_run_state_names, FBW_RUN_STATE_COUNT, &state,
@@ -68,12 +70,14 @@ int fbw_run_from_json(const json_t *object, struct fbw_run *run, struct fbw_erro
         fbw_json_get_int(object, "hosts_done", &run->hosts_done, err) < 0 ||
         fbw_json_get_choice(object, "phase", phase_names, FBW_RUN_PHASE_COUNT, &phase, err) < 0 ||
         fbw_json_get_int(object, "percent_done", &run->percent_done, err) < 0 ||
+        fbw_json_get(object, "burn_in", JSON_OBJECT, &burn_in, err) < 0 ||
         fbw_json_get_strings(object, "hosts", &run->hosts, err) < 0 ||
         fbw_json_get_strings(object, "partition_hosts", &run->partition_hosts, err) < 0)
         return -1;
     run->state = state;
     run->suite = suite;
     run->phase = phase;
+    run->burn_in = json_deep_copy(burn_in);
     return 0;
 }
 
@@ -83,6 +87,7 @@ void fbw_run_clear(struct fbw_run *run)
     free(run->reason);
     free(run->coordinator);
     free(run->job);
+    json_decref(run->burn_in);
     free(run->partition);
     fbw_strings_clear(&run->tests);
     fbw_strings_clear(&run->hosts);

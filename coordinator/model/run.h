@@ -35,6 +35,7 @@ struct fbw_run {
     time_t started_at, finished_at;
     time_t alive_until; /* The heartbeat: a run still measuring after this has died. */
     int hosts_done;     /* Progress at the last heartbeat. */
+    json_t *burn_in;    /* Its passes, as docs/formats.md describes them; NULL for any other run. */
     enum fbw_run_phase phase;
     int percent_done; /* Of that phase's steps, over all hosts. */
 };

@@ -64,6 +64,12 @@ static void write_run(FILE *out, const struct fbw_run *run)
                     is_whole ? ", " : "", is_whole ? fbw_suite_names[run->suite] : "",
                     is_whole ? " suite" : "", run->job ? ", Slurm job " : "",
                     run->job ? run->job : "");
+    if (!run->burn_in)
+        return;
+    json_int_t done = json_integer_value(json_object_get(run->burn_in, "passes_done"));
+    fprintf(out, "Burn-in: %lld of %lld %s failed.\n",
+            json_integer_value(json_object_get(run->burn_in, "passes_failed")), done,
+            done == 1 ? "pass" : "passes");
 }
 
 static void write_age(FILE *out, const struct fbw_report *report)
