@@ -45,7 +45,7 @@ static const struct fbw_datasheet datasheets[] = {
  * against that, and smaller buffers lose too much to compare. Tensor rates are of full-sized
  * products by cuBLAS 13, whose kernels an older one may lack. */
 enum { REFERENCE_BUFFER_MIB_MIN = 1024, REFERENCE_PRODUCT_MIB_MIN = 128 };
-enum { REFERENCE_CUBLAS_MIN = 130000 };
+enum { REFERENCE_FMA_MIB_MIN = 64, REFERENCE_CUBLAS_MIN = 130000 };
 /* clang-format off */
 static const struct {
     const char *pci_device_id;
@@ -56,12 +56,12 @@ static const struct {
     {"2330", FBW_MEMORY_COPY, 3063}, {"2330", FBW_MEMORY_TRIAD, 3120},
     {"2330", FBW_COMPUTE_BF16, 856e3}, {"2330", FBW_COMPUTE_FP16, 859e3},
     {"2330", FBW_COMPUTE_TF32, 421e3}, {"2330", FBW_COMPUTE_FP8, 1535e3},
-    {"2330", FBW_COMPUTE_FP64, 62.8e3},
+    {"2330", FBW_COMPUTE_FP64, 62.8e3}, {"2330", FBW_COMPUTE_FMA, 65.3e3},
     {"2335", FBW_MEMORY_READ, 4618}, {"2335", FBW_MEMORY_WRITE, 4697}, /* H200 */
     {"2335", FBW_MEMORY_COPY, 4287}, {"2335", FBW_MEMORY_TRIAD, 4400},
     {"2335", FBW_COMPUTE_BF16, 854e3}, {"2335", FBW_COMPUTE_FP16, 858e3},
     {"2335", FBW_COMPUTE_TF32, 458e3}, {"2335", FBW_COMPUTE_FP8, 1534e3},
-    {"2335", FBW_COMPUTE_FP64, 62.7e3},
+    {"2335", FBW_COMPUTE_FP64, 62.7e3}, {"2335", FBW_COMPUTE_FMA, 65.2e3},
 };
 /* clang-format on */
 
@@ -89,7 +89,9 @@ const struct fbw_datasheet *fbw_datasheet_of(const struct fbw_gpu *gpu)
 double fbw_shipped_reference(const struct fbw_gpu *gpu, const struct fbw_result *result)
 {
     const struct fbw_test_info *test = &fbw_tests[result->test];
-    int least_mib = test->uses_cublas ? REFERENCE_PRODUCT_MIB_MIN : REFERENCE_BUFFER_MIB_MIN;
+    int least_mib = test->family == FBW_FAMILY_MEMORY ? REFERENCE_BUFFER_MIB_MIN
+                    : test->uses_cublas               ? REFERENCE_PRODUCT_MIB_MIN
+                                                      : REFERENCE_FMA_MIB_MIN;
     if ((result->buffer_mib && result->buffer_mib < least_mib) ||
         (result->revision && result->revision != test->revision) ||
         (test->uses_cublas &&

@@ -90,12 +90,13 @@ def test_a_card_with_slow_tensor_cores_is_found():
     assert findings(machine.check(*TENSOR)) == {("n1", (2,), "compute_slow")}
 
 
-@pytest.mark.parametrize("cublas, share, codes", [
-    (130100, 0.83, ["compute_slow"]), (130100, 0.87, []), (120001, 0.83, [])])
-def test_a_lone_card_is_held_to_the_reference_of_its_library(cublas, share, codes):
+@pytest.mark.parametrize("step, cublas, share, codes", [
+    ("compute.fp8", 130100, 0.83, ["compute_slow"]), ("compute.fp8", 130100, 0.87, []),
+    ("compute.fp8", 120001, 0.83, []), ("fma", 120001, 0.83, ["compute_slow"])])
+def test_a_lone_card_is_held_to_the_reference_of_its_library(step, cublas, share, codes):
     machine = servers.hgx_h100(gpus=1)
     machine.cuda["cublas"] = cublas
-    machine.gpus[0].cuda["compute.fp8"] = speed(share)
+    machine.gpus[0].cuda[step] = speed(share)
     assert findings(machine.check(*TENSOR)) == {("n1", (0,), code) for code in codes}
 
 

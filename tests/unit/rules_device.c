@@ -189,6 +189,7 @@ static void a_known_model_is_judged_by_its_reference(void)
     struct fbw_fleet fleet = healthy(1, 1);
     struct fbw_gpu *gpu = gpu_at(&fleet, 0, 0);
     SET_TEXT(gpu, PCI_DEVICE_ID, "2330");
+    measure(&gpu->results, FBW_COMPUTE_FMA, 65300);
     SET(gpu, MEMORY_BUS_BITS, NAN);
     measure(&gpu->results, FBW_MEMORY_READ, 3238);
     measure(&gpu->results, FBW_MEMORY_COPY, 2757);
