@@ -12,6 +12,8 @@
 #include "network/nccl/protocol.h"
 #include "network/pinning.h"
 
+/* Loading the library and opening a node's GPUs can be slow on a healthy node. */
+enum { STARTING_PATIENCES = 3 };
 static const double nap_s = 0.01;
 static const double setup_per_rank_s = 0.01; /* NCCL's set-up grows with the communicator. */
 
@@ -31,7 +33,8 @@ struct nccl_round {
     int count;
     MPI_Request *requests;
     int request_count;
-    bool has_id;
+    bool has_id, is_connected;
+    long naps; /* Of this wait. Unlike the clock, they stand still while the job is suspended. */
     enum fbw_status status;
     struct fbw_error reason;
 };
@@ -132,6 +135,10 @@ static void listen_to(struct nccl_round *round, struct nccl_rank *from)
             continue;
         if (json_object_get(word, "id") && !round->has_id)
             publish_id(round, line);
+        if (json_object_get(word, "connected")) {
+            round->is_connected = true;
+            round->naps = 0;
+        }
         if (json_object_get(word, "status") && !from->last_word)
             take_last_word(round, from, word);
         json_decref(word);
@@ -161,23 +168,29 @@ static bool serve(struct nccl_round *round)
     return is_awaited && round->status == FBW_STATUS_OK;
 }
 
+static void give_up(struct nccl_round *round, double after_s)
+{
+    bool lacks_id = !round->has_id && round->leader != round->rank->own;
+    round->status = lacks_id ? FBW_STATUS_SKIPPED : FBW_STATUS_TIMEOUT;
+    if (lacks_id)
+        fbw_error_set(&round->reason, "NCCL's ID did not come from %s", round->leader->host);
+    else
+        fbw_error_set(&round->reason, "NCCL did not %s in %.0f s",
+                      round->is_connected ? "finish" : "connect its ranks", after_s);
+}
+
 static void await_ranks(struct nccl_round *round)
 {
     struct fbw_rank *rank = round->rank;
-    double allowed_s = rank->orders.patience_s + setup_per_rank_s * round->total;
     if (round->leader != rank->own)
         MPI_Irecv(id_line, sizeof id_line, MPI_CHAR, fbw_rank_of(rank, round->leader), 0,
                   MPI_COMM_WORLD, &round->requests[round->request_count++]);
-    /* Counting naps, and not reading the clock, leaves out a time in which the job was suspended.
-     */
-    for (long naps = 0; serve(round); naps++) {
-        if ((double)naps * nap_s > allowed_s && !round->has_id && round->leader != rank->own) {
-            round->status = FBW_STATUS_SKIPPED;
-            fbw_error_set(&round->reason, "NCCL's ID did not come from %s", round->leader->host);
-        } else if ((double)naps * nap_s > allowed_s) {
-            round->status = FBW_STATUS_TIMEOUT;
-            fbw_error_set(&round->reason, "NCCL did not finish in %.0f s", allowed_s);
-        }
+    while (serve(round)) {
+        double allowed_s =
+            rank->orders.patience_s * (round->is_connected ? 1 : STARTING_PATIENCES) +
+            setup_per_rank_s * round->total;
+        if ((double)round->naps++ * nap_s > allowed_s)
+            give_up(round, allowed_s);
         fbw_rank_beat(rank);
         fbw_sleep_s(nap_s);
     }

@@ -107,7 +107,7 @@ static enum fbw_status await_slot(struct pace *pace, MPI_Request *requests, int 
 static int next_size(int bytes, double taken_bytes, double taken_s)
 {
     double wanted = taken_bytes / taken_s * window_wanted_s / WINDOW;
-    wanted = fmin(fmax(wanted, fmax(bytes / 2, FIRST_BYTES)), fmin(2.0 * bytes, MOST_BYTES));
+    wanted = fmin(fmax(wanted, fmax(bytes / 2.0, FIRST_BYTES)), fmin(2.0 * bytes, MOST_BYTES));
     return (int)wanted / FIRST_BYTES * FIRST_BYTES;
 }
 

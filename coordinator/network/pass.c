@@ -105,6 +105,25 @@ static int send_from_hosts(struct state *state, struct fbw_error *err)
     return status;
 }
 
+/* NCCL may use any of a node's ports, if only to connect, so one that carries nothing would hang
+ * it.
+ */
+static void keep_nccl_off_broken_nodes(const struct state *state, const struct fbw_rounds *rounds)
+{
+    for (size_t at = 0; at < state->pass->count; at++)
+        state->has_nccl[at] &= state->sends[at] && state->additions[at]->status == FBW_NODE_OK;
+    FBW_EACH (schedule, rounds->schedules, rounds->count)
+        for (size_t i = 0; i < schedule->rail.count; i++) {
+            size_t at = schedule->rail.ports[i].node_at;
+            if (!schedule->ports[i].is_unusable || !state->has_nccl[at])
+                continue;
+            state->has_nccl[at] = false;
+            fbw_add_network_limit(state->additions[at],
+                                  "NCCL's further tests across nodes were left out, because of %s.",
+                                  schedule->rail.ports[i].port->name);
+        }
+}
+
 static int send_from_gpus(const struct state *state, struct fbw_error *err)
 {
     struct fbw_rounds rounds = {
@@ -123,27 +142,9 @@ static int send_from_gpus(const struct state *state, struct fbw_error *err)
         }
     }
     int status = fbw_rounds_run(&rounds, err);
+    keep_nccl_off_broken_nodes(state, &rounds);
     fbw_rounds_clear(&rounds);
     return status;
-}
-
-/* NCCL may use any of a node's ports, if only to connect, so one that carries nothing would hang
- * it.
- */
-static void keep_nccl_off_broken_nodes(const struct state *state)
-{
-    for (size_t at = 0; at < state->pass->count; at++)
-        state->has_nccl[at] &= state->sends[at] && state->additions[at]->status == FBW_NODE_OK;
-    FBW_EACH (host, state->host_rounds.schedules, state->host_rounds.count)
-        for (size_t i = 0; i < host->rail.count; i++) {
-            size_t at = host->rail.ports[i].node_at;
-            if (!host->ports[i].is_unusable || !state->has_nccl[at])
-                continue;
-            state->has_nccl[at] = false;
-            fbw_add_network_limit(state->additions[at],
-                                  "NCCL's tests across nodes were left out, because of %s.",
-                                  host->rail.ports[i].port->name);
-        }
 }
 
 /* The host's rounds come first: they are the quickest, and need the least to work. */
@@ -155,7 +156,7 @@ static int measure(struct state *state, struct fbw_error *err)
         fbw_reduce_within_nodes(pass, state->additions, state->has_nccl, nccl_crosses, err) < 0)
         return -1;
     if (nccl_crosses)
-        keep_nccl_off_broken_nodes(state);
+        keep_nccl_off_broken_nodes(state, &state->host_rounds);
     if (state->uses_gpu_memory && send_from_gpus(state, err) < 0)
         return -1;
     return state->reduces_across

@@ -140,7 +140,8 @@ static void settle(const struct fbw_rounds *rounds, struct fbw_rail_schedule *sc
     blame_rail(rounds, schedule, &blame);
     for (size_t at = 0; at < schedule->rail.count; at++) {
         const struct fbw_port_verdict *verdict = &blame.ports[at];
-        schedule->ports[at].is_unusable = verdict->unreachable || verdict->corrupt;
+        schedule->ports[at].is_unusable = verdict->unreachable || verdict->corrupt ||
+                                          (verdict->bypassed && rounds->traffic == FBW_GPU_TRAFFIC);
         schedule->ports[at].is_settled |= verdict->slow[FBW_SEND] || verdict->slow[FBW_RECEIVE];
     }
     fbw_rail_blame_clear(&blame);

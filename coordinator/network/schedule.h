@@ -13,7 +13,7 @@ struct fbw_scheduled_pair {
 struct fbw_scheduled_port {
     bool is_out;      /* It takes no more part. */
     bool is_settled;  /* Its fault is known already, so it is not worth a retest. */
-    bool is_unusable; /* It reaches no one, or corrupts data. */
+    bool is_unusable; /* It reaches no one, corrupts data, or NCCL goes around it. */
     int retests;      /* Those that were for its own sake. */
     int leaf_retests;
 };

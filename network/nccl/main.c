@@ -83,6 +83,7 @@ static int take_part(struct fbw_nccl_rank *rank, const char *command, const char
                        nccl->ncclCommInitRank(&rank->communicator, rank->ranks, id, rank->rank)) <
             0)
         return -1;
+    say(json_pack("{sb}", "connected", true));
     return strcmp(command, "transfer") == 0 ? fbw_nccl_transfer(rank, answer)
                                             : fbw_nccl_all_reduce(rank, answer);
 }

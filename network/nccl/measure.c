@@ -106,8 +106,10 @@ static int measure(struct fbw_nccl_rank *rank, enum operation operation, double 
 {
     struct fbw_nccl *nccl = &rank->nccl;
     double each_s[BATCHES];
-    if (time_batch(rank, operation, 1, each_s) < 0 || time_batch(rank, operation, 1, each_s) < 0 ||
-        fbw_nccl_check_cuda(nccl, "wipe its buffer",
+    for (int trial = 0; trial < 2; trial++)
+        if (time_batch(rank, operation, 1, each_s) < 0)
+            return -1;
+    if (fbw_nccl_check_cuda(nccl, "wipe its buffer",
                             nccl->cuMemsetD8(rank->target, 0, rank->count * sizeof(float))) < 0)
         return -1;
     float slowest_s = (float)each_s[0];

@@ -26,10 +26,10 @@ def with_nccl(fault="", names=("libcuda.so.1", "libnccl.so.2")):
     return {"LD_LIBRARY_PATH": str(folder), "FLEETBW_NCCL_MIB": "1", "NCCL_STANDIN": fault}
 
 
-def check(env):
+def check(*options, env):
     machine = servers.hgx_h100(gpus=4)
     machine.programs = ["fleetbw-network", "fleetbw-nccl"]
-    return machine.measure("--tests=memory.read,nccl.node", env=env)
+    return machine.measure("--tests=memory.read,nccl.node", *options, env=env)
 
 
 def test_an_all_reduce_among_a_nodes_gpus():
@@ -45,6 +45,13 @@ def test_a_rank_that_dies_fails_the_all_reduce():
     report, record = check(env=with_nccl(f"{socket.gethostname()} node crash"))
     assert culprits(report) == {("collective_failed", "n1", "")}
     assert "signal 9" in record["collectives"][0]["reason"]
+
+
+@slow
+def test_nccl_gets_longer_to_start():
+    report, record = check("--patience=2", env=with_nccl(f"{socket.gethostname()} start hang"))
+    assert culprits(report) == {("collective_failed", "n1", "")}
+    assert record["collectives"][0]["reason"] == "NCCL did not connect its ranks in 6 s"
 
 
 def test_without_nccl_its_tests_are_a_limit():

@@ -3,7 +3,7 @@
  * moved and summed, and then each operation waits out a modelled time.
  *
  * NCCL_STANDIN="HOST WHERE FAULT" breaks that host's communicators. WHERE is `node` or `across` for
- * an all-reduce, or `transfer`. FAULT is hang, crash, error, wrong or slow. */
+ * an all-reduce, `transfer`, or `start`. FAULT is hang, crash, error, wrong or slow. */
 #include <cuda.h>
 #include <fcntl.h>
 #include <nccl.h>
@@ -93,7 +93,7 @@ static ncclResult_t operate(ncclComm_t comm, const char *where, const void *sour
     return ncclSuccess;
 }
 
-/* NOLINTBEGIN(readability-inconsistent-declaration-parameter-name, performance-no-int-to-ptr) */
+/* NOLINTBEGIN(readability-inconsistent-*, performance-no-int-to-ptr, misc-unused-parameters) */
 #pragma GCC diagnostic ignored "-Wunused-parameter"
 
 ncclResult_t ncclGetVersion(int *version)
@@ -127,6 +127,8 @@ ncclResult_t ncclCommInitRank(ncclComm_t *comm, int ranks, ncclUniqueId id, int 
     gethostname(own.shared->hosts[rank], HOST_BYTES - 1);
     printf("NCCL INFO a line of the log, which has no end");
     *comm = &own;
+    while (has_fault(&own, "start", "hang"))
+        pause();
     wait_for_all(&own);
     return ncclSuccess;
 }
@@ -177,4 +179,4 @@ SUCCEEDS(cuMemsetD8(CUdeviceptr to, unsigned char byte, size_t bytes), memset((v
 SUCCEEDS(cuMemcpyHtoD(CUdeviceptr to, const void *from, size_t bytes), memcpy((void *)to, from, bytes))
 SUCCEEDS(cuMemcpyDtoH(void *to, CUdeviceptr from, size_t bytes), memcpy(to, (void *)from, bytes))
 /* clang-format on */
-/* NOLINTEND(readability-inconsistent-declaration-parameter-name, performance-no-int-to-ptr) */
+/* NOLINTEND(readability-inconsistent-*, performance-no-int-to-ptr, misc-unused-parameters) */
