@@ -65,6 +65,7 @@ struct fbw_judged_port {
     const struct fbw_judged_rail *rail;
     size_t at; /* Its place in the rail. */
     const struct fbw_port_verdict *verdicts[FBW_MEMORY_COUNT];
+    const struct fbw_subject_past *past; /* NULL if it has none. */
     bool is_active;
     struct fbw_like_group *like;          /* The active ports of its rail, on like nodes. */
     struct fbw_like_group *like_adapters; /* Those of `like` with the same adapter. */

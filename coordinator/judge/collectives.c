@@ -104,7 +104,7 @@ void fbw_raise_if_all_reduce_regressed(struct fbw_node_context *context)
         fbw_find_past(context, fbw_subject_of_node(context->node->host));
     struct fbw_slowness slowness = {0};
     fbw_falls_short(context, &slowness, result, result->median,
-                    fbw_against_past(context, past, result->test, result->median));
+                    fbw_against_past(context->cohorts, past, result->test, result->median));
     if (!slowness.worst)
         return;
     struct fbw_candidate *candidate =

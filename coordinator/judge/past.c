@@ -26,7 +26,7 @@ static void raise_if_regressed(struct fbw_node_context *context, const struct fb
         if (fbw_tests[result->test].family != family)
             continue;
         double measured = fbw_reading(context, result);
-        struct fbw_target target = fbw_against_past(context, past, result->test, measured);
+        struct fbw_target target = fbw_against_past(context->cohorts, past, result->test, measured);
         if (family == FBW_FAMILY_HOST ? !fbw_is_usual_for_guest(context, card, measured)
                                       : !fbw_cap_explains(context, card, measured, target.expected))
             fbw_falls_short(context, &slowness, result, measured, target);
@@ -57,7 +57,7 @@ static void check_against_past(const struct fbw_node_context *context,
     if (direction->link->direct == 0 && fbw_fact(&context->node->facts, FBW_FACT_VIRTUALIZED) == 1)
         return;
     fbw_falls_short(context, slowness, result, measured,
-                    fbw_against_past(context, pair->past, result->test, measured));
+                    fbw_against_past(context->cohorts, pair->past, result->test, measured));
 }
 
 static void raise_regressed_pairs(struct fbw_node_context *context)
@@ -84,7 +84,7 @@ static void raise_regressed_host_memory(struct fbw_node_context *context)
         double measured = fbw_reading(context, result);
         if (fbw_tests[result->test].family == FBW_FAMILY_HOST_MEMORY)
             fbw_falls_short(context, &slowness, result, measured,
-                            fbw_against_past(context, past, result->test, measured));
+                            fbw_against_past(context->cohorts, past, result->test, measured));
     }
     if (!slowness.worst)
         return;

@@ -4,6 +4,7 @@
 
 #include "common/memory.h"
 #include "coordinator/judge/gpudirect.h"
+#include "coordinator/judge/margin.h"
 #include "coordinator/judge/port_evidence.h"
 #include "coordinator/judge/rail_cohorts.h"
 #include "coordinator/judge/rates.h"
@@ -158,27 +159,30 @@ void fbw_rule_port_slow(struct fbw_node_context *context, const struct fbw_judge
     fbw_cite_transfers(context->node, candidate, port->port, memory_of(slowness.worst));
 }
 
-/* With a single partner, the port that has slowed may be the other one. */
+/* A port is slower than it was with one partner if that one is, and with all if its whole rail is.
+ */
+static bool has_slowed_alone(const struct fbw_node_context *context,
+                             const struct fbw_judged_port *port, const struct fbw_port_test *row,
+                             struct fbw_target past)
+{
+    double rail_rate = fbw_port_figure(port->rail->blame[row->memory].reference, row->figure);
+    return (double)port->verdicts[row->memory]->partners >=
+               context->thresholds->blame_min_partners &&
+           !fbw_under_by(rail_rate, past.expected, context->thresholds->port_loss_percent / 2);
+}
+
 void fbw_rule_port_regression(struct fbw_node_context *context, const struct fbw_judged_port *port)
 {
-    if (port->port->transfer_count == 0 || context->judged->member->past.subject_count == 0)
-        return;
-    const struct fbw_subject_past *past =
-        fbw_find_past(context, fbw_subject_of_port(context->node->host, port->port->name));
     struct fbw_result results[FBW_PORT_TEST_COUNT];
     struct fbw_slowness slowness = {0};
-    FBW_EACH (row, fbw_port_tests, FBW_PORT_TEST_COUNT) {
-        const struct fbw_port_verdict *verdict = port->verdicts[row->memory];
-        bool has_partners =
-            (double)verdict->partners >= context->thresholds->blame_min_partners ||
-            (verdict->partners > 0 && verdict->is_good && port->rail->rail->count > 2);
-        if (row->figure == FBW_LATENCY || !has_partners ||
-            !speaks_of_port(context, port, row->memory))
-            continue;
+    FBW_EACH (row, fbw_port_tests, port->past ? FBW_PORT_TEST_COUNT : 0) {
         struct fbw_result *result = &results[row - fbw_port_tests];
         *result = result_of(port, row);
-        fbw_falls_short(context, &slowness, result, result->median,
-                        fbw_against_past(context, past, row->test, result->median));
+        struct fbw_target past =
+            fbw_against_past(context->cohorts, port->past, row->test, result->median);
+        if (row->figure != FBW_LATENCY && has_slowed_alone(context, port, row, past) &&
+            speaks_of_port(context, port, row->memory))
+            fbw_falls_short(context, &slowness, result, result->median, past);
     }
     if (!slowness.worst)
         return;

@@ -71,6 +71,12 @@ static void add_port(struct fbw_cohorts *cohorts, const struct fbw_judged_rail *
     };
     port->like_adapters = fbw_like_group_of(&cohorts->groups, port->like, FBW_BY_MODEL,
                                             fbw_cohorts_fact(cohorts, facts, FBW_FACT_ADAPTER), 0);
+    const struct fbw_member *host = cohorts->nodes[member->node_at].member;
+    if (host->past.subject_count > 0 && !host->peer_only) {
+        struct fbw_subject subject = fbw_subject_of_port(member->node->host, member->port->name);
+        port->past = fbw_past_of(&host->past, &subject);
+        fbw_subject_clear(&subject);
+    }
     if (!port->is_active)
         return;
     port->like->members++;

@@ -63,13 +63,13 @@ const struct fbw_subject_past *fbw_find_past(const struct fbw_node_context *cont
     return past;
 }
 
-struct fbw_target fbw_against_past(const struct fbw_node_context *context,
+struct fbw_target fbw_against_past(const struct fbw_cohorts *cohorts,
                                    const struct fbw_subject_past *past, enum fbw_test test,
                                    double measured)
 {
     const struct fbw_level *level = fbw_level_of(past, test);
-    double loss_percent = context->cohorts->test_thresholds[test];
-    if (!level || level->runs < context->thresholds->regression_min_runs)
+    double loss_percent = cohorts->test_thresholds[test];
+    if (!level || level->runs < cohorts->policy->thresholds.regression_min_runs)
         return FBW_NO_TARGET;
     if (fbw_under_by(measured, level->recent, loss_percent))
         return (struct fbw_target){level->recent, FBW_OWN_PAST, .count = level->runs};

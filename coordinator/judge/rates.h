@@ -32,7 +32,7 @@ const struct fbw_subject_past *fbw_find_past(const struct fbw_node_context *cont
 
 /* The subject's recent level, or else its earliest, if the figure is under that by the test's loss;
  * otherwise no target. The past may be NULL. */
-struct fbw_target fbw_against_past(const struct fbw_node_context *context,
+struct fbw_target fbw_against_past(const struct fbw_cohorts *cohorts,
                                    const struct fbw_subject_past *past, enum fbw_test test,
                                    double measured);
 

@@ -332,19 +332,28 @@ static void a_processors_pace_blames_no_port(void)
     fbw_fleet_clear(&fleet);
 }
 
+static void remember_port(struct fbw_fleet *fleet, int node)
+{
+    struct fbw_past *past = &fleet->members[node].past;
+    struct fbw_subject_past *port = FBW_APPEND(past->subjects, past->subject_count);
+    port->subject = fbw_subject_of_port(node_at(fleet, node)->host, "mlx5_1:1");
+    *FBW_APPEND(port->levels, port->level_count) =
+        (struct fbw_level){.test = FBW_NET_SEND, .runs = 3, .earliest = 48, .recent = 48};
+}
+
 static void ports_have_a_past_and_a_floor(void)
 {
     struct fbw_fleet fleet = measured(4, (struct fabric){0});
     FINDS_UNDER(&fleet, "{'expect': {'hosts': 'n1', 'floors': {'net.send': 55}}}",
                 "n1/mlx5_0:1,mlx5_1:1 under_floor warning");
-    struct fbw_past *past = &fleet.members[2].past;
-    struct fbw_subject_past *port = FBW_APPEND(past->subjects, past->subject_count);
-    port->subject = fbw_subject_of_port("n2", "mlx5_1:1");
-    *FBW_APPEND(port->levels, port->level_count) = (struct fbw_level){FBW_NET_SEND, 3, 48, 48};
-    FINDS(&fleet, "");
     for (int node = 0; node < 4; node++)
-        scale_transfers(port_at(&fleet, node, 1), FBW_HOST_MEMORY, 0.85);
+        remember_port(&fleet, node);
+    FINDS(&fleet, "");
+    scale_transfers(port_at(&fleet, 2, 1), FBW_HOST_MEMORY, 0.85);
     FINDS(&fleet, "n2/mlx5_1:1 regression warning");
+    for (int node = 0; node < 4; node++)
+        scale_transfers(port_at(&fleet, node, 1), FBW_HOST_MEMORY, node == 2 ? 1 : 0.85);
+    FINDS(&fleet, "network: n[0-3]/mlx5_1:1 regression warning");
     fbw_fleet_clear(&fleet);
 }
 
