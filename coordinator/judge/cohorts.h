@@ -4,7 +4,7 @@
 
 #include "coordinator/judge/datasheets.h"
 #include "coordinator/judge/groups.h"
-#include "coordinator/judge/rail_blame.h"
+#include "coordinator/judge/network/rail_blame.h"
 #include "coordinator/judge/settings.h"
 
 struct fbw_judged_gpu {

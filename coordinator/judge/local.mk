@@ -7,62 +7,84 @@ libcoordinator_a_SOURCES += \
 	coordinator/judge/capacity.h \
 	coordinator/judge/causes.c \
 	coordinator/judge/causes.h \
-	coordinator/judge/clocks.c \
 	coordinator/judge/cohort_report.c \
 	coordinator/judge/cohort_report.h \
 	coordinator/judge/cohorts.c \
 	coordinator/judge/cohorts.h \
-	coordinator/judge/collectives.c \
 	coordinator/judge/context.c \
 	coordinator/judge/context.h \
 	coordinator/judge/datasheets.c \
 	coordinator/judge/datasheets.h \
-	coordinator/judge/device.c \
-	coordinator/judge/drift.c \
-	coordinator/judge/driver.c \
 	coordinator/judge/explain.c \
 	coordinator/judge/explain.h \
-	coordinator/judge/fabric.c \
-	coordinator/judge/fabric.h \
-	coordinator/judge/fabric_collectives.c \
-	coordinator/judge/fabric_collectives.h \
 	coordinator/judge/findings.c \
 	coordinator/judge/findings.h \
-	coordinator/judge/floors.c \
 	coordinator/judge/form.c \
 	coordinator/judge/form.h \
 	coordinator/judge/form_syntax.c \
-	coordinator/judge/gpudirect.c \
-	coordinator/judge/gpudirect.h \
 	coordinator/judge/groups.c \
 	coordinator/judge/groups.h \
-	coordinator/judge/guests.c \
-	coordinator/judge/guests.h \
-	coordinator/judge/host_copies.c \
 	coordinator/judge/judge.c \
 	coordinator/judge/judge.h \
-	coordinator/judge/leaf_blame.c \
-	coordinator/judge/leaf_blame.h \
 	coordinator/judge/limits.c \
 	coordinator/judge/limits.h \
 	coordinator/judge/margin.h \
-	coordinator/judge/memory_errors.c \
-	coordinator/judge/network_findings.c \
-	coordinator/judge/network_findings.h \
-	coordinator/judge/network_limits.c \
-	coordinator/judge/network_limits.h \
-	coordinator/judge/network_report.c \
-	coordinator/judge/network_report.h \
+	coordinator/judge/network/collectives.c \
+	coordinator/judge/network/fabric.c \
+	coordinator/judge/network/fabric.h \
+	coordinator/judge/network/fabric_collectives.c \
+	coordinator/judge/network/fabric_paths.c \
+	coordinator/judge/network/fabric_rails.c \
+	coordinator/judge/network/fabric_rules.h \
+	coordinator/judge/network/fabric_switches.c \
+	coordinator/judge/network/gpudirect.c \
+	coordinator/judge/network/gpudirect.h \
+	coordinator/judge/network/leaf_blame.c \
+	coordinator/judge/network/leaf_blame.h \
+	coordinator/judge/network/network_findings.c \
+	coordinator/judge/network/network_findings.h \
+	coordinator/judge/network/network_limits.c \
+	coordinator/judge/network/network_limits.h \
+	coordinator/judge/network/network_report.c \
+	coordinator/judge/network/network_report.h \
+	coordinator/judge/network/port_evidence.c \
+	coordinator/judge/network/port_evidence.h \
+	coordinator/judge/network/port_links.c \
+	coordinator/judge/network/port_presence.c \
+	coordinator/judge/network/port_transfers.c \
+	coordinator/judge/network/rail_blame.c \
+	coordinator/judge/network/rail_blame.h \
+	coordinator/judge/network/rail_cohorts.c \
+	coordinator/judge/network/rail_cohorts.h \
+	coordinator/judge/network/rail_rules.c \
+	coordinator/judge/network/rail_rules.h \
+	coordinator/judge/network/retest_offers.c \
+	coordinator/judge/network/retest_offers.h \
+	coordinator/judge/node/clocks.c \
+	coordinator/judge/node/device.c \
+	coordinator/judge/node/drift.c \
+	coordinator/judge/node/driver.c \
+	coordinator/judge/node/floors.c \
+	coordinator/judge/node/guests.c \
+	coordinator/judge/node/guests.h \
+	coordinator/judge/node/host_copies.c \
+	coordinator/judge/node/memory_errors.c \
+	coordinator/judge/node/nvlink.c \
+	coordinator/judge/node/pairs.c \
+	coordinator/judge/node/past.c \
+	coordinator/judge/node/pcie.c \
+	coordinator/judge/node/presence.c \
+	coordinator/judge/node/slow_pairs.c \
+	coordinator/judge/node/slow_pairs.h \
+	coordinator/judge/node/unmeasured.c \
+	coordinator/judge/node/wrong_results.c \
+	coordinator/judge/node/xids.c \
 	coordinator/judge/node_report.c \
 	coordinator/judge/node_report.h \
-	coordinator/judge/nvlink.c \
 	coordinator/judge/outliers.c \
 	coordinator/judge/outliers.h \
 	coordinator/judge/pair_cohorts.c \
 	coordinator/judge/pair_cohorts.h \
-	coordinator/judge/pairs.c \
-	coordinator/judge/past.c \
-	coordinator/judge/pcie.c \
 	coordinator/judge/policy.c \
 	coordinator/judge/policy.h \
 	coordinator/judge/policy_edit.c \
@@ -70,35 +92,16 @@ libcoordinator_a_SOURCES += \
 	coordinator/judge/policy_json.c \
 	coordinator/judge/policy_review.c \
 	coordinator/judge/policy_review.h \
-	coordinator/judge/port_evidence.c \
-	coordinator/judge/port_evidence.h \
-	coordinator/judge/port_links.c \
-	coordinator/judge/port_presence.c \
-	coordinator/judge/port_transfers.c \
-	coordinator/judge/presence.c \
-	coordinator/judge/rail_blame.c \
-	coordinator/judge/rail_blame.h \
-	coordinator/judge/rail_cohorts.c \
-	coordinator/judge/rail_cohorts.h \
-	coordinator/judge/rail_rules.c \
-	coordinator/judge/rail_rules.h \
 	coordinator/judge/rates.c \
 	coordinator/judge/rates.h \
 	coordinator/judge/recovered.c \
 	coordinator/judge/recovered.h \
-	coordinator/judge/retest_offers.c \
-	coordinator/judge/retest_offers.h \
 	coordinator/judge/rules.c \
 	coordinator/judge/rules.h \
 	coordinator/judge/settings.h \
-	coordinator/judge/slow_pairs.c \
-	coordinator/judge/slow_pairs.h \
 	coordinator/judge/states.c \
 	coordinator/judge/target.h \
-	coordinator/judge/thresholds.def \
-	coordinator/judge/unmeasured.c \
-	coordinator/judge/wrong_results.c \
-	coordinator/judge/xids.c
+	coordinator/judge/thresholds.def
 
 libcli_a_SOURCES += cli/baseline.c cli/policy.c cli/waive.c
 

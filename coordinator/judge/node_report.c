@@ -3,7 +3,7 @@
 #include <math.h>
 
 #include "common/memory.h"
-#include "coordinator/judge/network_report.h"
+#include "coordinator/judge/network/network_report.h"
 #include "coordinator/judge/outliers.h"
 #include "coordinator/judge/rates.h"
 

@@ -3,7 +3,7 @@
 #define FBW_POLICY_H
 
 #include "common/record.h"
-#include "coordinator/judge/rail_rules.h"
+#include "coordinator/judge/network/rail_rules.h"
 
 #define FBW_POLICY_SCHEMA "fleetbw.policy/1"
 enum { FBW_POLICY_BYTES_MAX = 1 << 20 };

@@ -29,70 +29,71 @@ extern const struct fbw_rule fbw_rules[FBW_CODE_COUNT];
 
 void fbw_apply_rule(struct fbw_node_context *context, enum fbw_code code);
 
-/* presence.c */
+/* node/presence.c */
 fbw_node_rule fbw_rule_node_silent, fbw_rule_node_not_measured, fbw_rule_gpu_missing;
 fbw_card_rule fbw_rule_gpu_failed;
 
-/* unmeasured.c */
+/* node/unmeasured.c */
 fbw_node_rule fbw_rule_record_unreadable, fbw_rule_stale, fbw_raise_if_network_was_not_measured;
 fbw_card_rule fbw_rule_gpu_busy, fbw_rule_gpu_not_measured;
 
-/* driver.c and xids.c */
+/* node/driver.c and xids.c */
 fbw_node_rule fbw_rule_driver_error, fbw_rule_fabric_not_ready, fbw_raise_if_job_lacks_cuda;
 fbw_card_rule fbw_rule_reset_required, fbw_rule_xid_error;
 
-/* wrong_results.c */
+/* node/wrong_results.c */
 fbw_node_rule fbw_rule_node_corruption;
 fbw_card_rule fbw_rule_implausible_gpu, fbw_rule_card_corruption;
 fbw_pair_rule fbw_rule_implausible_pair, fbw_rule_pair_corruption;
 
-/* pcie.c */
+/* node/pcie.c */
 fbw_card_rule fbw_rule_pcie_width, fbw_rule_pcie_gen, fbw_rule_link_limited, fbw_rule_pcie_replays;
 
-/* host_copies.c */
+/* node/host_copies.c */
 fbw_node_rule fbw_rule_host_memory_slow;
 fbw_card_rule fbw_rule_numa_misplaced, fbw_rule_host_link_slow, fbw_rule_overlap_lost;
 
-/* clocks.c */
+/* node/clocks.c */
 fbw_card_rule fbw_rule_power_brake, fbw_rule_thermal_throttle, fbw_rule_power_limit_low,
     fbw_rule_clock_low;
 
-/* device.c */
+/* node/device.c */
 fbw_card_rule fbw_rule_memory_slow, fbw_rule_pattern_slow, fbw_rule_compute_slow,
     fbw_rule_sustained_slow;
 
-/* memory_errors.c */
+/* node/memory_errors.c */
 fbw_card_rule fbw_rule_ecc_off, fbw_rule_ecc_errors, fbw_rule_row_remap_failed,
     fbw_rule_row_remap_pending, fbw_rule_memory_worn, fbw_rule_inforom_corrupt;
 
-/* nvlink.c and pairs.c */
+/* node/nvlink.c and pairs.c */
 fbw_node_rule fbw_rule_peer_slow;
 fbw_card_rule fbw_rule_nvlink_down, fbw_rule_nvlink_errors;
 fbw_pair_rule fbw_rule_peer_failed, fbw_rule_acs_redirect;
 
-/* port_presence.c and port_links.c */
+/* network/port_presence.c and port_links.c */
 fbw_node_rule fbw_rule_port_down;
 fbw_port_rule fbw_rule_port_degraded, fbw_rule_port_errors, fbw_rule_port_drift;
 
-/* port_transfers.c and gpudirect.c */
+/* network/port_transfers.c and gpudirect.c */
 fbw_port_rule fbw_rule_port_unreachable, fbw_rule_rdma_unused, fbw_rule_port_slow,
     fbw_rule_port_regression, fbw_rule_port_corruption, fbw_rule_gpudirect_off;
 
-/* collectives.c. What blames no node is raised in fabric.c, and its rows have no function. */
+/* network/collectives.c. What blames no node is raised in fabric_*.c, and its rows have no
+ * function. */
 fbw_node_rule fbw_rule_collective_failed, fbw_rule_collective_slow,
     fbw_raise_if_all_reduce_regressed, fbw_raise_if_sums_are_wrong;
 
-/* floors.c */
+/* node/floors.c */
 fbw_node_rule fbw_rule_node_under_floor;
 fbw_card_rule fbw_rule_gpu_under_floor;
 fbw_pair_rule fbw_rule_pair_under_floor;
 fbw_port_rule fbw_rule_port_under_floor;
 
-/* drift.c */
+/* node/drift.c */
 fbw_node_rule fbw_rule_driver_drift;
 fbw_card_rule fbw_rule_card_drift;
 
-/* past.c */
+/* node/past.c */
 fbw_node_rule fbw_rule_node_regression;
 fbw_card_rule fbw_rule_gpu_regression, fbw_rule_card_swapped;
 

@@ -2,7 +2,7 @@
 #ifndef FBW_NETWORK_RETESTS_H
 #define FBW_NETWORK_RETESTS_H
 
-#include "coordinator/judge/rail_blame.h"
+#include "coordinator/judge/network/rail_blame.h"
 #include "coordinator/network/schedule.h"
 
 /* Plans at most `rounds` more, up to FBW_ROUNDS_MAX, and none if nothing is in doubt. Suspect

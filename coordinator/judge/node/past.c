@@ -3,9 +3,9 @@
 #include <stdlib.h>
 
 #include "common/memory.h"
-#include "coordinator/judge/guests.h"
+#include "coordinator/judge/node/guests.h"
+#include "coordinator/judge/node/slow_pairs.h"
 #include "coordinator/judge/rules.h"
-#include "coordinator/judge/slow_pairs.h"
 
 /* Each family gets a candidate of its own, since different causes explain them. */
 static const struct {

@@ -1,4 +1,4 @@
-#include "coordinator/judge/leaf_blame.h"
+#include "coordinator/judge/network/leaf_blame.h"
 
 #include <math.h>
 #include <stdint.h>

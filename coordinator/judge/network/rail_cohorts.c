@@ -1,4 +1,4 @@
-#include "coordinator/judge/rail_cohorts.h"
+#include "coordinator/judge/network/rail_cohorts.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -1,4 +1,4 @@
-#include "coordinator/judge/rail_rules.h"
+#include "coordinator/judge/network/rail_rules.h"
 
 #include <math.h>
 

@@ -3,7 +3,7 @@
 #ifndef FBW_LEAF_BLAME_H
 #define FBW_LEAF_BLAME_H
 
-#include "coordinator/judge/rail_rules.h"
+#include "coordinator/judge/network/rail_rules.h"
 #include "coordinator/model/rails.h"
 
 struct fbw_leaf {

@@ -3,10 +3,10 @@
 #include <stdlib.h>
 
 #include "common/memory.h"
-#include "coordinator/judge/gpudirect.h"
 #include "coordinator/judge/margin.h"
-#include "coordinator/judge/port_evidence.h"
-#include "coordinator/judge/rail_cohorts.h"
+#include "coordinator/judge/network/gpudirect.h"
+#include "coordinator/judge/network/port_evidence.h"
+#include "coordinator/judge/network/rail_cohorts.h"
 #include "coordinator/judge/rates.h"
 #include "coordinator/judge/rules.h"
 

@@ -1,4 +1,4 @@
-#include "coordinator/judge/rail_blame.h"
+#include "coordinator/judge/network/rail_blame.h"
 
 #include <math.h>
 #include <stdint.h>

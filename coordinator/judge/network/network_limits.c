@@ -1,7 +1,7 @@
-#include "coordinator/judge/network_limits.h"
+#include "coordinator/judge/network/network_limits.h"
 
 #include "common/memory.h"
-#include "coordinator/judge/network_report.h"
+#include "coordinator/judge/network/network_report.h"
 
 static bool was_not_loaded(const struct fbw_judged_port *port)
 {

@@ -2,9 +2,9 @@
 #include <math.h>
 
 #include "common/memory.h"
+#include "coordinator/judge/network/port_evidence.h"
+#include "coordinator/judge/network/rail_cohorts.h"
 #include "coordinator/judge/outliers.h"
-#include "coordinator/judge/port_evidence.h"
-#include "coordinator/judge/rail_cohorts.h"
 #include "coordinator/judge/rules.h"
 
 static const char reseat_adapter[] =

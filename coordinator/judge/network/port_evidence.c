@@ -1,7 +1,7 @@
-#include "coordinator/judge/port_evidence.h"
+#include "coordinator/judge/network/port_evidence.h"
 
 #include "common/memory.h"
-#include "coordinator/judge/rail_cohorts.h"
+#include "coordinator/judge/network/rail_cohorts.h"
 
 struct fbw_candidate *fbw_raise_for_port(struct fbw_node_context *context,
                                          const struct fbw_judged_port *port, const char *words)

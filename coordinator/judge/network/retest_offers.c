@@ -1,4 +1,4 @@
-#include "coordinator/judge/retest_offers.h"
+#include "coordinator/judge/network/retest_offers.h"
 
 #include <stdint.h>
 #include <stdlib.h>

@@ -4,10 +4,10 @@
 
 #include "common/memory.h"
 #include "coordinator/judge/margin.h"
+#include "coordinator/judge/node/slow_pairs.h"
 #include "coordinator/judge/outliers.h"
 #include "coordinator/judge/pair_cohorts.h"
 #include "coordinator/judge/rules.h"
-#include "coordinator/judge/slow_pairs.h"
 
 static const char *action_for_failure(const struct fbw_node *node, const struct fbw_link *link)
 {

@@ -4,7 +4,7 @@
 #ifndef FBW_RAIL_BLAME_H
 #define FBW_RAIL_BLAME_H
 
-#include "coordinator/judge/leaf_blame.h"
+#include "coordinator/judge/network/leaf_blame.h"
 #include "coordinator/model/rails.h"
 
 enum fbw_port_figure { FBW_SEND, FBW_RECEIVE, FBW_LATENCY, FBW_PORT_FIGURE_COUNT };

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "common/memory.h"
-#include "coordinator/judge/port_evidence.h"
+#include "coordinator/judge/network/port_evidence.h"
 #include "coordinator/judge/rules.h"
 
 static const char look_for_adapter[] =

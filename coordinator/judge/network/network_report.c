@@ -1,10 +1,10 @@
-#include "coordinator/judge/network_report.h"
+#include "coordinator/judge/network/network_report.h"
 
 #include <math.h>
 #include <stdlib.h>
 
 #include "common/memory.h"
-#include "coordinator/judge/rail_cohorts.h"
+#include "coordinator/judge/network/rail_cohorts.h"
 
 static void put_expected(struct fbw_results *results, enum fbw_test test, double figure)
 {

@@ -1,10 +1,10 @@
-#include "coordinator/judge/fabric_collectives.h"
-
+/* Rules on all-reduces across nodes that went wrong with no one node to blame. */
 #include <math.h>
 #include <stdlib.h>
 
 #include "common/memory.h"
 #include "coordinator/judge/context.h"
+#include "coordinator/judge/network/fabric_rules.h"
 
 /* Whether the findings about a host, or about its switches and paths, account for the symptom. */
 static bool explains(const struct fbw_cohorts *cohorts, const char *host, enum fbw_symptom symptom)

@@ -1,4 +1,4 @@
-#include "coordinator/judge/network_findings.h"
+#include "coordinator/judge/network/network_findings.h"
 
 #include <math.h>
 #include <stdint.h>
@@ -7,7 +7,8 @@
 #include "common/hostlist.h"
 #include "common/memory.h"
 #include "coordinator/judge/findings.h"
-#include "coordinator/judge/retest_offers.h"
+#include "coordinator/judge/network/rail_cohorts.h"
+#include "coordinator/judge/network/retest_offers.h"
 #include "coordinator/judge/rules.h"
 
 enum { HOSTS_IN_A_COMMAND_MAX = 2 };
@@ -210,5 +211,26 @@ struct fbw_network_candidate fbw_candidate_for_path(const struct fbw_rail *rail,
             "switches between them, and end this with fleetbw resolve.";
         fbw_json_put(candidate.evidence, "mismatches", fbw_json_number(transfer->mismatches));
     }
+    return candidate;
+}
+
+void fbw_network_candidate_add(struct fbw_network_candidate *candidate, const struct fbw_rail *rail,
+                               size_t at, enum fbw_memory memory)
+{
+    const struct fbw_rail_port *member = &rail->ports[at];
+    time_t measured_at = fbw_transfers_at(member->node, member->port, memory);
+    *FBW_APPEND(candidate->nodes.items, candidate->nodes.count) = member->node_at;
+    if (measured_at > candidate->measured_at)
+        candidate->measured_at = measured_at;
+}
+
+struct fbw_network_candidate fbw_candidate_for_rail(enum fbw_code code, const struct fbw_rail *rail,
+                                                    enum fbw_memory memory)
+{
+    struct fbw_network_candidate candidate = {
+        .code = code, .severity = FBW_WARNING, .rail = rail->name, .tests = "net.*"};
+    for (size_t at = 0; at < rail->count; at++)
+        if (fbw_transfers_at(rail->ports[at].node, rail->ports[at].port, memory))
+            fbw_network_candidate_add(&candidate, rail, at, memory);
     return candidate;
 }

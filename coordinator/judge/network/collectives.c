@@ -3,8 +3,8 @@
 #include <stdint.h>
 
 #include "common/memory.h"
+#include "coordinator/judge/network/port_evidence.h"
 #include "coordinator/judge/outliers.h"
-#include "coordinator/judge/port_evidence.h"
 #include "coordinator/judge/rates.h"
 #include "coordinator/judge/rules.h"
 

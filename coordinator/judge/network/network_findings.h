@@ -47,4 +47,12 @@ void fbw_set_network_loss(struct fbw_network_candidate *candidate, double measur
 struct fbw_network_candidate fbw_candidate_for_path(const struct fbw_rail *rail,
                                                     const struct fbw_path_verdict *path);
 
+/* A warning about the rail's ports that have a transfer from that memory. It lacks its sentence. */
+struct fbw_network_candidate fbw_candidate_for_rail(enum fbw_code code, const struct fbw_rail *rail,
+                                                    enum fbw_memory memory);
+
+/* Adds the node of the port at that place in the rail, and the date of its transfers. */
+void fbw_network_candidate_add(struct fbw_network_candidate *candidate, const struct fbw_rail *rail,
+                               size_t at, enum fbw_memory memory);
+
 #endif

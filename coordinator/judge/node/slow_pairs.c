@@ -1,4 +1,4 @@
-#include "coordinator/judge/slow_pairs.h"
+#include "coordinator/judge/node/slow_pairs.h"
 
 #include <stdlib.h>
 

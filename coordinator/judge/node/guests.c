@@ -1,4 +1,4 @@
-#include "coordinator/judge/guests.h"
+#include "coordinator/judge/node/guests.h"
 
 #include "common/memory.h"
 #include "coordinator/judge/capacity.h"

@@ -1,0 +1,113 @@
+/* Rules on pairs of ports that neither end accounts for. */
+#include <math.h>
+#include <stdint.h>
+
+#include "common/memory.h"
+#include "coordinator/judge/context.h"
+#include "coordinator/judge/network/fabric_rules.h"
+#include "coordinator/judge/network/rail_cohorts.h"
+
+static const char *const from_memory[FBW_MEMORY_COUNT] = {"", " from GPU memory"};
+
+/* The last failure on a rail where no transfer from that memory came through, else NULL. */
+static const struct fbw_transfer *find_failure_of_all(const struct fbw_cohorts *cohorts,
+                                                      const struct fbw_rail *rail,
+                                                      enum fbw_memory memory)
+{
+    const struct fbw_transfer *failure = NULL;
+    for (size_t at = 0; at < rail->count; at++) {
+        const struct fbw_port *port = rail->ports[at].port;
+        FBW_EACH (transfer, port->transfers, port->transfer_count) {
+            if (transfer->memory == memory && transfer->status == FBW_STATUS_OK)
+                return NULL;
+            if (transfer->memory == memory && fbw_transfer_has_failed(transfer) &&
+                !fbw_port_in_rail(cohorts, rail, at)->is_at_fault[memory])
+                failure = transfer;
+        }
+    }
+    return failure;
+}
+
+static bool raise_if_rail_is_dead(struct fbw_network_context *context, const struct fbw_rail *rail,
+                                  enum fbw_memory memory)
+{
+    const struct fbw_transfer *failure =
+        rail->count > 2 ? find_failure_of_all(context->cohorts, rail, memory) : NULL;
+    if (!failure)
+        return false;
+    struct fbw_network_candidate candidate =
+        fbw_candidate_for_rail(FBW_CODE_PATH_SLOW, rail, memory);
+    candidate.summary =
+        fbw_format("Nothing came through%s between any two nodes of the rail", from_memory[memory]);
+    candidate.action =
+        memory == FBW_HOST_MEMORY
+            ? "Check the rail's switches, its addresses and routes, and the firewall."
+            : "Run it again with NCCL_DEBUG=INFO, and check ACS and the IOMMU.";
+    candidate.loss_percent = 100;
+    candidate.evidence = json_object();
+    fbw_json_put(candidate.evidence, "reason", fbw_json_text(failure->reason));
+    fbw_add_network_finding(context, candidate);
+    return true;
+}
+
+static bool has_end_at_fault(const struct fbw_cohorts *cohorts, const struct fbw_rail *rail,
+                             const struct fbw_path_verdict *path)
+{
+    enum fbw_memory memory = path->transfer->memory;
+    return fbw_port_in_rail(cohorts, rail, path->port)->is_at_fault[memory] ||
+           (path->partner != SIZE_MAX &&
+            fbw_port_in_rail(cohorts, rail, path->partner)->is_at_fault[memory]);
+}
+
+static void raise_path(struct fbw_network_context *context, const struct fbw_judged_rail *rail,
+                       const struct fbw_path_verdict *path)
+{
+    const struct fbw_transfer *transfer = path->transfer;
+    const char *host = rail->rail->ports[path->port].node->host;
+    struct fbw_network_candidate candidate = fbw_candidate_for_path(rail->rail, path);
+    candidate.rail = rail->rail->name;
+    if (path->fault == FBW_PATH_IS_CORRUPT) {
+        candidate.summary = fbw_format("%s came through wrong between %.80s and %.80s%s, "
+                                       "and neither is shown to be at fault",
+                                       fbw_count(transfer->mismatches, "word").text, host,
+                                       transfer->partner, from_memory[transfer->memory]);
+        fbw_add_network_finding(context, candidate);
+        return;
+    }
+    candidate.code = FBW_CODE_PATH_SLOW;
+    candidate.tests = "net.*";
+    if (path->fault == FBW_PATH_IS_DEAD) {
+        candidate.summary = fbw_format("Nothing comes through between %.80s and %.80s%s", host,
+                                       transfer->partner, from_memory[transfer->memory]);
+        candidate.loss_percent = 100;
+    } else {
+        bool is_outward =
+            !(transfer->figures.receive < transfer->figures.send) && !isnan(transfer->figures.send);
+        double rate = is_outward ? transfer->figures.send : transfer->figures.receive;
+        double healthy = rail->blame[transfer->memory].reference.send;
+        fbw_set_network_loss(&candidate, rate, healthy, "rail");
+        candidate.summary =
+            fbw_format("The path from %.80s to %.80s is slow%s, even alone: it gives %.*f GB/s, "
+                       "%.0f%% under the %.*f GB/s of its rail",
+                       is_outward ? host : transfer->partner, is_outward ? transfer->partner : host,
+                       from_memory[transfer->memory], fbw_decimals_for(healthy), rate,
+                       candidate.loss_percent, fbw_decimals_for(healthy), healthy);
+    }
+    if (isnan(transfer->partner_best.send)) {
+        candidate.action =
+            "It may be either port. Measure each with two other nodes, or check both cables.";
+        candidate.tests = NULL;
+    }
+    fbw_add_network_finding(context, candidate);
+}
+
+void fbw_judge_paths(struct fbw_network_context *context, const struct fbw_judged_rail *rail,
+                     enum fbw_memory memory)
+{
+    bool is_dead = raise_if_rail_is_dead(context, rail->rail, memory);
+    FBW_EACH (path, rail->blame[memory].paths, rail->blame[memory].path_count)
+        if (path->fault == FBW_PATH_IS_CORRUPT ||
+            (path->is_confirmed && !is_dead &&
+             !has_end_at_fault(context->cohorts, rail->rail, path)))
+            raise_path(context, rail, path);
+}
