@@ -110,6 +110,12 @@ def store_of_a_network(store):
     return {"networkFile": Path(store, "latest/report.html").resolve().as_uri()}
 
 
+def store_of_a_burn_in(store):
+    fleetbw("run", "--simulate", "2x2", "--tests", "memory.*,sustained.*", "--passes", 3,
+            "--fault", "sim1:0=data_corruption@2", "--fault", "sim1:1=throttle_when_hot@3",
+            "--store", store, status=2)
+
+
 def odd_fleet():
     """Long names, nodes of two GPUs with one slow pair, and a card like no other."""
     fleet = [records.node(f"gpu-hall2-rack{rack:02}-node{node:02}.cluster.example.org", gpus=2)

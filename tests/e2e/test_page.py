@@ -7,8 +7,8 @@ from pathlib import Path
 
 import browser
 import records
-from page_scenes import (html_of, report_files, store_being_measured, store_of_a_network,
-                         store_of_two_runs, store_with_a_past)
+from page_scenes import (html_of, report_files, store_being_measured, store_of_a_burn_in,
+                         store_of_a_network, store_of_two_runs, store_with_a_past)
 from programs import FLEETBW, SOURCE, require
 from serving import serving
 
@@ -45,6 +45,7 @@ def test_in_chromium():
     scene = {**store_of_two_runs("store"), **store_being_measured("live"), **report_files(),
              **store_with_a_past("past"), **store_of_a_network("network"),
              "fleetbw": str(FLEETBW), "token": TOKEN}
+    store_of_a_burn_in("burn-in")
     Path("empty/runs").mkdir(parents=True)
     Path("token").write_text(TOKEN)
     with contextlib.ExitStack() as stack:
@@ -55,5 +56,6 @@ def test_in_chromium():
             live=stack.enter_context(serving("live")).url,
             past=stack.enter_context(serving("past", "--policy", "policy.json")).url,
             network=stack.enter_context(serving("network")).url,
+            burnIn=stack.enter_context(serving("burn-in")).url,
             empty=stack.enter_context(serving("empty")).url)
         print(browser.run_script("all.js", SCENE=json.dumps(scene)))

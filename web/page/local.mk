@@ -83,6 +83,7 @@ EXTRA_DIST += .npmrc package.json package-lock.json web/page/eslint.config.js \
 	tests/browser/access.js \
 	tests/browser/age.js \
 	tests/browser/all.js \
+	tests/browser/burn-in.js \
 	tests/browser/checks.js \
 	tests/browser/chromium.js \
 	tests/browser/culprit.js \

@@ -23,7 +23,7 @@ import { mainTable } from '../parts/table.js';
 import { badge, icon } from '../parts/verdict.js';
 
 /** @param {Run} run @param {BurnIn} burnIn */
-function burnInSentence({ state }, { passes_done: done, passes_failed: failed }) {
+export function burnInSentence({ state }, { passes_done: done, passes_failed: failed }) {
   const soFar = state === 'measuring' ? ' so far' : '';
   if (failed) return `${exact(failed)} of ${counted(done, 'pass')} failed${soFar}`;
   if (done === 0) return soFar ? 'The first pass is under way' : 'No pass was finished';
@@ -66,13 +66,13 @@ function failedPasses({ id }, { passes, passes_failed: count }) {
   return (
     failed.length > 0 &&
     section(
-      'Failed passes',
+      'Passes with findings',
       failed.length < count &&
         el('span', 'quiet', `${exact(failed.length)} of ${exact(count)} are listed`),
       el(
         'div',
         'card flush',
-        mainTable('Failed passes', columns, failed, ({ number }) => String(number)),
+        mainTable('Passes with findings', columns, failed, ({ number }) => String(number)),
       ),
     )
   );

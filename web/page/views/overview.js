@@ -4,10 +4,11 @@ import { FILTER_KEYS, passesVerdict } from '../core/filter.js';
 import { STANDINGS, TOGETHER_MS, VERDICTS, standingOf, verdictOf } from '../core/fleet.js';
 import { counted, exact } from '../core/format.js';
 import { groupBy } from '../core/lists.js';
-import { addressWith, setting } from '../core/route.js';
+import { addressWith, setting, viewAddress } from '../core/route.js';
 import { drainList, hostList } from '../parts/host-list.js';
 import { ago, heading, menu, searchField } from '../parts/layout.js';
 import { badge, icon } from '../parts/verdict.js';
+import { burnInSentence } from './burn-in.js';
 
 /** @param {Fleet} fleet */
 function isMeasuring({ report, rows }) {
@@ -105,6 +106,7 @@ export function overview(fleet) {
       dataAge(fleet.report),
       waived > 0 && counted(waived, 'waived finding'),
       run && (run.scope ? `run ${run.id}, ${run.scope}` : `${run.suite} run ${run.id}`),
+      run?.burn_in && el('a', { href: viewAddress('burn-in') }, burnInSentence(run, run.burn_in)),
       run?.job && `job ${run.job}`,
     ],
     countTiles(
