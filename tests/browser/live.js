@@ -56,7 +56,7 @@ pageTest(
     );
 
     await follow(page.getByRole('link', { name: 'sim2 GPU 3', exact: true }));
-    await assertShows(page.locator('main'), 'pcie_width', 'Unlike its peers');
+    await assertShows(page.locator('main'), 'pcie_width', 'Unlike its peers', 'Copy ticket');
   },
   { refusals: [0] },
 );

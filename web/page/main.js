@@ -80,6 +80,9 @@ const shown = { turn: 0, failed: false };
 /** @param {Event} [event] That of a new address. */
 async function showView(event) {
   takeTokenFromAddress();
+  // Under `run --listen` the page opens on that run, and so ends on the terminal's verdict.
+  const run = connection.status?.live_run?.run;
+  if (run && !location.hash) history.replaceState(null, '', address([], { run }));
   const turn = ++shown.turn;
   const route = currentRoute();
   const view = VIEWS.find(
@@ -89,7 +92,6 @@ async function showView(event) {
   );
   const hash = location.hash;
   beginAsking();
-  drawNotices();
   if (event || turn === 1) byId('main').setAttribute('aria-busy', 'true');
   let failed = false;
   const drawn = await (
@@ -101,17 +103,14 @@ async function showView(event) {
   if (turn !== shown.turn || hash !== location.hash) return;
   shown.failed = failed;
   present(drawn, address(route.path, { run: setting('run') }));
+  drawNotices();
   drawMenu(view);
   byId('main').removeAttribute('aria-busy');
 }
 
-/** Under `run --listen` the page opens on that run, and so ends on the terminal's verdict. */
 async function openAgain() {
   byId('main').setAttribute('aria-busy', 'true');
   if (isServed) await connect(showView);
-  const run = connection.status?.live_run?.run;
-  if (run && ['', '#/'].includes(location.hash))
-    history.replaceState(null, '', address([], { run }));
   await showView();
 }
 

@@ -2,10 +2,12 @@
 import {
   forgetAnswers,
   getNode,
+  getPorts,
   getReport,
   getRuns,
   getStatus,
   getTests,
+  getTicket,
   isOutage,
   refreshAnswers,
 } from './api.js';
@@ -29,19 +31,21 @@ async function keepLastAnswers(run = '') {
   const flaggedFirst = nodes.toSorted(
     (a, b) => Number(a.verdict === 'ok') - Number(b.verdict === 'ok'),
   );
-  return Promise.allSettled(
-    flaggedFirst.slice(0, DETAILS_KEPT).map(({ host }) => getNode(host, run)),
-  );
+  const kept = flaggedFirst.slice(0, DETAILS_KEPT);
+  const flagged = kept.flatMap(({ gpus }) => gpus.filter(({ verdict }) => verdict !== 'ok'));
+  await Promise.all(kept.map(({ host }) => getNode(host, run)));
+  await Promise.all([getPorts(run), getReport('')]);
+  await Promise.all(flagged.slice(0, DETAILS_KEPT).map(({ uuid }) => getTicket(uuid, run)));
 }
 
 /** @param {Status} status */
-async function takeStatus(status) {
+function takeStatus(status) {
   const { live_run: live } = status;
   const hadEnded = connection.ended;
   if (hadEnded && live && live.run === hadEnded.run) return;
   connection.status = status;
   connection.ended = live && live.state !== 'running' ? live : undefined;
-  if (connection.ended) await keepLastAnswers(live?.run).catch(() => {});
+  if (connection.ended) keepLastAnswers(live?.run).catch(() => {});
   else if (hadEnded) forgetAnswers();
 }
 
@@ -59,7 +63,7 @@ async function awaitRunsEnd(draw) {
   if (awaitsEnd || !isLive()) return;
   awaitsEnd = true;
   try {
-    while (isLive()) await takeStatus(await getStatus(true));
+    while (isLive()) takeStatus(await getStatus(true));
     await draw();
   } catch {
     // The next poll finds the outage, and comes back here after it.
@@ -89,7 +93,7 @@ async function poll() {
   const before = connectionState();
   let changed = false;
   try {
-    await takeStatus(await getStatus(false));
+    takeStatus(await getStatus(false));
     changed = !connection.ended && (await refreshAnswers());
     if (connection.outage) connection.recoveredAt = Date.now();
     connection.outage = undefined;
