@@ -64,6 +64,7 @@ interface Finding {
   action?: string;
   evidence?: Evidence;
   state: string;
+  loss_percent?: number;
   since?: string;
   measured_at?: string;
   waiver?: { reason: string; expires: string | null };

@@ -51,7 +51,18 @@ function rowsOfNode(node, findings, pending) {
 /** Both lists come worst first, and each keeps its order. @param {FleetReport} report */
 function allFindings({ findings, network }) {
   const rank = (/** @type {Finding} */ one) => (one.waiver ? 9 : VERDICTS.indexOf(verdictOf(one)));
-  return [...(network?.findings ?? []), ...findings].sort((a, b) => rank(a) - rank(b));
+  const merged = [...findings];
+  let at = 0;
+  for (const finding of network?.findings ?? []) {
+    const isAhead = (/** @type {Finding} */ other) =>
+      rank(other) === rank(finding)
+        ? (other.loss_percent ?? (other.severity === 'critical' ? 100 : 0)) >
+          (finding.loss_percent ?? 0)
+        : rank(other) < rank(finding);
+    while (at < merged.length && isAhead(merged[at])) at++;
+    merged.splice(at++, 0, finding);
+  }
+  return merged;
 }
 
 /** @param {FleetReport} report @param {Test[]} tests @param {string} awaited A host list. */
