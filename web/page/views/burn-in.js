@@ -79,7 +79,7 @@ function failedPasses({ id }, { passes, passes_failed: count }) {
 }
 
 /**
- * One test's curve for each of a node's GPUs, the flagged ones stressed.
+ * One test's curve for each of a node's GPUs, up to three flagged ones stressed.
  * @param {Test} test @param {GpuDetail[]} gpus
  */
 function loadCard(test, gpus) {
@@ -95,9 +95,9 @@ function loadCard(test, gpus) {
   const { axis = [], usual_values: peers = [] } = curves.reduce((a, b) =>
     b.values.length > a.values.length ? b : a,
   ).result;
-  const series = curves.map(({ index, flagged, values }) => ({
+  const series = curves.map(({ index, flagged, values }, i) => ({
     label: `GPU ${index}`,
-    kind: flagged ? 'suspect' : 'sibling',
+    kind: flagged && i < 3 ? `suspect suspect${i}` : 'sibling',
     values,
   }));
   return card(
@@ -122,9 +122,11 @@ async function loadSection({ rowsByHost, tests }, run) {
   const host = (nodes.find(({ node }) => node.host === setting('host')) ?? nodes[0])?.node.host;
   if (!host) return undefined;
   const detail = await getNode(host, run).catch(unlessAbsent);
-  const cards = tests.flatMap(
-    (test) => (test.group === 'sustained' && detail && loadCard(test, detail.gpus)) || [],
-  );
+  // The table lists the rates first, and here they matter least.
+  const isRate = (/** @type {Test} */ { unit }) => Number(unit.endsWith('/s'));
+  const cards = tests
+    .toSorted((a, b) => isRate(a) - isRate(b))
+    .flatMap((test) => (test.group === 'sustained' && detail && loadCard(test, detail.gpus)) || []);
   const options = nodes.map(({ node, hostStanding }) => [
     node.host,
     hostStanding === 'ok' ? node.host : `${node.host} (${hostStanding})`,
@@ -134,7 +136,10 @@ async function loadSection({ rowsByHost, tests }, run) {
     : 'This node’s detail is not here.';
   return section(
     'Power, temperature and clocks',
-    menu('host', 'Node', options, host),
+    [
+      menu('host', 'Node', options, host),
+      el('span', 'quiet', 'One pass: the newest, or after a finding the worst'),
+    ],
     cards.length ? el('div', 'grid thirds', cards) : remark(lack),
   );
 }
