@@ -27,7 +27,7 @@ import { chartText, linear, picture, roundTicks, textWidth } from './scale.js';
  */
 function seriesMarks({ kind, values, captioned }, x, y, floor) {
   const points = values.flatMap((value, i) => (value == null ? [] : [[x(i), y(value), value]]));
-  const roomy = captioned && x(1) - x(0) >= 34;
+  const every = Math.ceil(34 / (x(1) - x(0) || 34));
   const d = `M${points.map((point) => point.slice(0, 2)).join('L')}`;
   return (
     points.length > 0 &&
@@ -37,8 +37,11 @@ function seriesMarks({ kind, values, captioned }, x, y, floor) {
       floor && svg('path', { class: 'area', d: `${d}V${floor}H${points[0][0]}z` }),
       svg('path', { class: 'line', d }),
       points.length <= 24 && points.map(([cx, cy]) => svg('circle', { cx, cy, r: 3 })),
-      roomy &&
-        points.map(([cx, cy, value], i) => chartText(cx + (i ? 4 : 8), cy - 12, figure(value))),
+      captioned &&
+        points.map(
+          ([cx, cy, value], i) =>
+            i % every === 0 && chartText(cx + (i ? 4 : 8), cy - 12, figure(value)),
+        ),
     )
   );
 }

@@ -22,14 +22,19 @@ function passSpan(pass) {
  * Each pass, each gap in the list, and the pass under way.
  * @param {Run} run @param {BurnIn} burnIn
  */
-function passSpans({ started_at: start = '', state }, { passes, pass, ends_at: end }) {
+function passSpans(
+  { started_at: start = '', state },
+  { passes, pass, ends_at: end, passes_failed: failed },
+) {
+  const listsAll =
+    passes.filter(({ verdict }) => ['warning', 'critical'].includes(verdict)).length >= failed;
   /** @type {PassSpan[]} */
   const spans = [];
   let [next, from] = [1, Date.parse(start)];
   for (const span of passes.map(passSpan)) {
     const number = span.pass?.number ?? next;
-    const tip = `Passes ${exact(next)} to ${exact(number - 1)} are not listed one by one`;
-    if (number > next) spans.push({ from, to: span.from, kind: 'unlisted', tip });
+    const tip = `Passes ${exact(next)} to ${exact(number - 1)}${listsAll ? ': none failed' : ' are not listed one by one'}`;
+    if (number > next) spans.push({ from, to: span.from, kind: listsAll ? 'ok' : 'unlisted', tip });
     spans.push(span);
     [next, from] = [number + 1, span.to];
   }
