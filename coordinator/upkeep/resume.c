@@ -16,17 +16,16 @@ struct drained {
     bool for_port;
 };
 
-/* A finding keeps the node out if it is critical, or is a milder form of the one that drained it.
- */
-static const struct fbw_finding *standing_finding(const struct fbw_roster_node *node,
-                                                  enum fbw_code code)
+/* Names one that is critical, or a milder form of the one that drained the node; else NULL. */
+static char *standing_finding(const struct fbw_roster_node *node, enum fbw_code code)
 {
     for (size_t r = 0; r < node->record_count; r++)
         for (size_t i = 0; i < node->records[r]->finding_count; i++) {
             const struct fbw_finding *finding = node->records[r]->findings[i];
             enum fbw_verdict weight = fbw_finding_weight(finding);
             if (weight == FBW_CRITICAL || (weight != FBW_OK && finding->code == code))
-                return finding;
+                return fbw_format("%s still stands: %s", fbw_code_names[finding->code],
+                                  finding->summary);
         }
     return NULL;
 }
@@ -126,11 +125,8 @@ static void plan_resume(const struct fbw_roster_node *node, time_t now, double m
     struct drained drained = {.code = fbw_reason_code(slurm->reason),
                               .at = slurm->reason_at,
                               .for_port = fbw_reason_is_about_port(slurm->reason)};
-    const struct fbw_finding *finding = standing_finding(node, drained.code);
-    char *obstacle =
-        finding ? fbw_format("%s still stands: %s", fbw_code_names[finding->code], finding->summary)
-                : lack_of_node(node, &drained, now, max_age_s);
-    if (obstacle && !finding)
+    char *obstacle = standing_finding(node, drained.code);
+    if (!obstacle && (obstacle = lack_of_node(node, &drained, now, max_age_s)))
         fbw_strings_add(&changes->refused, slurm->host);
     if (!obstacle && !slurm->responds)
         obstacle = fbw_strdup("its slurmd does not respond");

@@ -195,3 +195,19 @@ def test_a_finding_that_blames_no_node_drains_none(cluster):
     assert report["drain"]["count"] == 0
     done = drain(cluster, "--policy=policy.json")
     assert (done.stdout, done.stderr) == ("", "")
+
+
+@pytest.mark.parametrize("remedy", ["resolve", "new card"])
+def test_wrong_data_keeps_a_node_out_until_someone_has_dealt_with_it(cluster, remedy):
+    corrupt = node("n2")
+    corrupt["gpus"][1]["results"]["memory.read"]["mismatches"] = 3
+    store(node("n1"), corrupt, age_s=60)
+    cluster.run("sh", "-e", input=drain(cluster).stdout)
+    store(node("n2"))
+    assert "n2 stays out: data_corruption still stands" in resume(cluster).stderr
+    if remedy == "resolve":
+        fleetbw("resolve", "--hosts=n2", "--code=data_corruption", "--reason=a bad riser")
+    else:
+        store(stores.with_card(node("n2"), 1, "spare"))
+        store(stores.with_card(node("n2", suite="passive"), 1, "spare"))
+    assert named(resume(cluster)) == ["n2"]

@@ -1,13 +1,39 @@
 #include "coordinator/judge/network/retest_offers.h"
 
+#include <fnmatch.h>
 #include <stdint.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "common/hostlist.h"
 #include "common/memory.h"
 
-static char *command_for(const struct fbw_node *node, const struct fbw_strings *hosts,
-                         const char *tests)
+/* An RDMA port is also matched by its device's name. */
+static bool is_matched(const struct fbw_strings *globs, const char *port)
+{
+    char *device = fbw_format("%.*s", (int)strcspn(port, ":"), port);
+    bool matches = false;
+    FBW_EACH (glob, globs->items, globs->count)
+        matches |= fnmatch(*glob, port, 0) == 0 || fnmatch(*glob, device, 0) == 0;
+    free(device);
+    return matches;
+}
+
+/* The node's patterns are its newest visit's, and a sweep or a hook may have chosen other ports. */
+static void add_missed_ports(const struct fbw_finding *finding, const struct fbw_node *node,
+                             struct fbw_strings *globs)
+{
+    bool are_usual = globs->count == 0;
+    FBW_EACH (port, node->ports, node->port_count)
+        if (fbw_finding_names_port(finding, port->name))
+            are_usual &= fbw_fact(&port->facts, FBW_FACT_RDMA) != 0;
+    FBW_EACH (port, node->ports, are_usual ? 0 : node->port_count)
+        if (fbw_finding_names_port(finding, port->name) && !is_matched(globs, port->name))
+            fbw_strings_add(globs, port->name);
+}
+
+static char *command_for(const struct fbw_finding *finding, const struct fbw_node *node,
+                         const struct fbw_strings *hosts, const char *tests)
 {
     for (size_t i = 0; i < hosts->count; i++)
         if (!fbw_host_is_safe(hosts->items[i]))
@@ -17,6 +43,7 @@ static char *command_for(const struct fbw_node *node, const struct fbw_strings *
     for (size_t i = 0; i < json_array_size(patterns); i++)
         if (json_is_string(json_array_get(patterns, i)))
             fbw_strings_add(&globs, json_string_value(json_array_get(patterns, i)));
+    add_missed_ports(finding, node, &globs);
     char *glob_list = fbw_strings_join(&globs, ","), *quoted_globs = fbw_shell_quote(glob_list);
     char *host_list = fbw_strings_join(hosts, ",");
     char *command = fbw_format("fleetbw run --hosts %s --tests '%s'%s%s", host_list, tests,
@@ -32,7 +59,7 @@ static char *command_for(const struct fbw_node *node, const struct fbw_strings *
 void fbw_add_retest_command(struct fbw_finding *finding, const struct fbw_node *node,
                             const struct fbw_strings *hosts, const char *tests)
 {
-    char *command = command_for(node, hosts, tests);
+    char *command = command_for(finding, node, hosts, tests);
     if (!command)
         return;
     char *action = fbw_format("%s Then test it again: %s", finding->action, command);
