@@ -12,7 +12,7 @@ char *fbw_run_why_unreached(const struct fbw_run *run)
     if (run->state == FBW_RUN_MEASURING)
         return fbw_format("run %s is still waiting for it", run->id);
     if (run->reason)
-        return fbw_format("run %s ended without it: %s", run->id, run->reason);
+        return fbw_format("run %s ended without it (%s)", run->id, run->reason);
     return fbw_format("run %s has no record of it", run->id);
 }
 

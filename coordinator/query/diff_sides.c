@@ -83,8 +83,9 @@ static int list_newest_runs(const struct fbw_diff_request *request, size_t count
             fbw_strings_add(newest, ids.items[at]);
     fbw_strings_clear(&ids);
     if (status == 0 && newest->count < count)
-        return fbw_fail(err, "the store has too few runs%s to compare: %zu",
-                        request->hosts.count ? " of these hosts" : "", newest->count);
+        return fbw_fail(err, "too few runs to compare: the store has %s%s",
+                        fbw_count(newest->count, "run").text,
+                        request->hosts.count ? " of these hosts" : "");
     return status;
 }
 

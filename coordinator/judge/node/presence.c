@@ -56,7 +56,7 @@ void fbw_rule_node_not_measured(struct fbw_node_context *context)
     const struct fbw_node *node = context->node;
     struct fbw_candidate *candidate;
     if (node->status == FBW_NODE_UNREACHED) {
-        candidate = fbw_raise(context, NULL, "The run has no whole record of the node");
+        candidate = fbw_raise(context, NULL, "The node was not measured in full");
         fbw_say_reason(candidate, fbw_node_status_names[node->status], node->reason);
         candidate->explains = FBW_GPUS_MISSING | FBW_NO_RESULTS | FBW_IN_DOUBT;
         candidate->action = "Measure the node again once the run has ended; it is not to blame.";
