@@ -5,6 +5,6 @@
 #include "coordinator/model/report.h"
 
 /* A `fleetbw run`, quoted for a shell, for the caller. */
-char *fbw_reproduce_command(const struct fbw_node_report *node, const struct fbw_gpu *gpu);
+char *fbw_reproduce_command(const struct fbw_node_report *judged, const struct fbw_gpu *gpu);
 
 #endif

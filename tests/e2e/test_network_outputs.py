@@ -159,13 +159,13 @@ def test_diff_follows_a_port_and_a_switch_from_fault_to_repair():
 
 def test_prune_keeps_the_networks_open_findings():
     store = Store()
-    for nodes in fleet(), fleet(*FAULTS[::2]), *[[swept(each) for each in fleet()]] * 3:
+    for nodes in fleet(), fleet(*FAULTS), *[[swept(each) for each in fleet(*FAULTS)]] * 3:
         store.add(*nodes)
     before = store.report()
     fleetbw("prune", "--store", store.path, "--older-than", "1d")
     assert len(store.runs()) < 5
     after = store.rebuilt()
-    assert (len(after["findings"]), len(after["network"]["findings"])) == (1, 1)
+    assert (len(after["findings"]), len(after["network"]["findings"])) == (2, 1)
     assert after["findings"] == before["findings"]
     assert after["network"]["findings"] == before["network"]["findings"]
 

@@ -58,6 +58,7 @@ def test_one_command_gives_a_ticket_for_every_flagged_card(store):
     ("tensor_sm_slow", [], "Its slowest part, number "),
     ("stuck_bit", ["--suite", "deep"], "wrong words, at 0x"),
     ("weak_supply", ["--suite", "deep", "--power-steps"], "gpu_failed"),
+    ("tensor_errors@2", ["--passes", "2"], "It showed in 1 of 2 passes."),
 ])
 def test_a_tickets_command_shows_the_fault_again(fault, options, shown):
     planted = ["--fault", f"sim1:1={fault}", "--fail-on", "never"]
