@@ -57,6 +57,12 @@ def test_a_fault_leads_to_its_finding_alone(one_fault_a_host, fault):
         (code, NAMED_GPUS.get(fault, (VICTIM,)))]
 
 
+def test_the_wrong_sm_is_named_though_whole_products_have_more_wrong_words(one_fault_a_host):
+    host = f"sim{TOGETHER.index('tensor_errors') + 1}"
+    finding, = (finding for finding in one_fault_a_host["findings"] if finding["host"] == host)
+    assert "compute.bf16" in finding["summary"] and "SM 17" in finding["summary"]
+
+
 def test_the_healthy_host_among_them_has_no_finding(one_fault_a_host):
     assert found_on(one_fault_a_host, f"sim{len(TOGETHER) + 1}") == []
     assert one_fault_a_host["nodes"][-1]["verdict"] == "ok"

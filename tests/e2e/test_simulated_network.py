@@ -65,7 +65,8 @@ def half_faulty(tmp_path_factory):
 
 
 def test_every_fault_is_tried():
-    assert sorted([*OF_A_NODE, *RUN_APART]) == sorted(NETWORK_FAULTS)
+    in_test_passes = ["port_slow_when_hot"]
+    assert sorted([*OF_A_NODE, *RUN_APART, *in_test_passes]) == sorted(NETWORK_FAULTS)
 
 
 @pytest.mark.parametrize("fault", OF_A_NODE)

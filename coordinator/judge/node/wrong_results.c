@@ -47,7 +47,7 @@ static struct fbw_candidate *raise_if_corrupt(struct fbw_node_context *context,
                                               const struct fbw_judged_gpu *card,
                                               const struct fbw_results *results)
 {
-    const struct fbw_result *worst = NULL;
+    const struct fbw_result *worst = NULL, *placed = NULL; /* The latter knows where. */
     size_t tests = 0;
     for (size_t i = 0; i < results->count; i++) {
         const struct fbw_result *result = &results->items[i];
@@ -56,6 +56,8 @@ static struct fbw_candidate *raise_if_corrupt(struct fbw_node_context *context,
         tests += result->mismatches > 0;
         if (result->mismatches > (worst ? worst->mismatches : 0))
             worst = result;
+        if (result->wrong_at && result->mismatches > (placed ? placed->mismatches : 0))
+            placed = result;
     }
     double words = worst ? worst->mismatches : results->other_mismatches;
     if (words == 0)
@@ -63,13 +65,15 @@ static struct fbw_candidate *raise_if_corrupt(struct fbw_node_context *context,
     struct fbw_candidate *candidate =
         fbw_raise(context, card, "%s came back wrong in %s", fbw_count(words, "word").text,
                   worst ? fbw_tests[worst->test].name : "a test that this release does not know");
-    char *places = worst ? fbw_result_describe_wrong(worst) : NULL;
-    if (places)
+    char *places = placed ? fbw_result_describe_wrong(placed) : NULL;
+    if (places && placed == worst)
         fbw_say(candidate, ", at %s", places);
-    fbw_cite_text(candidate, "wrong_at", places);
-    free(places);
     if (tests > 1)
         fbw_say(candidate, ", the worst of %zu tests", tests);
+    if (places && placed != worst)
+        fbw_say(candidate, "; %s was wrong at %s", fbw_tests[placed->test].name, places);
+    fbw_cite_text(candidate, "wrong_at", places);
+    free(places);
     candidate->share = 1 / words;
     candidate->explains = FBW_WRONG_SUMS;
     if (worst)
