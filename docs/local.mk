@@ -1,5 +1,5 @@
-dist_doc_DATA += README.md LICENSE docs/architecture.md docs/formats.md docs/install.md \
-	docs/slurm.md docs/upgrading.md
+dist_doc_DATA += README.md LICENSE docs/architecture.md docs/formats.md docs/guide.md \
+	docs/install.md docs/slurm.md docs/upgrading.md
 dist_man_MANS = docs/fleetbw-agent.1 docs/fleetbw-slurm.7
 nodist_man_MANS = docs/fleetbw.1
 EXTRA_DIST += docs/fleetbw.1.in
@@ -13,4 +13,4 @@ docs/fleetbw.1: docs/fleetbw.1.in docs/make-manual$(EXEEXT)
 	    sed -e '/^\.\\" COMMANDS$$/{r $@.part' -e 'd;}' $(top_srcdir)/docs/fleetbw.1.in >$@ && \
 	    rm $@.part
 
-E2E_TESTS += tests/e2e/test_docs.py
+E2E_TESTS += tests/e2e/test_docs.py tests/e2e/test_guide.py

@@ -1,9 +1,14 @@
 """Fixtures; keeps the user's settings out; reports a wholly skipped file as skipped."""
 
 import os
+import shutil
+from pathlib import Path
 
 import pytest
+import slurm_manual
 from cluster import Cluster
+from launching import copy_programs
+from programs import SOURCE
 
 AUTOMAKE_SKIP = 77
 SCHEDULERS = ("SLURM_", "SBATCH_", "PBS_", "LSB_")
@@ -32,6 +37,23 @@ def fresh_cluster():
     """The same, for a test that leaves it unfit for another."""
     with Cluster() as started:
         yield started
+
+
+@pytest.fixture
+def opt(monkeypatch):
+    """Enters a built tree. Where the pages name the installed files, links lead into that tree."""
+    opt, tree = Path("opt").resolve(), Path("my fleetbw tree").resolve()
+    shutil.copytree(SOURCE / "slurm", tree / "slurm")
+    (tree / "build").mkdir()
+    (tree / "etc").mkdir()
+    copy_programs(tree / "build")
+    (opt / "fleetbw/share/fleetbw").mkdir(parents=True)
+    (opt / "fleetbw/etc").symlink_to(tree / "etc")
+    (opt / "fleetbw/bin").symlink_to(tree / "build")
+    (opt / "fleetbw/share/fleetbw/slurm").symlink_to(tree / "slurm")
+    monkeypatch.chdir(tree)
+    slurm_manual.give_gpus("build/fleetbw-worker")
+    return opt
 
 
 def pytest_configure():

@@ -75,9 +75,11 @@ class Operator(Reader):
         return [] if is_slurm_conf(block) else super().steps_of(language, block)
 
     def submit(self, command):
-        self.job = self.shell(command).split()[-1]
+        said = self.shell(command)
+        self.job = said.split()[-1]
         assert self.cluster.wait_for_job(self.job)["JobState"] == "COMPLETED", \
             [path.read_text() for path in Path().glob(f"*-{self.job}.out")]
+        return said
 
     def report(self, store):
         return json.loads(self.shell(f"fleetbw report {store} --format json --fail-on never"))

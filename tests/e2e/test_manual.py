@@ -1,33 +1,14 @@
 """The README and the Slurm page, from a source tree whose path has spaces in it."""
 
-import shutil
 from contextlib import nullcontext
 from pathlib import Path
 
 import pytest
 import slurm_manual
-from launching import copy_programs, require_agent
+from launching import require_agent
 from manual import Reader
-from programs import SOURCE
 
 require_agent()
-
-
-@pytest.fixture
-def opt(monkeypatch):
-    """Enters a built tree. Where the pages name the installed files, links lead into that tree."""
-    opt, tree = Path("opt").resolve(), Path("my fleetbw tree").resolve()
-    shutil.copytree(SOURCE / "slurm", tree / "slurm")
-    (tree / "build").mkdir()
-    (tree / "etc").mkdir()
-    copy_programs(tree / "build")
-    (opt / "fleetbw/share/fleetbw").mkdir(parents=True)
-    (opt / "fleetbw/etc").symlink_to(tree / "etc")
-    (opt / "fleetbw/bin").symlink_to(tree / "build")
-    (opt / "fleetbw/share/fleetbw/slurm").symlink_to(tree / "slurm")
-    monkeypatch.chdir(tree)
-    slurm_manual.give_gpus("build/fleetbw-worker")
-    return opt
 
 
 def test_every_command_runs_as_written(opt):
