@@ -165,7 +165,9 @@ static struct fbw_node *join_records(const struct fbw_policy *policy,
 {
     const json_t *known = fbw_fact_json(&earlier->facts, FBW_FACT_PASS_FINDINGS);
     if (fbw_pass_findings_are_among(known, found))
-        return fbw_fold_records(earlier, later, FBW_NEW_RUN, policy);
+        return found && later->status == FBW_NODE_OK
+                   ? fbw_node_copy(later)
+                   : fbw_fold_records(earlier, later, FBW_NEW_RUN, policy);
     if (fbw_pass_findings_are_among(found, known))
         return fbw_node_copy(earlier);
     /* The fold sees a GPU go, and takes one that comes for good news. */

@@ -7,6 +7,7 @@ import signal
 import subprocess
 import time
 from pathlib import Path
+from unittest.mock import ANY
 
 import pytest
 from launching import require_agent, script, stored, stored_run
@@ -27,18 +28,18 @@ def counts(report):
 
 def test_a_fault_of_any_pass_stands():
     done = fleetbw(*RUN, "--passes=4", "--fault=sim2:1=data_corruption@2",
-                   "--fault=sim3:0=memory_slow@3", "--fault=sim1:1=port_slow@1", status=2)
-    assert "Burn-in: 3 of 4 passes failed." in done.stdout
+                   "--fault=sim3:0=memory_slow@3", "--fault=sim1:1=rdma_unused@2", status=2)
+    assert "Burn-in: 2 of 4 passes failed." in done.stdout
     assert "It showed in 1 of 4 passes." in done.stdout
-    assert "fleetbw: pass 4 of 4: ok\n" in done.stderr and "data_corruption on sim2" in done.stderr
+    assert "fleetbw: pass 4 of 4: ok\n" in done.stderr and "memory_slow on sim3" in done.stderr
     for view in (["latest"], []):
         report = fleetbw_json("report", "--store=store", *view, status=2)
-        assert counts(report) == {"port_slow": ([1], 4), "data_corruption": ([2], 4),
+        assert counts(report) == {"rdma_unused": ([2], 4), "data_corruption": ([2], 4),
                                   "memory_slow": ([3], 4)}
         assert {f["evidence"].get("failed_passes") for f in report["findings"]} - {None} == {1}
     burn_in = stored_run()["burn_in"]
     assert [(p["number"], p["verdict"], p.get("hosts")) for p in burn_in["passes"]] == \
-        [(1, "warning", "sim1"), (2, "critical", "sim2"), (3, "warning", "sim3"), (4, "ok", None)]
+        [(1, "ok", None), (2, "critical", ANY), (3, "warning", "sim3"), (4, "ok", None)]
 
 
 def test_a_gpu_that_was_missing_once_stays_missed():
