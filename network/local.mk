@@ -1,6 +1,7 @@
 if HAVE_MPI
 pkglibexec_PROGRAMS += fleetbw-network
 fleetbw_network_SOURCES = \
+	kernels/numa.c kernels/sizing.c kernels/threads.c \
 	network/arrivals.c network/arrivals.h \
 	network/counters.c network/counters.h \
 	network/main.c \
@@ -10,7 +11,7 @@ fleetbw_network_SOURCES = \
 	network/rank.c network/rank.h \
 	network/rounds.c network/rounds.h \
 	network/stream.c network/stream.h
-fleetbw_network_LDADD = libworker.a libkernels.a $(AGENT_LIBS) $(HWLOC_LIBS) $(MPI_LIBS)
+fleetbw_network_LDADD = libworker.a $(AGENT_LIBS) $(HWLOC_LIBS) $(MPI_LIBS)
 endif
 
 if HAVE_NCCL
