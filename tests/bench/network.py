@@ -1,7 +1,7 @@
 """The MPI rounds on shaped rails: against iperf3, their number and their time, and false alarms.
 
-Usage: network.py [--runs N]. With OSU_BW naming that program, built separately, a stream over shared
-memory is also set against it, as the fastest link that one machine has.
+Usage: network.py [--runs N]. With OSU_BW naming that program of OSU 7, built separately, a stream over
+shared memory is also set against it, as the fastest link that one machine has.
 """
 
 import argparse
@@ -60,9 +60,11 @@ def report_against_osu(program):
     lines = subprocess.check_output([*MPIRUN, NETWORK, "30", "host", "0", *members], text=True)
     ours = median(message["record"]["ports"][0]["transfers"][0]["send"]
                   for message in map(json.loads, lines.splitlines()) if message["event"] == "partial")
-    theirs = float(subprocess.check_output([*MPIRUN, program], text=True).split()[-1]) / 1000
-    print(f"shared memory: net.send {ours:.2f} GB/s, osu_bw at 4 MiB {theirs:.2f}, "
-          f"ratio {ours / theirs:.2f}")
+    for buffers in "multiple", "single":  # We have one a message, so that each can be checked.
+        command = [*MPIRUN, program, "-b", buffers, "-m", f"{4 << 20}:{4 << 20}", "-W", "32"]
+        theirs = float(subprocess.check_output(command, text=True).split()[-1]) / 1000
+        print(f"shared memory: net.send {ours:.2f} GB/s, osu_bw -b {buffers} at 32 x 4 MiB "
+              f"{theirs:.2f}, ratio {ours / theirs:.2f}")
 
 
 def seconds_in_rounds():
