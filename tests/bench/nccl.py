@@ -52,8 +52,8 @@ def bus_rate(record, ranks):
 def run_nccl_tests(program, ranks, on_one_card=True):
     """The bus bandwidth out of place."""
     command = [*MPIRUN, "-n", str(ranks), *[script("own-host", AS_OWN_HOST)] * on_one_card,
-               Path(os.environ["NCCL_TESTS"], program), "-b", f"{MIB}M", "-e", f"{MIB}M", "-n", "10",
-               "-w", "2", "-c", "0"]
+               Path(os.environ["NCCL_TESTS"], program), "-b", f"{MIB}M", "-e", f"{MIB}M",
+               "-n", "10", "-w", "2", "-c", "0"]
     output = subprocess.check_output(command, text=True, timeout=120,
                                      env={**os.environ, **(ON_ONE_CARD if on_one_card else {})})
     row, = (line.split() for line in output.splitlines() if line.split()[:1] == [str(MIB << 20)])

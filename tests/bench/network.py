@@ -1,7 +1,7 @@
 """The MPI rounds on shaped rails: against iperf3, their number and their time, and false alarms.
 
-Usage: network.py [--runs N]. With OSU_BW naming that program of OSU 7, built separately, a stream over
-shared memory is also set against it, as the fastest link that one machine has.
+Usage: network.py [--runs N]. With OSU_BW naming that program of OSU 7, built separately, a stream
+over shared memory is also set against it, as the fastest link that one machine has.
 """
 
 import argparse
@@ -59,7 +59,8 @@ def report_against_osu(program):
                            "seats": [[0, 1 - rank]] * 3}) for rank in range(2)]
     lines = subprocess.check_output([*MPIRUN, NETWORK, "30", "host", "0", *members], text=True)
     ours = median(message["record"]["ports"][0]["transfers"][0]["send"]
-                  for message in map(json.loads, lines.splitlines()) if message["event"] == "partial")
+                  for message in map(json.loads, lines.splitlines())
+                  if message["event"] == "partial")
     for buffers in "multiple", "single":  # We have one a message, so that each can be checked.
         command = [*MPIRUN, program, "-b", buffers, "-m", f"{4 << 20}:{4 << 20}", "-W", "32"]
         theirs = float(subprocess.check_output(command, text=True).split()[-1]) / 1000
@@ -81,6 +82,7 @@ def seconds_in_rounds():
 def report_rounds(nodes, mbit):
     program = shutil.copy(FLEETBW, script("bin/fleetbw-network", TIMED).parent)
     script("bin/fleetbw-agent", f'exec {BUILD}/fleetbw-agent "$@"')
+    shutil.rmtree("store", ignore_errors=True)  # Its hosts had another network.
     with RailCluster(nodes, leaf=min(4, nodes // 2), mbit=mbit) as cluster:
         began = time.monotonic()
         report = cluster.measure("--ports=net0", program=program)
@@ -89,7 +91,7 @@ def report_rounds(nodes, mbit):
     rounds_s = seconds_in_rounds()
     print(f"{nodes} nodes at {mbit} Mbit/s: {rounds} rounds, target 6: {verdict(rounds <= 6)}; "
           f"{rounds_s:.1f} s beyond their launch, target 10: {verdict(rounds_s <= 10)}; "
-          f"the whole job {whole_s:.1f} s; {len(culprits(report))} findings")
+          f"the whole job {whole_s:.1f} s; {culprits(report) or 'no finding'}")
 
 
 def report_false_alarms(runs):

@@ -78,7 +78,8 @@ class RailCluster(Cluster):
         """Plugs in and shapes everything as it should be."""
         self._ip(HEAD, *(f"link set {node}-{rail} master {leaf}-{rail} up" for rail in self.rails
                          for leaf, members in self.leaves.items() for node in members))
-        self._shape(HEAD, {f"{node}-{rail}": self.mbit for node in self.nodes for rail in self.rails})
+        self._shape(HEAD, {f"{node}-{rail}": self.mbit
+                           for node in self.nodes for rail in self.rails})
         for node in self.nodes:
             self._shape(node, {f"net{rail}": self.mbit for rail in self.rails})
             self._ip(node, "neighbour flush all")
@@ -92,13 +93,13 @@ class RailCluster(Cluster):
     def address(self, node, rail):
         return f"10.{80 + rail}.0.{self.nodes.index(node) + 1}"
 
-    def measure(self, *options, nodes=None, program=FLEETBW):
+    def measure(self, *options, nodes=None, program=FLEETBW, env=None):
         """The report of a job that runs the tests from host memory, beside simulated GPUs."""
         nodes = nodes or self.nodes
         done = self.run("salloc", "--quiet", "--exclusive", "--no-kill", "--mem=0",
                         f"--nodes={len(nodes)}", f"--nodelist={','.join(nodes)}", program, "run",
                         "--store=store", "--format=json", "--simulate=2", "--tests=net.*", *options,
-                        status=None, timeout=600)
+                        status=None, env=env, timeout=600)
         assert done.stdout, done.stderr
         return {**json.loads(done.stdout), "stderr": done.stderr, "status": done.returncode}
 
@@ -122,7 +123,8 @@ class RailCluster(Cluster):
 
     def _shape(self, host, rates):
         lines = [f"qdisc replace dev {device} root tbf rate {round(1000 * mbit)}kbit "
-                 f"burst {max(16, self.mbit // 2)}k latency 50ms\n" for device, mbit in rates.items()]
+                 f"burst {max(16, self.mbit // 2)}k latency 50ms\n"
+                 for device, mbit in rates.items()]
         self.run("tc", "-batch", "-", host=host, input="".join(lines))
 
 

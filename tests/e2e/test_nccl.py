@@ -74,8 +74,8 @@ def run_job(cluster, machines, *options, env=None):
     done = cluster.run("salloc", "--quiet", f"--nodes={len(machines)}", "--exclusive", "--mem=0",
                        install(*machines), "run", "--store=store", "--format=json", *options,
                        env=env, status=None, timeout=600)
-    wait_for(lambda: not [name for node in cluster.nodes for name in cluster.processes(node).values()
-                          if name.startswith(OURS)])
+    wait_for(lambda: not [name for node in cluster.nodes
+                          for name in cluster.processes(node).values() if name.startswith(OURS)])
     return json.loads(done.stdout)
 
 

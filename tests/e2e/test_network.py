@@ -77,7 +77,8 @@ def test_a_topology_of_other_hosts_is_named():
     assert "topology" in limits()["sim1"] and measured()["sim1"] == {"net.send"}
 
 
-@pytest.mark.parametrize("pattern", ["mlx5_[0-3", "mlx5_{0,1}", "/sys/class/net/ib0", "^mlx5_2", ","])
+@pytest.mark.parametrize("pattern",
+                         ["mlx5_[0-3", "mlx5_{0,1}", "/sys/class/net/ib0", "^mlx5_2", ","])
 def test_a_malformed_pattern_is_refused(pattern):
     message = refusal("run", "--simulate=2x1", "--ports", pattern, status=64)
     assert "--ports" in message and pattern.split(",")[0] in message

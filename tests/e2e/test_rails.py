@@ -2,12 +2,13 @@
 
 import json
 import shlex
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
 import sshd
-from launching import BRIEF_PATIENCE, require_agent
-from programs import FLEETBW, SOURCE, fleetbw_json
+from launching import BRIEF_PATIENCE, ENDLESS, install, require_agent, script
+from programs import BUILD, FLEETBW, SOURCE, fleetbw_json, wait_for
 from rails import RailCluster, culprits, limits, ports, records, slow
 
 require_agent()
@@ -102,11 +103,13 @@ def test_leaves_that_are_all_alike_are_no_fault(leaves):
 
 def test_the_batch_script_covers_the_network(leaves):
     leaves.slow_port("n2", 1, receive=0.5)
-    job = leaves.submit("--nodes=6", SOURCE / "slurm/characterize.sh", "--store=store", "--no-serve",
-                        "--simulate=2", "--ports", "net*", env={"FLEETBW": str(FLEETBW)})
+    job = leaves.submit("--nodes=6", SOURCE / "slurm/characterize.sh", "--store=store",
+                        "--no-serve", "--simulate=2", "--ports", "net*",
+                        env={"FLEETBW": str(FLEETBW)})
     leaves.wait_for_job(job)
     assert "port_slow" in Path(f"fleetbw-{job}.out").read_text()
-    assert culprits(fleetbw_json("report", "--store=store", status=2)) == {("port_slow", "n2", "net1")}
+    report = fleetbw_json("report", "--store=store", status=2)
+    assert culprits(report) == {("port_slow", "n2", "net1")}
     assert all("memory.read" in record["gpus"][0]["results"] for record in records().values())
 
 
@@ -131,3 +134,24 @@ def test_a_node_that_was_drained_for_its_port_comes_back(switch):
     assert retest() == ({("port_slow", "n4", "net0")},) * 2
     switch.mend()
     assert retest() == (set(), set())
+
+
+def test_a_burn_in_sends_beside_its_load(switch):
+    """The port is mended when the load ends, so only rounds beside the load can find it slow."""
+    switch.slow_port("n2", 0, send=0.5)
+    program = install()
+    script("bin/fleetbw-network", f"""
+        if pgrep -x fleetbw-agent >/dev/null; then touch beside
+        else until [ -e mended ]; do sleep 0.1; done; fi
+        exec {BUILD}/fleetbw-network "$@" """)
+    with ThreadPoolExecutor() as pool:
+        running = pool.submit(switch.measure, "--ports=net0", "--tests=sustained.bandwidth",
+                              "--passes=1", "--load-time=10s", "--patience=60", program=program,
+                              nodes=switch.nodes[:4],
+                              env={"FLEETBW_SIM_DELAY_MS": "20000", **ENDLESS})
+        wait_for(lambda: running.done() or Path("beside").exists(), 120)
+        wait_for(lambda: "fleetbw-agent" not in switch.processes("n2").values(), 300)
+        switch.mend()
+        Path("mended").touch()
+        assert culprits(running.result()) == {("port_slow", "n2", "net0")}
+    assert Path("beside").exists()
