@@ -77,7 +77,8 @@ def test_the_cap_counts_nodes_that_we_drained_on_other_evidence(cluster):
 
 def test_a_node_is_found_under_any_of_its_names():
     others = ("n2.a.test", "n2.b.test", "gpu3 NodeHostname=rack1-u3")
-    settings = "".join(f"NodeName={name} NodeAddr=10.77.0.{n}\n" for n, name in enumerate(others, 9))
+    settings = "".join(f"NodeName={name} NodeAddr=10.77.0.{n}\n"
+                       for n, name in enumerate(others, 9))
     with Cluster({"n1": 1}, settings, wait=False) as cluster:
         wait_for(lambda: cluster.node_states().get("n1") == "idle", 20)
         everyone = "--max-percent=100"

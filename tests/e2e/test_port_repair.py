@@ -24,7 +24,8 @@ def operator():
     slurm_manual.give_gpus(programs / "fleetbw-worker")
     Path("opt/fleetbw/etc").mkdir()
     Path("opt/fleetbw/etc/fleetbw.conf").write_text(f"store = {slurm_manual.STORE}")
-    with RailCluster(gpus=4, mounts={**slurm_manual.mounts("opt"), **sshd.mounts("ssh")}) as cluster:
+    mounts = {**slurm_manual.mounts("opt"), **sshd.mounts("ssh")}
+    with RailCluster(gpus=4, mounts=mounts) as cluster:
         for node in cluster.nodes:
             sshd.start(cluster, node)
         operator = slurm_manual.Operator(cluster)
