@@ -17,7 +17,11 @@ static int save_json(const struct fbw_ledger *ledger, const struct fbw_report *r
                      struct fbw_error *err)
 {
     char *path = fbw_store_run_path(ledger->store, ledger->run.id, "report.json");
-    int status = fbw_json_save(path, fbw_report_to_json(report), err);
+    json_t *object = fbw_report_to_json(report);
+    /* A passive check may be stored every few minutes, and its rails have no figures. */
+    if (ledger->run.suite == FBW_PASSIVE)
+        json_array_clear(json_object_get(json_object_get(object, "network"), "rails"));
+    int status = fbw_json_save(path, object, err);
     free(path);
     return status;
 }

@@ -40,17 +40,18 @@ void fbw_print_json(FILE *out, json_t *value)
     json_decref(value);
 }
 
-json_t *fbw_printed_json(const struct fbw_report *report)
+void fbw_print_report_json(FILE *out, const struct fbw_report *report, json_t *more)
 {
-    json_t *object = fbw_report_to_json(report);
+    json_t *members = json_object();
     if (report->network.rail_count > 0)
-        fbw_json_put(object, "ports", fbw_ports_to_json(report));
-    return object;
+        fbw_json_put(members, "ports", fbw_ports_to_json(report));
+    json_object_update(members, more);
+    fbw_write_report_json(out, report, members);
 }
 
 static void write_json(FILE *out, const struct fbw_report *report)
 {
-    fbw_print_json(out, fbw_printed_json(report));
+    fbw_print_report_json(out, report, NULL);
 }
 
 void fbw_print_report(FILE *out, enum fbw_format format, const struct fbw_view *view,

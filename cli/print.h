@@ -27,8 +27,9 @@ int fbw_printing_from_args(const struct fbw_args *args, struct fbw_printing *pri
 void fbw_print_report(FILE *out, enum fbw_format format, const struct fbw_view *view,
                       const struct fbw_policy *policy);
 
-/* The report as --format json gives it, with the ports that the server lists apart. */
-json_t *fbw_printed_json(const struct fbw_report *report);
+/* The report as --format json gives it, with the ports that the server lists apart, and with the
+ * members of `more`, which may be NULL. */
+void fbw_print_report_json(FILE *out, const struct fbw_report *report, json_t *more);
 
 /* One line of JSON. Takes the reference. */
 void fbw_print_json(FILE *out, json_t *value);

@@ -143,9 +143,7 @@ static void print_answer(enum fbw_format format, const struct fbw_view *view,
     const struct fbw_report *report = &view->report;
     const json_t *tickets = json_object_get(answer, "cards");
     if (format == FBW_FORMAT_JSON) {
-        json_t *object = fbw_printed_json(report);
-        json_object_update(object, answer);
-        fbw_print_json(stdout, object);
+        fbw_print_report_json(stdout, report, answer);
     } else if (format == FBW_FORMAT_TEXT && tickets) {
         fbw_write_tickets(stdout, tickets);
     } else {

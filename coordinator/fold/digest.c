@@ -40,8 +40,15 @@ static void mix_facts(struct digest *digest, const struct fbw_facts *facts,
 {
     for (enum fbw_fact fact = 0; fact < FBW_FACT_COUNT; fact++) {
         const struct fbw_fact_info *info = &fbw_fact_table[fact];
-        if (!facts->known[fact] || (info->varies && !digest->whole))
+        if (!facts->known[fact])
             continue;
+        if (info->varies && !digest->whole) {
+            /* Which errors rose under load varies, but a healthy machine has none. */
+            if (info->renewal == FBW_BY_PHASE && info->worse == FBW_MORE &&
+                info->type == FBW_TYPE_OBJECT && json_object_size(facts->values[fact].json) > 0)
+                mix(digest, fact);
+            continue;
+        }
         char *json = info->type == FBW_TYPE_LIST || info->type == FBW_TYPE_OBJECT
                          ? fbw_json_dump(fbw_fact_to_json(facts, fact))
                          : NULL;
@@ -139,6 +146,9 @@ static uint64_t digest_port(struct digest digest, const struct fbw_port_state *s
     const struct fbw_port *port = &state->port;
     mix_text(&digest, port->name);
     uint64_t sum = 0;
+    bool is_bypassed = false;
+    FBW_EACH (transfer, port->transfers, port->transfer_count)
+        is_bypassed |= transfer->use == FBW_USE_BYPASSED;
     FBW_EACH (transfer, port->transfers, port->transfer_count)
         sum += digest_exchange(digest, transfer->partner, transfer->status, transfer->mismatches,
                                transfer->figures.send, transfer->measured_at);
@@ -147,7 +157,8 @@ static uint64_t digest_port(struct digest digest, const struct fbw_port_state *s
     mix_text(&digest, port->reason);
     mix_facts(&digest, &port->facts, &state->provenance);
     mix_results(&digest, &port->results);
-    mix(&digest, state->was_active);
+    mix(&digest, state->was_active + 2 * is_bypassed);
+    mix(&digest, fbw_fact(&port->facts, FBW_FACT_LINK_DOWNS));
     return digest.value + sum;
 }
 

@@ -31,6 +31,8 @@ static void visit_one(struct measured measured, visitor *visit, void *context)
 {
     if (measured.subject.kind != FBW_SUBJECT_PAIR)
         measured.subjects[0] = measured.subjects[1] = hash_of(&measured.subject);
+    if (measured.subject.kind == FBW_SUBJECT_PORT) /* A whole rail is resolved on its hosts. */
+        measured.subjects[1] = (uint32_t)fbw_hash_text(FBW_SUBJECT_NODE, measured.subject.parent);
     if (measured.results->count > 0 || measured.reverse)
         visit(&measured, context);
     fbw_subject_clear(&measured.subject);

@@ -22,7 +22,7 @@ struct fbw_sample {
  * holds no pointer, so that a cache can keep it as it is. */
 struct fbw_series {
     uint64_t key;
-    uint32_t subjects[2]; /* Hashes of the subject's ID; for a pair, of its GPUs'. */
+    uint32_t subjects[2]; /* Hashes of the IDs on which its regression can be resolved. */
     float marked;         /* The figure when it last moved. */
     float newest;
     uint32_t test, sample_count;

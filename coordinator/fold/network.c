@@ -120,18 +120,36 @@ static bool tells_of_a_path(const struct fbw_transfer *old, const struct fbw_por
            (old->stage == FBW_ROUND_ALONE && was_slow);
 }
 
+static bool was_only_bypassed(const struct fbw_port *port, enum fbw_memory memory)
+{
+    bool is_bypassed = false;
+    FBW_EACH (transfer, port->transfers, port->transfer_count)
+        is_bypassed |= transfer->memory == memory && transfer->use == FBW_USE_BYPASSED;
+    return is_bypassed && !(sum_transfers(port, memory).best_rate > 0);
+}
+
+static bool was_healthy(const struct fbw_transfer *transfer)
+{
+    struct fbw_port_figures own = transfer->figures, usual = transfer->partner_best;
+    return fbw_transfer_has_figures(transfer) &&
+           !(fmin(own.send, own.receive) <
+             (1 - 2 * same_rate_share) * fmin(usual.send, usual.receive));
+}
+
 /* Wrong data is an incident, which only more wrong data with that partner replaces. Returns whether
  * the port's own figures from that memory are now the attempt's. */
 static bool retire_transfers(const struct fbw_port *from, enum fbw_memory memory,
                              enum outcome outcome, struct fbw_port *into)
 {
     struct exchanges before = sum_transfers(into, memory), new = sum_transfers(from, memory);
-    bool is_all_new = outcome != KEEP;
+    bool is_all_new = outcome != KEEP, is_bypassed = was_only_bypassed(from, memory);
     size_t count = into->transfer_count, incident_count = 0;
     into->transfer_count = 0;
     FBW_EACH (old, into->transfers, count) {
         bool goes = old->memory == memory &&
                     (outcome == REPLACE || (outcome == ADD && meets_again(from, old, false)));
+        /* That the port once worked must not hide that the data now goes around it. */
+        goes |= old->memory == memory && is_bypassed && was_healthy(old);
         is_all_new &= goes || old->memory != memory || isnan(old->figures.send);
         if (goes && tells_of_a_path(old, from, before, new)) {
             old->figures.latency_us = NAN;
@@ -152,6 +170,8 @@ static bool fold_transfers(const struct fbw_attempt *attempt, const struct fbw_p
 {
     enum outcome outcome =
         outcome_of(attempt->join, sum_transfers(into, memory), sum_transfers(from, memory));
+    if (outcome == KEEP && attempt->join == FBW_NEW_RUN && was_only_bypassed(from, memory))
+        outcome = ADD;
     bool is_all_new = retire_transfers(from, memory, outcome, into);
     FBW_EACH (transfer, from->transfers, from->transfer_count) {
         if (transfer->memory != memory || into->transfer_count == FBW_TRANSFERS_MAX ||

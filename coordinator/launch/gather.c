@@ -89,18 +89,18 @@ static void note_relaunch(const struct search *search, const struct fbw_launch *
 static void relaunch(struct search *search, const struct fbw_launch *launch)
 {
     struct fbw_host_group in_doubt = {0};
-    struct fbw_host_group bystanders = {0};
+    struct fbw_host_group waiting = {0};
     for (size_t i = 0; i < launch->spec.host_count; i++)
         if (launch->stages[i] == FBW_STAGE_STARTED && fbw_launch_shows_absentees(launch))
-            fbw_host_group_add(&bystanders, launch->spec.hosts[i]);
+            fbw_host_group_add(&waiting, launch->spec.hosts[i]);
         else if (launch->stages[i] != FBW_STAGE_FINISHED)
             fbw_host_group_add(&in_doubt, launch->spec.hosts[i]);
     note_relaunch(search, launch);
-    fbw_host_group_queue_split(&search->queue, bystanders, 1);
+    fbw_host_group_queue_split(&search->queue, waiting, 1);
     fbw_host_group_queue_split(&search->queue, in_doubt, GROUPS_PER_SPLIT);
 }
 
-static void remember_witnesses(struct search *search, const struct fbw_launch *launch)
+static void remember_probe_hosts(struct search *search, const struct fbw_launch *launch)
 {
     for (size_t i = 0; i < launch->spec.host_count; i++) {
         const struct fbw_host *host = launch->spec.hosts[i];
@@ -140,7 +140,7 @@ static int check_that_mpi_carries(struct search *search, const struct fbw_launch
 static int review(struct search *search, struct fbw_launch *launch, struct fbw_error *err)
 {
     const struct fbw_host *first = launch->spec.hosts[0];
-    remember_witnesses(search, launch);
+    remember_probe_hosts(search, launch);
     int status = check_that_mpi_carries(search, launch, err);
     if (status == 0 && launch->finished < launch->spec.host_count) {
         if (!launch->spec.apart)
@@ -222,13 +222,13 @@ static int work_off_queue(struct search *search, struct fbw_error *err)
     }
 }
 
-static int try_suspects(struct search *search, struct fbw_error *err)
+static int blame_suspects(struct search *search, struct fbw_error *err)
 {
     if (search->suspect_count == 0)
         return 0;
     bool launcher_works = search->gather->site->reach == FBW_REACH_LOCAL;
-    struct fbw_host_group witnesses = search->finished.count ? search->finished : search->started;
-    if (probe(search, witnesses, true, &launcher_works, err) < 0)
+    struct fbw_host_group probe_hosts = search->finished.count ? search->finished : search->started;
+    if (probe(search, probe_hosts, true, &launcher_works, err) < 0)
         return -1;
     const char *context = launcher_works ? "" : "; the launcher reaches no other host either";
     for (size_t i = 0; i < search->suspect_count; i++) {
@@ -254,7 +254,7 @@ static int search_for_answers(struct search *search, struct fbw_error *err)
     if (status == 0 && up.count > 0)
         status = launch_all(search, up, err);
     free(up.hosts);
-    return status < 0 || work_off_queue(search, err) < 0 ? -1 : try_suspects(search, err);
+    return status < 0 || work_off_queue(search, err) < 0 ? -1 : blame_suspects(search, err);
 }
 
 int fbw_gather(const struct fbw_gather *gather, struct fbw_error *err)

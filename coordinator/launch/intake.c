@@ -109,7 +109,7 @@ static void lose_unmeasured_gpus(struct fbw_node *record)
     }
 }
 
-static int write_off(struct fbw_intake *intake, const struct fbw_host *host, bool is_to_blame,
+static int save_loss(struct fbw_intake *intake, const struct fbw_host *host, bool is_to_blame,
                      const char *reason, struct fbw_error *err)
 {
     const struct fbw_plan *plan = intake->plan;
@@ -123,8 +123,8 @@ static int write_off(struct fbw_intake *intake, const struct fbw_host *host, boo
         record->suite = plan->suite;
         record->measured_at = time(NULL) + intake->ledger->clock_offset_s;
     }
-    enum fbw_node_status guilty = has_partial ? FBW_NODE_PARTIAL : FBW_NODE_SILENT;
-    record->status = is_to_blame ? guilty : FBW_NODE_UNREACHED;
+    enum fbw_node_status if_to_blame = has_partial ? FBW_NODE_PARTIAL : FBW_NODE_SILENT;
+    record->status = is_to_blame ? if_to_blame : FBW_NODE_UNREACHED;
     fbw_set_text(&record->reason, reason);
     if (is_to_blame)
         lose_unmeasured_gpus(record);
@@ -144,7 +144,7 @@ int fbw_intake_loss(struct fbw_intake *intake, const struct fbw_host *host, bool
     intake->has_findings |= is_to_blame;
     if (!is_to_blame && !intake->own_failure)
         intake->own_failure = fbw_strdup(reason);
-    return write_off(intake, host, is_to_blame, reason, err);
+    return save_loss(intake, host, is_to_blame, reason, err);
 }
 
 int fbw_intake_message(struct fbw_intake *intake, const struct fbw_host *host,
@@ -179,7 +179,7 @@ int fbw_intake_cut_off(struct fbw_intake *intake, const char *reason, struct fbw
     for (size_t i = 0; i < intake->site->host_count; i++) {
         const struct fbw_host_intake *state = &intake->hosts[i];
         if (!state->is_settled && (state->has_record || all_need_records) &&
-            write_off(intake, &intake->site->hosts[i], false, reason, err) < 0)
+            save_loss(intake, &intake->site->hosts[i], false, reason, err) < 0)
             return -1;
     }
     return 0;

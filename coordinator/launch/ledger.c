@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "common/clock.h"
+#include "common/file.h"
 #include "common/hostlist.h"
 #include "common/memory.h"
 #include "common/record_json.h"
@@ -14,6 +15,12 @@ static const double progress_every_s = 1;
 static time_t now_of(const struct fbw_ledger *ledger)
 {
     return time(NULL) + ledger->clock_offset_s;
+}
+
+/* Readers go by their own clocks, and the file server's may be the one that is behind. */
+static time_t heartbeat_end(const struct fbw_ledger *ledger)
+{
+    return (ledger->clock_offset_s > 0 ? now_of(ledger) : time(NULL)) + ledger->silence_s;
 }
 
 static int checked(struct fbw_ledger *ledger, int status)
@@ -39,6 +46,8 @@ int fbw_ledger_begin(struct fbw_ledger *ledger, const struct fbw_site *site,
                      const struct fbw_plan *plan, struct fbw_error *err)
 {
     ledger->written_s = fbw_now_s();
+    if (ledger->store && fbw_make_folders(ledger->store, err) < 0)
+        return checked(ledger, -1);
     const char *store = ledger->store ? ledger->store : ledger->past;
     ledger->clock_offset_s = store ? fbw_store_clock_offset_s(store) : 0;
     struct fbw_run *run = &ledger->run;
@@ -48,7 +57,7 @@ int fbw_ledger_begin(struct fbw_ledger *ledger, const struct fbw_site *site,
                             .job = fbw_strdup(site->job),
                             .partition = fbw_strdup(site->partition),
                             .started_at = now_of(ledger),
-                            .alive_until = now_of(ledger) + ledger->silence_s};
+                            .alive_until = heartbeat_end(ledger)};
     for (size_t i = 0; i < site->host_count; i++)
         fbw_strings_add(&run->hosts, site->hosts[i].name);
     fbw_strings_extend(&run->tests, &plan->tests);
@@ -88,7 +97,7 @@ int fbw_ledger_beat(struct fbw_ledger *ledger, size_t hosts_done, enum fbw_run_p
     ledger->run.hosts_done = (int)hosts_done;
     ledger->run.phase = phase;
     ledger->run.percent_done = percent_done;
-    ledger->run.alive_until = now_of(ledger) + ledger->silence_s;
+    ledger->run.alive_until = heartbeat_end(ledger);
     return fbw_ledger_write_run(ledger, err);
 }
 

@@ -133,12 +133,8 @@ static void put_scope(json_t *object, char *scope)
     free(scope);
 }
 
-json_t *fbw_report_to_json(const struct fbw_report *report)
+static json_t *all_but_nodes(const struct fbw_report *report)
 {
-    json_t *nodes = json_array();
-    for (size_t i = 0; i < report->node_count; i++)
-        json_array_append_new(nodes, node_to_json(report, &report->nodes[i]));
-
     struct fbw_date_range dates = fbw_figure_dates(report);
     json_t *object = json_pack("{ss}", "schema", FBW_REPORT_SCHEMA);
     fbw_json_put(object, "verdict", json_string(fbw_verdict_names[report->verdict]));
@@ -157,8 +153,33 @@ json_t *fbw_report_to_json(const struct fbw_report *report)
         fbw_json_put(object, "drain", fbw_drain_to_json(report));
     fbw_json_put(object, "limits", fbw_json_strings(&report->limits));
     fbw_json_put(object, "cohorts", cohorts_to_json(report));
+    return object;
+}
+
+json_t *fbw_report_to_json(const struct fbw_report *report)
+{
+    json_t *object = all_but_nodes(report), *nodes = json_array();
+    FBW_EACH (node, report->nodes, report->node_count)
+        json_array_append_new(nodes, node_to_json(report, node));
     fbw_json_put(object, "nodes", nodes);
     return object;
+}
+
+static void write_value(FILE *out, const char *before, json_t *value, size_t flags)
+{
+    fputs(before, out);
+    json_dumpf(value, out, FBW_JSON_FLAGS | flags);
+    json_decref(value);
+}
+
+void fbw_write_report_json(FILE *out, const struct fbw_report *report, json_t *more)
+{
+    write_value(out, "{", all_but_nodes(report), JSON_EMBED);
+    fputs(",\"nodes\":[", out);
+    for (size_t i = 0; i < report->node_count; i++)
+        write_value(out, i ? "," : "", node_to_json(report, &report->nodes[i]), 0);
+    write_value(out, json_object_size(more) ? "]," : "]", more, JSON_EMBED);
+    fputs("}\n", out);
 }
 
 json_t *fbw_report_head(const char *path)

@@ -9,6 +9,10 @@
 /* Holds headline figures only. */
 json_t *fbw_report_to_json(const struct fbw_report *report);
 
+/* The same as one line, a node at a time, since a large fleet's whole tree is a fifth of the memory
+ * that judging it takes. It takes the object `more`, and adds its members. */
+void fbw_write_report_json(FILE *out, const struct fbw_report *report, json_t *more);
+
 /* A GPU as the report has it, with its node's host, source and time and its findings' codes. */
 json_t *fbw_gpu_row_to_json(const struct fbw_report *report, const struct fbw_node_report *node,
                             const struct fbw_gpu_report *gpu);

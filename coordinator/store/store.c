@@ -48,6 +48,8 @@ char *fbw_store_new_id(time_t clock_offset_s)
 
 int fbw_store_begin_run(const char *store, struct fbw_run *run, struct fbw_error *err)
 {
+    if (fbw_make_folders(store, err) < 0)
+        return -1;
     free(run->id);
     run->id = fbw_store_new_id(fbw_store_clock_offset_s(store));
     char *nodes = fbw_store_run_path(store, run->id, "nodes");

@@ -174,13 +174,13 @@ static const struct fbw_node_report *judged_now(const struct batch *batch,
     return fbw_report_node(&batch->view->report, trace->member->node->host);
 }
 
-/* Without a change, what stands in the fleet stood before. Only a rate can creep over its limit. */
+/* Every host of a platform may have a note, which without a change stood before too. */
 static bool stands_as_before(const struct batch *batch, const struct trace *trace)
 {
     const struct fbw_node_report *judged = judged_now(batch, trace);
     bool is_same = batch->view->fleet.is_view && !trace->origin->has_changed;
     for (size_t i = 0; i < judged->finding_count; i++)
-        is_same &= !fbw_rules[judged->findings[i]->code].on_rates;
+        is_same &= judged->findings[i]->severity == FBW_NOTE;
     return is_same;
 }
 

@@ -109,6 +109,14 @@ def one_host(scratch, nodes, checks, repeats):
          unit="s")
 
 
+def passive_check(scratch):
+    store, checks = scratch / "checks", 32
+    for _ in range(checks):
+        cost(FLEETBW, "check", "--passive", "--simulate=8", "--store", store)
+    size = sum(path.lstat().st_size for path in store.rglob("*") if path.is_file())
+    show("a stored passive check of eight GPUs", size / checks / 1024, 20, "KiB")
+
+
 def empty_objects(scratch):
     (scratch / "empty.json").write_text('{"gpus":[' + "{}," * ((16 << 20) // 3 - 9) + "{}]}")
     refusal = cost(FLEETBW, "report", scratch / "empty.json", status=65)
@@ -129,6 +137,7 @@ def main():
     parser.add_argument("--no-tenfold", action="store_true", help="it takes 3 GB of disk")
     args = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
+        passive_check(Path(scratch))
         empty_objects(Path(scratch))
         one_host(Path(scratch), args.nodes, 4 * args.nodes, args.repeats)
         onefold = one_run(Path(scratch), args.nodes, args.repeats)

@@ -53,9 +53,9 @@ def run_with(*launches, hosts=2, options=()):
     for name in "mpirun", "fleetbw-agent":  # The agent is looked for beside the program.
         Path(name).write_text(LAUNCHER.format(python=sys.executable))
         Path(name).chmod(0o755)
-    done = subprocess.run([shutil.copy(FLEETBW, "."), "run", f"--simulate={hosts}x2", "--suite=quick",
-                           "--mpirun=./mpirun", "--store=store", "--format=json", *options],
-                          capture_output=True, timeout=60)
+    done = subprocess.run([shutil.copy(FLEETBW, "."), "run", f"--simulate={hosts}x2",
+                           "--suite=quick", "--mpirun=./mpirun", "--store=store", "--format=json",
+                           *options], capture_output=True, timeout=60)
     return json.loads(done.stdout)
 
 
@@ -89,7 +89,8 @@ def test_wrong_data_outlives_a_relaunch_that_reads_clean(store):
 
 
 @pytest.mark.parametrize("code, facts", [
-    ("ecc_errors", {"ecc_uncorrected_volatile": 2}), ("row_remap_failed", {"row_remap_failed": True}),
+    ("ecc_errors", {"ecc_uncorrected_volatile": 2}),
+    ("row_remap_failed", {"row_remap_failed": True}),
     ("pcie_width", {"pcie_width": 8}), ("power_brake", {"throttle_reasons": ["hw_power_brake"]})])
 @pytest.mark.parametrize("second_rate", [1, 0.85])
 def test_a_fault_that_only_the_retest_shows_stands(store, code, facts, second_rate):

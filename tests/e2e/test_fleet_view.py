@@ -364,6 +364,7 @@ def test_a_failure_that_a_passive_check_found_ends_with_one(store):
     store.add(node(gpus=1))
     store.add(unloaded(node(suite="passive", gpus=1), status="failed", reason="no handle"))
     [finding] = store.report()["findings"]
-    assert (finding["code"], finding["measured_at"]) == ("gpu_failed", records.timestamp(store.clock))
+    assert finding["code"] == "gpu_failed"
+    assert finding["measured_at"] == records.timestamp(store.clock)
     store.add(node(suite="passive", gpus=1))
     assert store.found() == set()

@@ -14,7 +14,8 @@ import pytest
 
 import records
 from programs import fleetbw
-from stores import DAY, HOUR, Store, busy, narrow_link, node, slowed, unloaded, with_card, with_facts
+from stores import (DAY, HOUR, Store, busy, narrow_link, node, slowed, unloaded, with_card,
+                    with_facts)
 
 HOSTS, SLOTS = ("n1", "n2"), (0, 1)
 CODES = {"data_corruption", "memory_slow", "ecc_errors", "pcie_width"}
@@ -116,7 +117,8 @@ class Story:
         elif "data_corruption" in card.found:
             self.resolve(card)
         card.faults -= {"data_corruption"} if chance.random() < 0.3 else set()
-        self.run({host: chance.choice(VISITS) for host in chance.sample(HOSTS, chance.choice((1, 2)))},
+        hosts = chance.sample(HOSTS, chance.choice((1, 2)))
+        self.run({host: chance.choice(VISITS) for host in hosts},
                  clock_error=chance.choice((0, 0, -HOUR * 5, 365 * DAY)))
 
 

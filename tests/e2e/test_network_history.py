@@ -2,6 +2,7 @@
 
 import csv
 import json
+import time
 
 import pytest
 
@@ -43,7 +44,8 @@ def measured(numbers, rate=lambda a, b: RATE, far=True):
         across = {} if leaf(a) == leaf(b) else {
             "partner_switch": leaf(b), "sharing": 4, "round": 2 + (a - 1) // 4 + (b - 1) // 4}
         return {"partner": f"n{b}", "round": 1, "send": rate(a, b), "receive": rate(a, b),
-                "partner_send": best(b, a), "partner_receive": best(b, a), "mismatches": 0, **across}
+                "partner_send": best(b, a), "partner_receive": best(b, a),
+                "mismatches": 0, **across}
 
     return [with_ports(node(f"n{a}", "quick", gpus=1), {
         **port(), "switch": leaf(a), "transfers": [transfer(a, b) for b in partners(a)],
@@ -53,7 +55,7 @@ def measured(numbers, rate=lambda a, b: RATE, far=True):
 
 def found(store, *args):
     report = store.report(*args)
-    return {(f.get("host") or f["switch"], f["code"], f["state"], f["since"])
+    return {(f.get("host") or f.get("switch"), f["code"], f["state"], f["since"])
             for f in report["findings"] + report["network"]["findings"] if f["severity"] != "note"}
 
 
@@ -109,8 +111,10 @@ def test_a_rail_that_slows_everywhere_is_a_regression(store):
     for _ in range(3):
         store.add(*measured(range(1, 5)))
     store.add(*measured(range(1, 5), lambda a, b: 0.85 * RATE))
-    assert {(host, code) for host, code, _, _ in found(store)} == {
-        (f"n{number}", "regression") for number in range(1, 5)}
+    assert [code for _, code, _, _ in found(store)] == ["regression"]
+    fleetbw("resolve", "--store", store.path, "--hosts=n[1-4]", "--code=regression", "--reason=x")
+    store.add(*measured(range(1, 5), lambda a, b: 0.85 * RATE), at=int(time.time()) + 1)
+    assert found(store) == set()
 
 
 def test_wrong_data_on_a_port_outlives_clean_runs_until_it_is_resolved(store):
@@ -139,3 +143,15 @@ def test_a_missing_port_stays_missing_when_its_name_passes_to_the_next(store):
     store.add(record(port(), port("mlx5_1:1", 0x29)))
     assert [(row["port"], row["verdict"]) for row in ports_of(store)] == [
         ("mlx5_0:1", "ok"), ("mlx5_1:1", "ok")]
+
+
+def test_old_fast_transfers_do_not_hide_that_the_data_now_goes_around_a_port(store):
+    store.add(*measured(range(1, 5)))
+    fleet = measured(range(1, 5))
+    bypassed = fleet[1]["ports"][0]
+    bypassed.update(results={}, transfers=[
+        {**bypassed["transfers"][0], "port_use": "bypassed", "via": "eth0"}])
+    store.add(*fleet)
+    assert found(store) == {("n2", "rdma_unused", "new", records.timestamp(store.clock))}
+    store.add(*measured(range(1, 5)))
+    assert found(store) == set()
