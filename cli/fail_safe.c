@@ -1,7 +1,10 @@
 #include "cli/fail_safe.h"
 
+#include <stdlib.h>
+
 #include "cli/options.h"
 #include "common/clock.h"
+#include "common/memory.h"
 #include "common/process.h"
 #include "coordinator/output/text.h"
 
@@ -61,27 +64,27 @@ static bool may_drain(const struct fbw_run_request *request, const struct fbw_fi
 int fbw_answer_fail_safe(const struct fbw_run_request *request, const struct fbw_report *report,
                          struct fbw_error *err)
 {
-    size_t first = 0;
-    while (first < report->finding_count &&
-           (fbw_finding_weight(&report->findings[first]) != FBW_CRITICAL ||
-            !may_drain(request, &report->findings[first])))
-        first++;
-    bool drains = first < report->finding_count;
+    struct fbw_finding *causes = NULL; /* They borrow from the report's. */
+    size_t count = 0;
+    FBW_EACH (finding, report->findings, report->finding_count)
+        if (fbw_finding_weight(finding) == FBW_CRITICAL && may_drain(request, finding))
+            *FBW_APPEND(causes, count) = *finding;
 
     struct fbw_report answer = *report;
-    if (drains) {
-        answer.findings += first;
-        answer.finding_count = request->policy_error ? 1 : report->finding_count - first;
+    if (causes) {
+        answer.findings = causes;
+        answer.finding_count = count;
     } else if (answer.verdict == FBW_CRITICAL) {
         answer.verdict = FBW_WARNING;
     }
     if (request->policy_error) {
         fbw_error_set(err, "%s; until it is mended, only wrong data and failed GPUs count",
                       request->policy_error);
-        if (!drains)
+        if (!causes)
             return FBW_EXIT_INPUT;
         fprintf(stderr, "fleetbw: %s\n", err->text);
     }
     fbw_write_line(stdout, &answer);
+    free(causes);
     return fbw_exit_status(&request->printing, answer.verdict);
 }
