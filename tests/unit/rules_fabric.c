@@ -76,8 +76,9 @@ static void errors_do_not_excuse_a_grave_loss(void)
           "n0/mlx5_0:1 port_slow critical; n0/mlx5_0:1 port_errors warning");
 }
 
-static void of_two_nodes_neither_is_blamed(void)
+static void without_good_partners_nobody_is_blamed(void)
 {
+    GIVES(3, 0, "n0:0=port_slow n1:0=port_slow", "network: n[0-2]/mlx5_0:1 path_slow warning");
     GIVES(2, 0, "n0:0=port_slow_inward", "network: n[0-1]/mlx5_0:1 path_slow warning");
     GIVES(2, 0, "n0:0=port_unreachable", "network: n[0-1]/mlx5_0:1 path_slow warning");
     GIVES(2, 0, "n0:0=port_corruption", "network: n[0-1]/mlx5_0:1 data_corruption critical");
@@ -400,7 +401,7 @@ const CU_TestInfo unit_cases[] = {
     CASE(healthy_fabrics_of_any_size_have_no_finding),
     CASE(a_slow_port_is_named_alone_with_its_direction),
     CASE(errors_do_not_excuse_a_grave_loss),
-    CASE(of_two_nodes_neither_is_blamed),
+    CASE(without_good_partners_nobody_is_blamed),
     CASE(a_slow_leaf_is_named_once_and_drains_nobody),
     CASE(an_earlier_run_neither_vouches_for_a_leaf_nor_is_lost),
     CASE(leaves_that_are_all_alike_are_a_note),

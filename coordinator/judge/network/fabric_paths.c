@@ -1,6 +1,7 @@
 /* Rules on pairs of ports that neither end accounts for. */
 #include <math.h>
 #include <stdint.h>
+#include <stdlib.h>
 
 #include "common/memory.h"
 #include "coordinator/judge/context.h"
@@ -101,9 +102,45 @@ static void raise_path(struct fbw_network_context *context, const struct fbw_jud
     fbw_add_network_finding(context, candidate);
 }
 
+/* Where most of a small rail is slow, too few ports are good to show which are to blame. */
+static void raise_if_none_can_be_blamed(struct fbw_network_context *context,
+                                        const struct fbw_judged_rail *rail)
+{
+    const struct fbw_rail_blame *blame = &rail->blame[FBW_HOST_MEMORY];
+    double partners_min = context->cohorts->policy->thresholds.blame_min_partners;
+    struct fbw_network_candidate candidate = {
+        .code = FBW_CODE_PATH_SLOW, .severity = FBW_WARNING, .rail = rail->rail->name};
+    double good = 0, slowest = INFINITY;
+    FBW_EACH (port, blame->ports, rail->rail->count)
+        good += port->is_good;
+    for (size_t at = 0; good < partners_min && !blame->is_processor_bound && at < rail->rail->count;
+         at++) {
+        const struct fbw_port_verdict *port = &blame->ports[at];
+        double rate = fmin(port->best.send, port->best.receive);
+        if (rate < blame->floor && (double)port->partners >= partners_min &&
+            !fbw_port_in_rail(context->cohorts, rail->rail, at)->is_at_fault[FBW_HOST_MEMORY]) {
+            fbw_network_candidate_add(&candidate, rail->rail, at, FBW_HOST_MEMORY);
+            slowest = fmin(slowest, rate);
+        }
+    }
+    /* One such port alone has met only partners that have findings of their own. */
+    if (candidate.nodes.count < 2) {
+        free(candidate.nodes.items);
+        return;
+    }
+    fbw_set_network_loss(&candidate, slowest, blame->reference.send, "rail");
+    candidate.summary = fbw_format("These ports are up to %.0f%% slow with every partner, and too "
+                                   "few are good to show which are to blame",
+                                   candidate.loss_percent);
+    candidate.action = "Measure them again with two more nodes, or check their cables.";
+    fbw_add_network_finding(context, candidate);
+}
+
 void fbw_judge_paths(struct fbw_network_context *context, const struct fbw_judged_rail *rail,
                      enum fbw_memory memory)
 {
+    if (memory == FBW_HOST_MEMORY)
+        raise_if_none_can_be_blamed(context, rail);
     bool is_dead = raise_if_rail_is_dead(context, rail->rail, memory);
     FBW_EACH (path, rail->blame[memory].paths, rail->blame[memory].path_count)
         if (path->fault == FBW_PATH_IS_CORRUPT ||
