@@ -263,8 +263,8 @@ def test_the_manual_and_the_schema_have_every_key():
 
 def test_the_manual_says_why_a_test_is_not_judged():
     section = (SOURCE / "docs/findings.md").read_text().split("measured and not judged")[1]
-    globs = re.findall(r"`([\w.*]+)`", " ".join(re.findall(r"^\| (`.*?) \|", section.split("\n#")[0],
-                                                          re.M)))
+    first_cells = re.findall(r"^\| (`.*?) \|", section.split("\n#")[0], re.M)
+    globs = re.findall(r"`([\w.*]+)`", " ".join(first_cells))
     rows = (SOURCE / "common/tests.def").read_text().split("\nTEST(")[1:]
     unjudged = {row.split('"')[1] for row in rows if not re.search(r"JUDGED\(|\.family", row)}
     names = [row.split('"')[1] for row in rows]
