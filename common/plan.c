@@ -9,7 +9,7 @@
 #include "common/record.h"
 
 const char *const fbw_fault_names[FBW_FAULT_COUNT] = {
-#define FAULT(id, name) (name),
+#define FAULT(id, name, ...) (name),
 #include "common/faults.def"
 #undef FAULT
 };

@@ -6,7 +6,7 @@
 #include "common/tests.h"
 
 enum fbw_fault_kind {
-#define FAULT(id, name) FBW_FAULT_##id,
+#define FAULT(id, ...) FBW_FAULT_##id,
 #include "common/faults.def"
 #undef FAULT
     FBW_FAULT_COUNT

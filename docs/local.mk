@@ -5,8 +5,17 @@ nodist_man_MANS = docs/fleetbw.1
 EXTRA_DIST += docs/fleetbw.1.in
 CLEANFILES += docs/fleetbw.1
 
-noinst_PROGRAMS += docs/make-manual
+noinst_PROGRAMS += docs/make-manual docs/make-tables
 docs_make_manual_LDADD = libcli.a $(WEB_LIBS)
+
+docs_make_tables_LDADD = $(WEB_LIBS)
+
+# The pages are read where they lie, so their generated tables are committed with them.
+.PHONY: update-docs
+update-docs: docs/make-tables$(EXEEXT)
+	for page in $(top_srcdir)/docs/*.md; do \
+	    docs/make-tables <"$$page" >docs/page.part && mv docs/page.part "$$page" || exit; \
+	done
 
 docs/fleetbw.1: docs/fleetbw.1.in docs/make-manual$(EXEEXT)
 	$(AM_V_GEN)docs/make-manual >$@.part && \

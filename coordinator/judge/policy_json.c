@@ -154,7 +154,7 @@ static FBW_READER(read_device_id)
 static FBW_READER(read_thresholds)
 {
     static const struct fbw_field fields[] = {
-#define THRESHOLD(key, value, from, to)                                                            \
+#define THRESHOLD(key, value, from, to, ...)                                                       \
     {FIELD(fbw_thresholds, key, fbw_read_number), .least = (from), .most = (to)},
 #include "coordinator/judge/thresholds.def"
 #undef THRESHOLD

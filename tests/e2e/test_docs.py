@@ -48,6 +48,15 @@ def test_every_link_leads_somewhere(page):
             assert anchor in [re.sub(r"[^\w -]", "", h).replace(" ", "-") for h in headings]
 
 
+@pytest.mark.parametrize("page", [p for p in PAGES if "<!-- generated:" in p.read_text()],
+                         ids=lambda p: p.name)
+def test_generated_tables_are_current(page):
+    emptied = re.sub(r"(<!-- generated:.*\n)(\|.*\n)+", r"\1", page.read_text())
+    made = subprocess.run([BUILD / "docs/make-tables"], input=emptied, capture_output=True,
+                          text=True, check=True).stdout
+    assert made == page.read_text(), "run `make update-docs`"
+
+
 def test_the_readme_lists_every_page():
     readme = PAGES[0].read_text()
     assert [page.name for page in PAGES[1:] if f"(docs/{page.name})" not in readme] == []
