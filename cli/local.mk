@@ -26,4 +26,5 @@ cli/fleetbw: cli/fleetbw.bash
 	$(AM_V_GEN)$(MKDIR_P) $(@D) && cat $(top_srcdir)/cli/fleetbw.bash >$@
 
 E2E_TESTS += tests/e2e/test_cli.py tests/e2e/test_promises.py
-EXTRA_DIST += tests/fixtures/interface-0.1.json tests/fixtures/store-0.1
+EXTRA_DIST += tests/fixtures/interface-0.1.json tests/fixtures/store-0.1 \
+	tests/fixtures/interface-0.2.json tests/fixtures/store-0.2

@@ -1,4 +1,4 @@
-"""What 0.1 stored still opens, and what it offered is still there. Never edit its fixtures."""
+"""What a release stored still opens, and what it offered is still there. Never edit its files."""
 
 import json
 import re
@@ -8,8 +8,13 @@ import pytest
 from programs import FIXTURES, findings, fleetbw, fleetbw_json
 from serving import serving
 
-RELEASED = FIXTURES / "interface-0.1.json"
-STANDING = {("sim1", (0,), "ecc_off"), ("sim2", (1,), "pcie_width")}
+# The findings that stand in each release's store, and how many records it holds.
+RELEASES = {
+    "0.1": ({("sim1", (0,), "ecc_off"), ("sim2", (1,), "pcie_width")}, 4),
+    # Its wrong data on sim1 was resolved. That on sim3 showed in one pass of a burn-in.
+    "0.2": ({("sim2", (), "port_slow"), ("sim2", (1,), "pcie_width"),
+             ("sim3", (0,), "data_corruption")}, 6),
+}
 
 
 def fields(value, path=""):
@@ -35,7 +40,8 @@ def interface(store):
         description = server.json("/api/v1/openapi.json")
         metrics = server.get("/metrics").body.decode()
         answers = {path: server.json(f"/api/v1/{path}")
-                   for path in ("report", "gpus", "findings", "runs", "tests")}
+                   for path in ("report", "gpus", "findings", "runs", "tests", "ports",
+                                "network", "cards", "diff", "status")}
     (codes,) = (parameter["schema"]["items"]["enum"] for parameter
                 in description["paths"]["/api/v1/findings"]["get"]["parameters"]
                 if parameter["name"] == "code")
@@ -53,28 +59,30 @@ def interface(store):
     }
 
 
-@pytest.fixture
-def store():
-    return shutil.copytree(FIXTURES / "store-0.1", "store", copy_function=shutil.copyfile)
+def store_of(release):
+    return shutil.copytree(FIXTURES / f"store-{release}", "store", copy_function=shutil.copyfile)
 
 
-def test_every_released_name_is_still_there(store):
-    present = interface(store)
-    released = json.loads(RELEASED.read_text())
+@pytest.mark.parametrize("release", RELEASES)
+def test_every_released_name_is_still_there(release):
+    present = interface(store_of(release))
+    released = json.loads((FIXTURES / f"interface-{release}.json").read_text())
     assert released.keys() == present.keys() and all(released.values())
     assert {kind: set(released[kind]) - present[kind] for kind in released} == {
         kind: set() for kind in released}
 
 
-def test_a_policy_with_every_released_key_still_judges(store):
-    report = fleetbw_json("report", store, "--policy", FIXTURES / "policy-0.1.json")
+def test_a_policy_with_every_released_key_still_judges():
+    report = fleetbw_json("report", store_of("0.1"), "--policy", FIXTURES / "policy-0.1.json")
     assert {(f["code"], f["severity"]) for f in report["findings"]} >= {("pcie_width", "note")}
 
 
-def test_a_released_store_opens_whole(store):
-    assert findings(fleetbw_json("report", store, status=2)) == STANDING
-    records = sorted((FIXTURES / "store-0.1").glob("runs/*/nodes/*.json"))
-    assert len(records) == 4
+@pytest.mark.parametrize("release", RELEASES)
+def test_a_released_store_opens_whole(release):
+    store, (standing, count) = store_of(release), RELEASES[release]
+    assert findings(fleetbw_json("report", store, status=2)) == standing
+    records = sorted((FIXTURES / f"store-{release}").glob("runs/*/nodes/*.json"))
+    assert len(records) == count
     with serving(store) as server:
         for path in records:
             served = server.json(f"/api/v1/nodes/{path.stem}?run={path.parents[1].name}")
