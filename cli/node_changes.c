@@ -63,7 +63,8 @@ int fbw_print_node_changes(const struct fbw_args *args, fbw_node_planner *plan,
     struct fbw_policy *policy = NULL;
     struct fbw_view *view = NULL;
     int status = FBW_EXIT_INPUT;
-    if (fbw_policy_load(fbw_arg(args, &fbw_option_policy), &policy, err) == 0 &&
+    if (fbw_check_store_path(args, true, err) == 0 &&
+        fbw_policy_load(fbw_arg(args, &fbw_option_policy), &policy, err) == 0 &&
         fbw_view_fleet(fbw_arg(args, &fbw_option_store), policy, time(NULL), &view, err) == 0)
         status = plan_and_print(&view->report, plan, limits, err);
     fbw_view_destroy(view);

@@ -1,6 +1,10 @@
 #include "cli/options.h"
 
+#include <stdlib.h>
+#include <unistd.h>
+
 #include "common/file.h"
+#include "common/memory.h"
 
 const struct fbw_option fbw_option_store = {
     .name = "store",
@@ -23,4 +27,15 @@ const char *fbw_store_if_any(const struct fbw_args *args)
 {
     const char *store = fbw_arg(args, &fbw_option_store);
     return store != fbw_option_store.fallback || fbw_is_folder(store) ? store : NULL;
+}
+
+int fbw_check_store_path(const struct fbw_args *args, bool must_exist, struct fbw_error *err)
+{
+    const char *store = fbw_arg(args, &fbw_option_store);
+    if (must_exist && fbw_arg_given(args, &fbw_option_store) && !fbw_is_folder(store))
+        return fbw_fail(err, "there is no store at %s", store);
+    char *description = fbw_format("%s/run.json", store);
+    bool is_run = access(description, F_OK) == 0;
+    free(description);
+    return is_run ? fbw_fail(err, "%s is one run; name the store that holds it", store) : 0;
 }

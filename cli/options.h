@@ -9,4 +9,8 @@ extern const struct fbw_option fbw_option_store, fbw_option_policy;
 /* For a command that can do without: NULL if no store is named and the default is absent. */
 const char *fbw_store_if_any(const struct fbw_args *args);
 
+/* Fails if the store is a run's folder, which would pass for an empty store. With `must_exist` it
+ * also fails if the store was typed and is absent; a site's may await its first run. */
+int fbw_check_store_path(const struct fbw_args *args, bool must_exist, struct fbw_error *err);
+
 #endif

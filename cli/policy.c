@@ -9,11 +9,9 @@
 static void print_verdicts(const char *label, const struct fbw_report *report)
 {
     size_t nodes[FBW_VERDICT_COUNT] = {0};
-    size_t waived = 0;
+    size_t waived = fbw_count_waived(report);
     for (size_t i = 0; i < report->node_count; i++)
         nodes[report->nodes[i].verdict]++;
-    for (size_t i = 0; i < report->finding_count; i++)
-        waived += report->findings[i].waiver != NULL;
     printf("%-24s", label);
     for (int verdict = FBW_VERDICT_COUNT; verdict-- > 0;)
         printf("%zu %s%s", nodes[verdict], fbw_verdict_names[verdict], verdict ? ", " : "");
@@ -54,7 +52,7 @@ static int run(const struct fbw_args *args, struct fbw_error *err)
     struct fbw_view *view = NULL;
     const char *store = fbw_store_if_any(args);
     int status = FBW_EXIT_INPUT;
-    if (fbw_policy_load(path, &policy, err) == 0 &&
+    if (fbw_check_store_path(args, true, err) == 0 && fbw_policy_load(path, &policy, err) == 0 &&
         (!store || fbw_view_fleet(store, policy, time(NULL), &view, err) == 0))
         status = check(path, policy, view);
     fbw_view_destroy(view);

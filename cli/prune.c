@@ -65,7 +65,8 @@ static int run(const struct fbw_args *args, struct fbw_error *err)
     int status = FBW_EXIT_INPUT;
     if (read_request(args, now, &pruning, err) < 0) {
         status = FBW_EXIT_USAGE;
-    } else if (fbw_policy_load(fbw_arg(args, &fbw_option_policy), &policy, err) == 0) {
+    } else if (fbw_check_store_path(args, false, err) == 0 &&
+               fbw_policy_load(fbw_arg(args, &fbw_option_policy), &policy, err) == 0) {
         int outcome = fbw_prune(fbw_arg(args, &fbw_option_store), policy, now, &pruning, err);
         if (outcome == 0)
             print_pruning(&pruning);
@@ -79,6 +80,8 @@ static int run(const struct fbw_args *args, struct fbw_error *err)
 
 const struct fbw_command fbw_command_prune = {
     .name = "prune",
+    .operands = "[STORE]",
+    .operand_option = &fbw_option_store,
     .summary = "Drop old runs or retired hosts from a store",
     .description = "Drops old runs, but keeps those that the fleet view or a finding rests on, the "
                    "latest run and any that is still measuring. The fleet view stays as it was.\n"

@@ -96,7 +96,8 @@ static int run(const struct fbw_args *args, struct fbw_error *err)
     int status = FBW_EXIT_INPUT;
     if (read_request(args, &request, err) < 0)
         status = FBW_EXIT_USAGE;
-    else if (fbw_policy_load(fbw_arg(args, &fbw_option_policy), &policy, err) == 0 &&
+    else if (fbw_check_store_path(args, true, err) == 0 &&
+             fbw_policy_load(fbw_arg(args, &fbw_option_policy), &policy, err) == 0 &&
              fbw_view_fleet(store, policy, time(NULL), &view, err) == 0)
         status = resolve(store, view, &request, err);
     fbw_view_destroy(view);
@@ -110,6 +111,8 @@ static int run(const struct fbw_args *args, struct fbw_error *err)
 
 const struct fbw_command fbw_command_resolve = {
     .name = "resolve",
+    .operands = "[STORE]",
+    .operand_option = &fbw_option_store,
     .summary = "End a stored finding by hand",
     .description =
         "Ends a finding that stands in the fleet view. Wrong data outlives clean runs, so it ends "

@@ -58,7 +58,8 @@ static int run(const struct fbw_args *args, struct fbw_error *err)
     if (fbw_arg_age(args, &option_for, &duration_s, err) < 0)
         return FBW_EXIT_USAGE;
     struct fbw_policy *policy;
-    if (fbw_policy_load(fbw_arg(args, &fbw_option_policy), &policy, err) < 0)
+    if (fbw_check_store_path(args, false, err) < 0 ||
+        fbw_policy_load(fbw_arg(args, &fbw_option_policy), &policy, err) < 0)
         return FBW_EXIT_INPUT;
     int status = serve(args, policy, duration_s, err);
     fbw_policy_destroy(policy);

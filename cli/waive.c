@@ -14,6 +14,7 @@
 #include "common/memory.h"
 #include "coordinator/judge/policy_edit.h"
 #include "coordinator/judge/policy_review.h"
+#include "coordinator/query/cards.h"
 #include "coordinator/view/view.h"
 
 static const struct fbw_option option_hosts = {
@@ -24,8 +25,8 @@ static const struct fbw_option option_hosts = {
 
 static const struct fbw_option option_gpu = {
     .name = "gpu",
-    .value = "UUID",
-    .help = "Waive findings of this card, wherever it is",
+    .value = "CARD",
+    .help = "Waive findings of this card, wherever it is: a UUID, a serial or HOST:INDEX",
 };
 
 static const struct fbw_option option_port = {
@@ -105,7 +106,6 @@ static void put_author(json_t *waiver)
 
 static int compose(const struct fbw_args *args, json_t *waiver, struct fbw_error *err)
 {
-    const char *uuid = fbw_arg(args, &option_gpu);
     fbw_json_put(waiver, "hosts", values_of(args, &option_hosts));
     fbw_json_put(waiver, "uuid", values_of(args, &option_gpu));
     fbw_json_put(waiver, "port", values_of(args, &option_port));
@@ -113,11 +113,10 @@ static int compose(const struct fbw_args *args, json_t *waiver, struct fbw_error
     fbw_json_put(waiver, "code", values_of(args, &option_code));
     if (json_object_size(waiver) == 0)
         return fbw_fail(err, "say what to waive with --hosts, --gpu, --port, --switch or --code");
-    if (uuid && strncasecmp(uuid, "GPU-", strlen("GPU-")) != 0)
-        return fbw_fail(err,
-                        "--gpu: '%.60s' is not a UUID such as GPU-1a2b...; `fleetbw report "
-                        "--format csv` lists them",
-                        uuid);
+    if (json_is_array(json_object_get(waiver, "uuid")) ||
+        json_is_array(json_object_get(waiver, "port")) ||
+        json_is_array(json_object_get(waiver, "switch")))
+        return fbw_fail(err, "a waiver takes one --gpu, --port or --switch; add one for each");
     if (!fbw_arg(args, &option_reason) || !fbw_arg(args, &option_expires))
         return fbw_fail(err, "a waiver needs --reason and --expires");
     fbw_json_put(waiver, "reason", fbw_json_text(fbw_arg(args, &option_reason)));
@@ -149,21 +148,36 @@ static int refuse_if_idle(const struct fbw_policy *alone, const struct fbw_repor
     return status;
 }
 
-/* Tries the waiver before the file is touched. Returns an exit status. */
-static int try_out(const struct fbw_args *args, json_t *waiver, struct fbw_error *err)
+/* A policy knows a card by its UUID alone, so a serial or HOST:INDEX is looked up. */
+static int name_by_uuid(const struct fbw_view *view, json_t *waiver, struct fbw_error *err)
 {
-    struct fbw_policy *alone = NULL;
-    struct fbw_view *view = NULL;
-    const char *store = fbw_arg_given(args, &option_force) ? NULL : fbw_store_if_any(args);
-    int status = 0;
-    if (decode_alone(waiver, &alone, err) < 0 || refuse_if_idle(alone, NULL, err) < 0)
-        status = FBW_EXIT_USAGE;
-    else if (store && (fbw_view_fleet(store, alone, time(NULL), &view, err) < 0 ||
-                       refuse_if_idle(alone, &view->report, err) < 0))
-        status = FBW_EXIT_INPUT;
-    fbw_view_destroy(view);
-    fbw_policy_destroy(alone);
+    const char *name = json_string_value(json_object_get(waiver, "uuid"));
+    if (!name || strncasecmp(name, "GPU-", strlen("GPU-")) == 0)
+        return 0;
+    if (!view)
+        return fbw_fail(err, "--gpu: '%.60s' is not a UUID, and no store says which card it is",
+                        name);
+    struct fbw_cards all = fbw_cards_of(view), chosen = {0};
+    int status = fbw_cards_choose(&all, name, &chosen, err);
+    if (status == 0 && !chosen.items->uuid)
+        status = fbw_fail(err, "%.60s has no UUID; waive it with --hosts and --code", name);
+    if (status == 0)
+        json_object_set_new(waiver, "uuid", fbw_json_text(chosen.items->uuid));
+    fbw_cards_clear(&chosen);
+    fbw_cards_clear(&all);
     return status;
+}
+
+/* Tries the waiver before the file is touched. Returns an exit status. */
+static int try_out(const struct fbw_args *args, const struct fbw_view *view, json_t *waiver,
+                   struct fbw_policy **alone, struct fbw_error *err)
+{
+    if (name_by_uuid(view, waiver, err) < 0)
+        return FBW_EXIT_INPUT;
+    if (decode_alone(waiver, alone, err) < 0 || refuse_if_idle(*alone, NULL, err) < 0)
+        return FBW_EXIT_USAGE;
+    bool is_checked = view && !fbw_arg_given(args, &option_force);
+    return is_checked && refuse_if_idle(*alone, &view->report, err) < 0 ? FBW_EXIT_INPUT : 0;
 }
 
 static int add_to_file(const char *path, json_t *waiver, struct fbw_error *err)
@@ -189,23 +203,37 @@ static int add_to_file(const char *path, json_t *waiver, struct fbw_error *err)
     return status;
 }
 
-/* As the whole policy now judges the fleet. */
-static void print_effect(const char *store, const char *path, const char *reason)
+static void print_effect(size_t count)
 {
-    struct fbw_policy *policy = NULL;
+    if (count)
+        printf("It covers %s.\n", fbw_count(count, "finding").text);
+    else
+        puts("It covers no finding at present.");
+}
+
+static int waive(const struct fbw_args *args, const char *path, json_t *waiver,
+                 struct fbw_error *err)
+{
+    struct fbw_policy *site = NULL, *alone = NULL;
     struct fbw_view *view = NULL;
-    struct fbw_error ignored;
-    if (fbw_policy_load(path, &policy, &ignored) == 0 &&
-        fbw_view_fleet(store, policy, time(NULL), &view, &ignored) == 0) {
-        size_t count = 0;
-        FBW_EACH (finding, view->report.findings, view->report.finding_count)
-            count += fbw_same_text(finding->waiver, reason);
-        FBW_EACH (finding, view->report.network.findings, view->report.network.finding_count)
-            count += fbw_same_text(finding->waiver, reason);
-        printf("%zu finding%s now waived for this reason.\n", count, count == 1 ? " is" : "s are");
-    }
+    struct fbw_error
+        ignored; /* An absent file is made, and a bad one refused, when it is edited. */
+    if (fbw_policy_load(path, &site, &ignored) < 0)
+        site = NULL;
+    const char *store = fbw_store_if_any(args);
+    bool is_unreadable = store && (fbw_check_store_path(args, true, err) < 0 ||
+                                   fbw_view_fleet(store, site, time(NULL), &view, err) < 0);
+    int status = is_unreadable && !fbw_arg_given(args, &option_force)
+                     ? FBW_EXIT_INPUT
+                     : try_out(args, view, waiver, &alone, err);
+    if (status == 0)
+        status = add_to_file(path, waiver, err);
+    if (status == 0 && view)
+        print_effect(fbw_count_covered(&view->fleet, site, alone));
     fbw_view_destroy(view);
-    fbw_policy_destroy(policy);
+    fbw_policy_destroy(alone);
+    fbw_policy_destroy(site);
+    return status;
 }
 
 static int run(const struct fbw_args *args, struct fbw_error *err)
@@ -215,13 +243,7 @@ static int run(const struct fbw_args *args, struct fbw_error *err)
         return fbw_exit_with(FBW_EXIT_USAGE, err,
                              "name the file to add to with --policy, or in fleetbw.conf");
     json_t *waiver = json_object();
-    int status = compose(args, waiver, err) < 0 ? FBW_EXIT_USAGE : try_out(args, waiver, err);
-    if (status == 0)
-        status = add_to_file(path, waiver, err);
-    char *reason = fbw_strdup(fbw_arg(args, &option_reason));
-    if (status == 0 && fbw_store_if_any(args))
-        print_effect(fbw_store_if_any(args), path, fbw_trim(reason));
-    free(reason);
+    int status = compose(args, waiver, err) < 0 ? FBW_EXIT_USAGE : waive(args, path, waiver, err);
     json_decref(waiver);
     return status;
 }

@@ -7,6 +7,7 @@
 #include "common/hostlist.h"
 #include "common/memory.h"
 #include "coordinator/judge/form.h"
+#include "coordinator/judge/judge.h"
 #include "coordinator/judge/settings.h"
 
 struct review {
@@ -201,4 +202,27 @@ void fbw_policy_review(const struct fbw_policy *policy, const struct fbw_report 
         review_waiver(at(&review, "waivers", i), &policy->waivers[i], now);
     fbw_host_map_destroy(review.host_map);
     free(review.hosts);
+}
+
+size_t fbw_count_waived(const struct fbw_report *report)
+{
+    size_t count = 0;
+    FBW_EACH (finding, report->findings, report->finding_count)
+        count += finding->waiver != NULL;
+    FBW_EACH (finding, report->network.findings, report->network.finding_count)
+        count += finding->waiver != NULL;
+    return count;
+}
+
+size_t fbw_count_covered(const struct fbw_fleet *fleet, const struct fbw_policy *policy,
+                         const struct fbw_policy *other)
+{
+    struct fbw_policy borrowed = policy ? *policy : *other;
+    borrowed.waivers = other->waivers;
+    borrowed.waiver_count = other->waiver_count;
+    struct fbw_report report = {0};
+    fbw_judge(fleet, &borrowed, &report);
+    size_t count = fbw_count_waived(&report);
+    fbw_report_clear(&report);
+    return count;
 }

@@ -87,7 +87,7 @@ def test_a_waiver_takes_effect_and_every_old_byte_stays(fleet, text):
     if text is not None:
         POLICY.write_bytes(text.encode())
     said = fleetbw(*WAIVE, "--hosts=sim2", "--code=pcie_width").stdout
-    assert "Added" in said and "1 finding is now waived" in said
+    assert "Added" in said and "It covers 1 finding." in said
     (finding,) = fleetbw_json("report", "--policy", POLICY)["findings"]
     assert finding["waiver"] == {"reason": "Riser ordered", "expires": "2099-01-31T23:59:59Z"}
     edited = POLICY.read_bytes().decode()
@@ -99,13 +99,34 @@ def test_a_waiver_takes_effect_and_every_old_byte_stays(fleet, text):
     assert sorted(os.listdir()) == ["fleetbw-store", "policy.json"]
 
 
+def test_a_card_is_waived_by_any_name_that_a_report_gives_it(fleet):
+    uuid, serial = records.card("sim2:1")
+    for name in uuid, serial, "sim2:1":
+        assert "covers 1 finding." in fleetbw(*WAIVE, "--gpu", name).stdout
+    assert [waiver["uuid"] for waiver in json.loads(POLICY.read_text())["waivers"]] == [uuid]
+    assert "covers no finding" in fleetbw(*WAIVE, "--gpu=sim2:0").stdout
+
+
+@pytest.mark.parametrize("command", [
+    ("drain",), ("resume",), ("serve", "--for=1s"), ("prune", "--older-than=1d"),
+    ("resolve", "--hosts=sim2", "--code=pcie_width", "--reason=x"),
+    ("policy", "check", POLICY, "--store")])
+def test_a_wrong_path_does_not_pass_for_an_empty_store(fleet, command):
+    POLICY.write_text("{}")
+    (run,) = Path("fleetbw-store/runs").iterdir()
+    assert "is one run" in refusal(*command, run, status=65)
+    if command[0] != "serve":
+        assert "typo" in refusal(*command, "typo", status=65)
+
+
 def test_a_port_and_a_switch_can_be_waived():
     require(shutil.which("mpirun"), "mpirun")
     fleetbw("run", "--simulate", "12x1", "--tests", "memory.read,net.*", "--fault",
             "sim2=port_very_slow", "--fault", "sim9=switch_slow", status=2)
-    assert "1 finding is now" in fleetbw(*WAIVE, "--hosts=sim2", "--port=mlx5_0").stdout
+    assert "covers 1 finding." in fleetbw(*WAIVE, "--hosts=sim2", "--port=mlx5_0").stdout
     assert fleetbw_json("report", "--policy", POLICY, status=1)["verdict"] == "warning"
-    assert "2 findings are now" in fleetbw(*WAIVE, "--switch=leaf3").stdout
+    assert "covers 1 finding." in fleetbw(*WAIVE, "--switch=leaf3").stdout
+    assert "2 findings are waived" in fleetbw("policy", "check", POLICY).stdout
     assert fleetbw_json("report", "--policy", POLICY)["verdict"] == "ok"
 
 
@@ -122,7 +143,9 @@ def test_a_reason_stays_text_and_a_length_of_time_becomes_a_date():
     ([], 64, "say what to waive"),
     (["--code=pcie_widht"], 64, '"pcie_width"'),
     (["--hosts=n[2-"], 64, "not a range"),
-    (["--gpu=3"], 64, "not a UUID"),
+    (["--gpu=3"], 65, "no card here"),
+    (["--gpu=sim1:0", "--gpu=sim2:0"], 64, "add one for each"),
+    (["--hosts=sim2", "--store=typo"], 65, "no store at typo"),
     (["--hosts=sim2", "--expires=01/02/2099"], 64, "could be"),
     (["--hosts=sim2", "--expires=2020-01-31"], 64, "expired"),
     (["--hosts=sim2", "--reason= "], 64, "reason: it is empty"),
