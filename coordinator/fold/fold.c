@@ -6,8 +6,10 @@
 
 #include "common/memory.h"
 #include "coordinator/fold/gpus.h"
+#include "coordinator/fold/mended_network.h"
 #include "coordinator/fold/network.h"
 #include "coordinator/fold/slots.h"
+#include "coordinator/model/pass_findings.h"
 
 /* A machine that stays away this long was replaced. */
 enum { CLASH_LASTS_S = 7 * 24 * 3600 };
@@ -86,6 +88,8 @@ static void fold_node(struct fbw_fold *fold, const struct fbw_attempt *attempt)
     FBW_EACH (port, record->ports, record->port_count)
         seen.phases |= fbw_phases_of(&port->results);
     fold_status(fold, attempt, has_load);
+    if (attempt->join == FBW_NEW_RUN && record->status == FBW_NODE_OK)
+        fbw_pass_findings_outdate(&node->facts);
     fbw_fold_facts(&seen, &record->facts, &fold->provenance, &node->facts);
     fold->provenance.usable |= has_load;
 
@@ -113,8 +117,9 @@ static bool replaces_damage(const struct fbw_fold *fold, const struct fbw_node *
 void fbw_fold_add(struct fbw_fold *fold, const struct fbw_attempt *attempt)
 {
     const struct fbw_node *record = attempt->record;
+    fbw_drop_mended_traffic(fold, attempt);
     if (record && !attempt->cards && fbw_record_has_driver_error(record))
-        fbw_gpus_cast_doubt(fold, "its driver has failed since", attempt->at);
+        fbw_gpus_cast_doubt(fold, "its driver has failed", attempt->at);
     if (record) {
         int *places = fbw_alloc(record->gpu_count, sizeof *places);
         fbw_slots_update(fold, attempt, places);
@@ -131,7 +136,7 @@ void fbw_fold_add(struct fbw_fold *fold, const struct fbw_attempt *attempt)
         fbw_network_fold(fold, attempt);
     }
     if (record && (record->status == FBW_NODE_SILENT || record->status == FBW_NODE_PARTIAL))
-        fbw_gpus_cast_doubt(fold, "its node has been silent since", attempt->at);
+        fbw_gpus_cast_doubt(fold, "its node has been silent", attempt->at);
     if (!record)
         fbw_gpus_cast_doubt(fold, "a later record of its node is damaged", attempt->at);
     if (attempt->damage || (record && replaces_damage(fold, record)))

@@ -11,6 +11,8 @@ libcoordinator_a_SOURCES += \
 	coordinator/fold/levels.h \
 	coordinator/fold/mended.c \
 	coordinator/fold/mended.h \
+	coordinator/fold/mended_network.c \
+	coordinator/fold/mended_network.h \
 	coordinator/fold/network.c \
 	coordinator/fold/network.h \
 	coordinator/fold/observation.h \

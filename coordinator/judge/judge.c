@@ -16,6 +16,7 @@
 #include "coordinator/judge/network/rail_cohorts.h"
 #include "coordinator/judge/network/retest_offers.h"
 #include "coordinator/judge/node_report.h"
+#include "coordinator/judge/past_passes.h"
 #include "coordinator/judge/recovered.h"
 #include "coordinator/judge/rules.h"
 #include "coordinator/model/pass_findings.h"
@@ -35,6 +36,7 @@ static void judge_node(struct fbw_cohorts *cohorts, struct fbw_judged_node *judg
     for (enum fbw_code code = 0; code < FBW_CODE_COUNT; code++)
         fbw_apply_rule(&context, code);
     fbw_raise_recovered(&context);
+    fbw_raise_past_passes(&context);
     fbw_explain(&context);
     fbw_note_network_causes(&context, judged);
     fbw_add_findings(&context, report);

@@ -85,6 +85,8 @@ libcoordinator_a_SOURCES += \
 	coordinator/judge/outliers.h \
 	coordinator/judge/pair_cohorts.c \
 	coordinator/judge/pair_cohorts.h \
+	coordinator/judge/past_passes.c \
+	coordinator/judge/past_passes.h \
 	coordinator/judge/policy.c \
 	coordinator/judge/policy.h \
 	coordinator/judge/policy_edit.c \

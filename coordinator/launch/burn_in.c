@@ -7,6 +7,7 @@
 #include "common/hostlist.h"
 #include "common/memory.h"
 #include "coordinator/fold/fold.h"
+#include "coordinator/judge/past_passes.h"
 #include "coordinator/launch/network.h"
 #include "coordinator/model/pass_findings.h"
 
@@ -124,6 +125,7 @@ struct tally {
     enum fbw_verdict verdict;
     struct fbw_strings hosts, codes; /* Of the findings that are neither notes nor waived. */
     json_t *by_host;                 /* Each host's `pass_findings`. */
+    unsigned rules;
 };
 
 static void count_finding(const struct fbw_burn_in *burn_in, const char *host,
@@ -135,7 +137,8 @@ static void count_finding(const struct fbw_burn_in *burn_in, const char *host,
     if (fbw_is_pass_finding(finding)) {
         if (!json_object_get(tally->by_host, host))
             json_object_set_new(tally->by_host, host, json_array());
-        fbw_pass_findings_add(json_object_get(tally->by_host, host), host, finding, burn_in->pass);
+        fbw_pass_findings_add(json_object_get(tally->by_host, host), host, finding, burn_in->pass,
+                              tally->rules);
     }
     if (fbw_finding_weight(finding) == FBW_OK)
         return;
@@ -147,7 +150,7 @@ static void count_finding(const struct fbw_burn_in *burn_in, const char *host,
 
 static struct tally tally_of(const struct fbw_burn_in *burn_in, const struct fbw_report *report)
 {
-    struct tally tally = {.by_host = json_object()};
+    struct tally tally = {.by_host = json_object(), .rules = fbw_rules_checksum(burn_in->policy)};
     FBW_EACH (finding, report->findings, report->finding_count)
         count_finding(burn_in, finding->node->host, finding, &tally);
     FBW_EACH (finding, report->network.findings, report->network.finding_count)

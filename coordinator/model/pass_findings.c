@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+#include "common/clock.h"
+#include "common/hostlist.h"
 #include "common/memory.h"
 
 enum { NUMBERS_MAX = 32, HIDDEN_MAX = 10 };
@@ -45,16 +47,75 @@ static const char *subject_at(const struct fbw_finding *finding, const char *hos
     return at < finding->subject_count ? finding->subjects[at].id : NULL;
 }
 
+static json_t *words_of(const struct fbw_finding *finding, size_t at, unsigned rules)
+{
+    json_t *evidence = json_deep_copy(finding->evidence);
+    json_object_del(evidence, "by_gpu");
+    json_object_del(evidence, "by_port");
+    json_t *words =
+        json_pack("{sI so so so so}", "rules", (json_int_t)rules, "measured_at",
+                  fbw_json_time(finding->measured_at), "summary", fbw_json_text(finding->summary),
+                  "action", fbw_json_text(finding->action), "evidence", evidence);
+    if (!finding->node) {
+        char *hosts = fbw_hostlist_fold(&finding->hosts);
+        fbw_json_put(words, "hosts", fbw_json_text(hosts));
+        fbw_json_put(words, "switch", fbw_json_text(finding->leaf));
+        fbw_json_put(words, "ports", fbw_json_strings(&finding->ports));
+        free(hosts);
+    } else if (at < finding->gpu_count) {
+        fbw_json_put(words, "gpu", json_integer(finding->gpus[at]));
+    } else if (at - finding->gpu_count < finding->ports.count) {
+        fbw_json_put(words, "port", fbw_json_text(finding->ports.items[at - finding->gpu_count]));
+    }
+    return words;
+}
+
 void fbw_pass_findings_add(json_t *list, const char *host, const struct fbw_finding *finding,
-                           int pass)
+                           int pass, unsigned rules)
 {
     const char *code = fbw_code_names[finding->code], *subject;
-    for (size_t at = 0; (subject = subject_at(finding, host, at)); at++)
-        if (!find(list, code, subject))
-            json_array_append_new(list, json_pack("{ss so ss si s[i]}", "code", code, "subject",
-                                                  fbw_json_text(subject), "severity",
-                                                  fbw_severity_names[finding->severity], "count", 1,
-                                                  "passes", pass));
+    for (size_t at = 0; (subject = subject_at(finding, host, at)); at++) {
+        json_t *entry = find(list, code, subject);
+        if (!entry) {
+            entry = json_pack("{ss so ss si s[i]}", "code", code, "subject", fbw_json_text(subject),
+                              "severity", fbw_severity_names[finding->severity], "count", 1,
+                              "passes", pass);
+            json_array_append_new(list, entry);
+        }
+        if (!json_object_get(entry, "finding") &&
+            (finding->node || fbw_same_text(host, finding->hosts.items[0])))
+            fbw_json_put(entry, "finding", words_of(finding, at, rules));
+    }
+}
+
+bool fbw_pass_finding_read(json_t *entry, struct fbw_pass_finding *finding)
+{
+    *finding = (struct fbw_pass_finding){
+        .severity = is_critical(entry) ? FBW_CRITICAL : FBW_WARNING, .gpu = -1};
+    while (finding->code < FBW_CODE_COUNT &&
+           !fbw_same_text(fbw_code_names[finding->code], text_at(entry, "code")))
+        finding->code++;
+    json_int_t rules = 0;
+    const char *measured_at;
+    struct fbw_error ignored;
+    bool is_whole =
+        json_unpack(json_object_get(entry, "finding"), "{sI ss ss ss so s?i s?s s?s s?s s?o}",
+                    "rules", &rules, "measured_at", &measured_at, "summary", &finding->summary,
+                    "action", &finding->action, "evidence", &finding->evidence, "gpu",
+                    &finding->gpu, "port", &finding->port, "hosts", &finding->hosts, "switch",
+                    &finding->leaf, "ports", &finding->rails) == 0;
+    finding->rules = (unsigned)rules;
+    return is_whole && finding->code < FBW_CODE_COUNT && json_is_object(finding->evidence) &&
+           fbw_parse_time(measured_at, &finding->measured_at, &ignored) == 0;
+}
+
+void fbw_pass_findings_outdate(struct fbw_facts *facts)
+{
+    json_t *list = json_deep_copy(fbw_fact_json(facts, FBW_FACT_PASS_FINDINGS));
+    for (size_t i = 0; i < json_array_size(list); i++)
+        json_object_del(json_array_get(list, i), "finding");
+    if (list)
+        fbw_set_fact_json(facts, FBW_FACT_PASS_FINDINGS, list);
 }
 
 bool fbw_pass_findings_are_among(const json_t *some, const json_t *all)
@@ -82,6 +143,8 @@ void fbw_pass_findings_merge(json_t *list, const json_t *later)
         json_object_set_new(entry, "count", json_integer(count_of(entry) + 1));
         if (json_array_size(numbers) < NUMBERS_MAX)
             json_array_extend(numbers, json_object_get(news, "passes"));
+        if (is_critical(news) > is_critical(entry) || !json_object_get(entry, "finding"))
+            json_object_set(entry, "finding", json_object_get(news, "finding"));
         if (is_critical(news))
             json_object_set(entry, "severity", json_object_get(news, "severity"));
     }
@@ -139,8 +202,8 @@ static bool shows(const struct fbw_report *report, const struct fbw_node_report 
     return false;
 }
 
-/* One record cannot hold two values of a fact, so one pass's fault may hide another's. In the fleet
- * view, a later run may rightly have ended the finding. */
+/* Under another policy, a pass's finding cannot be judged again unless the record shows it. In the
+ * fleet view, a later run may rightly have ended the finding. */
 static void name_hidden(struct fbw_report *report)
 {
     size_t named = 0;

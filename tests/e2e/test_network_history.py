@@ -7,6 +7,7 @@ import time
 import pytest
 
 import records
+from launching import require_agent
 from programs import fleetbw
 from stores import HOUR, Store, node, with_facts
 
@@ -155,3 +156,15 @@ def test_old_fast_transfers_do_not_hide_that_the_data_now_goes_around_a_port(sto
     assert found(store) == {("n2", "rdma_unused", "new", records.timestamp(store.clock))}
     store.add(*measured(range(1, 5)))
     assert found(store) == set()
+
+
+@pytest.mark.parametrize("fault, retest", [("port_slow", "--tests=net.*"),
+                                           ("port_down", "--no-network"),
+                                           ("pcie_width", "--no-network")])
+def test_a_mended_part_leaves_no_finding_about_the_traffic_that_crossed_it(fault, retest):
+    require_agent()
+    run = ("run", "--store=store", "--simulate=4x2")
+    assert fault in fleetbw(*run, f"--fault=sim2:1={fault}", status=None).stdout
+    fleetbw(*run, retest)
+    printed = fleetbw("report", "--store=store").stdout
+    assert f"cleared {fault}: sim2" in printed and "across nodes" in printed

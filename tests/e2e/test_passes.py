@@ -47,13 +47,33 @@ def test_a_gpu_that_was_missing_once_stays_missed():
     assert counts(fleetbw_json(*options, "--store=store", status=2)) == {"gpu_missing": ([2], 3)}
     report = fleetbw_json(*options, "--store=other", "--fault=localhost:0=pcie_replays@3", status=2)
     assert {(gpus, code) for _, gpus, code in findings(report)} == \
-        {((2,), "gpu_failed"), ((0,), "pcie_replays")}
+        {((), "gpu_missing"), ((2,), "gpu_failed"), ((0,), "pcie_replays")}
 
 
-def test_a_fault_that_another_hides_is_named():
+def test_a_fault_that_another_hides_stands_too():
     report = fleetbw_json("check", "--simulate=2", "--passes=2", "--fault=localhost:0=ecc_off@1",
-                          "--fault=localhost:1=pcie_replays@2", status=1)
+                          "--fault=localhost:1=pcie_replays@2", "--store=store", status=1)
+    assert counts(report) == {"ecc_off": ([1], 2), "pcie_replays": ([2], 2)}
+    assert {(gpus, code) for _, gpus, code in findings(report)} == \
+        {((0,), "ecc_off"), ((1,), "pcie_replays")}
+    Path("other.json").write_text('{"thresholds": {"memory_loss_percent": 4}}')
+    report = fleetbw_json("report", "--store=store", "latest", "--policy=other.json", status=1)
     assert any(limit.startswith("ecc_off showed on") for limit in report["limits"])
+    fleetbw("check", "--simulate=2", "--store=store", "--passive", status=1)
+    assert "ecc_off" not in counts(fleetbw_json("report", "--store=store", status=1))
+
+
+def test_a_switch_that_was_slow_in_one_pass_stands_and_can_be_waived():
+    run = ("run", "--store=store", "--simulate=12x1", "--tests=net.send,net.receive,memory.read")
+    report = fleetbw_json(*run, "--passes=2", "--fault=sim6:0=switch_slow@1", status=1)
+    for shown in (report, fleetbw_json("report", "--store=store", status=1)):
+        assert counts(shown) == {"switch_slow": ([1], 2)}
+        assert [(f["switch"], f["ports"], len(f["hosts"])) for f in shown["network"]["findings"]] \
+            == [("leaf2", ["mlx5_0:1"], 4)]
+    fleetbw("waive", "--store=store", "--policy=policy.json", "--switch=leaf2", "--reason=known",
+            "--expires=2d")
+    report = fleetbw_json("report", "--store=store", "--policy=policy.json")
+    assert report["network"]["findings"][0]["waiver"]["reason"] == "known"
 
 
 def test_a_check_burns_in_without_a_store_and_counts_all_wrong_words():

@@ -3,6 +3,7 @@
 #include "common/memory.h"
 #include "coordinator/judge/network/fabric_rules.h"
 #include "coordinator/judge/network/gpudirect.h"
+#include "coordinator/judge/past_passes.h"
 
 void fbw_note_network_causes(const struct fbw_node_context *context, struct fbw_judged_node *judged)
 {
@@ -33,5 +34,6 @@ void fbw_judge_fabric(struct fbw_cohorts *cohorts, struct fbw_report *report)
             fbw_judge_paths(&context, rail, memory);
     }
     fbw_judge_shared_all_reduces(&context);
+    fbw_add_past_network_passes(&context);
     json_decref(context.places);
 }
