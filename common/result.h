@@ -22,11 +22,14 @@ extern const char *const fbw_status_names[FBW_STATUS_COUNT];
 
 /* What held a card back while a figure was taken. The fold notes it; no record stores it. */
 struct fbw_conditions {
-    unsigned short link_rate;   /* Of the PCIe link, in tenths of a GB/s; 0 if unknown. */
-    unsigned char nvlinks;      /* Those that were up, plus one; 0 if unknown. */
-    unsigned char ecc;          /* 1 for off and 2 for on; 0 if unknown. */
-    unsigned char restraints;   /* Bits of enum fbw_restraint. */
-    unsigned char held_percent; /* The lowest share of its clocks and its power limit. */
+    unsigned short link_rate;     /* Of the PCIe link, in tenths of a GB/s; 0 if unknown. */
+    unsigned char nvlinks;        /* Those that were up, plus one; 0 if unknown. */
+    unsigned char restraints;     /* Bits of enum fbw_restraint. */
+    unsigned char held_percent;   /* The lowest share of its clocks and its power limit. */
+    unsigned char memory_percent; /* Its least memory figure, of the pin rate; 0 if unknown. */
+    unsigned char ecc : 2;        /* 1 for off and 2 for on; 0 if unknown. */
+    bool off_fabric : 1;          /* It had not joined its NVSwitch fabric. */
+    bool nvlink_errors : 1;
 };
 
 enum { FBW_WRONG_PLACES_MAX = 8 };

@@ -87,6 +87,28 @@ static void date_results(const struct fbw_node *record, struct fbw_results *resu
     }
 }
 
+static void shift_xid_times(struct fbw_facts *facts, double by_s)
+{
+    json_t *times = fbw_fact_to_json(facts, FBW_FACT_XID_TIMES), *shifted = json_object(), *at;
+    const char *xid;
+    json_object_foreach (times, xid, at)
+        if (json_number_value(at) > 0 && json_number_value(at) < 1e11)
+            json_object_set_new(shifted, xid,
+                                json_integer((json_int_t)(json_number_value(at) + by_s)));
+    json_decref(times);
+    fbw_set_fact_json(facts, FBW_FACT_XID_TIMES, shifted);
+}
+
+void fbw_correct_clock(struct fbw_node *record, time_t at)
+{
+    if (!at || !record->measured_at || at == record->measured_at)
+        return;
+    FBW_EACH (gpu, record->gpus, record->gpu_count)
+        if (gpu->facts.known[FBW_FACT_XID_TIMES])
+            shift_xid_times(&gpu->facts, difftime(at, record->measured_at));
+    record->measured_at = at;
+}
+
 void fbw_date_record(struct fbw_node *record, time_t at)
 {
     record->measured_at = at;
@@ -126,5 +148,21 @@ struct fbw_conditions fbw_conditions_of(const struct fbw_policy *policy,
         .ecc = within(fbw_fact(facts, FBW_FACT_ECC_ENABLED) + 1, 2),
         .restraints = fbw_restraints(policy, facts),
         .held_percent = within(fmax(100 * fbw_held_share(facts), 1), 100),
+        .off_fabric = fbw_same_text(fbw_fact_text(facts, FBW_FACT_FABRIC), "not_ready"),
+        .nvlink_errors = fbw_has_nvlink_errors(policy, facts),
     };
+}
+
+struct fbw_conditions fbw_conditions_of_gpu(const struct fbw_policy *policy,
+                                            const struct fbw_node *node, const struct fbw_gpu *gpu)
+{
+    struct fbw_conditions conditions = fbw_conditions_of(policy, &gpu->facts);
+    double least = NAN;
+    FBW_EACH (result, gpu->results.items, gpu->results.count)
+        if (fbw_tests[result->test].family == FBW_FAMILY_MEMORY)
+            least = fmin(least, result->median);
+    conditions.memory_percent = within(100 * least / fbw_pin_rate(&gpu->facts), 255);
+    if (fbw_nvlinks_up(node, gpu) == 0)
+        conditions.nvlinks = 1;
+    return conditions;
 }

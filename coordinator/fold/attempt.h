@@ -45,6 +45,9 @@ double fbw_judged_figure(const struct fbw_result *result);
 /* Whether a live run took the figure, and no second reading. */
 bool fbw_was_read_once(const struct fbw_node *record, const struct fbw_result *result);
 
+/* Moves the record's date to `at`, and with it the times that its node's clock gave to Xids. */
+void fbw_correct_clock(struct fbw_node *record, time_t at);
+
 /* Readies a record to be judged as it is: it is dated `at`, none of its figures is later, and those
  * that were read once are marked. */
 void fbw_date_record(struct fbw_node *record, time_t at);
@@ -61,5 +64,9 @@ double fbw_best_link_rate(const struct fbw_facts *facts);
 
 struct fbw_conditions fbw_conditions_of(const struct fbw_policy *policy,
                                         const struct fbw_facts *facts);
+
+/* The same, with what the GPU's figures and its neighbours show. */
+struct fbw_conditions fbw_conditions_of_gpu(const struct fbw_policy *policy,
+                                            const struct fbw_node *node, const struct fbw_gpu *gpu);
 
 #endif

@@ -55,7 +55,7 @@ static void mix_facts(struct digest *digest, const struct fbw_facts *facts,
         mix(digest, fact);
         mix(digest, fbw_fact(facts, fact));
         mix_text(digest, json ? json : fbw_fact_text(facts, fact));
-        mix_varying(digest, provenance->loads[fact]);
+        mix_varying(digest, 2 * provenance->loads[fact] + provenance->unprovoked[fact]);
         free(json);
     }
     mix(digest, provenance->usable + 2 * provenance->disturbed);
@@ -104,6 +104,8 @@ static uint64_t digest_card(struct digest digest, const struct fbw_card_state *c
     mix(&digest, card->nvlinks_most);
     bool has_xids = json_array_size(fbw_fact_json(&gpu->facts, FBW_FACT_XID_CODES)) > 0;
     mix(&digest, digest.with_replaced || has_xids ? (double)card->arrived_at : 0);
+    FBW_EACH (word, card->ended_xids.words, FBW_COUNT(card->ended_xids.words))
+        mix(&digest, *word);
     mix_text(&digest, card->doubt);
     mix_varying(&digest, card->just_replaced);
     mix_varying(&digest, (double)gpu->failed_at);

@@ -79,10 +79,15 @@ static bool shows_errors(const struct fbw_facts *facts, enum fbw_fact fact)
     return json_array_size(facts->values[fact].json) + json_object_size(facts->values[fact].json);
 }
 
+static bool has_phase_of(const struct fbw_observation *seen, enum fbw_fact fact)
+{
+    return seen->phases & 1u << fbw_fact_table[fact].phase;
+}
+
 static enum outcome phase_outcome(const struct meeting *m, enum fbw_fact fact)
 {
     const struct fbw_observation *seen = m->seen;
-    if (!seen->usable || !(seen->phases & 1u << fbw_fact_table[fact].phase)) {
+    if (!seen->usable || !(has_phase_of(seen, fact) || m->provenance->unprovoked[fact])) {
         bool counts = !m->provenance->usable || (shows_errors(m->new, fact) && !seen->phases) ||
                       (shows_errors(m->new, fact) && seen->usable);
         return counts ? WORSEN : KEEP;
@@ -183,6 +188,11 @@ void fbw_fold_facts(const struct fbw_observation *seen, const struct fbw_facts *
         if (outcome == REPLACE && m.same_run && renewal != FBW_WITH_LINK &&
             renewal != FBW_WITH_FIGURES && !was_disturbed)
             outcome = WORSEN;
+        if (renewal == FBW_BY_PHASE &&
+            (outcome == REPLACE || (outcome == WORSEN && shows_errors(from, fact))))
+            provenance->unprovoked[fact] =
+                seen->usable && shows_errors(from, fact) && !has_phase_of(seen, fact) &&
+                (provenance->unprovoked[fact] || !shows_errors(into, fact));
         if (outcome == REPLACE || (outcome == WORSEN && !into->known[fact])) {
             replace(fact, from, into);
             bool has_load = renewal == FBW_BY_PHASE || renewal >= FBW_WITH_LINK;

@@ -150,6 +150,8 @@ static void resolve_card(struct fbw_fold *fold, int place, const struct fbw_reso
     bool is_named = fbw_subject_compare(&subject, &resolution->subject) == 0;
     bool of_node = resolution->subject.kind == FBW_SUBJECT_NODE;
     fbw_subject_clear(&subject);
+    if (is_named)
+        card->ended_xids = fbw_xid_set_of(&card->gpu.facts);
     if (is_named && resolution->code == FBW_CODE_DATA_CORRUPTION) {
         fbw_forget_wrong_data(&card->gpu.results);
         FBW_EACH (pair, fold->pairs, fold->pair_count)

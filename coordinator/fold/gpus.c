@@ -22,8 +22,11 @@ static bool fold_failure(struct fbw_failure *failure, const struct fbw_observati
                          bool failed, size_t result_count)
 {
     bool without_load = seen->attempt->record->suite == FBW_PASSIVE;
-    if (failed && (!failure->stands || (seen->load >= failure->load && !without_load)))
-        *failure = (struct fbw_failure){true, seen->load, result_count, without_load};
+    /* Every suite has the start of a load, so any ends a failure that came before a first result.
+     */
+    enum fbw_suite load = result_count == 0 && seen->load > FBW_QUICK ? FBW_QUICK : seen->load;
+    if (failed && (!failure->stands || (load >= failure->load && !without_load)))
+        *failure = (struct fbw_failure){true, load, result_count, without_load};
     else if (!failed && seen->usable && seen->attempt->join == FBW_NEW_RUN &&
              seen->load >= failure->load && result_count >= failure->result_count)
         *failure = (struct fbw_failure){0};
@@ -72,7 +75,7 @@ static void fold_card(struct fbw_fold *fold, const struct fbw_attempt *attempt,
         .phases = fbw_phases_of(&gpu->results) |
                   (has_pair_figures(record, gpu->index) ? 1u << FBW_PHASE_PEER : 0),
         .load = load_of(record, gpu),
-        .conditions = fbw_conditions_of(fold->policy, &gpu->facts)};
+        .conditions = fbw_conditions_of_gpu(fold->policy, record, gpu)};
     bool had_figures = card->provenance.usable;
     take_name(&card->gpu.uuid, gpu->uuid);
     take_name(&card->gpu.model, gpu->model);
@@ -83,6 +86,8 @@ static void fold_card(struct fbw_fold *fold, const struct fbw_attempt *attempt,
     if (seen.usable && would_win_unfairly(fold->policy, &card->gpu.results, &gpu->results))
         fbw_drop_figures(&card->gpu.results, is_far_upload, NULL);
     fbw_fold_facts(&seen, &gpu->facts, &card->provenance, &card->gpu.facts);
+    if (!gpu->facts.known[FBW_FACT_NVLINKS_ACTIVE] && fbw_nvlinks_up(record, gpu) == 0)
+        fbw_set_fact(&card->gpu.facts, FBW_FACT_NVLINKS_ACTIVE, NAN);
     fbw_fold_results(&seen, &gpu->results, &card->provenance, &card->gpu.results);
 
     /* Being skipped, or cut off with its node, says less of a card than its earlier figures do. */
@@ -106,6 +111,8 @@ static void fold_card(struct fbw_fold *fold, const struct fbw_attempt *attempt,
         card->doubt = NULL;
         card->doubt_at = 0;
     }
+    if (gpu->facts.known[FBW_FACT_XID_CODES])
+        fbw_xid_set_intersect(&card->ended_xids, fbw_xid_set_of(&gpu->facts));
     if (!attempt->cards)
         card->nvlinks_most =
             fmax(card->nvlinks_most, fbw_fact(&gpu->facts, FBW_FACT_NVLINKS_ACTIVE));
@@ -134,7 +141,9 @@ static struct fbw_conditions worse_conditions(struct fbw_conditions a, struct fb
     return (struct fbw_conditions){.link_rate = least_known(a.link_rate, b.link_rate),
                                    .nvlinks = least_known(a.nvlinks, b.nvlinks),
                                    .restraints = a.restraints | b.restraints,
-                                   .held_percent = least_known(a.held_percent, b.held_percent)};
+                                   .held_percent = least_known(a.held_percent, b.held_percent),
+                                   .off_fabric = a.off_fabric || b.off_fabric,
+                                   .nvlink_errors = a.nvlink_errors || b.nvlink_errors};
 }
 
 /* One end of the pairs, as the attempt saw it. */
@@ -175,7 +184,7 @@ void fbw_gpus_fold(struct fbw_fold *fold, const struct fbw_attempt *attempt, con
     for (size_t i = 0; i < record->gpu_count; i++) {
         const struct fbw_facts *facts = &record->gpus[i].facts;
         seen[i] = (struct pair_end){places[i], fbw_policy_gpu_was_busy(fold->policy, facts),
-                                    fbw_conditions_of(fold->policy, facts)};
+                                    fbw_conditions_of_gpu(fold->policy, record, &record->gpus[i])};
         if (places[i] >= 0)
             fold_card(fold, attempt, &record->gpus[i], places[i]);
     }
@@ -202,6 +211,12 @@ void fbw_gpus_cast_doubt(struct fbw_fold *fold, const char *cause, time_t at)
     }
 }
 
+static bool were_links_mended(const struct fbw_conditions *then, const struct fbw_conditions *now)
+{
+    return (then->nvlinks && then->nvlinks < now->nvlinks) ||
+           (then->off_fabric && !now->off_fabric);
+}
+
 /* A cause that can explain any loss takes its rates along when it is mended. See mended.h for the
  * causes that explain only so much. The context is the conditions now. */
 static bool went_with_its_cause(const struct fbw_result *result, const void *context)
@@ -213,8 +228,9 @@ static bool went_with_its_cause(const struct fbw_result *result, const void *con
     if (then->restraints & ~now->restraints & FBW_BRAKED)
         return true;
     if (!fbw_test_is_of_slot(result->test))
-        return then->ecc && now->ecc && then->ecc != now->ecc;
-    if (test->phase == FBW_PHASE_PEER && then->nvlinks && then->nvlinks < now->nvlinks)
+        return false;
+    if (test->phase == FBW_PHASE_PEER &&
+        (were_links_mended(then, now) || (then->nvlink_errors && !now->nvlink_errors)))
         return true;
     return then->link_rate && then->link_rate < now->link_rate;
 }
@@ -271,12 +287,19 @@ static int move_card(struct fbw_fold *fold, struct fbw_card_state *card,
     return index;
 }
 
-/* Its path, too, is from before the cards got their NVLinks. */
+/* Its path and its count of links, too, are from before the cards got their NVLinks. */
 static bool was_rewired(const struct fbw_link *link, struct fbw_conditions now)
 {
-    return link->path != FBW_PATH_NVLINK && link->status == FBW_STATUS_OK &&
-           link->results.count > 0 && !fbw_has_wrong_data(&link->results) && now.nvlinks > 1 &&
-           link->results.items->conditions.nvlinks <= 1;
+    if (link->status != FBW_STATUS_OK || link->results.count == 0 ||
+        fbw_has_wrong_data(&link->results))
+        return false;
+    FBW_EACH (result, link->results.items, link->results.count) {
+        bool got_links =
+            link->path != FBW_PATH_NVLINK && now.nvlinks > 1 && result->conditions.nvlinks <= 1;
+        if (!got_links && !were_links_mended(&result->conditions, &now))
+            return false;
+    }
+    return true;
 }
 
 static void move_pair(struct fbw_node *node, struct fbw_link *link, const struct pair_end *ends)
@@ -289,6 +312,8 @@ static void move_pair(struct fbw_node *node, struct fbw_link *link, const struct
         return;
     if (link->path == FBW_PATH_NVLINK)
         now.link_rate = 0;
+    else
+        now.nvlink_errors = true; /* They never slowed this pair, so their end takes nothing. */
     fbw_drop_figures(&link->results, went_with_its_cause, &now);
     link->from = from->place;
     link->to = to->place;

@@ -24,5 +24,6 @@ libcoordinator_a_SOURCES += \
 UNIT_TESTS += tests/unit/fold
 E2E_TESTS += \
 	tests/e2e/test_evidence.py \
+	tests/e2e/test_repairs.py \
 	tests/e2e/test_invariants.py \
 	tests/e2e/test_network_history.py

@@ -1,4 +1,5 @@
-/* Rates that were taken under heat, a power cap or low clocks, after that cause has been mended.
+/* Rates that were taken under heat, a power cap, low clocks, slow memory or another ECC mode, after
+ * that cause has been mended.
  *
  * Such a cause explains only so much of a loss. The rates that it explained would now read as a
  * fault of their own, so they go. Those that were healthy, or slower than it can explain, stay. */

@@ -20,6 +20,9 @@ struct fbw_provenance {
     bool disturbed; /* It has figures, and all of them are disturbed. */
     /* The load under which each fact was read, plus one; 0 if it was disturbed. */
     unsigned char loads[FBW_FACT_COUNT];
+    /* Its errors came under a load without the phase that provokes them, so they need none to end.
+     */
+    bool unprovoked[FBW_FACT_COUNT];
 };
 
 unsigned fbw_phases_of(const struct fbw_results *results);

@@ -207,6 +207,7 @@ static void inherit_slot(struct fbw_fold *fold, struct fbw_card_state *card, tim
         if (old->just_replaced && in_same_slot(&old->gpu, &card->gpu)) {
             card->arrived_at = at;
             card->nvlinks_most = old->nvlinks_most;
+            card->ended_xids = fbw_xid_set_of(&old->gpu.facts);
         }
     }
 }
@@ -345,7 +346,8 @@ static void add_slot(const struct fbw_fold *fold, const struct fbw_card_state *c
                           .serial = fbw_strdup(fbw_fact_text(&before->gpu.facts, FBW_FACT_SERIAL)),
                           .seen_at = before->seen_at,
                           .card_since = card->arrived_at,
-                          .nvlinks_most = card->nvlinks_most};
+                          .nvlinks_most = card->nvlinks_most,
+                          .ended_xids = card->ended_xids};
 }
 
 void fbw_slots_finish(struct fbw_fold *fold, struct fbw_past *past)

@@ -30,7 +30,8 @@ struct fbw_card_state {
     time_t seen_at, arrived_at;
     bool just_replaced; /* By the newest attempt. */
     double nvlinks_most;
-    const char *doubt; /* See struct fbw_doubt. */
+    struct fbw_xid_set ended_xids; /* See struct fbw_slot. */
+    const char *doubt;             /* See struct fbw_doubt. */
     time_t doubt_at;
 };
 

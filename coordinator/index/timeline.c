@@ -50,6 +50,8 @@ void fbw_timeline_unload(struct fbw_timeline *timeline, size_t step)
 static struct fbw_attempt attempt_of(struct fbw_timeline *timeline, size_t step)
 {
     const struct fbw_record_file *file = fbw_timeline_file(timeline, step);
+    if (file->usable)
+        fbw_correct_clock(file->node, timeline->steps[step].at);
     return (struct fbw_attempt){
         .record = file->usable ? file->node : NULL,
         .damage = file->usable ? timeline->steps[step].record->duplicate : file->problem,

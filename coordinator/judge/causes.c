@@ -41,6 +41,29 @@ unsigned fbw_restraints(const struct fbw_policy *policy, const struct fbw_facts 
     return restraints;
 }
 
+double fbw_nvlinks_up(const struct fbw_node *node, const struct fbw_gpu *gpu)
+{
+    const char *device_id = fbw_fact_text(&gpu->facts, FBW_FACT_PCI_DEVICE_ID);
+    const char *recovery = fbw_fact_text(&gpu->facts, FBW_FACT_RECOVERY_ACTION);
+    if (fbw_fact(&gpu->facts, FBW_FACT_MIG_ENABLED) == 1)
+        return NAN;
+    if (gpu->facts.known[FBW_FACT_NVLINKS_ACTIVE] || gpu->status != FBW_STATUS_OK || !device_id ||
+        (recovery && !fbw_same_text(recovery, "none")))
+        return fbw_fact(&gpu->facts, FBW_FACT_NVLINKS_ACTIVE);
+    FBW_EACH (other, node->gpus, node->gpu_count)
+        if (other->facts.known[FBW_FACT_NVLINKS_ACTIVE] &&
+            fbw_same_text(fbw_fact_text(&other->facts, FBW_FACT_PCI_DEVICE_ID), device_id))
+            return 0;
+    return NAN;
+}
+
+bool fbw_has_nvlink_errors(const struct fbw_policy *policy, const struct fbw_facts *facts)
+{
+    const struct fbw_thresholds *t = &fbw_policy_or_defaults(policy)->thresholds;
+    return fbw_fact(facts, FBW_FACT_NVLINK_ERRORS_UNDER_LOAD) > t->nvlink_errors_allowed ||
+           fbw_fact(facts, FBW_FACT_NVLINK_RECOVERIES) >= t->nvlink_recoveries;
+}
+
 bool fbw_far_memory_wins(const struct fbw_policy *policy, double near_rate, double far_rate)
 {
     double gain_percent = fbw_policy_or_defaults(policy)->thresholds.numa_gain_percent;

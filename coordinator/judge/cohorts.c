@@ -6,6 +6,7 @@
 #include "common/hostlist.h"
 #include "common/memory.h"
 #include "coordinator/judge/capacity.h"
+#include "coordinator/judge/causes.h"
 #include "coordinator/judge/pair_cohorts.h"
 
 double fbw_cohorts_fact(struct fbw_cohorts *cohorts, const struct fbw_facts *facts,
@@ -99,22 +100,6 @@ static time_t last_loaded(const struct fbw_node *node, const struct fbw_gpu *gpu
     return newest ? newest : node->measured_at;
 }
 
-/* The driver gives no count for a GPU whose links are all gone, as for one that never had any. */
-static double count_nvlinks(const struct fbw_node *node, const struct fbw_gpu *gpu)
-{
-    const char *recovery = fbw_fact_text(&gpu->facts, FBW_FACT_RECOVERY_ACTION);
-    if (fbw_fact(&gpu->facts, FBW_FACT_MIG_ENABLED) == 1)
-        return NAN;
-    if (gpu->facts.known[FBW_FACT_NVLINKS_ACTIVE] || gpu->status != FBW_STATUS_OK ||
-        !device_id_of(gpu) || (recovery && !fbw_same_text(recovery, "none")))
-        return fbw_fact(&gpu->facts, FBW_FACT_NVLINKS_ACTIVE);
-    FBW_EACH (other, node->gpus, node->gpu_count)
-        if (other->facts.known[FBW_FACT_NVLINKS_ACTIVE] &&
-            fbw_same_text(device_id_of(other), device_id_of(gpu)))
-            return 0;
-    return NAN;
-}
-
 static struct fbw_judged_gpu describe_card(const struct fbw_policy *policy,
                                            const struct fbw_node *node, const struct fbw_gpu *gpu)
 {
@@ -127,7 +112,7 @@ static struct fbw_judged_gpu describe_card(const struct fbw_policy *policy,
         .implausible = fbw_policy_gpu_is_implausible(policy, gpu),
         .c2c = fbw_has_c2c(&gpu->facts),
         .loaded_at = last_loaded(node, gpu),
-        .nvlinks = count_nvlinks(node, gpu),
+        .nvlinks = fbw_nvlinks_up(node, gpu),
     };
     card.cap_ratio =
         fmin(1, card.asked.power_limit_w / fbw_fact(card.facts, FBW_FACT_POWER_LIMIT_DEFAULT_W));

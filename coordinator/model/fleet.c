@@ -137,3 +137,26 @@ void fbw_fleet_clear(struct fbw_fleet *fleet)
     free(fleet->members);
     *fleet = (struct fbw_fleet){0};
 }
+
+struct fbw_xid_set fbw_xid_set_of(const struct fbw_facts *facts)
+{
+    const json_t *codes = fbw_fact_json(facts, FBW_FACT_XID_CODES);
+    struct fbw_xid_set set = {0};
+    for (size_t i = 0; i < json_array_size(codes); i++) {
+        double xid = json_number_value(json_array_get(codes, i));
+        if (xid > 0 && xid < 8 * sizeof set.words)
+            set.words[(int)xid / 32] |= 1U << (int)xid % 32;
+    }
+    return set;
+}
+
+bool fbw_xid_set_has(const struct fbw_xid_set *set, int xid)
+{
+    return (size_t)xid < 8 * sizeof set->words && set->words[xid / 32] >> xid % 32 & 1;
+}
+
+void fbw_xid_set_intersect(struct fbw_xid_set *set, struct fbw_xid_set with)
+{
+    for (size_t i = 0; i < FBW_COUNT(set->words); i++)
+        set->words[i] &= with.words[i];
+}

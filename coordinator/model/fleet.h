@@ -2,6 +2,8 @@
 #ifndef FBW_FLEET_H
 #define FBW_FLEET_H
 
+#include <stdint.h>
+
 #include "common/codes.h"
 #include "common/record.h"
 #include "coordinator/model/run.h"
@@ -33,12 +35,23 @@ struct fbw_subject_past {
     size_t level_count;
 };
 
+/* Xid codes, as bits. Those that the set cannot hold are none of the hardware's. */
+struct fbw_xid_set {
+    uint32_t words[8];
+};
+
+/* The GPU's `xid_codes`. */
+struct fbw_xid_set fbw_xid_set_of(const struct fbw_facts *facts);
+bool fbw_xid_set_has(const struct fbw_xid_set *set, int xid);
+void fbw_xid_set_intersect(struct fbw_xid_set *set, struct fbw_xid_set with);
+
 /* A slot as it was before the newest record. The card that it names may have vanished since. */
 struct fbw_slot {
     char *pci_bus_id, *uuid, *serial;
     time_t seen_at;      /* When that card was last listed. */
     time_t card_since;   /* When the present card came in place of another; 0 if none did. */
     double nvlinks_most; /* The most that any card had up in this slot, or NAN. */
+    struct fbw_xid_set ended_xids; /* In the log ever since before that card, or a resolution. */
 };
 
 /* A port that was once active. It is known by its PCI address, or without one by its name. */

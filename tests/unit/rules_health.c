@@ -98,6 +98,26 @@ static void a_whole_board_needs_its_data_sheets_links(void)
     fbw_fleet_clear(&fleet);
 }
 
+static void links_that_lead_to_no_module_are_not_missed(void)
+{
+    struct fbw_fleet fleet = healthy(5, 4);
+    FBW_EACH (gpu, node_at(&fleet, 0)->gpus, 4)
+        SET(gpu, NVLINKS_ACTIVE, 12);
+    SET(gpu_at(&fleet, 0, 0), MIG_ENABLED, 1);
+    FINDS(&fleet, "");
+    SET(gpu_at(&fleet, 0, 1), NVLINKS_ACTIVE, 18);
+    SET(gpu_at(&fleet, 0, 2), NVLINKS_ACTIVE, 18);
+    FINDS(&fleet, "n0:3 nvlink_down critical");
+    fbw_fleet_clear(&fleet);
+
+    fleet = healthy(1, 2);
+    SET(node_at(&fleet, 0), VIRTUALIZED, 0);
+    SET(gpu_at(&fleet, 0, 0), NVLINKS_ACTIVE, 0);
+    SET_TEXT(gpu_at(&fleet, 0, 1), PCI_DEVICE_ID, "27b8");
+    FINDS(&fleet, "");
+    fbw_fleet_clear(&fleet);
+}
+
 static void a_missing_bridge_is_critical_only_where_one_was(void)
 {
     struct fbw_fleet fleet = healthy(4, 1);
@@ -175,6 +195,7 @@ const CU_TestInfo unit_cases[] = {
     CASE(a_new_card_ends_the_xids_before_it),
     CASE(counters_fire_at_their_edges),
     CASE(a_whole_board_needs_its_data_sheets_links),
+    CASE(links_that_lead_to_no_module_are_not_missed),
     CASE(a_missing_bridge_is_critical_only_where_one_was),
     CASE(a_card_at_its_default_cap_excuses_nothing),
     CASE(an_action_fits_its_evidence),

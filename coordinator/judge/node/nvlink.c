@@ -1,5 +1,6 @@
 /* Rules on a GPU's own NVLinks: how many are up, and their errors. */
 #include "common/memory.h"
+#include "coordinator/judge/causes.h"
 #include "coordinator/judge/outliers.h"
 #include "coordinator/judge/rules.h"
 
@@ -22,10 +23,23 @@ static bool has_mig(const struct fbw_node *node)
 }
 
 /* A guest may be given part of a board, and confidential computing can turn all links off. */
-static bool is_whole_board(const struct fbw_node *node)
+static bool is_whole_board(const struct fbw_judged_node *judged)
 {
-    return fbw_fact(&node->facts, FBW_FACT_VIRTUALIZED) == 0 && node->gpu_count >= 2 &&
+    const struct fbw_node *node = judged->node;
+    size_t modules = 0;
+    FBW_EACH (card, judged->cards, node->gpu_count)
+        modules += card->datasheet->wiring == FBW_WIRED_ALWAYS;
+    return fbw_fact(&node->facts, FBW_FACT_VIRTUALIZED) == 0 && modules >= 2 &&
            fbw_fact(&node->facts, FBW_FACT_CONFIDENTIAL_COMPUTING) != 1 && !has_mig(node);
+}
+
+static bool has_sibling_with_more(const struct fbw_judged_node *judged,
+                                  const struct fbw_judged_gpu *card)
+{
+    FBW_EACH (other, judged->cards, judged->node->gpu_count)
+        if (other->datasheet == card->datasheet && other->nvlinks > card->nvlinks)
+            return true;
+    return false;
 }
 
 static struct fbw_peer_counts count_peers(const struct fbw_node_context *context,
@@ -78,8 +92,10 @@ static struct link_count count_expected(const struct fbw_node_context *context,
     if (card->nvlinks < card->asked.nvlinks)
         return (struct link_count){card->asked.nvlinks, "policy", "the policy asks for"};
     if (!is_stated && datasheet->wiring == FBW_WIRED_ALWAYS &&
-        count_up(context, card) < datasheet->nvlinks && is_whole_board(context->node))
+        count_up(context, card) < datasheet->nvlinks && is_whole_board(context->judged))
         return (struct link_count){datasheet->nvlinks, "data_sheet", "this model has"};
+    if (has_mig(context->node) && !has_sibling_with_more(context->judged, card))
+        return (struct link_count){.count = NAN};
     if (datasheet->wiring != FBW_WIRED_BY_BRIDGE)
         return count_of_peers(context, card);
     if (is_stated || has_mig(context->node))
@@ -114,17 +130,17 @@ void fbw_rule_nvlink_errors(struct fbw_node_context *context, const struct fbw_j
 {
     double under_load = fbw_fact(card->facts, FBW_FACT_NVLINK_ERRORS_UNDER_LOAD);
     double recoveries = fbw_fact(card->facts, FBW_FACT_NVLINK_RECOVERIES);
+    if (!fbw_has_nvlink_errors(context->cohorts->policy, card->facts))
+        return;
     struct fbw_candidate *candidate;
     if (under_load > context->thresholds->nvlink_errors_allowed) {
         candidate = fbw_raise(context, card, "The NVLinks had %.0f %s under our load", under_load,
                               under_load == 1 ? "replay or recovery" : "replays and recoveries");
         candidate->measured_at = card->loaded_at;
-    } else if (recoveries >= context->thresholds->nvlink_recoveries) {
+    } else {
         candidate =
             fbw_raise(context, card, "The NVLinks had to retrain %s since the driver loaded",
                       fbw_count(recoveries, "time").text);
-    } else {
-        return;
     }
     candidate->share = 1 / fmax(under_load, recoveries);
     fbw_cite_fact(candidate, card->facts, FBW_FACT_NVLINK_ERRORS_UNDER_LOAD);

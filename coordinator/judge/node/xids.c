@@ -36,17 +36,20 @@ static time_t logged_at(const struct fbw_facts *facts, int xid)
 }
 
 /* The log names a slot and keeps its lines until the next boot, so it may hold Xids of an earlier
- * card, or ones that an operator has dealt with. */
+ * card, or ones that an operator has dealt with. Without its time, an Xid is such a one if every
+ * record has listed it since. */
 static bool is_over(const struct fbw_node_context *context, const struct fbw_judged_gpu *card,
-                    time_t at)
+                    int xid)
 {
+    time_t at = logged_at(card->facts, xid);
     const struct fbw_member *member = context->judged->member;
     const struct fbw_slot *slot = fbw_past_slot(context, card);
-    if (slot && slot->card_since && at < slot->card_since)
+    if (!at)
+        return slot && fbw_xid_set_has(&slot->ended_xids, xid);
+    if (slot && at < slot->card_since)
         return true;
     FBW_EACH (resolution, member->resolutions, member->resolution_count)
-        if (at && at <= resolution->at &&
-            fbw_resolution_covers(resolution, context->node, card->gpu))
+        if (at <= resolution->at && fbw_resolution_covers(resolution, context->node, card->gpu))
             return true;
     return false;
 }
@@ -55,8 +58,8 @@ static void raise_if_logged(struct fbw_node_context *context, const struct fbw_j
                             int xid, enum fbw_symptom symptom)
 {
     bool under_load = lists_xid(card->facts, FBW_FACT_XID_CODES_UNDER_LOAD, xid);
-    if (!under_load && (!lists_xid(card->facts, FBW_FACT_XID_CODES, xid) ||
-                        is_over(context, card, logged_at(card->facts, xid))))
+    if (!under_load &&
+        (!lists_xid(card->facts, FBW_FACT_XID_CODES, xid) || is_over(context, card, xid)))
         return;
     struct fbw_candidate *candidate = fbw_raise(context, card, "The driver logged Xid %d%s", xid,
                                                 under_load ? " under our load" : "");
