@@ -101,8 +101,9 @@ static void a_whole_board_needs_its_data_sheets_links(void)
 static void links_that_lead_to_no_module_are_not_missed(void)
 {
     struct fbw_fleet fleet = healthy(5, 4);
-    FBW_EACH (gpu, node_at(&fleet, 0)->gpus, 4)
-        SET(gpu, NVLINKS_ACTIVE, 12);
+    for (int node = 0; node < 5; node++)
+        FBW_EACH (gpu, node_at(&fleet, node)->gpus, 4)
+            SET(gpu, NVLINKS_ACTIVE, node ? 18 : 12);
     SET(gpu_at(&fleet, 0, 0), MIG_ENABLED, 1);
     FINDS(&fleet, "");
     SET(gpu_at(&fleet, 0, 1), NVLINKS_ACTIVE, 18);
