@@ -1,6 +1,15 @@
 // A store with a past: what is old says so, and a comparison claims only what was measured.
 import assert from 'node:assert/strict';
-import { assertShows, box, choose, follow, pageTest, scene, visit } from './harness.js';
+import {
+  assertShows,
+  box,
+  choose,
+  follow,
+  pageTest,
+  scene,
+  startServer,
+  visit,
+} from './harness.js';
 
 const WEEK_OLD = 'earlier run · 7 days ago';
 
@@ -36,6 +45,16 @@ pageTest('last week’s pairs do not pass for today’s', `${scene.past}#/node/n
   // One GPU failed and one was busy; n9 last ran host tests, and n10 has not been seen.
   assert.equal((await page.getAttribute('#heat .corners', 'd')).match(/M/g).length, 1 + 1 + 4 + 4);
 });
+
+pageTest(
+  'two runs of like age are told apart in words',
+  () => startServer(['serve', 'one-day', '--listen=127.0.0.1:0']),
+  async (page) => {
+    await assertShows(page.locator('table[aria-label=GPUs]'), '3 days ago', 'some earlier');
+    await visit(page, '#/node/n1/gpu/0');
+    await assertShows(page.locator('.heading'), 'measured 3 days ago, some figures earlier');
+  },
+);
 
 pageTest(
   'the list of runs agrees with each run, and labels one of --tests',

@@ -2,7 +2,16 @@
 import assert from 'node:assert/strict';
 import { assertAccessible, assertUnclipped } from './checks.js';
 import { settled } from './chromium.js';
-import { assertShows, box, choose, follow, pageTest, scene, visit } from './harness.js';
+import {
+  assertShows,
+  box,
+  choose,
+  follow,
+  pageTest,
+  scene,
+  startServer,
+  visit,
+} from './harness.js';
 
 const SENTENCE = '2 of 24 ports and 1 switch need attention';
 
@@ -68,5 +77,15 @@ pageTest(
     const views = ['#/network', '#/node/sim2/port/mlx5_1:1'];
     await assertAccessible(page, views);
     await assertUnclipped(page, views);
+  },
+);
+
+pageTest(
+  'what is only waived is not called healthy',
+  () => startServer(['serve', 'network', '--policy=waive-all.json', '--listen=127.0.0.1:0']),
+  async (page) => {
+    await assertShows(page.locator('.heading'), '3 waived findings');
+    await visit(page, '#/network');
+    await assertShows(page.locator('.heading'), 'No port or switch needs', '3 waived findings');
   },
 );

@@ -102,11 +102,21 @@ def store_with_a_past(store):
                   for name, place in cards.items()}}
 
 
+def store_of_one_day(store):
+    """A standard run and, a minute later, a quick one; both three days ago."""
+    for suite, minutes in ("standard", 2), ("quick", 1):
+        records.write_run(store, [records.node("n1", gpus=2, suite=suite)],
+                          at=time.time() - 3 * DAY_S - minutes * 60)
+
+
 def store_of_a_network(store):
     """Three leaves of four nodes, of which the second is slow on one rail."""
     faults = ["sim2:1=port_slow", "sim6:0=switch_slow", "sim9:1=port_down"]
     fleetbw("run", "--simulate", "12x2", "--tests", "net.*,nccl.*", "--store", store,
             *(word for fault in faults for word in ("--fault", fault)), status=2)
+    Path("waive-all.json").write_text(json.dumps({"waivers": {
+        "code": ["port_slow", "switch_slow", "port_down"], "reason": "x",
+        "expires": "2099-01-31"}}))
     return {"networkFile": Path(store, "latest/report.html").resolve().as_uri()}
 
 

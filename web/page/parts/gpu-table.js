@@ -5,7 +5,7 @@ import { STANDINGS, relativeFigure, rowName, worstOf } from '../core/fleet.js';
 import { change, figure, unitName } from '../core/format.js';
 import { known } from '../core/lists.js';
 import { gpuAddress } from '../core/route.js';
-import { ago, earlierText, tag } from './layout.js';
+import { ago, agoBefore, earlierText, tag } from './layout.js';
 import { mainTable } from './table.js';
 import { badge } from './verdict.js';
 
@@ -41,7 +41,10 @@ export function figureCell(owner, test, ratio = 1) {
  */
 export function measuredCell(time, dates = {}) {
   const [oldest] = known(Object.values(dates)).sort();
-  return [time ? ago(time) : 'never', oldest && el('small', 'earlier', 'some ', ago(oldest))];
+  return [
+    time ? ago(time) : 'never',
+    oldest && el('small', 'earlier', 'some ', agoBefore(oldest, time)),
+  ];
 }
 
 /** @param {Fleet} fleet @param {Test} test @returns {import('./table.js').Column<Row>} */

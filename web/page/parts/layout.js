@@ -64,6 +64,16 @@ export function ago(time) {
   return el('time', { datetime: time, 'data-tip': utc(time) }, age(time));
 }
 
+/**
+ * The age of a time before `last`, or "earlier" where both ages would read the same.
+ * @param {string} time @param {string} [last]
+ */
+export function agoBefore(time, last) {
+  return last && age(time) === age(last)
+    ? el('span', { 'data-tip': utc(time) }, 'earlier')
+    : ago(time);
+}
+
 export function refreshAges() {
   for (const time of document.querySelectorAll('time'))
     if (time.textContent !== age(time.dateTime)) time.textContent = age(time.dateTime);

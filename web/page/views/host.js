@@ -6,7 +6,7 @@ import { earlierDate, getFleet, standingOf } from '../core/fleet.js';
 import { known } from '../core/lists.js';
 import { gpuAddress, portAddress, setting } from '../core/route.js';
 import { abridgedNote, banner, reportBanners } from '../parts/banners.js';
-import { ago } from '../parts/layout.js';
+import { ago, agoBefore } from '../parts/layout.js';
 import { icon } from '../parts/verdict.js';
 
 /** A copy in which no result lacks a date. @param {NodeDetail} detail @param {string} time */
@@ -95,11 +95,11 @@ export function measuredText({ measured_at: last }, dates) {
   if (!last) return undefined;
   if (earlier.length === 0) return ['measured ', ago(last)];
   if (earlier.length < dates.length)
-    return ['measured ', ago(last), ', some figures ', ago(earlier[0])];
+    return ['measured ', ago(last), ', some figures ', agoBefore(earlier[0], last)];
   return [
     'last visited ',
     ago(last),
     ', but its figures were measured ',
-    ago(earlier.at(-1) ?? ''),
+    agoBefore(earlier.at(-1) ?? '', last),
   ];
 }

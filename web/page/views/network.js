@@ -12,7 +12,7 @@ import { heading, overflowBox, panel, remark, searchField, section } from '../pa
 import { portColumns, portStanding, portTests } from '../parts/port-table.js';
 import { mainTable, table } from '../parts/table.js';
 import { icon } from '../parts/verdict.js';
-import { clearLink, countTiles, dataAge, listed, verdictMenu } from './overview.js';
+import { clearLink, countTiles, dataAge, listed, verdictMenu, waivedText } from './overview.js';
 import { faultOf, portMapPanel, switchVerdicts } from './port-map.js';
 
 /** @param {Fleet} fleet @param {PortRow[]} ports */
@@ -71,6 +71,7 @@ function networkSentence(findings, standings, measured) {
   const unknown = standings.filter((one) => one === 'unknown').length;
   if (unknown)
     return `${exact(unknown)} of ${counted(standings.length, 'port')} ${unknown > 1 ? 'have' : 'has'} no verdict`;
+  if (waivedText(findings)) return 'No port or switch needs attention';
   const all = standings.length === 1 ? 'The port is' : `All ${exact(standings.length)} ports are`;
   return `${all} ${measured ? 'healthy' : 'up, but no traffic was measured'}`;
 }
@@ -93,6 +94,7 @@ function networkHeading(fleet, ports, findings) {
     counted(new Set(ports.map(({ rail }) => rail)).size, 'rail'),
     leaves ? counted(leaves, 'leaf switch') : 'no topology, so switches were not judged',
     dataAge({ oldest_at: dates[0], newest_at: dates.at(-1) }),
+    waivedText(findings),
   ];
   return {
     title,

@@ -39,6 +39,12 @@ function whoseVerdict({ report, rows, rowsByHost, findings }, verdicts, verb) {
   return `${listed(parts) || 'The fleet'} ${verb[gpus + nodes + Number(network) > 1 ? 1 : 0]}`;
 }
 
+/** What is waived is no alarm, but not healthy either. @param {Finding[]} findings */
+export function waivedText(findings) {
+  const waived = findings.filter(({ waiver }) => waiver).length;
+  return waived > 0 && counted(waived, 'waived finding');
+}
+
 /** @param {Fleet} fleet */
 export function verdictSentence(fleet) {
   const { verdict, summary, scope } = fleet.report;
@@ -51,6 +57,7 @@ export function verdictSentence(fleet) {
   if (summary.nodes === 0) return 'Nothing has been measured yet';
   if (verdict === 'unknown')
     return whoseVerdict(fleet, ['unknown'], ['has no verdict', 'have no verdict']);
+  if (waivedText(fleet.findings) && !scope) return 'No GPU needs attention';
   const all = summary.gpus === 1 ? 'The GPU' : `All ${exact(summary.gpus)} GPUs`;
   if (scope) return `${all} passed a limited check`;
   return `${all} ${summary.gpus === 1 ? 'is' : 'are'} healthy`;
@@ -94,7 +101,6 @@ export function dataAge({ oldest_at: oldest, newest_at: newest }) {
 /** @param {Fleet} fleet */
 export function overview(fleet) {
   const { verdict, summary, run } = fleet.report;
-  const waived = fleet.findings.filter(({ waiver }) => waiver).length;
   return heading(
     icon(standingOf(verdict, isMeasuring(fleet)), true),
     verdictSentence(fleet),
@@ -104,7 +110,7 @@ export function overview(fleet) {
           `${run.partition}`
         : counted(summary.nodes, 'node'),
       dataAge(fleet.report),
-      waived > 0 && counted(waived, 'waived finding'),
+      waivedText(fleet.findings),
       run && (run.scope ? `run ${run.id}, ${run.scope}` : `${run.suite} run ${run.id}`),
       run?.burn_in && el('a', { href: viewAddress('burn-in') }, burnInSentence(run, run.burn_in)),
       run?.job && `job ${run.job}`,
