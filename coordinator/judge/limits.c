@@ -110,7 +110,7 @@ static const struct {
     {lacks_load, "No load on", "only idle facts were read"},
     {lacks_peers, "Too few peers for", "there was no comparison with GPUs of the same kind"},
     {lacks_reference, "No reference for", "fleetbw baseline makes one"},
-    {lacks_past, "Too few earlier runs of", "a regression would not show"},
+    {lacks_past, "Too few earlier runs for", "a regression would not show"},
     {lacks_facts, "Unknown clocks, link or pin rate on", "those were not checked"},
     {lacks_path, "The PCIe path is hidden for",
      "the host link was compared only with those of peers"},

@@ -227,7 +227,7 @@ static void a_report_says_what_it_lacked(void)
     char *limits = fbw_strings_join(&report.limits, " ");
     CHECK_CONTAINS(limits, "Too few peers for 1 GPU");
     CHECK_CONTAINS(limits, "No reference for 1 GPU");
-    CHECK_CONTAINS(limits, "network between nodes is not tested");
+    CHECK_CONTAINS(limits, "No traffic between nodes");
     CU_ASSERT_PTR_NULL(strstr(limits, "hidden"));
     CHECK_NEAR(fbw_figure(&report.nodes->gpus->expected, FBW_HOST_H2D), 0.8 * 31.504, 1e-9);
     free(limits);

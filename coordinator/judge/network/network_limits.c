@@ -99,5 +99,6 @@ void fbw_state_network_limits(const struct fbw_cohorts *cohorts, struct fbw_repo
     state(report, "No run alone for", count_unconfirmed_paths(cohorts), "slow pair",
           "their routes may just have collided");
     if (!was_tested)
-        fbw_strings_add(&report->limits, "The network between nodes is not tested.");
+        fbw_strings_add(&report->limits,
+                        "No traffic between nodes: a slow port or switch would not show.");
 }
