@@ -328,7 +328,7 @@ static void a_processors_pace_blames_no_port(void)
     char *limits = limits_of(&fleet);
     CHECK_CONTAINS(limits, "Too few good partners for 1 port");
     CHECK_CONTAINS(limits, "No topology for 12 ports: switches were not judged");
-    CU_ASSERT_PTR_NULL(strstr(limits, "not tested"));
+    CU_ASSERT_PTR_NULL(strstr(limits, "No traffic between nodes"));
     free(limits);
     fbw_fleet_clear(&fleet);
 }

@@ -208,9 +208,10 @@ static void peers_join_cohorts_but_not_the_report(void)
     struct fbw_report report;
     fbw_judge(&fleet, NULL, &report);
     REQUIRE(report.finding_count == 1 && report.node_count == 1 && report.cohort_count == 1);
-    CHECK_TEXT(report.findings->summary,
-               "The memory is slow: memory.read gives 1620 GB/s, 10% under the 1800 GB/s median of 4 "
-               "peers");
+    CHECK_TEXT(
+        report.findings->summary,
+        "The memory is slow: memory.read gives 1620 GB/s, 10% under the 1800 GB/s median of 4 "
+        "peers");
     CU_ASSERT_EQUAL(report.cohorts->gpu_count, 1);
     CU_ASSERT_EQUAL(report.cohorts->figures[FBW_MEMORY_READ].count, 4);
     CHECK_NEAR(report.cohorts->pin_rate, 2000, 0);
