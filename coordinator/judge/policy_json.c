@@ -218,11 +218,22 @@ static FBW_READER(read_figures)
     return fbw_read_form(value, fields, count, place, err);
 }
 
+/* Datasheets give arithmetic in TFLOP/s, and such a number would be a floor that no card fails. */
+static bool looks_like_teraflops(enum fbw_test test, double floor)
+{
+    bool is_vector = test == FBW_COMPUTE_FMA || test == FBW_COMPUTE_FP64;
+    return fbw_same_text(fbw_tests[test].unit, "GFLOP/s") && test != FBW_MAP_TENSOR && floor > 0 &&
+           floor < (is_vector ? 100 : 5000);
+}
+
 static FBW_READER(read_floor)
 {
     struct fbw_result stated = fbw_result_unknown(fbw_test_named(field->key));
     if (fbw_read_number(field, value, &stated.median, err) < 0)
         return -1;
+    if (looks_like_teraflops(stated.test, stated.median))
+        return fbw_fail(err, "its unit is GFLOP/s, so for %g TFLOP/s write %.0f", stated.median,
+                        1000 * stated.median);
     fbw_results_put(place, stated);
     return 0;
 }

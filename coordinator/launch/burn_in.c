@@ -164,13 +164,16 @@ static struct tally tally_of(const struct fbw_burn_in *burn_in, const struct fbw
  * the least of hundreds of readings, and look like a fault itself. */
 static struct fbw_node *join_records(const struct fbw_policy *policy,
                                      const struct fbw_node *earlier, const struct fbw_node *later,
-                                     const json_t *found)
+                                     const json_t *found, bool is_whole)
 {
+    /* A pass that was cut short, or found the GPUs busy, must not cost the earlier figures. */
+    bool has_all = is_whole && later->status == FBW_NODE_OK;
+    FBW_EACH (gpu, later->gpus, later->gpu_count)
+        has_all &= !fbw_policy_gpu_was_busy(policy, &gpu->facts);
     const json_t *known = fbw_fact_json(&earlier->facts, FBW_FACT_PASS_FINDINGS);
     if (fbw_pass_findings_are_among(known, found))
-        return found && later->status == FBW_NODE_OK
-                   ? fbw_node_copy(later)
-                   : fbw_fold_records(earlier, later, FBW_NEW_RUN, policy);
+        return found && has_all ? fbw_node_copy(later)
+                                : fbw_fold_records(earlier, later, FBW_NEW_RUN, policy);
     if (fbw_pass_findings_are_among(found, known))
         return fbw_node_copy(earlier);
     /* The fold sees a GPU go, and takes one that comes for good news. */
@@ -180,13 +183,14 @@ static struct fbw_node *join_records(const struct fbw_policy *policy,
 }
 
 static struct fbw_node *fold_pass(const struct fbw_burn_in *burn_in, const struct fbw_node *earlier,
-                                  const struct fbw_node *later, const json_t *found)
+                                  const struct fbw_node *later, const json_t *found, bool is_whole)
 {
     static const struct fbw_facts none;
     const struct fbw_facts *before = earlier ? &earlier->facts : &none;
     const json_t *known = fbw_fact_json(before, FBW_FACT_PASS_FINDINGS);
-    struct fbw_node *record =
-        earlier ? join_records(burn_in->policy, earlier, later, found) : fbw_node_copy(later);
+    struct fbw_node *record = earlier
+                                  ? join_records(burn_in->policy, earlier, later, found, is_whole)
+                                  : fbw_node_copy(later);
     if (earlier && record->gpu_count < earlier->gpu_count) /* The run's report has no other past. */
         fbw_set_fact(
             &record->facts, FBW_FACT_GPUS_EXPECTED,
@@ -204,7 +208,7 @@ static struct fbw_node *fold_pass(const struct fbw_burn_in *burn_in, const struc
 }
 
 static int store_host(struct fbw_burn_in *burn_in, const struct fbw_node *later,
-                      const struct tally *tally, struct fbw_error *err)
+                      const struct tally *tally, bool is_whole, struct fbw_error *err)
 {
     size_t at = (size_t)(fbw_site_host(burn_in->site, later->host) - burn_in->site->hosts);
     if (fbw_burn_in_has_dropped(burn_in, at))
@@ -214,7 +218,7 @@ static int store_host(struct fbw_burn_in *burn_in, const struct fbw_node *later,
     if (host->has_record && fbw_ledger_load(burn_in->ledger, later->host, &earlier, err) < 0)
         return -1;
     struct fbw_node *record =
-        fold_pass(burn_in, earlier, later, json_object_get(tally->by_host, later->host));
+        fold_pass(burn_in, earlier, later, json_object_get(tally->by_host, later->host), is_whole);
     int status = fbw_ledger_save(burn_in->ledger, record, err);
     host->has_record = true;
     host->losses = later->status == FBW_NODE_OK ? 0 : host->losses + 1;
@@ -261,7 +265,7 @@ int fbw_burn_in_end_pass(struct fbw_burn_in *burn_in, const struct fbw_report *r
     struct fbw_fleet records = fbw_ledger_end_pass(burn_in->ledger);
     int status = 0;
     for (size_t i = 0; status == 0 && i < records.member_count; i++)
-        status = store_host(burn_in, records.members[i].node, &tally, err);
+        status = store_host(burn_in, records.members[i].node, &tally, is_whole, err);
     fbw_fleet_clear(&records);
 
     bool has_failed = tally.verdict >= FBW_WARNING;

@@ -76,6 +76,13 @@ def test_a_switch_that_was_slow_in_one_pass_stands_and_can_be_waived():
     assert report["network"]["findings"][0]["waiver"]["reason"] == "known"
 
 
+def test_a_busy_last_pass_costs_a_faulty_card_no_figure():
+    fleetbw("check", "--simulate=1", "--store=store", "--passes=2", "--fault=localhost=ecc_off",
+            "--fault=localhost=gpu_busy@2", status=1)
+    (record,) = Path("store/latest/nodes").iterdir()
+    assert json.loads(record.read_text())["gpus"][0]["results"]["memory.read"]["median"] > 0
+
+
 def test_a_check_burns_in_without_a_store_and_counts_all_wrong_words():
     options = ("check", "--simulate=2", "--fault=localhost:1=data_corruption")
     once, thrice = (fleetbw_json(*options, *more, status=2) for more in ([], ["--passes=3"]))

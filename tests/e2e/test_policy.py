@@ -229,3 +229,9 @@ def test_a_bad_site_file_stops_only_what_needs_it(fleet, text, cause):
     env = {"FLEETBW_CONFIG": "site.conf"}
     assert cause in refusal("report", status=65, env=env)
     fleetbw("report", "--store=fleetbw-store", "--policy", POLICY, status=2, env=env)
+
+
+def test_a_floor_in_teraflops_is_refused(fleet):
+    POLICY.write_text('{"expect": {"floors": {"compute.bf16": 750}}}')
+    said = fleetbw("report", "--policy", POLICY, status=65).stderr
+    assert "compute.bf16" in said and "write 750000" in said
