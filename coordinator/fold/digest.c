@@ -79,7 +79,7 @@ static void mix_status(struct digest *digest, enum fbw_status status, const char
 {
     mix(digest, status + FBW_STATUS_COUNT * failure->stands);
     mix_varying(digest, (double)failure->result_count * FBW_SUITE_COUNT + failure->load);
-    mix(digest, failure->without_load);
+    mix(digest, failure->without_load + 2 * failure->off_fabric);
     mix_text(digest, digest->whole ? reason : NULL);
 }
 

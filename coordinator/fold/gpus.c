@@ -25,8 +25,11 @@ static bool fold_failure(struct fbw_failure *failure, const struct fbw_observati
     /* Every suite has the start of a load, so any ends a failure that came before a first result.
      */
     enum fbw_suite load = result_count == 0 && seen->load > FBW_QUICK ? FBW_QUICK : seen->load;
-    if (failed && (!failure->stands || (load >= failure->load && !without_load)))
-        *failure = (struct fbw_failure){true, load, result_count, without_load};
+    bool off_fabric = seen->conditions.off_fabric;
+    if (failed &&
+        (!failure->stands || (failure->off_fabric && !off_fabric && !without_load) ||
+         (load >= failure->load && !without_load && (failure->off_fabric || !off_fabric))))
+        *failure = (struct fbw_failure){true, load, result_count, without_load, off_fabric};
     else if (!failed && seen->usable && seen->attempt->join == FBW_NEW_RUN &&
              seen->load >= failure->load && result_count >= failure->result_count)
         *failure = (struct fbw_failure){0};
@@ -98,6 +101,12 @@ static void fold_card(struct fbw_fold *fold, const struct fbw_attempt *attempt,
         card->gpu.status = FBW_STATUS_OK;
         card->gpu.failed_at = 0;
         fbw_set_text(&card->gpu.reason, NULL);
+    }
+    if (card->failure.off_fabric && attempt->join == FBW_NEW_RUN &&
+        fbw_same_text(fbw_fact_text(&gpu->facts, FBW_FACT_FABRIC), "ready")) {
+        card->failure = (struct fbw_failure){0};
+        card->doubt = "its fabric has been down";
+        card->doubt_at = card->gpu.failed_at;
     }
     if (fold_failure(&card->failure, &seen, failed, gpu->results.count) &&
         (failed ||
@@ -302,13 +311,16 @@ static bool was_rewired(const struct fbw_link *link, struct fbw_conditions now)
     return true;
 }
 
-static void move_pair(struct fbw_node *node, struct fbw_link *link, const struct pair_end *ends)
+static void move_pair(struct fbw_node *node, struct fbw_pair_state *pair,
+                      const struct pair_end *ends)
 {
+    struct fbw_link *link = &pair->link;
     const struct pair_end *from = &ends[link->from], *to = &ends[link->to];
     if (from->place < 0 || to->place < 0)
         return;
     struct fbw_conditions now = worse_conditions(from->conditions, to->conditions);
-    if (was_rewired(link, now))
+    if (was_rewired(link, now) ||
+        (pair->failure.off_fabric && !now.off_fabric && !fbw_has_wrong_data(&link->results)))
         return;
     if (link->path == FBW_PATH_NVLINK)
         now.link_rate = 0;
@@ -352,7 +364,7 @@ bool fbw_gpus_finish(struct fbw_fold *fold, struct fbw_member *member)
         }
     }
     FBW_EACH (pair, fold->pairs, fold->pair_count)
-        move_pair(fold->node, &pair->link, ends);
+        move_pair(fold->node, pair, ends);
     fbw_sort(fold->node->gpus, fold->node->gpu_count, sizeof(struct fbw_gpu), compare_indices);
     free(ends);
     return has_foreign;

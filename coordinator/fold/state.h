@@ -19,6 +19,7 @@ struct fbw_failure {
     enum fbw_suite load;
     size_t result_count;
     bool without_load; /* A passive check found it, so one that reads the card again ends it. */
+    bool off_fabric;   /* It came while the fabric was not ready, and so ends with that. */
 };
 
 struct fbw_card_state {

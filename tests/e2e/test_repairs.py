@@ -41,6 +41,22 @@ def test_mended_links_leave_no_slow_pair(store, code, broken, mended, factor, de
     assert store.found() == set()
 
 
+@pytest.mark.parametrize("failed_before, left", [(False, "not_measured"), (True, "gpu_failed")])
+def test_a_ready_fabric_ends_only_the_failures_that_it_caused(store, failed_before, left):
+    def failing(record):
+        record["gpus"][0].update(status="failed", reason="it did not open", results={})
+        return record
+
+    store.add(failing(node()) if failed_before else node())
+    store.add(with_pairs(failing(with_facts(node(), 0, fabric="not_ready")), 0, 1,
+                         status="failed", results={}))
+    assert store.found() == {("n1", (0,), "fabric_not_ready")}
+    store.add(node(suite="passive"))
+    assert store.found() == {("n1", (0,), left)}
+    store.add(node(suite="quick"))
+    assert store.found() == set()
+
+
 def test_a_passive_check_shows_a_gpu_that_has_lost_its_count_of_links(store):
     store.add(node())
     store.add(with_facts(node(suite="passive"), 0, nvlinks_active=None))
