@@ -30,4 +30,5 @@ CLEANFILES += $(EXTRA_PROGRAMS)
 # The tests of the one part that has long-lived threads, for a build with ThreadSanitizer.
 .PHONY: check-server
 check-server:
-	$(MAKE) $(AM_MAKEFLAGS) check TESTS='tests/e2e/test_api.py tests/e2e/test_serve.py'
+	$(MAKE) $(AM_MAKEFLAGS) check \
+	    TESTS='tests/e2e/test_api.py tests/e2e/test_serve.py tests/e2e/test_serve_changes.py'

@@ -56,7 +56,13 @@ def opt(monkeypatch):
     return opt
 
 
-def pytest_configure():
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("slow") and not os.environ.get("FLEETBW_TEST_SLOW"):
+        pytest.skip("it is slow; set FLEETBW_TEST_SLOW=1")
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "slow: runs only with FLEETBW_TEST_SLOW, as in CI")
     for name in list(os.environ):
         if name in ("FLEETBW_STORE", "FLEETBW_POLICY") or name.startswith(SCHEDULERS):
             del os.environ[name]

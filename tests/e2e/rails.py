@@ -9,15 +9,12 @@ import os
 import shutil
 from pathlib import Path
 
-import pytest
 from cluster import HEAD, PATH, Cluster
 from programs import FLEETBW, require
 
 # Two cores carry about 2 Gbit/s in all, and less while other tests run.
 MBIT = int(os.environ.get("FLEETBW_TEST_MBIT", 40))
 PAYLOAD = 1448 / 1514  # Of a full frame, what TCP carries.
-
-slow = pytest.mark.skipif(not os.environ.get("FLEETBW_TEST_ALL"), reason="its rounds take minutes")
 
 # A host's /sys shows the interfaces of whoever mounted it.
 SHOW_OWN_INTERFACES = """

@@ -106,7 +106,7 @@ def v100_mesh(host="n1"):
 
 
 def grace(model, host, platform, domains, sockets):
-    """Data goes over C2C, beside a PCIe link of one lane. Linux caches files in the GPU's memory."""
+    """Data goes over C2C, beside a PCIe link of one lane. Linux caches files in GPU memory."""
     machine = Machine(host, platform, sockets, cores=72, l3_mib=114, memory_gb_per_s=480)
     machine.files["proc/cpuinfo"] = "processor\t: 0\nFeatures\t: fp asimd sve2"
     machine.iommu, machine.memory["far_share"] = "DMA-FQ", 0.3

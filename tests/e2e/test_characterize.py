@@ -116,13 +116,15 @@ def test_the_job_and_its_server_take_the_sites_store_and_policy(cluster):
     Path("site.conf").write_text(f"store = {Path.cwd()}/ours\npolicy = {Path.cwd()}/policy.json")
     characterize(cluster, "--no-auth", "--fault=n1:0=ecc_errors", sbatch=("-w", "n1"),
                  env={"FLEETBW_CONFIG": "site.conf"})
-    served = cluster.run("curl", "--silent", "--noproxy", "*", served_url(cluster) + "api/v1/report")
+    served = cluster.run("curl", "--silent", "--noproxy", "*",
+                         served_url(cluster) + "api/v1/report")
     filed = Path("ours/latest/report.json").read_text()
     assert [json.loads(text)["verdict"] for text in (served.stdout, filed)] == ["ok", "ok"]
 
 
 def test_fail_on_gives_the_job_the_verdict(cluster):
-    job = submit(cluster, "--fail-on", "critical", "--fault", "n1:0=ecc_errors", sbatch=("-w", "n1"))
+    job = submit(cluster, "--fail-on", "critical", "--fault", "n1:0=ecc_errors",
+                 sbatch=("-w", "n1"))
     assert cluster.wait_for_job(job)["ExitCode"] == "2:0"
     assert len(servers(cluster)) == 1
 

@@ -74,7 +74,8 @@ def store(tmp_path_factory):
 @pytest.fixture(scope="module")
 def with_network(store, tmp_path_factory):
     folder = shutil.copytree(store, tmp_path_factory.mktemp("network") / "store", symlinks=True)
-    fleet = records.networked("12x1", "sim2:0=port_unreachable", "sim5:0=switch_slow", source="measured")
+    fleet = records.networked("12x1", "sim2:0=port_unreachable", "sim5:0=switch_slow",
+                              source="measured")
     records.write_run(folder, fleet, at=MEASURED_AT + 2)
     return folder
 
@@ -111,7 +112,7 @@ def test_a_gpu_has_every_headline_figure_and_its_three_worst_findings(store):
     worst = [(name, labels) for name, labels, _ in of_gpus
              if labels["UUID"] == records.card("n2:0")[0] and "expected" not in name]
     assert {labels["test"] for _, labels in worst if "test" in labels} == {
-        test["name"] for test in fleetbw_json("tests") 
+        test["name"] for test in fleetbw_json("tests")
         if test["headline"] and test["subject"] in ("gpu", "pair")}
     assert {"ecc_errors", "pcie_width"} <= {labels.get("code") for _, labels in worst}
 

@@ -10,7 +10,7 @@ import servers
 from described import install
 from launching import BRIEF_PATIENCE, OURS
 from programs import BUILD, require, wait_for
-from rails import RailCluster, culprits, limits, ports, records, slow
+from rails import RailCluster, culprits, limits, ports, records
 
 STANDIN = BUILD / "tests/machines/libnccl.so"
 require(STANDIN.exists(), "a build with nccl.h")
@@ -47,7 +47,7 @@ def test_a_rank_that_dies_fails_the_all_reduce():
     assert "signal 9" in record["collectives"][0]["reason"]
 
 
-@slow
+@pytest.mark.slow
 def test_nccl_gets_longer_to_start():
     report, record = check("--patience=2", env=with_nccl(f"{socket.gethostname()} start hang"))
     assert culprits(report) == {("collective_failed", "n1", "")}
@@ -90,7 +90,7 @@ def run_on_the_rail(cluster, *options, fault=""):
     return run_job(cluster, machines, "--ports=net0", *options, env=with_nccl(fault))
 
 
-@slow
+@pytest.mark.slow
 @pytest.mark.parametrize("launcher", ["srun", "mpirun"])
 def test_the_whole_path_across_nodes(four_nodes, launcher):
     report = run_on_the_rail(four_nodes, "--tests=net.*,nccl.*", f"--launcher={launcher}")
@@ -103,7 +103,7 @@ def test_the_whole_path_across_nodes(four_nodes, launcher):
         assert results["net.gpu_receive"]["median"] == pytest.approx(RATE, rel=0.2)
 
 
-@slow
+@pytest.mark.slow
 @pytest.mark.parametrize("fault, code", [("hang", "collective_failed"), ("slow", "collective_slow"),
                                          ("error", "collective_failed"),
                                          ("wrong", "data_corruption")])
@@ -118,7 +118,7 @@ def test_the_node_that_spoils_its_groups_is_named(four_nodes, fault, code):
                                    for c in record["collectives"])
 
 
-@slow
+@pytest.mark.slow
 def test_mpi_that_falls_back_to_the_management_network(four_nodes):
     """The described RDMA port does not exist, so MPI takes TCP, and only the counters tell."""
     machines = [adapters.hgx_with_rails(node) for node in four_nodes.nodes[:3]]

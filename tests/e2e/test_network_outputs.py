@@ -118,7 +118,8 @@ def test_the_server_lists_ports_and_the_network(store):
     with serving(store.path) as server:
         document = server.json("/api/v1/openapi.json")
         for name, path in {"ports": "ports", "network": "network", "report": "report",
-                           "node_detail": "nodes/sim5", "findings": "findings", "diff": "diff?before=latest"}.items():
+                           "node_detail": "nodes/sim5", "findings": "findings",
+                           "diff": "diff?before=latest"}.items():
             check(document, name, server.json(f"/api/v1/{path}"))
 
         def hosts(query):

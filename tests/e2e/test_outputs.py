@@ -159,7 +159,8 @@ def test_the_hosts_to_drain_are_those_with_real_fresh_unwaived_evidence():
 
 
 def test_the_list_of_runs_agrees_with_each_run_under_the_present_policy():
-    fleetbw("run", "--simulate", "1x2", "--suite", "quick", "--fault", "sim1:1=pcie_width", status=2)
+    fleetbw("run", "--simulate", "1x2", "--suite", "quick", "--fault", "sim1:1=pcie_width",
+            status=2)
     Path("policy.json").write_text(json.dumps(
         {"waivers": [{"hosts": "sim1", "reason": "known", "expires": "2999-01-01"}]}))
     with serving("fleetbw-store", "--policy", "policy.json") as server:

@@ -163,7 +163,7 @@ print(*map(json.dumps, held), sep="\n")
 """
 
 
-@pytest.mark.skipif(not os.environ.get("FLEETBW_TEST_ALL"), reason="it waits out half a load")
+@pytest.mark.slow
 def test_a_port_that_is_slow_only_beside_the_load_is_found():
     Path("slow_load.py").write_text(SLOW_LOAD)
     mpirun = script("mpirun", 'mpirun "$@" | python3 slow_load.py')

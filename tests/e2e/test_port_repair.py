@@ -1,7 +1,6 @@
 """A node leaves service for a port and returns, with real Slurm, ssh and MPI over a shaped rail."""
 
 import json
-import os
 import re
 from pathlib import Path
 
@@ -9,11 +8,11 @@ import pytest
 import slurm_manual
 import sshd
 from launching import copy_programs, require_agent
-from programs import require, wait_for
+from programs import wait_for
 from rails import RailCluster, culprits
 
 require_agent()
-require(os.environ.get("FLEETBW_TEST_ALL"), "FLEETBW_TEST_ALL, since it is slow")
+pytestmark = pytest.mark.slow
 
 
 @pytest.fixture

@@ -9,10 +9,10 @@ import pytest
 import sshd
 from launching import BRIEF_PATIENCE, ENDLESS, install, require_agent, script
 from programs import BUILD, FLEETBW, SOURCE, fleetbw_json, wait_for
-from rails import RailCluster, culprits, limits, ports, records, slow
+from rails import RailCluster, culprits, limits, ports, records
 
 require_agent()
-pytestmark = slow
+pytestmark = pytest.mark.slow
 
 
 @pytest.fixture(scope="module", name="leaves")
@@ -41,7 +41,9 @@ def partners(port):
 @pytest.mark.parametrize("count, launcher", [(5, "srun"), (3, "mpirun"), (2, "srun"), (1, "srun")])
 def test_any_number_of_healthy_nodes(switch, count, launcher):
     report = switch.measure("--ports=net0", f"--launcher={launcher}", nodes=switch.nodes[:count])
-    assert not culprits(report) and report["status"] == 0 and len(ports()) == count
+    # Only the network's tests were asked for, and a lone node has no one to send to.
+    expected = (set(), 0) if count > 1 else ({("not_measured", "n1", "")}, 3)
+    assert (culprits(report), report["status"]) == expected and len(ports()) == count
     for port in ports().values():
         assert len(partners(port)) >= min(2, count - 1)
         assert all(transfer["port_use"] == "confirmed" and transfer["mismatches"] == 0

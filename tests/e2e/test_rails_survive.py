@@ -7,10 +7,10 @@ from pathlib import Path
 import pytest
 from launching import BRIEF_PATIENCE, Job, both_launchers, has_results, require_agent, script
 from programs import BUILD, wait_for
-from rails import RailCluster, culprits, limits, ports, records, slow
+from rails import RailCluster, culprits, limits, ports, records
 
 require_agent()
-pytestmark = slow
+pytestmark = pytest.mark.slow
 
 # Each rank leaves a mark once its first meeting is over.
 MARKS_ITS_ROUNDS = """

@@ -246,6 +246,7 @@ def documented(after):
 
 
 def test_the_manual_lists_the_members(store):
-    store.add(with_facts(with_facts(quick(), 0, xid_codes=[]), None, chassis_serial="C1"), tests=["m*"])
+    store.add(with_facts(with_facts(quick(), 0, xid_codes=[]), None, chassis_serial="C1"),
+              tests=["m*"])
     assert documented("the report's `card`") == set(store.report("latest", "--gpu", UUID)["card"])
     assert documented("`--format json` gives") == set(fleetbw_json("diff", "--store", store.path))

@@ -1,7 +1,6 @@
 """Hosts over a real sshd, and the page on running without Slurm."""
 
 import json
-import os
 import re
 from pathlib import Path
 
@@ -86,7 +85,7 @@ def test_only_a_host_that_does_not_answer_is_blamed(site):
     assert stored("n1")["status"] == "ok"
 
 
-@pytest.mark.skipif(not os.environ.get("FLEETBW_TEST_ALL"), reason="it waits out three launches")
+@pytest.mark.slow
 def test_a_host_that_swallows_packets_is_blamed(site):
     site.run("ip", "neighbour", "add", "10.77.0.99", "lladdr", "02:00:00:00:00:99", "dev", "switch")
     assert found(run(site, "--hosts=n1,10.77.0.99", BRIEF_PATIENCE, status=2)) == \
