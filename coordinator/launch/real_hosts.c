@@ -51,6 +51,22 @@ static void set_named_hosts(struct fbw_site *site, const struct fbw_strings *nam
     fbw_strings_clear(&proper);
 }
 
+/* Two agents on one machine would load its GPUs at once, and spoil each other's figures. */
+static int refuse_aliases(const struct fbw_strings *names, struct fbw_error *err)
+{
+    struct fbw_host_map *seen = fbw_host_map_create();
+    int status = 0;
+    for (size_t i = 0; status == 0 && i < names->count; i++) {
+        long place = fbw_host_map_find(seen, names->items[i]);
+        if (place != FBW_NO_HOST)
+            status = fbw_fail(err, "%.60s and %.60s may be one host; keep one of them",
+                              place < 0 ? "A full name" : names->items[place], names->items[i]);
+        fbw_host_map_put(seen, names->items[i], i);
+    }
+    fbw_host_map_destroy(seen);
+    return status;
+}
+
 /* PBS and LSF may list full names. A node is recorded by its short one, as `check` records it,
  * unless two of the job's hosts share that. */
 static void shorten_names(struct fbw_site *site)
@@ -135,6 +151,8 @@ int fbw_real_hosts_choose(struct fbw_site *site, const struct fbw_strings *names
     if (job && *job && node_list && *node_list && !fbw_slurm_job_lacks_drained(names))
         return enter_job(site, job, node_list, names, err);
 
+    if (refuse_aliases(names, err) < 0)
+        return -1;
     if (names->count > 0)
         set_named_hosts(site, names);
     else if (set_hosts_of_other_job(site, err) < 0)

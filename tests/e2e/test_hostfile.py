@@ -41,6 +41,8 @@ def test_each_form_gives_each_host_once(text):
     (b"# none\n", "hosts names no host"),
     (b"n1\nadmin@n2\n", "line 2: 'admin@n2' names a user"),
     (b"n1\r\n10.0.0.2 n2\r\n", "line 2: 10.0.0.2 and n2 may be one host"),
+    (b"n1.example.org\nn2\nn1\n", "n1.example.org and n1 may be one host"),
+    (b"n1\nN1\n", "n1 and N1 may be one host"),
     (b"rank 0=n1 slot=0\n", "it starts with 'rank'"),
     (b"[gpus]\nn1\n", "it starts with '[gpus]'"),
     (b"GPU nodes\nn1\n", "start a title with #"),
@@ -74,6 +76,11 @@ def test_a_jobs_hosts_are_reached_by_its_names_and_recorded_by_their_short_ones(
 @pytest.mark.parametrize("names", [["n1.a.test", "n1.b.test"], ["203.0.113.1", "203.0.113.2"]])
 def test_names_that_cannot_be_shortened_stay_whole(names):
     assert hosts_of(LSB_HOSTS=" ".join(names)) == (names, names)
+
+
+def test_typed_hosts_of_two_domains_are_two_hosts():
+    assert hosts_of("--hosts=n1.a.test,n1.b.test")[0] == ["n1.a.test", "n1.b.test"]
+    assert "may be one host" in refusal("run", "--hosts=n1,n1.a.test", status=64)
 
 
 def test_named_hosts_replace_the_jobs():
