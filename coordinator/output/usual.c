@@ -63,13 +63,21 @@ static json_t *usual_facts(struct voters *voters)
 json_t *fbw_usual_gpu_facts(const struct fbw_report *report, const struct fbw_cohort *cohort)
 {
     struct voters voters = {0};
-    for (size_t n = 0; n < report->node_count; n++) {
-        const struct fbw_node_report *node = &report->nodes[n];
-        for (size_t g = 0; g < node->member->node->gpu_count; g++)
-            if (node->gpus[g].cohort == cohort)
-                FBW_APPEND(voters.items, voters.count)->facts = &node->gpus[g].gpu->facts;
-    }
-    return usual_facts(&voters);
+    size_t sustained = 0;
+    FBW_EACH (node, report->nodes, report->node_count)
+        FBW_EACH (gpu, node->gpus, node->member->node->gpu_count) {
+            if (gpu->cohort != cohort)
+                continue;
+            FBW_APPEND(voters.items, voters.count)->facts = &gpu->gpu->facts;
+            sustained += fbw_results_find(&gpu->gpu->results, FBW_SUSTAINED_BANDWIDTH) != NULL;
+        }
+    /* A sustained load leaves a healthy card hotter and slower than a short one does. */
+    bool loads_differ = sustained > 0 && sustained < voters.count;
+    json_t *usual = usual_facts(&voters);
+    for (enum fbw_fact fact = 0; loads_differ && fact < FBW_FACT_COUNT; fact++)
+        if (fbw_fact_table[fact].renewal == FBW_WITH_CLOCKS)
+            json_object_del(usual, fbw_fact_table[fact].name);
+    return usual;
 }
 
 json_t *fbw_usual_port_facts(const struct fbw_report *report, size_t rail)

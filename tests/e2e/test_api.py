@@ -219,3 +219,12 @@ def test_the_manual_lists_the_routes_and_their_parameters(server):
         parameters |= {f"| `{each['name']}` | {each['description']} |" for each in taken}
     assert set(re.findall(r"^\| `/.*", manual, re.M)) == routes
     assert set(re.findall(r"^\| `[a-z]+` .*", manual, re.M)) == parameters
+
+
+@pytest.mark.parametrize("suite, is_usual", [("standard", True), ("deep", False)])
+def test_clocks_under_unlike_loads_have_no_usual_value(suite, is_usual):
+    records.write_run("loads", [*records.fleet(4, gpus=2), records.node("n5", gpus=2, suite=suite)])
+    with serving("loads") as own:
+        [cohort] = own.json("/api/v1/nodes/n5")["cohorts"]
+    assert "vbios" in cohort["usual_facts"]
+    assert ("sm_clock_mhz" in cohort["usual_facts"]) == is_usual
