@@ -11,7 +11,9 @@ static void answer(struct fbw_http_request *request)
     fbw_fleet_add(&view.fleet, node);
     fbw_judge(&view.fleet, NULL, &view.report);
     request->view = &view;
+    request->run_verdicts = fbw_run_verdicts_create();
     fbw_http_reply_release(fbw_route_answer(request));
+    fbw_run_verdicts_destroy(request->run_verdicts);
     request->view = NULL;
     fbw_report_clear(&view.report);
     fbw_fleet_clear(&view.fleet);
