@@ -114,7 +114,7 @@ static void put_stored(json_t *row, const char *store, const char *id)
     json_t *head = fbw_report_head(path);
     fbw_json_put(row, "verdict", json_incref(json_object_get(head, "verdict")));
     fbw_json_put(row, "summary", json_incref(json_object_get(head, "summary")));
-    fbw_json_put(row, "as_stored", head ? json_true() : NULL);
+    fbw_json_put(row, "as_stored", json_true());
     json_decref(head);
     free(path);
 }

@@ -12,7 +12,7 @@ struct fbw_run_verdicts *fbw_run_verdicts_create(void);
 void fbw_run_verdicts_destroy(struct fbw_run_verdicts *verdicts);
 
 /* Sets `verdict` and `summary` in each of the rows, by their `id`, whose run has ended. Where there
- * was no time to judge one, they are those of its stored report, and `as_stored` says so. */
+ * was no time to judge one, they are those of its stored report, if any, and `as_stored` is set. */
 void fbw_run_verdicts_put(struct fbw_run_verdicts *verdicts, const char *store,
                           const struct fbw_policy *policy, json_t *rows);
 
