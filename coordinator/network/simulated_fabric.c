@@ -18,10 +18,8 @@ static const struct {
     enum fbw_fault_kind fault;
     double outward, inward;
 } port_shares[] = {
-    {FBW_FAULT_PORT_SLOW, 0.85, 1},
-    {FBW_FAULT_PORT_SLOW_INWARD, 1, 0.8},
-    {FBW_FAULT_PORT_SLOW_WHEN_HOT, 0.8, 0.8},
-    {FBW_FAULT_PORT_VERY_SLOW, 0.14, 0.14},
+    {FBW_FAULT_PORT_SLOW, 0.85, 1},           {FBW_FAULT_PORT_SLOW_INWARD, 1, 0.8},
+    {FBW_FAULT_PORT_SLOW_WHEN_HOT, 0.8, 0.8}, {FBW_FAULT_PORT_VERY_SLOW, 0.14, 0.14},
     {FBW_FAULT_PORT_ERRORS, 1, 0.98}, /* Damaged packets come again. */
     {FBW_FAULT_PORT_UNREACHABLE, 0, 0},
 };
