@@ -55,13 +55,18 @@ static void book(struct bookings *bookings, size_t a, size_t b, unsigned round,
                       stage);
 }
 
-/* The next of the leaf's ports, from `*next` on, that can show what its uplink carries. */
-static size_t next_good_port(const struct bookings *bookings, const struct fbw_leaf *leaf,
-                             size_t *next)
+/* The next of the leaf's ports, from `*next` on. First come those that can show what its uplink
+ * carries. Then come somewhat slow ones, without whose load a small leaf's would not be full. */
+static size_t next_loading_port(const struct bookings *bookings, const struct fbw_leaf *leaf,
+                                size_t *next)
 {
-    while (*next < leaf->port_count) {
-        size_t at = leaf->ports[(*next)++];
-        if (bookings->blame->ports[at].is_good && !bookings->schedule->ports[at].is_out)
+    while (*next < 2 * leaf->port_count) {
+        bool wants_good = *next < leaf->port_count;
+        size_t at = leaf->ports[(*next)++ - (wants_good ? 0 : leaf->port_count)];
+        const struct fbw_port_verdict *port = &bookings->blame->ports[at];
+        bool gives_load = !port->is_good && !port->corrupt &&
+                          fmin(port->best.send, port->best.receive) >= bookings->blame->floor / 2;
+        if ((wants_good ? port->is_good : gives_load) && !bookings->schedule->ports[at].is_out)
             return at;
     }
     return SIZE_MAX;
@@ -71,8 +76,8 @@ static void book_leaves(struct bookings *bookings, size_t a, size_t b, unsigned 
 {
     const struct fbw_leaf *leaves = bookings->blame->leaves.items;
     for (size_t next[2] = {0, 0};;) {
-        size_t first = next_good_port(bookings, &leaves[a], &next[0]);
-        size_t second = next_good_port(bookings, &leaves[b], &next[1]);
+        size_t first = next_loading_port(bookings, &leaves[a], &next[0]);
+        size_t second = next_loading_port(bookings, &leaves[b], &next[1]);
         if (first == SIZE_MAX || second == SIZE_MAX)
             return;
         book(bookings, first, second, round, FBW_ROUND_RETEST);
@@ -109,6 +114,13 @@ static void retest_leaf(struct bookings *bookings, size_t suspect)
                     earliest(~(bookings->leaves[suspect] | bookings->leaves[other])));
         bookings->schedule->ports[bookings->blame->leaves.items[suspect].ports[0]].leaf_retests++;
     }
+}
+
+/* A meeting that a processor disturbed settles nothing, so a leaf in doubt gets a second turn. */
+static bool is_leaf_due(const struct fbw_rail_schedule *schedule, const struct fbw_leaf *leaf)
+{
+    return leaf->is_suspect && schedule->ports[leaf->ports[0]].leaf_retests <
+                                   (leaf->is_slow || leaf->may_be_chance ? 1 : RETESTS_MAX - 1);
 }
 
 static bool has_met(const struct fbw_rail *rail, size_t at, size_t partner)
@@ -205,8 +217,7 @@ void fbw_schedule_retests(struct fbw_rail_schedule *schedule, const struct fbw_r
                                 .ports = fbw_alloc(schedule->rail.count, sizeof(unsigned)),
                                 .leaves = fbw_alloc(leaves->count, sizeof(unsigned))};
     for (size_t at = 0; at < leaves->count; at++)
-        if (leaves->items[at].is_suspect &&
-            !schedule->ports[leaves->items[at].ports[0]].leaf_retests)
+        if (is_leaf_due(schedule, &leaves->items[at]))
             retest_leaf(&bookings, at);
     for (size_t at = 0; at < schedule->rail.count; at++)
         if (is_port_due(&schedule->ports[at], &blame->ports[at]))

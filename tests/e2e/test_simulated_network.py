@@ -127,3 +127,12 @@ def test_simulated_gpus_on_real_hosts_have_a_simulated_network(cluster):
                        "run", "--simulate", "4", "--fault", "n2:1=port_slow", "--tests", "net.*",
                        "--format", "json", status=1)
     assert of_nodes(json.loads(done.stdout)) == [("n2", "port_slow", "warning", PORT)]
+
+
+@pytest.mark.parametrize("other", ["port_slow", "port_slow_inward", "port_very_slow"])
+def test_a_leaf_of_two_slow_ports_does_not_pass(other):
+    first = other if other == "port_very_slow" else "port_slow"
+    report = run("10x1", f"sim9={first}", f"sim10={other}", options=["--tests=net.[sr]*"])
+    named = [host for finding in report["network"]["findings"] for host in finding["hosts"]]
+    assert sorted(named + [finding[0] for finding in of_nodes(report)]) == ["sim10", "sim9"]
+    assert bool(named) == (other == "port_very_slow")  # Slow both ways, it may be the uplink too.

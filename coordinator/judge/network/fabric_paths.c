@@ -102,7 +102,19 @@ static void raise_path(struct fbw_network_context *context, const struct fbw_jud
     fbw_add_network_finding(context, candidate);
 }
 
-/* Where most of a small rail is slow, too few ports are good to show which are to blame. */
+static bool lacks_good_neighbours(const struct fbw_rail_blame *blame, size_t at)
+{
+    if (blame->leaves.of_port[at] == SIZE_MAX)
+        return false;
+    const struct fbw_leaf *leaf = &blame->leaves.items[blame->leaves.of_port[at]];
+    FBW_EACH (other, leaf->ports, leaf->port_count)
+        if (blame->ports[*other].is_good)
+            return false;
+    return !leaf->is_slow;
+}
+
+/* Where most of a small rail or all of a leaf is slow, too few ports are good to show which are to
+ * blame. */
 static void raise_if_none_can_be_blamed(struct fbw_network_context *context,
                                         const struct fbw_judged_rail *rail)
 {
@@ -113,11 +125,11 @@ static void raise_if_none_can_be_blamed(struct fbw_network_context *context,
     double good = 0, slowest = INFINITY;
     FBW_EACH (port, blame->ports, rail->rail->count)
         good += port->is_good;
-    for (size_t at = 0; good < partners_min && !blame->is_processor_bound && at < rail->rail->count;
-         at++) {
+    for (size_t at = 0; !blame->is_processor_bound && at < rail->rail->count; at++) {
         const struct fbw_port_verdict *port = &blame->ports[at];
         double rate = fmin(port->best.send, port->best.receive);
         if (rate < blame->floor && (double)port->partners >= partners_min &&
+            (good < partners_min || lacks_good_neighbours(blame, at)) &&
             !fbw_port_in_rail(context->cohorts, rail->rail, at)->is_at_fault[FBW_HOST_MEMORY]) {
             fbw_network_candidate_add(&candidate, rail->rail, at, FBW_HOST_MEMORY);
             slowest = fmin(slowest, rate);

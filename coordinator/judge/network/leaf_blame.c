@@ -155,6 +155,8 @@ static void gather_meetings(const struct fbw_rail *rail, enum fbw_memory memory,
                 leaf_named(leaves, transfer->partner_leaf) == SIZE_MAX)
                 continue;
             leaf->has_fast_port |= has_figures && is_fast(transfer->figures, floor);
+            leaf->has_fast_way |=
+                has_figures && fmax(transfer->figures.send, transfer->figures.receive) >= floor;
             if (transfer->sharing > 0 && is_port_fast && is_fast(transfer->partner_best, floor) &&
                 (has_figures || fbw_transfer_has_failed(transfer)))
                 add_pair(leaves, at, transfer, !is_kept_by_partner(rail, leaves, *place, transfer),

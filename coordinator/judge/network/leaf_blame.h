@@ -12,6 +12,7 @@ struct fbw_leaf {
     size_t port_count;
     double throughput;  /* GB/s outward in its best meeting, the slower way; or NAN. */
     bool has_fast_port; /* One of its ports has been fast with another leaf's. */
+    bool has_fast_way;  /* Or has at least been so in one direction. */
     bool is_good;       /* It has carried what other leaves do. */
     bool is_suspect;    /* It has been slow, and never good. */
     bool may_be_chance; /* It is a suspect, but routes that collide could make it as slow. */

@@ -88,7 +88,18 @@ static enum fbw_pace pace_of(const struct rail_context *context,
     return is_slow ? FBW_PACE_SLOW : FBW_PACE_UNCLEAR;
 }
 
-/* A transfer to another leaf crosses an uplink and more hops, which may be what held it back. */
+static bool was_slow_in_its_leaf(const struct rail_context *context, size_t at, int aspect)
+{
+    const struct fbw_port *port = port_at(context, at);
+    FBW_EACH (transfer, port->transfers, port->transfer_count)
+        if (!transfer->partner_leaf && is_evidence(context, transfer) &&
+            pace_of(context, transfer, aspect) == FBW_PACE_SLOW)
+            return true;
+    return false;
+}
+
+/* A transfer to another leaf crosses an uplink and more hops, which may be what held it back. If
+ * all of a leaf's ports are slow one way, also with each other, the other way must vouch for it. */
 static bool speaks_of_port(const struct rail_context *context, size_t at,
                            const struct fbw_transfer *transfer, int aspect)
 {
@@ -96,9 +107,11 @@ static bool speaks_of_port(const struct rail_context *context, size_t at,
     if (!transfer->partner_leaf || leaves->of_port[at] == SIZE_MAX)
         return true;
     const struct fbw_leaf *leaf = &leaves->items[leaves->of_port[at]];
+    bool has_good_uplink = leaf->has_fast_port || (leaf->has_fast_way && aspect != REACH &&
+                                                   was_slow_in_its_leaf(context, at, aspect));
     return aspect != FBW_LATENCY &&
            (leaf->port_count == 1 ||
-            (leaf->has_fast_port && (transfer->sharing <= 1 || aspect == REACH)));
+            (has_good_uplink && (transfer->sharing <= 1 || aspect == REACH)));
 }
 
 /* The place of the port's first transfer with that one's partner. */
