@@ -139,7 +139,7 @@ cudaError_t standin_queue(struct standin_work work, const struct fbw_work *argum
         combine(&operation.effect, region_effect(gpu, arguments));
         seconds = work.bytes / work.gb_per_s / 1e9;
     }
-    double jitter = noise * (fbw_float(gpu << 24, context->launches++) - 0.75);
+    double jitter = noise * (fbw_float((unsigned)gpu << 24, context->launches++) - 0.75);
     operation.left_s = latency_s + seconds * (1 + jitter) / operation.effect.speed;
     if (!work.is_copy_engine)
         operation.left_s = standin_with_time_slices(gpu, operation.left_s);

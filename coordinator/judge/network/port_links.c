@@ -92,7 +92,7 @@ static struct fbw_candidate *raise_if_counters_rose(struct fbw_node_context *con
         worst = json_number_value(rise) > most ? name : worst;
         most = fmax(most, json_number_value(rise));
     }
-    if (!(sum > context->thresholds->port_errors_allowed))
+    if (!worst || sum <= context->thresholds->port_errors_allowed)
         return NULL;
     struct fbw_candidate *candidate =
         fbw_raise_for_port(context, port, "The port counted errors under our load");
