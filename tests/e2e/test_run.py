@@ -17,6 +17,7 @@ import pytest
 from launching import (AGENT, ENDLESS, has_results, processes_in_folder, require_agent, script,
                        stalling, stored, stored_run, wait_until_midway)
 from programs import FLEETBW, SOURCE, findings, fleetbw, fleetbw_json, refusal, wait_for
+from serving import running
 
 require_agent()
 MPIRUN = shutil.which("mpirun")
@@ -184,3 +185,24 @@ def test_mpi_that_cannot_cross_between_hosts_is_not_worked_around_host_by_host()
     assert done.returncode in (3, 69) and "MPI carries nothing" in stored_run()["reason"]
     assert len(list(Path("store").glob("runs/*/nodes/*"))) < 32
     wait_for(lambda: not processes_in_folder())
+
+
+def test_whoever_waits_for_a_live_run_gets_its_verdict_and_its_last_report():
+    with running("--simulate", "3x2", "--suite", "quick", "--store", "store",
+                 "--fault", "sim2:1=data_corruption") as server:
+        live = {"state": "running"}
+        while live["state"] == "running":
+            live = server.json("/api/v1/status?wait=true")["live_run"]
+        run = os.listdir("store/runs")[0]
+        assert live == {"state": "ended", "run": run, "verdict": "critical",
+                        "report": str(Path(f"store/runs/{run}/report.html").resolve())}
+        assert server.json("/api/v1/report")["verdict"] == "critical"
+        assert server.json("/api/v1/runs")[0]["state"] == "complete"
+        assert "CRITICAL" in server.output()
+        assert server.process.wait(timeout=60) == 2
+
+
+@pytest.mark.parametrize("fault", ["pcie_width", "pcie_gen"])
+def test_of_two_nodes_a_slow_gpu_link_blames_no_port_of_the_other(fault):
+    report = fleetbw_json("run", "--simulate=2x2", f"--fault=sim2:1={fault}", status=2)
+    assert findings(report) == {("sim2", (1,), fault)}

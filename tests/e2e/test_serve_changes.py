@@ -1,4 +1,4 @@
-"""What a server shows while its store, its policy and the time change, and when its run ends."""
+"""What a server shows while its store, its policy and the time change."""
 
 import concurrent.futures
 import json
@@ -12,7 +12,7 @@ import pytest
 
 import records
 from programs import findings, wait_for
-from serving import running, serving
+from serving import serving
 
 REPORT = "/api/v1/report"
 STATUS = "/api/v1/status"
@@ -127,21 +127,6 @@ def test_a_changed_policy_is_followed_and_a_bad_one_is_not():
         assert server.json(STATUS + "?wait=true") == {
             "store_readable": True, "policy_error": None, "live_run": None}
         assert has_metric(server, "fleetbw_policy_valid 1")
-
-
-def test_whoever_waits_for_a_live_run_gets_its_verdict_and_its_last_report():
-    with running("--simulate", "3x2", "--suite", "quick", "--store", "store",
-                 "--fault", "sim2:1=data_corruption") as server:
-        live = {"state": "running"}
-        while live["state"] == "running":
-            live = server.json(STATUS + "?wait=true")["live_run"]
-        run = os.listdir("store/runs")[0]
-        assert live == {"state": "ended", "run": run, "verdict": "critical",
-                        "report": str(Path(f"store/runs/{run}/report.html").resolve())}
-        assert server.json(REPORT)["verdict"] == "critical"
-        assert server.json("/api/v1/runs")[0]["state"] == "complete"
-        assert "CRITICAL" in server.output()
-        assert server.process.wait(timeout=60) == 2
 
 
 def test_time_alone_makes_data_stale_and_ends_a_waiver():

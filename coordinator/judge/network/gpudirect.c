@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "common/memory.h"
+#include "coordinator/judge/capacity.h"
 #include "coordinator/judge/margin.h"
 #include "coordinator/judge/network/port_evidence.h"
 #include "coordinator/judge/network/rail_cohorts.h"
@@ -37,12 +38,31 @@ struct shortfall {
     double measured, expected;
 };
 
-/* A GPU on a slower link than the port's cannot fill the port, even with GPUDirect. */
+/* On a rail of two, what the link of the only partner's GPU should carry. Otherwise NAN, since
+ * there are better partners to meet. */
+static double only_partners_link_rate(const struct fbw_node_context *context,
+                                      const struct fbw_judged_port *port)
+{
+    const struct fbw_rail *rail = port->rail->rail;
+    if (rail->count != 2)
+        return NAN;
+    const struct fbw_node *partner = rail->ports[!port->at].node;
+    const char *pci_bus_id =
+        fbw_fact_text(&rail->ports[!port->at].port->facts, FBW_FACT_NEAREST_GPU);
+    FBW_EACH (gpu, partner->gpus, partner->gpu_count)
+        if (pci_bus_id && fbw_same_text(gpu->pci_bus_id, pci_bus_id))
+            return fbw_host_link_rate(&gpu->facts) * context->thresholds->host_expected_percent /
+                   100;
+    return NAN;
+}
+
+/* A GPU on a slower link than the port's, at either end, cannot fill it even with GPUDirect. */
 static struct shortfall find_shortfall(const struct fbw_node_context *context,
                                        const struct fbw_judged_port *port)
 {
     const struct fbw_judged_gpu *card = nearest_gpu(context->judged, port);
     double link_rate = card ? fbw_link_ceiling(context, card).target.expected : NAN;
+    link_rate = fmin(link_rate, only_partners_link_rate(context, port));
     struct shortfall worst = {.measured = NAN, .expected = NAN};
     if (fbw_fact(port->facts, FBW_FACT_RDMA) != 1 || port->verdicts[FBW_GPU_MEMORY]->partners == 0)
         return worst;
