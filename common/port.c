@@ -68,6 +68,18 @@ struct fbw_port_figures fbw_port_best(const struct fbw_port *port, enum fbw_memo
     return best;
 }
 
+size_t fbw_port_undisturbed_partners(const struct fbw_port *port, enum fbw_memory memory)
+{
+    struct fbw_strings partners = {0};
+    FBW_EACH (transfer, port->transfers, port->transfer_count)
+        if (transfer->memory == memory && fbw_transfer_has_figures(transfer) &&
+            !transfer->disturbed && !fbw_strings_contain(&partners, transfer->partner))
+            fbw_strings_add(&partners, transfer->partner);
+    size_t count = partners.count;
+    fbw_strings_clear(&partners);
+    return count;
+}
+
 struct fbw_transfer fbw_transfer_copy(const struct fbw_transfer *transfer)
 {
     struct fbw_transfer copy = *transfer;

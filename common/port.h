@@ -106,6 +106,9 @@ bool fbw_collective_has_failed(const struct fbw_collective *collective);
 
 /* The best of each figure over the port's transfers from that memory. */
 struct fbw_port_figures fbw_port_best(const struct fbw_port *port, enum fbw_memory memory);
+
+/* The different partners with which it has a figure that no processor paced. */
+size_t fbw_port_undisturbed_partners(const struct fbw_port *port, enum fbw_memory memory);
 void fbw_port_figures_keep_best(struct fbw_port_figures *best, struct fbw_port_figures other);
 
 struct fbw_transfer fbw_transfer_copy(const struct fbw_transfer *transfer);

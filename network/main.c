@@ -23,12 +23,18 @@ static int serve(struct fbw_rank *rank, struct fbw_error *err)
         fbw_pin_mpi(rank->own);
     else
         fbw_pin_mpi_for_control();
+    /* Nodes take different times for this, so it must be over when their timetable begins. */
+    struct fbw_mpi_stream_buffers buffers = {0};
+    if (is_over_mpi && orders->rounds > 0)
+        buffers = fbw_mpi_stream_buffers_create(rank->own->rdma);
     if (uses_mpi && fbw_rank_join(rank, err) < 0)
         return -1;
 
     fbw_rank_say(rank, FBW_EVENT_JOINED, 0, NULL, NULL);
-    if (orders->rounds > 0)
-        (is_over_mpi ? fbw_run_rounds : fbw_run_nccl_round)(rank);
+    if (orders->rounds > 0 && is_over_mpi)
+        fbw_run_rounds(rank, buffers);
+    else if (orders->rounds > 0)
+        fbw_run_nccl_round(rank);
     fbw_rank_say(rank, FBW_EVENT_RECORD, 0, NULL, fbw_node_create(rank->own->host));
     if (uses_mpi)
         MPI_Finalize();

@@ -44,6 +44,7 @@ int fbw_rank_join(struct fbw_rank *rank, struct fbw_error *err)
 {
     int own, size;
     MPI_Init(NULL, NULL);
+    rank->joined_s = fbw_now_s();
     MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN);
     MPI_Comm_rank(MPI_COMM_WORLD, &own);
     MPI_Comm_size(MPI_COMM_WORLD, &size);

@@ -11,7 +11,8 @@
 struct fbw_rank {
     struct fbw_orders orders;
     const struct fbw_host_order *own;
-    int *ranks; /* Each member's. */
+    int *ranks;      /* Each member's. */
+    double joined_s; /* When it left MPI_Init, as all ranks did. */
     double spoke_s;
 };
 

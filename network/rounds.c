@@ -109,10 +109,11 @@ static enum fbw_status run_stream(struct meeting *meeting, enum step step, struc
     return status;
 }
 
+/* No partner waits for a rank that comes too late, and that says nothing of either port. */
 static enum fbw_status hold(struct meeting *meeting, struct fbw_error *err)
 {
-    double deadline_s = fmax(meeting->begins_s + greeting_ends_s, fbw_now_s() + stall_s / 4);
-    enum fbw_status status = swap_summaries(meeting, GREETING, deadline_s, err);
+    double due_s = meeting->begins_s + greeting_ends_s, soonest_s = fbw_now_s() + stall_s / 4;
+    enum fbw_status status = swap_summaries(meeting, GREETING, fmax(due_s, soonest_s), err);
     if (status == FBW_STATUS_FAILED)
         fbw_error_prefix(err, "no connection could be made");
     if (status == FBW_STATUS_OK)
@@ -121,7 +122,7 @@ static enum fbw_status hold(struct meeting *meeting, struct fbw_error *err)
         status = run_stream(meeting, step, err);
     if (status == FBW_STATUS_OK)
         status = swap_summaries(meeting, SUMMARY, fbw_now_s() + stall_s, err);
-    return status;
+    return status != FBW_STATUS_OK && soonest_s > due_s ? FBW_STATUS_LOST : status;
 }
 
 static void take_figures(const struct meeting *meeting, struct fbw_transfer *transfer)
@@ -166,10 +167,9 @@ static void meet(struct fbw_rank *rank, int round, double begins_s,
     fbw_rank_say(rank, FBW_EVENT_PARTIAL, own->seats[round].meeting, NULL, record);
 }
 
-void fbw_run_rounds(struct fbw_rank *rank)
+void fbw_run_rounds(struct fbw_rank *rank, struct fbw_mpi_stream_buffers buffers)
 {
-    struct fbw_mpi_stream_buffers buffers = fbw_mpi_stream_buffers_create(rank->own->rdma);
-    double began_s = fbw_now_s();
+    double began_s = rank->joined_s;
     for (int round = 0; round < rank->orders.rounds; round++) {
         sleep_until(began_s + round * round_s);
         if (fbw_rank_partner(rank, round))

@@ -63,6 +63,16 @@ def test_a_rank_is_killed_in_a_round(rails, launcher):
     assert not culprits(job.report()) and not unmeasured()
 
 
+def test_a_rank_that_is_held_up_is_not_taken_for_a_dead_port(rails):
+    job = start(rails, "--patience=30", "--no-retest", prelude="""
+        [[ $(hostname) = n2 && $* = *net0* ]] && mkdir held && exec > >(while read -r line; do
+            [[ $line != *'"joined"'* ]] || { kill -STOP $$; sleep 2.4; kill -CONT $$; }
+            echo "$line"; done)""")
+    wait_for(Path("status").exists, 180)
+    assert {code for code, _, _ in culprits(job.report())} <= {"not_measured"}
+    assert Path("held").exists() and unmeasured() <= {("n2", "net0")}
+
+
 def test_a_cancelled_job_keeps_the_rounds_so_far(rails):
     job = start_and_reach_the_second_round(rails)
     rails.run("scancel", "--full", "--signal=TERM", job.id)

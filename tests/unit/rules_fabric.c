@@ -85,6 +85,16 @@ static void without_good_partners_nobody_is_blamed(void)
     GIVES(2, 0, "n0:0=port_very_slow", "network: n[0-1]/mlx5_0:1 port_slow warning");
 }
 
+static void a_silent_port_gets_a_second_try_even_if_no_port_is_fast(void)
+{
+    struct fbw_fleet fleet =
+        measured(3, (struct fabric){.faults = "n0:0=port_unreachable n1:0=port_slow_inward",
+                                    .tests = "net.send"});
+    const struct fbw_port *port = port_at(&fleet, 0, 0);
+    CU_ASSERT(port->transfers[port->transfer_count - 1].stage == FBW_ROUND_RETEST);
+    fbw_fleet_clear(&fleet);
+}
+
 static void a_slow_leaf_is_named_once_and_drains_nobody(void)
 {
     GIVES(12, 4, "n5:1=switch_slow", "network: leaf1/mlx5_1:1 switch_slow warning");
@@ -402,6 +412,7 @@ const CU_TestInfo unit_cases[] = {
     CASE(a_slow_port_is_named_alone_with_its_direction),
     CASE(errors_do_not_excuse_a_grave_loss),
     CASE(without_good_partners_nobody_is_blamed),
+    CASE(a_silent_port_gets_a_second_try_even_if_no_port_is_fast),
     CASE(a_slow_leaf_is_named_once_and_drains_nobody),
     CASE(an_earlier_run_neither_vouches_for_a_leaf_nor_is_lost),
     CASE(leaves_that_are_all_alike_are_a_note),

@@ -153,12 +153,6 @@ static bool is_wrong(const struct rail_context *context, const struct fbw_transf
     return transfer->memory == context->rules->memory && transfer->mismatches > 0;
 }
 
-static bool is_undisturbed(const struct rail_context *context, const struct fbw_transfer *transfer)
-{
-    return transfer->memory == context->rules->memory && fbw_transfer_has_figures(transfer) &&
-           !transfer->disturbed;
-}
-
 /* The different partners of the transfers that `counts` picks. */
 static size_t count_partners(const struct rail_context *context, size_t at,
                              bool (*counts)(const struct rail_context *,
@@ -220,7 +214,7 @@ static void judge_port(const struct rail_context *context, size_t at)
     const struct fbw_port *port = port_at(context, at);
     struct fbw_port_verdict *verdict = &context->blame->ports[at];
     verdict->best = fbw_port_best(port, context->rules->memory);
-    verdict->partners = count_partners(context, at, is_undisturbed);
+    verdict->partners = fbw_port_undisturbed_partners(port, context->rules->memory);
     bool has_been_slow = false, reaches = is_fast(context, verdict->best, REACH);
     for (int aspect = 0; aspect < REACH; aspect++)
         verdict->slow[aspect] = !is_fast(context, verdict->best, aspect) &&
@@ -414,8 +408,13 @@ void fbw_rail_blame_clear(struct fbw_rail_blame *blame)
 int fbw_partner_merit(const struct fbw_rail_blame *blame, size_t port, size_t partner)
 {
     size_t leaf = blame->leaves.of_port[partner];
-    if (partner == port || !blame->ports[partner].is_good)
+    const struct fbw_port_verdict *candidate = &blame->ports[partner];
+    if (partner == port)
         return 0;
+    /* Whether a port reaches anyone is shown by a slow partner too. */
+    if (!candidate->is_good)
+        return blame->ports[port].unreachable && !isnan(candidate->best.send) &&
+               !candidate->corrupt;
     if (leaf == blame->leaves.of_port[port])
         return FBW_PARTNER_MERIT_MOST;
     return leaf != SIZE_MAX && blame->leaves.items[leaf].is_suspect ? 1 : 2;
