@@ -4,6 +4,7 @@
 
 #include "common/clock.h"
 #include "common/memory.h"
+#include "coordinator/judge/policy.h"
 
 /* A smaller difference is noise, and would only mix two sets of rounds on a healthy rail. */
 static const double slower_share = 0.95;
@@ -53,36 +54,40 @@ int fbw_hot_network_measure(struct fbw_hot_network *hot, struct fbw_network_surv
 }
 
 struct verdict {
-    bool has_failed, has_wrong_data, is_disturbed;
+    bool has_failed, has_wrong_data;
+    size_t partners; /* Those with which it has an undisturbed figure. */
     struct fbw_port_figures best;
 };
 
 static struct verdict verdict_of(const struct fbw_port *port)
 {
-    struct verdict verdict = {.best = fbw_port_best(port, FBW_HOST_MEMORY)};
+    struct verdict verdict = {.best = fbw_port_best(port, FBW_HOST_MEMORY),
+                              .partners = fbw_port_undisturbed_partners(port, FBW_HOST_MEMORY)};
     FBW_EACH (transfer, port->transfers, port->transfer_count) {
         if (transfer->memory != FBW_HOST_MEMORY)
             continue;
         verdict.has_failed |= fbw_transfer_has_failed(transfer);
         verdict.has_wrong_data |= transfer->mismatches > 0;
-        verdict.is_disturbed |= transfer->disturbed;
     }
     return verdict;
 }
 
-/* The load keeps processors busy too, and a figure that one of them paced says nothing. */
-static bool is_worse(struct verdict hot, struct verdict cold)
+/* The load keeps processors busy too, and a figure that one of them paced says nothing. So slower
+ * rounds count if enough of them were undisturbed to blame a port, or as many as of the cold. */
+static bool is_worse(struct verdict hot, struct verdict cold, double partners_min)
 {
+    bool is_evidence =
+        (double)hot.partners >= partners_min || (hot.partners > 0 && hot.partners >= cold.partners);
     if (hot.has_failed != cold.has_failed)
         return hot.has_failed;
     return hot.has_wrong_data ||
-           (!hot.is_disturbed && (hot.best.send < slower_share * cold.best.send ||
-                                  hot.best.receive < slower_share * cold.best.receive));
+           (is_evidence && (hot.best.send < slower_share * cold.best.send ||
+                            hot.best.receive < slower_share * cold.best.receive));
 }
 
-static void keep_worse(struct fbw_port *port, const struct fbw_port *hot)
+static void keep_worse(struct fbw_port *port, const struct fbw_port *hot, double partners_min)
 {
-    bool takes_hot = is_worse(verdict_of(hot), verdict_of(port));
+    bool takes_hot = is_worse(verdict_of(hot), verdict_of(port), partners_min);
     size_t kept = 0;
     FBW_EACH (cold, port->transfers, port->transfer_count) {
         if (takes_hot && cold->memory == FBW_HOST_MEMORY && !(cold->mismatches > 0))
@@ -98,15 +103,17 @@ static void keep_worse(struct fbw_port *port, const struct fbw_port *hot)
         fbw_results_merge(&port->results, &hot->results);
 }
 
-void fbw_hot_network_apply(const struct fbw_hot_network *hot, struct fbw_ledger *ledger)
+void fbw_hot_network_apply(const struct fbw_hot_network *hot, const struct fbw_policy *policy,
+                           struct fbw_ledger *ledger)
 {
+    double partners_min = fbw_policy_rail_rules(policy, FBW_HOST_MEMORY).partners_min;
     for (size_t i = 0; i < hot->count; i++) {
         const struct fbw_node *addition = hot->additions[i];
         struct fbw_node *record = addition ? fbw_ledger_pass_record(ledger, addition->host) : NULL;
         FBW_EACH (measured, record ? addition->ports : NULL, addition->port_count) {
             struct fbw_port *port = fbw_node_port(record, measured->name);
             if (port)
-                keep_worse(port, measured);
+                keep_worse(port, measured, partners_min);
         }
     }
 }

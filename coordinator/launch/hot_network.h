@@ -23,7 +23,8 @@ int fbw_hot_network_measure(struct fbw_hot_network *hot, struct fbw_network_surv
                             const struct fbw_ledger *ledger, struct fbw_error *err);
 
 /* After the pass's usual rounds: each port keeps the worse of its two sets of transfers. */
-void fbw_hot_network_apply(const struct fbw_hot_network *hot, struct fbw_ledger *ledger);
+void fbw_hot_network_apply(const struct fbw_hot_network *hot, const struct fbw_policy *policy,
+                           struct fbw_ledger *ledger);
 
 void fbw_hot_network_clear(struct fbw_hot_network *hot);
 

@@ -180,7 +180,7 @@ int fbw_pass_measure(struct fbw_pass *pass, struct fbw_error *err)
                                        .ledger = survey->ledger,
                                        .policy = survey->policy};
     int status = measure_all(pass, err) < 0 ? -1 : measure_network(pass, err);
-    fbw_hot_network_apply(&pass->hot, survey->ledger);
+    fbw_hot_network_apply(&pass->hot, survey->policy, survey->ledger);
     return status == 0 && survey->retest ? measure_suspects(pass, err) : status;
 }
 

@@ -138,15 +138,18 @@ def test_a_node_that_was_drained_for_its_port_comes_back(switch):
     assert retest() == (set(), set())
 
 
-@pytest.mark.xfail(reason="a port that is slow only beside the load is sometimes missed")
 def test_a_burn_in_sends_beside_its_load(switch):
-    """The port is mended when the load ends, so only rounds beside the load can find it slow."""
+    """The port is mended when the load ends, so only rounds beside the load can find it slow.
+    The load disturbs the first of them, and the others must still count."""
     switch.slow_port("n2", 0, send=0.5)
     program = install()
     script("bin/fleetbw-network", f"""
         if pgrep -x fleetbw-agent >/dev/null; then touch beside
         else until [ -e mended ]; do sleep 0.1; done; fi
-        exec {BUILD}/fleetbw-network "$@" """)
+        if [ "$(hostname)" = n2 ] && mkdir disturbed 2>/dev/null; then
+            {BUILD}/fleetbw-network "$@" |
+                sed -u '0,/"partner":/{{/"disturbed"/!s/"partner":/"disturbed":true,&/}}'
+        else exec {BUILD}/fleetbw-network "$@"; fi""")
     with ThreadPoolExecutor() as pool:
         running = pool.submit(switch.measure, "--ports=net0", "--tests=sustained.bandwidth",
                               "--passes=1", "--load-time=10s", "--patience=60", program=program,
@@ -157,4 +160,4 @@ def test_a_burn_in_sends_beside_its_load(switch):
         switch.mend()
         Path("mended").touch()
         assert culprits(running.result()) == {("port_slow", "n2", "net0")}
-    assert Path("beside").exists()
+    assert Path("beside").exists() and ports()["n2", "net0"]["transfers"][0]["disturbed"]
