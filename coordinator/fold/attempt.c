@@ -3,12 +3,13 @@
 #include <math.h>
 
 #include "common/memory.h"
+#include "coordinator/judge/capacity.h"
 #include "coordinator/judge/causes.h"
 
 bool fbw_gpu_is_usable(const struct fbw_policy *policy, const struct fbw_gpu *gpu)
 {
     return gpu->results.count > 0 && !fbw_policy_gpu_was_busy(policy, &gpu->facts) &&
-           !fbw_policy_gpu_is_implausible(policy, gpu);
+           fbw_inflated_phases(policy, gpu) != FBW_EVERY_PHASE;
 }
 
 bool fbw_record_has_driver_error(const struct fbw_node *record)

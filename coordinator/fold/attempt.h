@@ -23,7 +23,8 @@ struct fbw_attempt {
     const struct fbw_strings *cards;
 };
 
-/* Whether the GPU's figures are its own: it has some, was not busy, and none is impossible. */
+/* Whether the GPU's load can vouch for it: it has figures, was not busy, and no memory rate is
+ * impossible. */
 bool fbw_gpu_is_usable(const struct fbw_policy *policy, const struct fbw_gpu *gpu);
 
 /* A card that was cut off with its node, or that a broken driver kept out, did not itself fail. */

@@ -61,7 +61,7 @@ static enum outcome clocks_outcome(const struct meeting *m)
     if (was_disturbed && (seen->usable || !m->provenance->usable || (before & FBW_BRAKED)))
         return m->same_run && (before & FBW_BRAKED) ? WORSEN : REPLACE;
     if (!seen->usable)
-        return now & FBW_BRAKED ? WORSEN : KEEP;
+        return (seen->inflated ? now : now & FBW_BRAKED) ? WORSEN : KEEP;
     /* Copies alone do not raise the clocks. */
     if (!(seen->phases & (1u << FBW_PHASE_DEVICE | 1u << FBW_PHASE_SUSTAINED)))
         return now & (FBW_BRAKED | FBW_HOT) ? WORSEN : KEEP;
@@ -88,8 +88,8 @@ static enum outcome phase_outcome(const struct meeting *m, enum fbw_fact fact)
 {
     const struct fbw_observation *seen = m->seen;
     if (!seen->usable || !(has_phase_of(seen, fact) || m->provenance->unprovoked[fact])) {
-        bool counts = !m->provenance->usable || (shows_errors(m->new, fact) && !seen->phases) ||
-                      (shows_errors(m->new, fact) && seen->usable);
+        bool counts = !m->provenance->usable || (shows_errors(m->new, fact) &&
+                                                 (!seen->phases || seen->usable || seen->inflated));
         return counts ? WORSEN : KEEP;
     }
     bool too_short = seen->load + 1 < m->provenance->loads[fact];

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "common/memory.h"
+#include "coordinator/judge/capacity.h"
 #include "coordinator/judge/causes.h"
 
 /* A choice of tests is no suite's load, whichever suite the run names. */
@@ -77,6 +78,9 @@ static void fold_card(struct fbw_fold *fold, const struct fbw_attempt *attempt,
         .usable = fbw_gpu_is_usable(fold->policy, gpu),
         .phases = fbw_phases_of(&gpu->results) |
                   (has_pair_figures(record, gpu->index) ? 1u << FBW_PHASE_PEER : 0),
+        .inflated = fbw_policy_gpu_was_busy(fold->policy, &gpu->facts)
+                        ? 0
+                        : fbw_inflated_phases(fold->policy, gpu),
         .load = load_of(record, gpu),
         .conditions = fbw_conditions_of_gpu(fold->policy, record, gpu)};
     bool had_figures = card->provenance.usable;
@@ -160,6 +164,7 @@ struct pair_end {
     int place;
     bool busy;
     struct fbw_conditions conditions;
+    unsigned inflated;
 };
 
 static void fold_pair(struct fbw_fold *fold, const struct fbw_attempt *attempt,
@@ -172,6 +177,10 @@ static void fold_pair(struct fbw_fold *fold, const struct fbw_attempt *attempt,
         .attempt = attempt,
         .usable = link->results.count > 0 && !ends[0]->busy && !ends[1]->busy,
         .conditions = worse_conditions(ends[0]->conditions, ends[1]->conditions)};
+    if (seen.usable)
+        seen.inflated = fbw_link_excess(fold->policy, attempt->record, link).result
+                            ? FBW_EVERY_PHASE
+                            : ends[0]->inflated | ends[1]->inflated;
     /* A card with figures of its own no longer shows as busy, so nothing would mark these. */
     for (size_t i = 0; i < 2; i++)
         pair->provenance.usable |= ends[i]->busy && fold->cards[ends[i]->place].provenance.usable;
@@ -193,7 +202,8 @@ void fbw_gpus_fold(struct fbw_fold *fold, const struct fbw_attempt *attempt, con
     for (size_t i = 0; i < record->gpu_count; i++) {
         const struct fbw_facts *facts = &record->gpus[i].facts;
         seen[i] = (struct pair_end){places[i], fbw_policy_gpu_was_busy(fold->policy, facts),
-                                    fbw_conditions_of_gpu(fold->policy, record, &record->gpus[i])};
+                                    fbw_conditions_of_gpu(fold->policy, record, &record->gpus[i]),
+                                    fbw_inflated_phases(fold->policy, &record->gpus[i])};
         if (places[i] >= 0)
             fold_card(fold, attempt, &record->gpus[i], places[i]);
     }

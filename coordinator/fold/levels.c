@@ -7,6 +7,7 @@
 #include "common/hash.h"
 #include "common/memory.h"
 #include "common/stats.h"
+#include "coordinator/judge/capacity.h"
 #include "coordinator/judge/causes.h"
 #include "coordinator/judge/settings.h"
 
@@ -15,6 +16,7 @@ struct measured {
     struct fbw_subject subject;
     uint32_t subjects[2];
     const struct fbw_results *results;
+    const struct fbw_link *link;       /* Of a pair, or NULL. */
     const struct fbw_results *reverse; /* Of a pair's other direction, or NULL. */
     const struct fbw_gpu *gpus[2];     /* Those that it rests on, or NULL. */
     uint64_t slot;                     /* A hash of where they sit. */
@@ -43,6 +45,7 @@ static void visit_pair(const struct fbw_node *node, const struct fbw_link *link,
 {
     const struct fbw_link *reverse = fbw_node_link(node, link->to, link->from);
     struct measured pair = {.results = &link->results,
+                            .link = link,
                             .reverse = reverse ? &reverse->results : NULL,
                             .gpus = {fbw_node_gpu(node, link->from), fbw_node_gpu(node, link->to)}};
     if ((reverse && link->from > link->to) || !pair.gpus[0] || !pair.gpus[1])
@@ -156,13 +159,15 @@ static void add_sample(struct fbw_series *series, struct fbw_sample sample)
 }
 
 static void add_figure(struct addition *addition, const struct measured *measured,
-                       const struct fbw_result *result, bool is_clean)
+                       const struct fbw_result *result, bool is_clean, bool is_inflated)
 {
     float figure = figure_of(measured, result);
     if (isnan(figure))
         return;
     uint64_t key = key_of(measured, result);
     struct fbw_series *series = find_series(addition->levels, key);
+    if (is_inflated && series && loss_of(result->test, figure, series->newest) <= 0)
+        return;
     if (!series) {
         series = FBW_APPEND(addition->added.series, addition->added.count);
         *series = (struct fbw_series){key,
@@ -181,7 +186,7 @@ static void add_figure(struct addition *addition, const struct measured *measure
     /* Copies over a shared link vary, so one lucky reading must not bar all later ones. */
     bool has_level = level.runs >= (fbw_test_is_of_slot(result->test) ? FBW_EARLIEST_RUNS : 1);
     bool is_low = has_level && loss_of(result->test, figure, level.recent) >= limit;
-    if (is_clean && !is_low && !(result->mismatches > 0))
+    if (is_clean && !is_inflated && !is_low && !(result->mismatches > 0))
         add_sample(series, (struct fbw_sample){addition->step, figure});
 }
 
@@ -196,19 +201,24 @@ static void add_figures(struct measured *measured, void *context)
     struct addition *addition = context;
     const struct fbw_attempt *attempt = addition->attempt;
     bool is_clean = true;
+    unsigned inflated =
+        measured->link && fbw_link_excess(addition->policy, attempt->record, measured->link).result
+            ? FBW_EVERY_PHASE
+            : 0;
     if (attempt->cards && !is_foreign_card(attempt, measured))
         return;
     for (size_t i = 0; i < FBW_COUNT(measured->gpus) && measured->gpus[i]; i++) {
         const struct fbw_gpu *gpu = measured->gpus[i];
-        if (fbw_policy_gpu_was_busy(addition->policy, &gpu->facts) ||
-            fbw_policy_gpu_is_implausible(addition->policy, gpu))
+        if (fbw_policy_gpu_was_busy(addition->policy, &gpu->facts))
             return;
+        inflated |= fbw_inflated_phases(addition->policy, gpu);
         /* A site's standing power cap is no fault, and a level taken under it is only lower. */
         is_clean &= !(fbw_restraints(addition->policy, &gpu->facts) & ~FBW_CAPPED);
     }
     FBW_EACH (result, measured->results->items, measured->results->count)
         if (!attempt->cards || !fbw_test_is_of_slot(result->test))
-            add_figure(addition, measured, result, is_clean);
+            add_figure(addition, measured, result, is_clean,
+                       inflated & 1U << fbw_tests[result->test].phase);
 }
 
 unsigned fbw_levels_add(struct fbw_levels *levels, const struct fbw_policy *policy,

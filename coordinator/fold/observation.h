@@ -8,8 +8,11 @@
 struct fbw_observation {
     const struct fbw_policy *policy;
     const struct fbw_attempt *attempt;
-    bool usable;         /* The subject was loaded, and nothing else used it meanwhile. */
-    unsigned phases;     /* Bits of enum fbw_phase: those that loaded it. */
+    bool usable;     /* The subject was loaded, and nothing else used it meanwhile. */
+    unsigned phases; /* Bits of enum fbw_phase: those that loaded it. */
+    /* The phases whose rates may be too high, if nothing else used the subject. Whether or not it
+     * is usable, such a load can show a fault, but those rates end none. */
+    unsigned inflated;
     enum fbw_suite load; /* How long that load was. */
     struct fbw_conditions conditions;
 };

@@ -81,13 +81,30 @@ static void strip_figure(struct fbw_result *result)
     *result = bare;
 }
 
-static void fold_result(const struct fbw_observation *seen, bool counts,
+/* A figure that may be too high counts only where it is the worse, or fills a gap. Patterns fill
+ * none, since whatever inflated the memory's rates inflates them more. */
+static bool counts_though_inflated(enum fbw_join join, const struct fbw_result *old,
+                                   const struct fbw_result *new)
+{
+    enum fbw_family family = fbw_tests[new->test].family;
+    if (!old || isnan(old->median))
+        return family != FBW_FAMILY_PATTERN;
+    return join != FBW_REPEAT && family != FBW_UNJUDGED &&
+           new->buffer_mib == old->buffer_mib &&is_better(new->test, fbw_judged_figure(old),
+                                                          fbw_judged_figure(new));
+}
+
+/* `has_usable` is whether the state has usable figures, now or from before. */
+static void fold_result(const struct fbw_observation *seen, bool has_usable,
                         const struct fbw_result *result, struct fbw_results *into)
 {
     enum fbw_join join = seen->attempt->join;
     const struct fbw_result *old = fbw_results_find(into, result->test);
     bool has_old_figure = old && !isnan(old->median);
-    counts &= !isnan(result->median);
+    bool is_inflated = seen->inflated & 1U << fbw_tests[result->test].phase;
+    bool counts =
+        !isnan(result->median) &&
+        (!has_usable || (is_inflated ? counts_though_inflated(join, old, result) : seen->usable));
     if (!counts && !(result->mismatches > 0))
         return;
 
@@ -111,7 +128,7 @@ void fbw_fold_results(const struct fbw_observation *seen, const struct fbw_resul
     provenance->disturbed = !provenance->usable && (provenance->disturbed || from->count > 0);
 
     FBW_EACH (result, from->items, from->count)
-        fold_result(seen, seen->usable || !provenance->usable, result, into);
+        fold_result(seen, provenance->usable, result, into);
     if (from->other_mismatches > 0)
         into->other_mismatches = from->other_mismatches +
                                  (seen->attempt->join == FBW_NEW_RUN ? 0 : into->other_mismatches);

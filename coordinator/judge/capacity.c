@@ -58,25 +58,35 @@ static double at_least_then(double capacity, const struct fbw_result *result)
     return isnan(capacity) ? NAN : fmax(capacity, result->conditions.link_rate / 10.0);
 }
 
+static struct fbw_excess against_capacity(const struct fbw_gpu *gpu,
+                                          const struct fbw_result *result)
+{
+    enum fbw_family family = fbw_tests[result->test].family;
+    if (family == FBW_FAMILY_HOST)
+        return (struct fbw_excess){result, at_least_then(host_capacity(&gpu->facts), result), true};
+    return (struct fbw_excess){
+        result, family == FBW_FAMILY_MEMORY ? fbw_pin_rate(&gpu->facts) : NAN, false};
+}
+
 struct fbw_excess fbw_gpu_excess(const struct fbw_policy *policy, const struct fbw_gpu *gpu)
 {
     struct fbw_excess worst = {0};
-    FBW_EACH (result, gpu->results.items, gpu->results.count) {
-        enum fbw_family family = fbw_tests[result->test].family;
-        if (family == FBW_FAMILY_MEMORY)
-            keep_if_over(policy, &worst,
-                         (struct fbw_excess){result, fbw_pin_rate(&gpu->facts), false});
-        else if (family == FBW_FAMILY_HOST)
-            keep_if_over(policy, &worst,
-                         (struct fbw_excess){
-                             result, at_least_then(host_capacity(&gpu->facts), result), true});
-    }
+    FBW_EACH (result, gpu->results.items, gpu->results.count)
+        keep_if_over(policy, &worst, against_capacity(gpu, result));
     return worst;
 }
 
-bool fbw_policy_gpu_is_implausible(const struct fbw_policy *policy, const struct fbw_gpu *gpu)
+unsigned fbw_inflated_phases(const struct fbw_policy *policy, const struct fbw_gpu *gpu)
 {
-    return fbw_gpu_excess(policy, gpu).result != NULL;
+    unsigned phases = 0;
+    FBW_EACH (result, gpu->results.items, gpu->results.count) {
+        struct fbw_excess excess = {0};
+        keep_if_over(policy, &excess, against_capacity(gpu, result));
+        if (excess.result)
+            phases |= excess.over_link ? 1U << FBW_PHASE_HOST | 1U << FBW_PHASE_TOGETHER
+                                       : FBW_EVERY_PHASE;
+    }
+    return phases;
 }
 
 static double link_capacity(const struct fbw_gpu *from, const struct fbw_gpu *to,

@@ -22,4 +22,9 @@ struct fbw_excess fbw_gpu_excess(const struct fbw_policy *policy, const struct f
 struct fbw_excess fbw_link_excess(const struct fbw_policy *policy, const struct fbw_node *node,
                                   const struct fbw_link *link);
 
+/* The phases whose rates an impossible figure shows may be too high, as bits. A host copy over its
+ * link speaks only of host copies. Memory over its pins may be a wrong timer, and speaks of all. */
+enum { FBW_EVERY_PHASE = (1U << FBW_PHASE_COUNT) - 1 };
+unsigned fbw_inflated_phases(const struct fbw_policy *policy, const struct fbw_gpu *gpu);
+
 #endif

@@ -13,7 +13,7 @@ struct fbw_judged_gpu {
     const struct fbw_datasheet *datasheet;
     struct fbw_expectation asked; /* By the policy. */
     bool busy;
-    bool implausible; /* One of its figures is impossible, so none is compared with peers. */
+    bool implausible; /* One of its figures is impossible, so none sets the bar for peers. */
     bool is_usable;   /* Its figures are among those that the others are compared with. */
     bool c2c;         /* It reaches the host over C2C, and its PCIe facts are placeholders. */
     time_t loaded_at; /* Of its newest result, else of the record. */

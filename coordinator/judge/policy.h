@@ -34,8 +34,7 @@ struct fbw_rail_rules fbw_policy_rail_rules(const struct fbw_policy *policy,
                                             enum fbw_memory memory);
 struct fbw_rail_rules fbw_policy_group_rules(const struct fbw_policy *policy);
 
-/* Whether a GPU's figures are unfit to compare: someone else was using it, or one is impossible. */
+/* Whether a GPU's figures are unfit to compare, because someone else was using it. */
 bool fbw_policy_gpu_was_busy(const struct fbw_policy *policy, const struct fbw_facts *facts);
-bool fbw_policy_gpu_is_implausible(const struct fbw_policy *policy, const struct fbw_gpu *gpu);
 
 #endif

@@ -5,6 +5,7 @@
 
 #include "common/memory.h"
 #include "coordinator/index/timeline.h"
+#include "coordinator/judge/capacity.h"
 #include "coordinator/query/component.h"
 #include "coordinator/store/store.h"
 
@@ -63,19 +64,22 @@ static json_t *headlines_to_json(const struct fbw_results *results)
     return figures;
 }
 
-/* A busy card's figures would show as a dip in its trend. */
+/* A busy card's figures would show as a dip in its trend, and impossible ones as a peak. */
 static json_t *card_figures_to_json(const struct fbw_policy *policy, const struct fbw_node *node,
                                     const struct fbw_gpu *gpu)
 {
-    if (fbw_policy_gpu_was_busy(policy, &gpu->facts) || fbw_policy_gpu_is_implausible(policy, gpu))
+    if (fbw_policy_gpu_was_busy(policy, &gpu->facts))
         return json_object();
     json_t *figures = headlines_to_json(&gpu->results);
+    unsigned inflated = fbw_inflated_phases(policy, gpu);
     for (enum fbw_test test = 0; test < FBW_TEST_COUNT; test++) {
         const struct fbw_link *pair =
             fbw_tests[test].headline ? fbw_median_pair(node, gpu->index, test) : NULL;
         if (pair)
             fbw_json_put(figures, fbw_tests[test].name,
                          fbw_json_number(fbw_figure(&pair->results, test)));
+        if (inflated & 1U << fbw_tests[test].phase)
+            json_object_del(figures, fbw_tests[test].name);
     }
     return figures;
 }

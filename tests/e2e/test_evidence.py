@@ -313,3 +313,48 @@ def test_a_damaged_cache_changes_no_answer(store):
     shutil.rmtree(store.path / "hosts.cache")
     (store.path / "hosts.cache").write_text("in the way")
     assert store.report() == report
+
+
+def impossible(record, glob):
+    return slowed(record, 0, glob, 2)
+
+
+@pytest.mark.parametrize("glob, code, spoil", [
+    ("host.h2d", "memory_slow", lambda record: slowed(record, 0, "memory.*", 0.8)),
+    ("host.h2d", "host_link_slow", lambda record: slowed(record, 0, "host.d2h", 0.3)),
+    ("memory.copy", "compute_slow", lambda record: slowed(record, 0, "compute.*", 0.7)),
+    ("memory.copy", "pcie_replays",
+     lambda record: with_facts(record, 0, pcie_replays_under_load=5000)),
+    ("memory.copy", "thermal_throttle", lambda record: with_facts(
+        record, 0, throttle_reasons=["hw_thermal"], sm_clock_mhz=1400, temperature_c=90))])
+def test_an_impossible_rate_hides_no_fault_of_its_visit(store, glob, code, spoil):
+    store.add(node(), node("n2"))
+    run = store.add(impossible(spoil(node()), glob))
+    since = records.timestamp(store.clock)
+    assert ("n1", (0,), "implausible_result") in store.found("--run", run)
+    store.add(node(suite="passive"))
+    assert [(f["code"], f["since"]) for f in store.report()["findings"]] == [(code, since)]
+    store.add(node())
+    assert store.found() == set()
+
+
+@pytest.mark.parametrize("slow, glob, left", [
+    ("memory.*", "memory.copy", "memory_slow"), ("pattern.*", "memory.copy", "pattern_slow"),
+    ("host.*", "host.h2d", "host_link_slow"), ("memory.*", "host.h2d", None)])
+def test_rates_that_may_be_too_high_end_no_finding(store, slow, glob, left):
+    store.add(slowed(node(), 0, slow, 0.5), node("n2"))
+    store.add(impossible(node(), glob))
+    assert store.found() == ({("n1", (0,), left)} if left else set())
+
+
+def test_an_impossible_peer_rate_ends_no_slow_pair(store):
+    for factor in 0.5, 2:
+        record = node()
+        records.scale(record["links"][0], "peer.*", factor)
+        store.add(record, node("n2"))
+        assert store.found() == {("n1", (0, 1), "peer_slow")}
+
+
+def test_an_impossible_host_rate_does_not_keep_slow_memory_from_its_peers(store):
+    store.add(impossible(slowed(node(), 0, "memory.*", 0.93), "host.h2d"), node("n2"))
+    assert store.found() == {("n1", (0,), "implausible_result"), ("n1", (0,), "memory_slow")}

@@ -41,9 +41,8 @@ static struct fbw_slowness compare_family(const struct fbw_node_context *context
         if (fbw_tests[result->test].family != family)
             continue;
         double measured = fbw_reading(context, result);
-        if (!card->implausible)
-            fbw_falls_short(context, &slowness, result, measured,
-                            fbw_outlier(context->cohorts, card->like, result, measured));
+        fbw_falls_short(context, &slowness, result, measured,
+                        fbw_outlier(context->cohorts, card->like, result, measured));
         struct fbw_target reference = fbw_reference(context, card, result);
         if (fbw_under_by(measured, reference.expected,
                          reference_loss_percent(context, result->test)) &&

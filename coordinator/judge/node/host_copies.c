@@ -56,7 +56,7 @@ static struct fbw_target against_peers(const struct fbw_node_context *context,
 {
     struct fbw_target target =
         fbw_outlier_for_slot(context->cohorts, card->linked, card->linked_slot, result, measured);
-    if (card->implausible || isnan(target.expected))
+    if (isnan(target.expected))
         return FBW_NO_TARGET;
     if (fbw_is_usual_for_guest(context, card, measured) &&
         !fbw_guests_are_steady(context, card, result, target))
