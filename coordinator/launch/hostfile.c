@@ -14,7 +14,8 @@ static const char separators[] = " \t,;\"'";
 struct reader {
     struct fbw_strings *hosts;
     json_t *seen;
-    bool is_table; /* A heading has shown that the other columns hold no hosts. */
+    bool is_table;    /* A heading has shown that the other columns hold no hosts. */
+    bool is_of_hosts; /* A scheduler wrote it, so every name in it is a host's. */
 };
 
 static bool is_count(const char *word)
@@ -102,6 +103,16 @@ static void close_up_settings(char *line)
     *kept = '\0';
 }
 
+/* Tells the list "n1 n2" from a host and its state, rack or model, as in "n1 down" or "n1 r4". */
+static bool is_like(const char *first, const char *name)
+{
+    static const char numbering[] = "0123456789[";
+    size_t stem = strcspn(first, numbering);
+    const char *domain = strchr(first, '.');
+    return strchr(name, '[') || (domain && fbw_same_text(domain, strchr(name, '.'))) ||
+           (first[stem] && stem == strcspn(name, numbering) && strncmp(first, name, stem) == 0);
+}
+
 /* A line has hosts, each perhaps followed by a count or by settings such as slots=8. */
 static int read_line(char *line, void *context, struct fbw_error *err)
 {
@@ -110,6 +121,8 @@ static int read_line(char *line, void *context, struct fbw_error *err)
     if (heading != 0)
         return heading < 0 ? -1 : 0;
     close_up_settings(line);
+    /* Slurm folds any hosts into one list, such as a[1-4],login1. */
+    bool is_of_hosts = reader->is_of_hosts || (strchr(line, '[') && !strpbrk(line, " \t"));
     const char *first = NULL;
     bool is_after_count = false;
     for (char *word; (word = next_word(&line)); is_after_count = is_count(word)) {
@@ -128,6 +141,11 @@ static int read_line(char *line, void *context, struct fbw_error *err)
         word = without_count(word);
         if (first && fbw_host_is_address(first) != fbw_host_is_address(word))
             return fbw_fail(err, "%.60s and %.60s may be one host; keep one of them", first, word);
+        if (first && !is_of_hosts && !is_like(first, word))
+            return fbw_fail(err,
+                            "'%.60s' could be a host, or a remark on %.60s; give a host a line of "
+                            "its own, and start a remark with #",
+                            word, first);
         if (add_hosts(reader, word, err) < 0)
             return -1;
         first = first ? first : word;
@@ -145,7 +163,7 @@ int fbw_hostfile_read(const char *path, struct fbw_strings *hosts, struct fbw_er
 
 static int read_list(const char *text, struct fbw_strings *hosts, struct fbw_error *err)
 {
-    struct reader reader = {.hosts = hosts, .seen = json_object()};
+    struct reader reader = {.hosts = hosts, .seen = json_object(), .is_of_hosts = true};
     char *line = fbw_strdup(text);
     int status = read_line(line, &reader, err);
     free(line);

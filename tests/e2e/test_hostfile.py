@@ -43,6 +43,12 @@ def test_each_form_gives_each_host_once(text):
     (b"n1\r\n10.0.0.2 n2\r\n", "line 2: 10.0.0.2 and n2 may be one host"),
     (b"n1.example.org\nn2\nn1\n", "n1.example.org and n1 may be one host"),
     (b"n1\nN1\n", "n1 and N1 may be one host"),
+    (b"n1\nn2 down\n", "line 2: 'down' could be a host, or a remark on n2"),
+    (b"n1 np=8 bigmem\n", "'bigmem' could be a host"),
+    (b"n1  1  gpu*  idle\n", "'gpu*' could be a host"),
+    (b"n1,rack4\n", "'rack4' could be a host"),
+    (b"n[1-4] H100\n", "'H100' could be a host"),
+    (b"alpha offline\n", "'offline' could be a host"),
     (b"rank 0=n1 slot=0\n", "it starts with 'rank'"),
     (b"[gpus]\nn1\n", "it starts with '[gpus]'"),
     (b"GPU nodes\nn1\n", "start a title with #"),
@@ -57,6 +63,16 @@ def test_a_line_that_could_be_misread_is_named(text, cause):
     Path("hosts").write_bytes(text)
     assert cause in refusal("run", "--hostfile=hosts", status=64)
     assert not Path("fleetbw-store").exists()
+
+
+def test_unlike_names_share_a_line_where_they_must_be_hosts():
+    Path("hosts").write_text("a[1-2],login\nb1 c[1-2]\nd.test e.test\n")
+    assert set(hosts_of("--hostfile=hosts")[0]) == {
+        "a1", "a2", "login", "b1", "c1", "c2", "d.test", "e.test"}
+
+
+def test_a_jobs_list_holds_only_hosts():
+    assert hosts_of(LSB_MCPU_HOSTS="batch 1 gpu7 8")[0] == ["batch", "gpu7"]
 
 
 def test_hosts_are_named_in_one_way():
