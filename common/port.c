@@ -1,5 +1,6 @@
 #include "common/port.h"
 
+#include <fnmatch.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -30,6 +31,14 @@ bool fbw_is_same_port(const struct fbw_port *port, const char *name, const char 
         return fbw_same_text(port->name, name);
     return fbw_same_text(port->pci_bus_id, pci_bus_id) &&
            fbw_same_text(strchr(port->name, ':'), strchr(name, ':'));
+}
+
+bool fbw_port_name_fits(const char *glob, const char *name)
+{
+    char *device = fbw_format("%.*s", (int)strcspn(name, ":"), name);
+    bool fits = fnmatch(glob, name, 0) == 0 || fnmatch(glob, device, 0) == 0;
+    free(device);
+    return fits;
 }
 
 bool fbw_port_is_active(const struct fbw_port *port)

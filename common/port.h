@@ -95,6 +95,9 @@ bool fbw_is_same_port(const struct fbw_port *port, const char *name, const char 
 /* In a folded record, the state of a port that its node no longer lists. */
 #define FBW_PORT_MISSING "missing"
 
+/* Whether the glob matches the name, such as mlx5_0:1, or its device's. */
+bool fbw_port_name_fits(const char *glob, const char *name);
+
 bool fbw_port_is_active(const struct fbw_port *port);
 
 /* Whether its figures are those of the port: it succeeded, and the data did not go another way. */

@@ -1,6 +1,5 @@
 #include "common/record.h"
 
-#include <fnmatch.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -133,13 +132,11 @@ static void merge_text(char **into, const char *from)
 bool fbw_node_looked_for_port(const struct fbw_node *node, const char *name)
 {
     const json_t *patterns = fbw_fact_json(&node->facts, FBW_FACT_PORT_PATTERNS);
-    char *device = fbw_format("%.*s", (int)strcspn(name, ":"), name);
     bool fits = patterns && json_array_size(patterns) == 0 && strchr(name, ':');
     for (size_t i = 0; i < json_array_size(patterns); i++) {
         const char *glob = json_string_value(json_array_get(patterns, i));
-        fits |= glob && (fnmatch(glob, name, 0) == 0 || fnmatch(glob, device, 0) == 0);
+        fits |= glob && fbw_port_name_fits(glob, name);
     }
-    free(device);
     return fits;
 }
 

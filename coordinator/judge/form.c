@@ -140,6 +140,8 @@ static bool is_unit_of(const char *key, const char *unit)
         {"_gbit_per_s", "Gb/s"},
         {"_gbit_per_s", "Gbit/s"},
         {"_gbit_per_s", "G"},
+        {"_width", "x"},
+        {"_width", "lanes"},
     };
     for (size_t i = 0; i < FBW_COUNT(units); i++) {
         size_t length = strlen(units[i][0]);
@@ -150,11 +152,25 @@ static bool is_unit_of(const char *key, const char *unit)
     return false;
 }
 
+/* A link is written with words before its numbers: "PCIe Gen5", "x16". */
+static const char *after_prefixes(const char *key, const char *text)
+{
+    static const char *const prefixes[][2] = {
+        {"pcie_gen", "PCIe"}, {"pcie_gen", "Gen"}, {"pcie_width", "x"}, {"pcie_width", "×"}};
+    for (size_t i = 0; i < FBW_COUNT(prefixes); i++) {
+        size_t length = strlen(prefixes[i][1]);
+        if (strcmp(key, prefixes[i][0]) == 0 && strncasecmp(text, prefixes[i][1], length) == 0)
+            text += length + strspn(text + length, " ");
+    }
+    return text;
+}
+
 static int parse_number(const char *key, const char *text, double *number, struct fbw_error *err)
 {
+    const char *digits = after_prefixes(key, text);
     char *end;
-    *number = strtod(text, &end);
-    bool is_decimal = end > text && end <= text + strspn(text, "0123456789+-.eE");
+    *number = strtod(digits, &end);
+    bool is_decimal = end > digits && end <= digits + strspn(digits, "0123456789+-.eE");
     if (is_decimal && *end == ',')
         return fbw_fail(err,
                         "the comma in '%.60s' could mark decimals or thousands; write a "

@@ -1,5 +1,6 @@
 #include "coordinator/judge/policy_review.h"
 
+#include <fnmatch.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -69,6 +70,19 @@ static bool has_waived_port(const void *entry, const struct fbw_node *node,
         if (fbw_waiver_fits(entry, (struct fbw_waivable){.port = port->name, .leaf = port->leaf}))
             return true;
     return false;
+}
+
+/* As the agent chooses ports: by a port's name, its device's or its interface's. */
+static bool has_chosen_port(const void *glob, const struct fbw_node *node,
+                            const struct fbw_gpu *gpu)
+{
+    bool found = false;
+    FBW_EACH (port, node->ports, gpu ? 0 : node->port_count) {
+        const char *interface = fbw_fact_text(&port->facts, FBW_FACT_INTERFACE);
+        found |=
+            fbw_port_name_fits(glob, port->name) || (interface && fnmatch(glob, interface, 0) == 0);
+    }
+    return found;
 }
 
 static bool holds_anywhere(const struct review *review, entry_test *test, const void *entry)
@@ -193,6 +207,11 @@ void fbw_policy_review(const struct fbw_policy *policy, const struct fbw_report 
     snprintf(review.place, sizeof review.place, "topology");
     if (review.fleet)
         review_hosts(&review, &policy->topology.hosts);
+    snprintf(review.place, sizeof review.place, "ports");
+    for (size_t i = 0; review.fleet && i < policy->ports.count; i++)
+        if (!holds_anywhere(&review, has_chosen_port, policy->ports.items[i]))
+            warn(&review,
+                 fbw_format("no port in the store matches \"%.60s\"", policy->ports.items[i]));
     for (size_t i = 0; review.fleet && i < policy->expectation_count; i++)
         review_expectation(at(&review, "expect", i), &policy->expectations[i]);
     for (size_t i = 0; review.fleet && i < policy->reference_count; i++)

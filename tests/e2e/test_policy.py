@@ -54,6 +54,7 @@ def test_check_shows_what_a_sound_policy_does(fleet):
     ({"waivers": {"code": "stale", "reason": "x", "expires": "31 Jan 2020"}},
      "waivers[0]: it expired on 2020-01-31"),
     ({"topology": {"leaf1": "sim[1-4]"}}, "topology: the store has no host sim4"),
+    ({"ports": "mlx_*"}, 'ports: no port in the store matches "mlx_*"'),
     ({"waivers": {"port": "mlx5_9", **LATER}}, "waivers[0]: no node has the port mlx5_9"),
     ({"waivers": {"switch": "leaf9", **LATER}}, "waivers[0]: no port was measured on the switch"),
     ({"expect": {"model": "H100"}}, 'expect[0]: none of its GPUs has the model "H100"'),
@@ -128,6 +129,8 @@ def test_a_port_and_a_switch_can_be_waived():
     assert "covers 1 finding." in fleetbw(*WAIVE, "--switch=leaf3").stdout
     assert "2 findings are waived" in fleetbw("policy", "check", POLICY).stdout
     assert fleetbw_json("report", "--policy", POLICY)["verdict"] == "ok"
+    assert warnings(ports=["mlx5_[0-7]", "mlx5_0:1", "ib0", "ib9"]) == [
+        'ports: no port in the store matches "ib9"']
 
 
 def test_a_reason_stays_text_and_a_length_of_time_becomes_a_date():
@@ -229,6 +232,15 @@ def test_a_bad_site_file_stops_only_what_needs_it(fleet, text, cause):
     env = {"FLEETBW_CONFIG": "site.conf"}
     assert cause in refusal("report", status=65, env=env)
     fleetbw("report", "--store=fleetbw-store", "--policy", POLICY, status=2, env=env)
+
+
+@pytest.mark.parametrize("gen, width", [("Gen6", "x4"), ("PCIe Gen 6", "4x"), ("pcie 6.0", "×4")])
+def test_a_link_may_be_written_as_on_a_data_sheet(fleet, gen, width):
+    POLICY.write_text(json.dumps({"expect": {"pcie_gen": gen, "pcie_width": width}}))
+    found = fleetbw_json("report", "--policy", POLICY, status=2)["findings"]
+    assert {finding["code"] for finding in found} == {"pcie_gen"}
+    POLICY.write_text(json.dumps({"expect": {"pcie_gen": width}}))
+    assert "is not a plain number" in refusal("report", "--policy", POLICY, status=65)
 
 
 def test_a_floor_in_teraflops_is_refused(fleet):
