@@ -1,7 +1,7 @@
 #include "common/codes.h"
 
 const char *const fbw_code_names[FBW_CODE_COUNT] = {
-#define CODE(id, name) (name),
+#define CODE(id, name, meaning) (name),
 #include "common/codes.def"
 #undef CODE
 };

@@ -5,7 +5,7 @@
 #include <stdbool.h>
 
 enum fbw_code {
-#define CODE(id, name) FBW_CODE_##id,
+#define CODE(id, ...) FBW_CODE_##id,
 #include "common/codes.def"
 #undef CODE
     FBW_CODE_COUNT

@@ -1,5 +1,6 @@
-dist_doc_DATA += README.md LICENSE docs/architecture.md docs/formats.md docs/guide.md \
-	docs/install.md docs/slurm.md docs/upgrading.md
+dist_doc_DATA += README.md LICENSE docs/architecture.md docs/draining.md docs/formats.md \
+	docs/guide.md docs/install.md docs/metrics.md docs/network-tests.md docs/slurm.md \
+	docs/tested.md docs/upgrading.md
 dist_man_MANS = docs/fleetbw-agent.1 docs/fleetbw-slurm.7
 nodist_man_MANS = docs/fleetbw.1
 EXTRA_DIST += docs/fleetbw.1.in

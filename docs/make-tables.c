@@ -10,7 +10,9 @@
 #include "common/facts.h"
 #include "common/memory.h"
 #include "common/tests.h"
+#include "coordinator/judge/rules.h"
 #include "coordinator/judge/settings.h"
+#include "web/metrics.h"
 #include "web/routes.h"
 
 /* For a table that the manual gives in parts: the rows of one part, by their names. */
@@ -42,6 +44,32 @@ static void print_facts(struct range *range)
     FBW_EACH (fact, fbw_fact_table, FBW_FACT_COUNT)
         if (is_within(range, fact->name))
             printf("| `%s` | %s |\n", fact->name, fact->description);
+}
+
+static void print_codes(struct range *range)
+{
+    static const char *const meanings[] = {
+#define CODE(id, name, meaning) (meaning),
+#include "common/codes.def"
+#undef CODE
+    };
+    (void)range;
+    puts("| Code | Kind, severity | Means | What to do |\n|---|---|---|---|");
+    for (enum fbw_code code = 0; code < FBW_CODE_COUNT; code++) {
+        const struct fbw_rule *rule = &fbw_rules[code];
+        printf("| `%s` | %s, %s | %s | %s |\n", fbw_code_names[code], fbw_kind_names[rule->kind],
+               fbw_severity_names[rule->severity], meanings[code], rule->action);
+    }
+}
+
+static void print_metrics(struct range *range)
+{
+    (void)range;
+    puts("| Metric | About | Further labels | Meaning |\n|---|---|---|---|");
+    struct fbw_metric_description metric;
+    for (size_t i = 0; fbw_describe_metric(i, &metric); i++)
+        printf("| `%s` | %s | %s | %s |\n", metric.name, metric.subject, metric.labels,
+               metric.help);
 }
 
 static void print_thresholds(struct range *range)
@@ -104,8 +132,9 @@ static const struct table {
     const char *name;
     void (*print)(struct range *range);
 } tables[] = {
-    {"tests", print_tests},   {"facts", print_facts},   {"thresholds", print_thresholds},
-    {"faults", print_faults}, {"routes", print_routes}, {"parameters", print_parameters},
+    {"tests", print_tests},   {"facts", print_facts},     {"thresholds", print_thresholds},
+    {"faults", print_faults}, {"routes", print_routes},   {"parameters", print_parameters},
+    {"codes", print_codes},   {"metrics", print_metrics},
 };
 
 static bool print_table(const char *name, struct range *range)

@@ -36,6 +36,7 @@ struct metric {
     double (*value)(const struct metric *metric, const struct fbw_judged_figure *figure);
     const char *unit; /* For medians: the tests' unit, and how many base units it holds. */
     double scale;
+    const char *labels; /* Beyond its subject's, for the manual. */
 };
 
 /* As exit statuses and Nagios have them. */
@@ -297,53 +298,64 @@ static void info(FILE *out, const struct metric *metric, const struct subject *f
 
 static const struct metric metrics[] = {
     {"fleetbw_info", OF_FLEET, info,
-     .help = "1, with the release, the policy's file, and the scope of a limited run."},
+     .help = "1, with the release, the policy's file, and the scope of a limited run.",
+     .labels = "`policy`, `scope`, `version`"},
     {"fleetbw_verdict", OF_FLEET, verdict, .help = "The fleet's verdict: " VERDICTS},
     {"fleetbw_simulated", OF_FLEET, simulated, .help = "1 if any record is simulated."},
-    {"fleetbw_nodes", OF_FLEET, node_counts, .help = "Nodes by verdict."},
-    {"fleetbw_gpus", OF_FLEET, gpu_counts, .help = "GPUs by verdict."},
-    {"fleetbw_ports", OF_FLEET, port_counts, .help = "Network ports in use, by verdict."},
+    {"fleetbw_nodes", OF_FLEET, node_counts, .help = "Nodes by verdict.", .labels = "`verdict`"},
+    {"fleetbw_gpus", OF_FLEET, gpu_counts, .help = "GPUs by verdict.", .labels = "`verdict`"},
+    {"fleetbw_ports", OF_FLEET, port_counts, .help = "Network ports in use, by verdict.",
+     .labels = "`verdict`"},
     {"fleetbw_coverage_ratio", OF_FLEET, coverage,
      .help = "The share of known nodes with nothing unmeasured, unreadable or stale."},
     {"fleetbw_findings", OF_FLEET, finding_counts,
-     .help = "Findings that stand and are not waived."},
+     .help = "Findings that stand and are not waived.", .labels = "`code`, `severity`"},
     {"fleetbw_waived_findings", OF_FLEET, waived_count, .help = "Findings that are waived."},
     {"fleetbw_network_finding", OF_FLEET, network_findings,
-     .help = "1 for each finding that blames no node and is not waived."},
+     .help = "1 for each finding that blames no node and is not waived.",
+     .labels = "`switch`, `rails`, `hosts`, `source`, `code`, `severity`"},
     {"fleetbw_node_verdict", OF_NODE, verdict,
      .help = "The worst of a node, its GPUs and its ports: " VERDICTS},
     {"fleetbw_node_measured_timestamp_seconds", OF_NODE, measured_at,
      .help = "When the node was last measured."},
     {"fleetbw_node_finding", OF_NODE, own_findings,
-     .help = "1 for each finding about the node itself that is not waived."},
+     .help = "1 for each finding about the node itself that is not waived.",
+     .labels = "`code`, `severity`"},
     {"fleetbw_node_bandwidth_bytes_per_second", OF_NODE, figures,
-     "The median rate of a headline test of the whole node.", median, "GB/s", 1e9},
+     "The median rate of a headline test of the whole node.", median, "GB/s", 1e9,
+     .labels = "`test`"},
     {"fleetbw_node_expected_ratio", OF_NODE, figures, "That rate over the one of like nodes.",
-     .value = ratio},
-    {"fleetbw_node_figure_timestamp_seconds", OF_NODE, figures, DATE_HELP, .value = other_date},
+     .value = ratio, .labels = "`test`"},
+    {"fleetbw_node_figure_timestamp_seconds", OF_NODE, figures, DATE_HELP, .value = other_date,
+     .labels = "`test`"},
     {"fleetbw_gpu_verdict", OF_GPU, verdict, .help = "A GPU's verdict: " VERDICTS},
     {"fleetbw_gpu_finding", OF_GPU, own_findings,
-     .help = "1 for each of a GPU's worst findings that are not waived."},
+     .help = "1 for each of a GPU's worst findings that are not waived.",
+     .labels = "`code`, `severity`"},
     {"fleetbw_gpu_bandwidth_bytes_per_second", OF_GPU, figures,
      "A headline test's median rate; for pairs, that of the GPU's median pair.", median, "GB/s",
-     1e9},
+     1e9, .labels = "`test`"},
     {"fleetbw_gpu_compute_flops", OF_GPU, figures, "Floating-point operations a second.", median,
-     "GFLOP/s", 1e9},
+     "GFLOP/s", 1e9, .labels = "`test`"},
     {"fleetbw_gpu_efficiency_ratio", OF_GPU, figures, "A headline test's efficiency.", median, "%",
-     0.01},
+     0.01, .labels = "`test`"},
     {"fleetbw_gpu_expected_ratio", OF_GPU, figures,
-     "A headline figure over that of a healthy card.", .value = ratio},
-    {"fleetbw_gpu_figure_timestamp_seconds", OF_GPU, figures, DATE_HELP, .value = other_date},
+     "A headline figure over that of a healthy card.", .value = ratio, .labels = "`test`"},
+    {"fleetbw_gpu_figure_timestamp_seconds", OF_GPU, figures, DATE_HELP, .value = other_date,
+     .labels = "`test`"},
     {"fleetbw_port_verdict", OF_PORT, verdict, .help = "A port's verdict: " VERDICTS},
     {"fleetbw_port_finding", OF_PORT, own_findings,
-     .help = "1 for each of a port's findings that are not waived."},
+     .help = "1 for each of a port's findings that are not waived.",
+     .labels = "`code`, `severity`"},
     {"fleetbw_port_bandwidth_bytes_per_second", OF_PORT, figures,
-     "A port's rate with its best partner.", median, "GB/s", 1e9},
+     "A port's rate with its best partner.", median, "GB/s", 1e9, .labels = "`test`"},
     {"fleetbw_port_latency_seconds", OF_PORT, figures, "A port's latency with its best partner.",
-     median, "us", 1e-6},
+     median, "us", 1e-6, .labels = "`test`"},
     {"fleetbw_port_expected_ratio", OF_PORT, figures,
-     "A port's figure over that of a healthy port of its rail.", .value = ratio},
-    {"fleetbw_port_figure_timestamp_seconds", OF_PORT, figures, DATE_HELP, .value = other_date},
+     "A port's figure over that of a healthy port of its rail.", .value = ratio,
+     .labels = "`test`"},
+    {"fleetbw_port_figure_timestamp_seconds", OF_PORT, figures, DATE_HELP, .value = other_date,
+     .labels = "`test`"},
     {"fleetbw_switch_verdict", OF_SWITCH, verdict,
      .help = "A leaf's verdict on one rail: " VERDICTS},
     {"fleetbw_switch_expected_ratio", OF_SWITCH, switch_ratio,
@@ -448,16 +460,35 @@ void fbw_write_metrics(FILE *out, const struct fbw_report *report)
     free(all.items);
 }
 
-static void write_flag(FILE *out, const char *name, bool value, const char *help)
-{
-    write_heading(out, name, help);
-    fprintf(out, "%s %d\n", name, value);
-}
+static const struct metric server_metrics[] = {
+    {"fleetbw_store_readable",
+     .help = "0 while the store cannot be read, and its last state is served."},
+    {"fleetbw_policy_valid",
+     .help = "0 while the policy file is bad, and the last good one judges."},
+};
 
 void fbw_write_server_metrics(FILE *out, const struct fbw_server_status *status)
 {
-    write_flag(out, "fleetbw_store_readable", !status->store_unreadable,
-               "0 while the store cannot be read, and its last state is served.");
-    write_flag(out, "fleetbw_policy_valid", !status->policy_refused,
-               "0 while the policy file is bad, and the last good one judges.");
+    const bool values[FBW_COUNT(server_metrics)] = {!status->store_unreadable,
+                                                    !status->policy_refused};
+    for (size_t i = 0; i < FBW_COUNT(server_metrics); i++) {
+        write_heading(out, server_metrics[i].name, server_metrics[i].help);
+        fprintf(out, "%s %d\n", server_metrics[i].name, values[i]);
+    }
+}
+
+bool fbw_describe_metric(size_t index, struct fbw_metric_description *description)
+{
+    static const char *const subjects[] = {[OF_FLEET] = "fleet",
+                                           [OF_NODE] = "node",
+                                           [OF_GPU] = "GPU",
+                                           [OF_PORT] = "port",
+                                           [OF_SWITCH] = "leaf"};
+    if (index >= FBW_COUNT(metrics) + FBW_COUNT(server_metrics))
+        return false;
+    const struct metric *metric =
+        index < FBW_COUNT(metrics) ? &metrics[index] : &server_metrics[index - FBW_COUNT(metrics)];
+    *description = (struct fbw_metric_description){
+        metric->name, subjects[metric->scope], metric->labels ? metric->labels : "", metric->help};
+    return true;
 }

@@ -6,7 +6,7 @@
 
 #define FBW_DIFF_SCHEMA "fleetbw.diff/1"
 
-/* `diff` is a new reference; docs/queries.md lists its members. `verdict` is that of the new
+/* `diff` is a new reference; docs/formats.md lists its members. `verdict` is that of the new
  * findings. Fails if a side cannot be read, or if the two have no host in common. */
 int fbw_diff(const struct fbw_diff_request *request, json_t **diff, enum fbw_verdict *verdict,
              struct fbw_error *err);

@@ -5,7 +5,7 @@
 #include "coordinator/model/report.h"
 
 /* The report's GPUs and its nodes, each slowest first by its worst headline figure, as a new
- * reference; docs/queries.md lists the members. A loss counts in robust deviations, since healthy
+ * reference; docs/formats.md lists the members. A loss counts in robust deviations, since healthy
  * host links spread ten times as widely as device memory. What has no usable figure is left out. */
 json_t *fbw_rankings(const struct fbw_report *report);
 

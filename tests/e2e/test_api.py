@@ -209,18 +209,6 @@ def test_a_card_s_history_spans_the_runs(server):
         (server.runs[1], ["row_remap_pending"]), (server.runs[0], [])]
 
 
-def test_the_manual_lists_the_routes_and_their_parameters(server):
-    manual = (SOURCE / "docs" / "api.md").read_text()
-    routes, parameters = set(), set()
-    for path, item in server.json("/api/v1/openapi.json")["paths"].items():
-        taken = [each for each in item["get"]["parameters"] if each["in"] == "query"]
-        names = ", ".join(f"`{each['name']}`" for each in taken)
-        routes.add(f"| `{path}` | {item['get']['summary']} | {names} |")
-        parameters |= {f"| `{each['name']}` | {each['description']} |" for each in taken}
-    assert set(re.findall(r"^\| `/.*", manual, re.M)) == routes
-    assert set(re.findall(r"^\| `[a-z]+` .*", manual, re.M)) == parameters
-
-
 @pytest.mark.parametrize("suite, is_usual", [("standard", True), ("deep", False)])
 def test_clocks_under_unlike_loads_have_no_usual_value(suite, is_usual):
     records.write_run("loads", [*records.fleet(4, gpus=2), records.node("n5", gpus=2, suite=suite)])

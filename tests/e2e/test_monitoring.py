@@ -22,11 +22,12 @@ from serving import serving
 
 MONITORING = SOURCE / "web" / "monitoring"
 MANUAL = SOURCE / "docs" / "monitoring.md"
+METRICS = SOURCE / "docs" / "metrics.md"
 GPU_LABELS = {"UUID", "gpu", "pci_bus_id", "model_name", "hostname", "source"}
 NODE_LABELS = {"hostname", "source"}
 PORT_LABELS = {"port", "rail", "switch", *NODE_LABELS}
 OWNERS = {"GPU": GPU_LABELS, "port": PORT_LABELS, "node": NODE_LABELS,
-          "leaf": {"switch", "rail", "platform", "source"}, "": set()}
+          "leaf": {"switch", "rail", "platform", "source"}, "fleet": set()}
 MEASURED_AT = int(time.time()) - 600
 
 
@@ -143,23 +144,20 @@ def test_odd_records_give_valid_and_distinct_series():
     promtool("check", "metrics", text=text)
 
 
-def test_the_server_adds_one_metric_and_the_manual_lists_them_all(with_network):
+def test_the_servers_samples_have_the_labels_that_their_rows_state(with_network):
     store = with_network
     with serving(store) as server:
         text = server.get("/metrics").body.decode()
     assert text.startswith(metrics_of(store))
-    rows = set()
-    for name, words in re.findall(r"^# HELP (\w+) (.*)", text, re.M):
-        labels = next((list(labels) for found, labels, _ in samples(text) if found == name),
-                      [*(PORT_LABELS if "_port_" in name else NODE_LABELS), "test"])
-        owner, own = next(([owner], own) for owner, own in OWNERS.items() if own <= set(labels))
-        shown = filter(None, owner + [f"`{label}`" for label in labels if label not in own])
-        rows.add(f"| `{name}` | {', '.join(shown)} | {words} |")
-    manual = MANUAL.read_text()
-    assert set(re.findall(r"^\| `fleetbw_.*", manual, re.M)) == rows
-    assert re.findall(r"^\| `(Fleetbw\w+)`", manual, re.M) == re.findall(
-        r"alert: (\w+)", (MONITORING / "alerts.yml").read_text())
+    rows = re.findall(r"^\| `(fleetbw_\w+)` \| (\w+) \|(.*?)\|", METRICS.read_text(), re.M)
+    stated = {name: OWNERS[owner] | set(re.findall(r"\w+", more)) for name, owner, more in rows}
+    assert [name for name, labels, _ in samples(text) if set(labels) != stated[name]] == []
     promtool("check", "metrics", text=text)
+
+
+def test_the_manual_lists_every_alert():
+    assert re.findall(r"^\| `(Fleetbw\w+)`", MANUAL.read_text(), re.M) == re.findall(
+        r"alert: (\w+)", (MONITORING / "alerts.yml").read_text())
 
 
 def test_alert_rules():
@@ -218,7 +216,7 @@ def test_prometheus_scrapes_alerts_and_answers_every_query_of_the_dashboard(with
             print(query)
             return wait_for(lambda: ask("query", query=query)["result"], interval=0.2)
 
-        ages = answer(re.search(r"```text\n(time.*?)```", MANUAL.read_text(), re.S)[1])
+        ages = answer(re.search(r"```text\n(time.*?)```", METRICS.read_text(), re.S)[1])
         of_n4 = {age["metric"]["test"]: float(age["value"][1]) for age in ages
                  if age["metric"]["hostname"] == "n4"}
         assert of_n4["peer.write"] - of_n4["memory.read"] == pytest.approx(1)

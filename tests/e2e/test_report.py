@@ -240,7 +240,7 @@ def test_a_records_text_stays_text():
 
 def documented(after):
     """The names in the first column of the manual's first table after that text."""
-    text = (SOURCE / "docs" / "queries.md").read_text().split(after)[1]
+    text = (SOURCE / "docs" / "formats.md").read_text().split(after)[1]
     rows = re.search(r"(^\|.*\n)+", text, re.M)[0].splitlines()[2:]
     return {name for row in rows for name in re.findall(r"`(\w+)`", row.split("|")[1])}
 

@@ -20,12 +20,6 @@ def results_of(card):
     return json.loads((FIXTURES / f"{card}.json").read_text())["gpus"][0]["results"]
 
 
-def test_the_list_is_the_programs():
-    keys = "name", "suite", "unit", "bytes", "explanation"
-    assert rows_under("Every test") == [[test[key] for key in keys]
-                                        for test in fleetbw_json("tests")]
-
-
 def test_prediction_and_measurement_are_the_records():
     counted = {test["name"]: test["bytes"] for test in fleetbw_json("tests")}
     rows = rows_under("Prediction against measurement")
