@@ -148,7 +148,7 @@ static int add_tests(struct fbw_run_request *request, const char *globs, struct 
 
 static int add_ports(struct fbw_run_request *request, const char *globs, struct fbw_error *err)
 {
-    return fbw_plan_add_ports(&request->plan, globs, err);
+    return fbw_add_port_globs(&request->plan.ports, globs, err);
 }
 
 static bool is_device_file(const char *name)

@@ -123,15 +123,15 @@ static int check_port_glob(const char *glob, struct fbw_error *err)
     return 0;
 }
 
-int fbw_plan_add_ports(struct fbw_plan *plan, const char *globs, struct fbw_error *err)
+int fbw_add_port_globs(struct fbw_strings *ports, const char *globs, struct fbw_error *err)
 {
-    size_t first = plan->ports.count;
+    size_t first = ports->count;
     for (const char *text = globs; *(text += strspn(text, ", \t\r\n")); text += glob_length(text)) {
-        fbw_strings_take(&plan->ports, fbw_format("%.*s", (int)glob_length(text), text));
-        if (check_port_glob(plan->ports.items[plan->ports.count - 1], err) < 0)
+        fbw_strings_take(ports, fbw_format("%.*s", (int)glob_length(text), text));
+        if (check_port_glob(ports->items[ports->count - 1], err) < 0)
             return -1;
     }
-    return plan->ports.count > first ? 0 : fbw_fail(err, "no port is named");
+    return ports->count > first ? 0 : fbw_fail(err, "no port is named");
 }
 
 int fbw_plan_add_fault(struct fbw_plan *plan, const char *text, struct fbw_error *err)

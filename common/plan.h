@@ -62,7 +62,7 @@ double fbw_plan_timeout_s(const struct fbw_plan *plan);
 
 /* Take what a user typed: comma-separated globs, of tests or of ports; HOST[:GPU]=NAME[@PASS]. */
 int fbw_plan_add_tests(struct fbw_plan *plan, const char *globs, struct fbw_error *err);
-int fbw_plan_add_ports(struct fbw_plan *plan, const char *globs, struct fbw_error *err);
+int fbw_add_port_globs(struct fbw_strings *ports, const char *globs, struct fbw_error *err);
 int fbw_plan_add_fault(struct fbw_plan *plan, const char *text, struct fbw_error *err);
 
 json_t *fbw_plan_to_json(const struct fbw_plan *plan);

@@ -127,6 +127,11 @@ static bool confuses_bits_and_bytes(const char *typed, const char *unit)
     return strcasecmp(unit, "GB/s") == 0 && typed[0] == 'G' && typed[1] != unit[1];
 }
 
+static bool is_spelling_of(const char *typed, const char *unit)
+{
+    return unit && strcasecmp(typed, unit) == 0 && !confuses_bits_and_bytes(typed, unit);
+}
+
 static bool is_unit_of(const char *key, const char *unit)
 {
     static const char *const units[][2] = {
@@ -146,7 +151,7 @@ static bool is_unit_of(const char *key, const char *unit)
     for (size_t i = 0; i < FBW_COUNT(units); i++) {
         size_t length = strlen(units[i][0]);
         if (strlen(key) > length && strcmp(key + strlen(key) - length, units[i][0]) == 0 &&
-            strcasecmp(unit, units[i][1]) == 0 && !confuses_bits_and_bytes(unit, units[i][1]))
+            is_spelling_of(unit, units[i][1]))
             return true;
     }
     return false;
@@ -165,9 +170,10 @@ static const char *after_prefixes(const char *key, const char *text)
     return text;
 }
 
-static int parse_number(const char *key, const char *text, double *number, struct fbw_error *err)
+static int parse_number(const struct fbw_field *field, const char *text, double *number,
+                        struct fbw_error *err)
 {
-    const char *digits = after_prefixes(key, text);
+    const char *digits = after_prefixes(field->key, text);
     char *end;
     *number = strtod(digits, &end);
     bool is_decimal = end > digits && end <= digits + strspn(digits, "0123456789+-.eE");
@@ -176,9 +182,11 @@ static int parse_number(const char *key, const char *text, double *number, struc
                         "the comma in '%.60s' could mark decimals or thousands; write a "
                         "number like 1250.5",
                         text);
-    if (!is_decimal || (*end && !is_unit_of(key, end + strspn(end, " "))))
-        return fbw_fail(err, "'%.60s' is not a plain number", text);
-    return 0;
+    const char *unit = end + strspn(end, " ");
+    if (is_decimal && (!*unit || is_unit_of(field->key, unit) || is_spelling_of(unit, field->unit)))
+        return 0;
+    return field->unit ? fbw_fail(err, "'%.60s' is not a number of %s", text, field->unit)
+                       : fbw_fail(err, "'%.60s' is not a plain number", text);
 }
 
 FBW_READER(fbw_read_number)
@@ -188,7 +196,7 @@ FBW_READER(fbw_read_number)
     if (!json_is_number(value) && !json_is_string(value))
         return fbw_fail(err, "it must be a number");
     if (json_is_string(value) && (fbw_read_text(field, value, &text, err) < 0 ||
-                                  parse_number(field->key, text, &number, err) < 0))
+                                  parse_number(field, text, &number, err) < 0))
         return -1;
     if (number < field->least || number > field->most)
         return fbw_fail(err, "%.10g is not from %.10g to %.10g", number, field->least, field->most);

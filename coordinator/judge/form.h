@@ -11,6 +11,7 @@ struct fbw_field {
     int (*read)(const struct fbw_field *field, json_t *value, void *place, struct fbw_error *err);
     size_t offset;      /* Of `place` in the struct. */
     double least, most; /* For numbers. */
+    const char *unit;   /* For a number whose key does not end in its unit. */
     bool required;
     bool digits_are_text; /* A whole number is read as if it stood in quotes. */
 };
@@ -34,7 +35,7 @@ const char *fbw_near_name(const char *word, const char *const *names, size_t cou
 int fbw_read_texts(json_t *value, char **joined, struct fbw_error *err);
 
 /* Readers, and what they store. A number or a flag may stand in quotes, and a number then with the
- * unit that ends its key, or as a link is written: "Gen5", "x16". */
+ * unit of its key, or as a link is written: "Gen5", "x16". */
 #define FBW_READER(name)                                                                           \
     int name(__attribute__((unused)) const struct fbw_field *field, json_t *value, void *place,    \
              struct fbw_error *err)

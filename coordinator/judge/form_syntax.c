@@ -27,6 +27,8 @@ static const char *explain_string(const struct slip *slip)
 {
     if (slip->token.end - slip->token.start < 2 || slip->token.end[-1] != '"')
         return "a closing quote is missing";
+    if (holds(slip->token, "\\u0000") && strstr(slip->cause.text, "NUL"))
+        return "text cannot hold the character \\u0000";
     if (strstr(slip->cause.text, "escape"))
         return "a backslash in text must be doubled";
     if (json_error_code(&slip->cause) == json_error_duplicate_key)

@@ -13,6 +13,7 @@
 #include "common/file.h"
 #include "common/hostlist.h"
 #include "common/memory.h"
+#include "common/plan.h"
 #include "coordinator/judge/form.h"
 
 #define FIELD(type, name, reader)                                                                  \
@@ -87,12 +88,14 @@ static FBW_READER(read_codes)
 
 static FBW_READER(read_globs)
 {
+    if (json_is_number(value))
+        return fbw_fail(err, "here it names ports; a count of ports belongs under \"expect\"");
     char *list;
     if (fbw_read_texts(value, &list, err) < 0)
         return -1;
-    fbw_strings_split(place, list, ", \t");
+    int status = fbw_add_port_globs(place, list, err);
     free(list);
-    return 0;
+    return status;
 }
 
 static int add_leaf(struct fbw_site_topology *topology, const char *name, json_t *value,
@@ -151,15 +154,16 @@ static FBW_READER(read_device_id)
     return 0;
 }
 
-static FBW_READER(read_thresholds)
-{
-    static const struct fbw_field fields[] = {
+static const struct fbw_field threshold_fields[] = {
 #define THRESHOLD(key, value, from, to, ...)                                                       \
     {FIELD(fbw_thresholds, key, fbw_read_number), .least = (from), .most = (to)},
 #include "coordinator/judge/thresholds.def"
 #undef THRESHOLD
-    };
-    return READ_FORM(value, fields, place, err);
+};
+
+static FBW_READER(read_thresholds)
+{
+    return READ_FORM(value, threshold_fields, place, err);
 }
 
 static FBW_READER(read_severity)
@@ -242,35 +246,38 @@ static FBW_READER(read_floors)
 {
     struct fbw_field fields[FBW_TEST_COUNT];
     for (enum fbw_test test = 0; test < FBW_TEST_COUNT; test++)
-        fields[test] =
-            (struct fbw_field){.key = fbw_tests[test].name, .read = read_floor, .most = 1e9};
+        fields[test] = (struct fbw_field){.key = fbw_tests[test].name,
+                                          .read = read_floor,
+                                          .most = 1e9,
+                                          .unit = fbw_tests[test].unit};
     return READ_FORM(value, fields, place, err);
 }
+
+static const struct fbw_field expectation_fields[] = {
+    {FIELD(fbw_expectation, hosts, read_hosts)},
+    {FIELD(fbw_expectation, platform, fbw_read_text)},
+    {FIELD(fbw_expectation, pci_device_id, read_device_id), .digits_are_text = true},
+    {FIELD(fbw_expectation, gpus, fbw_read_whole), .most = FBW_GPUS_MAX},
+    {FIELD(fbw_expectation, nvlinks, fbw_read_whole), .most = 1000},
+    {FIELD(fbw_expectation, driver_version, fbw_read_text)},
+    {FIELD(fbw_expectation, power_limit_w, fbw_read_number), .least = 1, .most = 100000},
+    {FIELD(fbw_expectation, model, fbw_read_text)},
+    {FIELD(fbw_expectation, vbios, fbw_read_text)},
+    {FIELD(fbw_expectation, pcie_gen, fbw_read_whole), .least = 1, .most = 9},
+    {FIELD(fbw_expectation, pcie_width, fbw_read_whole), .least = 1, .most = 32},
+    {FIELD(fbw_expectation, ports, fbw_read_whole), .most = FBW_PORTS_MAX},
+    {FIELD(fbw_expectation, port_rate_gbit_per_s, fbw_read_number), .most = 100000},
+    {FIELD(fbw_expectation, port_mtu, fbw_read_whole), .least = 68, .most = 65536},
+    {FIELD(fbw_expectation, floors, read_floors)},
+    {.key = "comment"},
+};
 
 /* Each adder returns how many hosts its entry names, or -1. */
 static long add_expectation(json_t *object, struct fbw_policy *policy, struct fbw_error *err)
 {
-    static const struct fbw_field fields[] = {
-        {FIELD(fbw_expectation, hosts, read_hosts)},
-        {FIELD(fbw_expectation, platform, fbw_read_text)},
-        {FIELD(fbw_expectation, pci_device_id, read_device_id), .digits_are_text = true},
-        {FIELD(fbw_expectation, gpus, fbw_read_whole), .most = FBW_GPUS_MAX},
-        {FIELD(fbw_expectation, nvlinks, fbw_read_whole), .most = 1000},
-        {FIELD(fbw_expectation, driver_version, fbw_read_text)},
-        {FIELD(fbw_expectation, power_limit_w, fbw_read_number), .least = 1, .most = 100000},
-        {FIELD(fbw_expectation, model, fbw_read_text)},
-        {FIELD(fbw_expectation, vbios, fbw_read_text)},
-        {FIELD(fbw_expectation, pcie_gen, fbw_read_whole), .least = 1, .most = 9},
-        {FIELD(fbw_expectation, pcie_width, fbw_read_whole), .least = 1, .most = 32},
-        {FIELD(fbw_expectation, ports, fbw_read_whole), .most = FBW_PORTS_MAX},
-        {FIELD(fbw_expectation, port_rate_gbit_per_s, fbw_read_number), .most = 100000},
-        {FIELD(fbw_expectation, port_mtu, fbw_read_whole), .least = 68, .most = 65536},
-        {FIELD(fbw_expectation, floors, read_floors)},
-        {.key = "comment"},
-    };
     struct fbw_expectation *entry = FBW_APPEND(policy->expectations, policy->expectation_count);
     *entry = fbw_no_expectation();
-    if (READ_FORM(object, fields, entry, err) < 0)
+    if (READ_FORM(object, expectation_fields, entry, err) < 0)
         return -1;
     policy->has_floors |= entry->floors.count > 0;
     return (long)entry->hosts.names.count;
@@ -367,11 +374,38 @@ static const struct fbw_field policy_fields[] = {
     {.key = "$schema"},
 };
 
+static bool has_key(const struct fbw_field *fields, size_t count, const char *key)
+{
+    FBW_EACH (field, fields, count)
+        if (strcasecmp(field->key, key) == 0)
+            return true;
+    return false;
+}
+
+/* A first policy is often written flat, as {"gpus": 8}. */
+static int refuse_misplaced_keys(json_t *document, struct fbw_error *err)
+{
+    const char *key;
+    json_t *value;
+    json_object_foreach (document, key, value) {
+        const char *home =
+            has_key(policy_fields, FBW_COUNT(policy_fields), key)             ? NULL
+            : has_key(expectation_fields, FBW_COUNT(expectation_fields), key) ? "expect"
+            : has_key(threshold_fields, FBW_COUNT(threshold_fields), key)     ? "thresholds"
+                                                                              : NULL;
+        if (home)
+            return fbw_fail(err, "\"%s\" belongs under \"%s\", as in {\"%s\": {\"%s\": ...}}", key,
+                            home, home, key);
+    }
+    return 0;
+}
+
 int fbw_policy_decode(const char *bytes, size_t size, struct fbw_policy **policy,
                       struct fbw_error *err)
 {
     *policy = fbw_copy(fbw_policy_or_defaults(NULL), 1, sizeof **policy);
     if (fbw_parse_form(bytes, size, &(*policy)->document, err) == 0 &&
+        refuse_misplaced_keys((*policy)->document, err) == 0 &&
         READ_FORM((*policy)->document, policy_fields, *policy, err) == 0)
         return 0;
     fbw_policy_destroy(*policy);

@@ -81,12 +81,14 @@ static int add_hosts(struct reader *reader, const char *list, struct fbw_error *
     return status;
 }
 
-/* Takes the count off MPICH's n1:8 and LSF's 8*n1. */
+/* Takes the count off MPICH's n1:8, MVAPICH's n1:8:mlx5_0 and LSF's 8*n1. */
 static char *without_count(char *word)
 {
     size_t digits = strspn(word, "0123456789");
     char *colon = strchr(word, ':');
-    if (colon && is_count(colon + 1))
+    size_t count = colon ? strspn(colon + 1, "0123456789") : 0;
+    /* A third colon would make it an IPv6 address. */
+    if (count && (is_count(colon + 1) || strrchr(word, ':') == colon + 1 + count))
         *colon = '\0';
     return digits && word[digits] == '*' ? word + digits + 1 : word;
 }

@@ -129,7 +129,7 @@ def test_a_port_and_a_switch_can_be_waived():
     assert "covers 1 finding." in fleetbw(*WAIVE, "--switch=leaf3").stdout
     assert "2 findings are waived" in fleetbw("policy", "check", POLICY).stdout
     assert fleetbw_json("report", "--policy", POLICY)["verdict"] == "ok"
-    assert warnings(ports=["mlx5_[0-7]", "mlx5_0:1", "ib0", "ib9"]) == [
+    assert warnings(ports=["mlx5_[0,2]", "mlx5_0:1", "ib0 ib9"]) == [
         'ports: no port in the store matches "ib9"']
 
 
@@ -241,6 +241,25 @@ def test_a_link_may_be_written_as_on_a_data_sheet(fleet, gen, width):
     assert {finding["code"] for finding in found} == {"pcie_gen"}
     POLICY.write_text(json.dumps({"expect": {"pcie_gen": width}}))
     assert "is not a plain number" in refusal("report", "--policy", POLICY, status=65)
+
+
+@pytest.mark.parametrize("policy, cause", [
+    ({"vbios": "96.*"}, '"vbios" belongs under "expect"'),
+    ({"host_loss_percent": 15}, '"host_loss_percent" belongs under "thresholds"'),
+    ({"ports": 8}, 'a count of ports belongs under "expect"'),
+    ({"ports": "mlx5_[0-"}, "has a [ without its ]"),
+    ({"expect": {"floors": {"net.send": "400 Gb/s"}}}, "'400 Gb/s' is not a number of GB/s"),
+    ({"comment": "a\0b"}, "line 1: text cannot hold"),
+])
+def test_a_slip_is_named(policy, cause):
+    POLICY.write_text(json.dumps(policy))
+    assert cause in refusal("policy", "check", POLICY, status=65)
+
+
+def test_a_floor_may_have_its_unit(fleet):
+    POLICY.write_text('{"expect": {"floors": {"memory.read": "3500 GB/s"}}}')
+    found = fleetbw_json("report", "--policy", POLICY, status=2)["findings"]
+    assert {f["evidence"]["expected"] for f in found if f["code"] == "under_floor"} == {3500}
 
 
 def test_a_floor_in_teraflops_is_refused(fleet):
