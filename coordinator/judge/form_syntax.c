@@ -53,6 +53,30 @@ static const char *explain_word(const struct slip *slip)
     return NULL;
 }
 
+/* What is out of place, by what Jansson wanted there. */
+static const char *explain_structure(const struct slip *slip)
+{
+    bool wants_key = fbw_starts_with(slip->cause.text, "string or '}' expected");
+    bool is_in_list = fbw_starts_with(slip->cause.text, "']' expected");
+    bool is_in_object = fbw_starts_with(slip->cause.text, "'}' expected");
+    if (isalnum((unsigned char)*slip->token.start) &&
+        (slip->token.start[-1] == '"' || *slip->token.end == '"'))
+        return "a double quote is missing, or there is one too many";
+    if (wants_key && is_one_of(slip->previous, ",") && is_one_of(slip->token, "{"))
+        return "several entries must stand in a list, between [ and ]";
+    if (wants_key)
+        return "a key in double quotes must follow each { and each comma";
+    if (is_in_list && is_one_of(slip->token, ":"))
+        return "the keys of a list's entry must stand between { and }";
+    if (is_in_list && is_one_of(slip->token, "}"))
+        return "a ] is missing before a }";
+    if (is_in_object && is_one_of(slip->token, "]"))
+        return "a } is missing before a ]";
+    if (is_in_list || is_in_object)
+        return "only a comma or a closing bracket may follow a value";
+    return fbw_starts_with(slip->cause.text, "unexpected token") ? "a value is missing" : NULL;
+}
+
 /* NULL where Jansson's own words must do. It may move the token back to the true culprit. */
 static const char *explain(struct slip *slip)
 {
@@ -86,7 +110,7 @@ static const char *explain(struct slip *slip)
         slip->token = slip->previous;
         return "a comma is missing after the value";
     }
-    return NULL;
+    return explain_structure(slip);
 }
 
 static int line_of(const char *text, const char *place)

@@ -147,8 +147,8 @@ const struct fbw_rule fbw_rules[FBW_CODE_COUNT] = {
     [FBW_CODE_ACS_REDIRECT] = {FBW_MISCONFIGURED, FBW_WARNING, .of_pair = fbw_rule_acs_redirect,
         .symptom = FBW_SLOW_SWITCH, .explains = FBW_SLOW_PCIE_PAIR | FBW_SLOW_ALL_REDUCE,
         .on_rates = true,
-        .action = "As root, read ACSCtl in lspci -vvv; unless virtual nodes need ACS, turn it off "
-                  "in the BIOS."},
+        .action = "As root, read ACSCtl in lspci -vvv; unless virtual machines need ACS, turn it "
+                  "off in the BIOS."},
     [FBW_CODE_PEER_SLOW] = {FBW_DEGRADED, FBW_WARNING, .of_node = fbw_rule_peer_slow,
         .on_rates = true,
         .action = "Read the links' error counters and reset the GPUs; if it stays slow, reseat the "

@@ -256,6 +256,21 @@ def test_a_slip_is_named(policy, cause):
     assert cause in refusal("policy", "check", POLICY, status=65)
 
 
+@pytest.mark.parametrize("text, cause", [
+    ('{"expect": {"gpus": 4}, {"gpus": 2}}', "several entries must stand in a list"),
+    ('{"expect": ["gpus": 4]}', "must stand between { and }"),
+    ('{"expect": [{"gpus": 4]}', "a } is missing"),
+    ('{"expect": [{"gpus": 4}}', "a ] is missing"),
+    ('{"ports": ["ib0, "ib1"]}', "a double quote is missing"),
+    ('{"max_age": }', "a value is missing"),
+    ('{"max_age": "7d";}', "only a comma or a closing bracket"),
+    ('{, "max_age": "7d"}', "a key in double quotes must follow"),
+])
+def test_a_slip_of_punctuation_is_named(text, cause):
+    POLICY.write_text(text)
+    assert cause in refusal("policy", "check", POLICY, status=65)
+
+
 def test_a_floor_may_have_its_unit(fleet):
     POLICY.write_text('{"expect": {"floors": {"memory.read": "3500 GB/s"}}}')
     found = fleetbw_json("report", "--policy", POLICY, status=2)["findings"]

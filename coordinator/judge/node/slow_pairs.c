@@ -112,7 +112,7 @@ struct fbw_candidate *fbw_raise_for_pair(struct fbw_node_context *context,
     for (size_t side = 0; side < 2; side++) {
         candidate->spared[side] = check->spared[side];
         if (check->spared[side])
-            fbw_say(candidate, ", like all of GPU %d's", pair->ends[!side]);
+            fbw_say(candidate, ", as with all of GPU %d's partners", pair->ends[!side]);
     }
     fbw_cite_text(candidate, "path", fbw_path_names[link->path]);
     fbw_cite(candidate, "nvlinks", link->nvlinks);
