@@ -22,6 +22,9 @@ void fbw_fold_add(struct fbw_fold *fold, const struct fbw_attempt *attempt);
 /* Forgets the evidence that no measurement could end: wrong data, and what has gone missing. */
 void fbw_fold_resolve(struct fbw_fold *fold, const struct fbw_resolution *resolution);
 
+/* Whether some exchange with another node was wrong, failed, or was slow for that partner. */
+bool fbw_fold_has_suspect_traffic(const struct fbw_fold *fold);
+
 /* Destroys the fold, and fills an empty member with its state. Levels are not its business. */
 void fbw_fold_finish(struct fbw_fold *fold, struct fbw_member *member);
 

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "common/memory.h"
+#include "coordinator/fold/fold.h"
 
 enum { INCIDENTS_MAX = 16 }; /* Of a port, or of a node's all-reduces. */
 
@@ -321,23 +322,54 @@ void fbw_network_fold(struct fbw_fold *fold, const struct fbw_attempt *attempt)
         fold_collectives(attempt, scope, fold->node);
 }
 
+/* Takes the subject. */
+static bool is_about(const struct fbw_resolution *resolution, struct fbw_subject subject)
+{
+    bool is_same = fbw_subject_compare(&subject, &resolution->subject) == 0;
+    fbw_subject_clear(&subject);
+    return is_same;
+}
+
 void fbw_network_resolve(struct fbw_fold *fold, const struct fbw_resolution *resolution)
 {
-    bool is_node = resolution->subject.kind == FBW_SUBJECT_NODE;
+    const char *host = fold->node->host;
+    enum fbw_subject_kind kind = resolution->subject.kind;
     bool is_corruption = resolution->code == FBW_CODE_DATA_CORRUPTION;
     FBW_EACH (state, fold->ports, fold->port_count) {
-        struct fbw_subject port = fbw_subject_of_port(fold->node->host, state->port.name);
-        bool is_named = is_node || fbw_subject_compare(&port, &resolution->subject) == 0;
-        fbw_subject_clear(&port);
+        struct fbw_port *port = &state->port;
+        bool is_named =
+            kind == FBW_SUBJECT_NODE || is_about(resolution, fbw_subject_of_port(host, port->name));
         if (is_named && resolution->code == FBW_CODE_PORT_DOWN)
             state->was_active = false;
         if (is_named && is_corruption)
-            fbw_forget_wrong_data(&state->port.results);
-        for (size_t i = 0; is_named && is_corruption && i < state->port.transfer_count; i++)
-            state->port.transfers[i].mismatches = 0;
+            fbw_forget_wrong_data(&port->results);
+        FBW_EACH (transfer, port->transfers, is_corruption ? port->transfer_count : 0)
+            if (transfer->mismatches > 0 &&
+                (is_named || is_about(resolution, fbw_subject_of_exchange(host, port->name,
+                                                                          transfer->partner))))
+                transfer->mismatches = 0;
     }
-    for (size_t i = 0; is_node && is_corruption && i < fold->node->collective_count; i++)
-        fold->node->collectives[i].mismatches = 0;
+    /* Wrong data of any part of the node accounts for its wrong sums, so they go with it. */
+    FBW_EACH (sum, fold->node->collectives, is_corruption ? fold->node->collective_count : 0)
+        if (sum->mismatches > 0 &&
+            (kind != FBW_SUBJECT_EXCHANGE ||
+             (sum->scope != FBW_SCOPE_NODE &&
+              is_about(resolution, fbw_subject_of_exchange(host, NULL, sum->partner)))))
+            sum->mismatches = 0;
+}
+
+bool fbw_fold_has_suspect_traffic(const struct fbw_fold *fold)
+{
+    FBW_EACH (state, fold->ports, fold->port_count)
+        FBW_EACH (transfer, state->port.transfers, state->port.transfer_count)
+            if (transfer->mismatches > 0 ||
+                (is_evidence(transfer->status) && !was_healthy(transfer)))
+                return true;
+    FBW_EACH (sum, fold->node->collectives, fold->node->collective_count)
+        if (sum->mismatches > 0 || fbw_collective_has_failed(sum) ||
+            sum->bus_rate < (1 - 2 * same_rate_share) * sum->partner_bus_rate)
+            return true;
+    return false;
 }
 
 void fbw_network_finish(struct fbw_fold *fold, struct fbw_past *past)

@@ -15,7 +15,7 @@
 #include "coordinator/judge/settings.h"
 
 /* Raise it with any change to how attempts fold. */
-enum { FOLD_VERSION = 7, FILE_BYTES_MAX = 256 << 20 };
+enum { FOLD_VERSION = 8, FILE_BYTES_MAX = 256 << 20 };
 
 /* The effects and the series follow it, all as they lie in memory. */
 struct header {

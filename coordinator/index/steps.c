@@ -98,6 +98,12 @@ static int compare_steps(const void *left, const void *right)
                                                    (a->record->checksum < b->record->checksum);
 }
 
+bool fbw_steps_are_of_one_command(const struct fbw_step *a, const struct fbw_step *b)
+{
+    /* A resolution's ID is its file's name, a slash, and its place in the file. */
+    return a->run == b->run && strncmp(a->id, b->id, strcspn(a->id, "/") + 1) == 0;
+}
+
 size_t fbw_list_steps(const struct fbw_index *index, const struct fbw_indexed_host *host,
                       struct fbw_strings *shared, struct fbw_step **steps)
 {

@@ -9,4 +9,7 @@
 size_t fbw_list_steps(const struct fbw_index *index, const struct fbw_indexed_host *host,
                       struct fbw_strings *shared, struct fbw_step **steps);
 
+/* Whether one run, or one `fleetbw resolve`, made both. */
+bool fbw_steps_are_of_one_command(const struct fbw_step *a, const struct fbw_step *b);
+
 #endif

@@ -154,6 +154,8 @@ static void advance(struct fbw_timeline *timeline, size_t step, struct sources *
     timeline->effects[step].flags = note_figures(timeline, step);
     if (step == 0 || fbw_fold_digest(timeline->fold, FBW_DIGEST_STEADY) != steady)
         timeline->effects[step].flags |= FBW_CHANGED_STATE;
+    if (fbw_fold_has_suspect_traffic(timeline->fold))
+        timeline->effects[step].flags |= FBW_LEFT_SUSPECT_TRAFFIC;
     *FBW_APPEND(sources->steps, sources->count) = step;
     if (step > 0)
         supersede(timeline, step, sources);

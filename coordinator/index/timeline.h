@@ -18,7 +18,8 @@ enum {
     FBW_CHANGED_STATE = 1 << 16, /* Of anything that stays the same on a healthy machine. */
     FBW_ANY_CHANGE = FBW_MOVED_FIGURES | FBW_CHANGED_STATE,
     FBW_HAD_LOAD = 1 << 17,
-    FBW_HAD_TRANSFERS = 1 << 18, /* It is a record of the host itself, with some. */
+    FBW_HAD_TRANSFERS = 1 << 18,        /* It is a record of the host itself, with some. */
+    FBW_LEFT_SUSPECT_TRAFFIC = 1 << 19, /* The state after it has some. */
 };
 
 struct fbw_step_effect {

@@ -23,4 +23,8 @@ enum fbw_verdict fbw_regraded(const struct fbw_policy *policy, enum fbw_code cod
 const struct fbw_waiver *fbw_waiver_in_force(const struct fbw_waiver *waiver, time_t now,
                                              time_t *changes_at, json_t *evidence);
 
+/* Words a finding as one that ended at that time, by the resolution or else by a measurement. */
+void fbw_mark_cleared(struct fbw_finding *finding, const struct fbw_resolution *resolution,
+                      time_t at);
+
 #endif

@@ -1,4 +1,6 @@
 /* Whether a finding is new, still there or cleared, going by the findings that stood before. */
+#include <stdlib.h>
+
 #include "common/memory.h"
 #include "coordinator/judge/findings.h"
 #include "coordinator/judge/rules.h"
@@ -92,15 +94,28 @@ static bool is_cleared(const struct fbw_node_context *context, struct located wa
     return !was.gpu || !fbw_find_candidate(context, code, was.gpu->index);
 }
 
-static char *why_cleared(const struct fbw_node_context *context, struct located was)
+static char *why_cleared(const struct fbw_resolution *resolution)
 {
-    const struct fbw_resolution *resolution = resolution_of(context, was.past);
-    if (was.is_gone)
-        return fbw_format("The card that had it, %.60s, is gone", was.past->subject.id);
     if (!resolution)
         return fbw_strdup("The newest measurement no longer shows it");
     return fbw_format("Resolved by %.60s: %.400s", resolution->by ? resolution->by : "an operator",
                       resolution->reason ? resolution->reason : "no reason was given");
+}
+
+void fbw_mark_cleared(struct fbw_finding *finding, const struct fbw_resolution *resolution,
+                      time_t at)
+{
+    free(finding->summary);
+    finding->summary = why_cleared(resolution);
+    fbw_set_text(&finding->action, finding->node
+                                       ? "Nothing; resume the node if it was drained for this."
+                                       : "Nothing.");
+    fbw_set_text(&finding->waiver, NULL);
+    json_decref(finding->evidence);
+    finding->evidence = json_object();
+    finding->loss_percent = 0;
+    finding->state = FBW_CLEARED;
+    finding->measured_at = at;
 }
 
 static struct fbw_finding cleared_finding(const struct fbw_node_context *context,
@@ -112,14 +127,14 @@ static struct fbw_finding cleared_finding(const struct fbw_node_context *context
         .kind = fbw_rules[past->code].kind,
         .severity = fbw_rules[past->code].severity,
         .node = context->node,
-        .summary = why_cleared(context, was),
-        .action = fbw_strdup("Nothing; resume the node if it was drained for this."),
-        .evidence = json_object(),
-        .state = FBW_CLEARED,
         .since = past->since,
-        .measured_at = fbw_visited_at(context),
     };
-    fbw_json_put(finding.evidence, "uuid", fbw_json_text(was.is_gone ? past->subject.id : NULL));
+    fbw_mark_cleared(&finding, resolution_of(context, past), fbw_visited_at(context));
+    if (was.is_gone) {
+        free(finding.summary);
+        finding.summary = fbw_format("The card that had it, %.60s, is gone", past->subject.id);
+        fbw_json_put(finding.evidence, "uuid", fbw_json_text(past->subject.id));
+    }
     return finding;
 }
 

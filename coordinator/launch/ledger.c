@@ -227,8 +227,7 @@ void fbw_ledger_update_view(const struct fbw_ledger *ledger, const struct fbw_po
     fbw_set_text(&run->reason, ledger->run.reason);
     run->hosts_done = ledger->run.hosts_done;
     run->finished_at = ledger->run.finished_at;
-    fbw_report_clear(&view->report);
-    fbw_judge(&view->fleet, policy, &view->report);
+    fbw_view_judge(view, policy);
 }
 
 void fbw_ledger_clear(struct fbw_ledger *ledger)

@@ -82,7 +82,8 @@ struct fbw_doubt {
 
 /* An operator's word that a finding is over. It ends the subject's Xids up to `at` as well. */
 struct fbw_resolution {
-    struct fbw_subject subject; /* The node, a GPU or a port. A GPU's covers its pairs. */
+    struct fbw_subject
+        subject; /* The node, a GPU, a port or an exchange. A GPU's covers its pairs. */
     enum fbw_code code;
     time_t at;
     char *by, *reason;

@@ -154,6 +154,7 @@ static void clear_network(struct fbw_network_report *network)
         fbw_results_clear(&rail->expected);
     FBW_EACH (leaf, network->switches, network->switch_count)
         fbw_strings_clear(&leaf->hosts);
+    free(network->cleared);
     free(network->rails);
     free(network->switches);
 }

@@ -104,6 +104,8 @@ struct fbw_switch_report {
 struct fbw_network_report {
     struct fbw_finding *findings; /* Those that blame no node, worst first; waived ones last. */
     size_t finding_count;
+    struct fbw_finding *cleared; /* Those that have just ended. Each borrows from the view. */
+    size_t cleared_count;
     struct fbw_rail_report *rails;
     size_t rail_count;
     struct fbw_switch_report *switches;

@@ -3,8 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-const char *const fbw_subject_kind_names[FBW_SUBJECT_KIND_COUNT] = {"node", "gpu", "pair", "port",
-                                                                    "switch"};
+const char *const fbw_subject_kind_names[FBW_SUBJECT_KIND_COUNT] = {"node", "gpu",    "pair",
+                                                                    "port", "switch", "exchange"};
 
 struct fbw_subject fbw_subject_of_node(const char *host)
 {
@@ -45,6 +45,13 @@ struct fbw_subject fbw_subject_of_port(const char *host, const char *name)
 struct fbw_subject fbw_subject_of_switch(const char *leaf, const char *rail)
 {
     return (struct fbw_subject){FBW_SUBJECT_SWITCH, fbw_format("%s/%s", leaf, rail), NULL};
+}
+
+struct fbw_subject fbw_subject_of_exchange(const char *host, const char *port, const char *partner)
+{
+    char *id =
+        fbw_format("%s%s%s+%s", host, port ? "/" : "", port ? port : "", partner ? partner : "*");
+    return (struct fbw_subject){FBW_SUBJECT_EXCHANGE, id, fbw_strdup(host)};
 }
 
 int fbw_subject_compare(const struct fbw_subject *a, const struct fbw_subject *b)

@@ -10,7 +10,8 @@ enum fbw_subject_kind {
     FBW_SUBJECT_GPU,
     FBW_SUBJECT_PAIR, /* Two GPUs of one node, in both directions. */
     FBW_SUBJECT_PORT,
-    FBW_SUBJECT_SWITCH, /* One leaf on one rail. */
+    FBW_SUBJECT_SWITCH,   /* One leaf on one rail. */
+    FBW_SUBJECT_EXCHANGE, /* What a port or a node exchanged with another host. */
     FBW_SUBJECT_KIND_COUNT
 };
 extern const char *const fbw_subject_kind_names[FBW_SUBJECT_KIND_COUNT];
@@ -34,6 +35,10 @@ struct fbw_subject fbw_subject_of_pair(const struct fbw_node *node, int index, i
 /* The IDs are HOST/NAME and LEAF/RAIL. */
 struct fbw_subject fbw_subject_of_port(const char *host, const char *name);
 struct fbw_subject fbw_subject_of_switch(const char *leaf, const char *rail);
+
+/* The ID is HOST/PORT+PARTNER for transfers, and HOST+PARTNER for all-reduces, which have no port.
+ * Those over all nodes have no partner either, and are HOST+*. */
+struct fbw_subject fbw_subject_of_exchange(const char *host, const char *port, const char *partner);
 
 /* Orders by kind and then ID; 0 for the same subject. */
 int fbw_subject_compare(const struct fbw_subject *a, const struct fbw_subject *b);

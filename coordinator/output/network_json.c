@@ -56,8 +56,9 @@ json_t *fbw_network_to_json(const struct fbw_report *report)
     json_t *switches = json_array();
     FBW_EACH (leaf, network->switches, network->switch_count)
         json_array_append_new(switches, switch_to_json(leaf));
-    return json_pack("{so so so}", "findings",
-                     fbw_findings_to_json(network->findings, network->finding_count), "rails",
+    return json_pack("{so so so so}", "findings",
+                     fbw_findings_to_json(network->findings, network->finding_count), "cleared",
+                     fbw_findings_to_json(network->cleared, network->cleared_count), "rails",
                      rails_to_json(report), "switches", switches);
 }
 

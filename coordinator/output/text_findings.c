@@ -216,7 +216,9 @@ static bool are_alike(const struct fbw_finding *a, const struct fbw_finding *b)
 static struct alike alike_around(const struct fbw_report *report, const struct fbw_finding *finding)
 {
     struct alike list = {report->findings, report->finding_count};
-    if (finding->state == FBW_CLEARED)
+    if (finding->state == FBW_CLEARED && !finding->node)
+        list = (struct alike){report->network.cleared, report->network.cleared_count};
+    else if (finding->state == FBW_CLEARED)
         list = (struct alike){report->cleared, report->cleared_count};
     else if (!finding->node)
         list = (struct alike){report->network.findings, report->network.finding_count};
@@ -267,4 +269,7 @@ void fbw_write_findings(FILE *out, const struct fbw_report *report)
     write_list(out, report, standing, count, &in_brief);
     write_list(out, report, fbw_findings_by_loss(report->cleared, report->cleared_count),
                report->cleared_count, &in_brief);
+    const struct fbw_network_report *network = &report->network;
+    write_list(out, report, fbw_findings_by_loss(network->cleared, network->cleared_count),
+               network->cleared_count, &in_brief);
 }

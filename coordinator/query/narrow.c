@@ -98,6 +98,7 @@ void fbw_view_narrow_to_cards(struct fbw_view *view, const struct fbw_policy *po
     keep_findings(report->findings, &report->finding_count, selection);
     keep_findings(report->network.findings, &report->network.finding_count, selection);
     keep_findings(report->cleared, &report->cleared_count, selection);
+    report->network.cleared_count = 0;
     memset(report->gpus_by_verdict, 0, sizeof report->gpus_by_verdict);
     report->gpu_count = 0;
     report->verdict = FBW_OK;

@@ -1,6 +1,8 @@
 libcoordinator_a_SOURCES += \
 	coordinator/view/lifetimes.c \
 	coordinator/view/lifetimes.h \
+	coordinator/view/network_cleared.c \
+	coordinator/view/network_cleared.h \
 	coordinator/view/network_lifetimes.c \
 	coordinator/view/network_lifetimes.h \
 	coordinator/view/of_store.c \

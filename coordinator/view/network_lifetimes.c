@@ -62,10 +62,9 @@ static bool step_back(struct traced_host *host)
     return false;
 }
 
-/* The finding of that code on one of the same subjects, or NULL. */
-static const struct fbw_finding *find_alike(const struct fbw_network_report *network,
-                                            const struct fbw_finding *finding,
-                                            const struct fbw_subject **shared)
+const struct fbw_finding *fbw_network_finding_like(const struct fbw_network_report *network,
+                                                   const struct fbw_finding *finding,
+                                                   const struct fbw_subject **shared)
 {
     FBW_EACH (other, network->findings, network->finding_count) {
         FBW_EACH (theirs, other->subjects,
@@ -96,7 +95,8 @@ static bool go_back(struct trace *trace)
     for (size_t i = 0; i < network->finding_count; i++) {
         const struct fbw_finding *finding = &network->findings[i];
         const struct fbw_subject *subject;
-        const struct fbw_finding *then = find_alike(&trace->past.report.network, finding, &subject);
+        const struct fbw_finding *then =
+            fbw_network_finding_like(&trace->past.report.network, finding, &subject);
         trace->is_open[i] &= then != NULL;
         if (then && trace->is_open[i])
             *FBW_APPEND(fleet->network_findings, fleet->network_finding_count) =

@@ -11,4 +11,9 @@
 bool fbw_view_recall_network_findings(struct fbw_view *view, const struct fbw_origin *origins,
                                       size_t count);
 
+/* The network's finding of that code on one of the same subjects, or NULL. */
+const struct fbw_finding *fbw_network_finding_like(const struct fbw_network_report *network,
+                                                   const struct fbw_finding *finding,
+                                                   const struct fbw_subject **shared);
+
 #endif

@@ -6,8 +6,10 @@
 #include "common/memory.h"
 #include "common/parallel.h"
 #include "coordinator/fold/mended.h"
+#include "coordinator/index/steps.h"
 #include "coordinator/store/store.h"
 #include "coordinator/view/lifetimes.h"
+#include "coordinator/view/network_cleared.h"
 #include "coordinator/view/network_lifetimes.h"
 #include "coordinator/view/peers.h"
 #include "coordinator/view/resolved.h"
@@ -74,8 +76,17 @@ static void find_previous(const struct fbw_timeline *timeline, struct fbw_origin
         if (timeline->steps[newest].resolution || fbw_timeline_is_own(timeline, newest))
             break;
     }
-    if (fbw_timeline_last_own(timeline, newest) != FBW_NO_STEP)
-        origin->previous = newest - 1;
+    const struct fbw_step *steps = timeline->steps;
+    while (newest > 0 && steps[newest].resolution &&
+           fbw_steps_are_of_one_command(&steps[newest - 1], &steps[newest]))
+        newest--;
+    origin->has_suspect_traffic = timeline->effects[origin->last].flags & FBW_LEFT_SUSPECT_TRAFFIC;
+    if (fbw_timeline_last_own(timeline, newest) == FBW_NO_STEP)
+        return;
+    origin->previous = newest - 1;
+    origin->had_suspect_traffic = timeline->effects[newest - 1].flags & FBW_LEFT_SUSPECT_TRAFFIC;
+    if (steps[newest].resolution || (timeline->effects[newest].flags & FBW_HAD_TRANSFERS))
+        origin->network_news = steps[newest];
 }
 
 static void read_member(void *context, size_t at)
@@ -205,6 +216,7 @@ static void complete(struct reading *reading)
     if (view->fleet.is_view && fbw_view_settle_resolutions(view, reading->origins, reading->count))
         fbw_view_judge(view, view->policy);
     bool has_past = fbw_view_recall_findings(view, reading->origins, reading->count);
+    has_past |= fbw_view_recall_cleared_network(view, reading->origins, reading->count);
     if (fbw_view_recall_network_findings(view, reading->origins, reading->count) || has_past)
         fbw_view_judge(view, view->policy);
 }

@@ -9,6 +9,10 @@ struct fbw_origin {
     size_t last;      /* The step of its timeline that the member shows; FBW_NO_STEP if none. */
     size_t previous;  /* The step before its newest record or resolution, or FBW_NO_STEP. */
     bool has_changed; /* Since that one. */
+    /* That newest record or resolution, if it may have ended a finding of the network. Else it has
+     * no ID. */
+    struct fbw_step network_news;
+    bool had_suspect_traffic, has_suspect_traffic; /* At `previous`, and at `last`. */
 };
 
 #endif

@@ -6,11 +6,23 @@
 #include "common/memory.h"
 #include "coordinator/index/index.h"
 
+static bool concerns(const struct fbw_finding *finding, const struct fbw_report *report)
+{
+    FBW_EACH (host, finding->hosts.items, finding->hosts.count)
+        if (fbw_report_node(report, *host))
+            return true;
+    return false;
+}
+
 void fbw_view_judge(struct fbw_view *view, const struct fbw_policy *policy)
 {
     fbw_report_clear(&view->report);
     fbw_judge(&view->fleet, policy, &view->report);
     fbw_strings_extend(&view->report.limits, &view->limits);
+    struct fbw_network_report *network = &view->report.network;
+    FBW_EACH (finding, view->cleared, view->cleared_count)
+        if (concerns(finding, &view->report))
+            *FBW_APPEND(network->cleared, network->cleared_count) = *finding;
 }
 
 void fbw_view_narrow(struct fbw_view *view, const struct fbw_policy *policy,
@@ -40,5 +52,8 @@ void fbw_view_destroy(struct fbw_view *view)
     fbw_fleet_clear(&view->fleet);
     fbw_index_destroy(view->index);
     fbw_strings_clear(&view->limits);
+    FBW_EACH (finding, view->cleared, view->cleared_count)
+        fbw_finding_clear(finding);
+    free(view->cleared);
     free(view);
 }

@@ -14,6 +14,8 @@ struct fbw_view {
     const struct fbw_policy *policy; /* That with which it was read from that store. */
     bool shows_fleet;                /* Its records are folded over all runs. */
     struct fbw_strings limits;       /* What reading adds to the report's limits. */
+    struct fbw_finding *cleared;     /* And to its network: see network_cleared.h. */
+    size_t cleared_count;
 };
 
 /* The fleet: each GPU's newest facts and each test's newest usable result over all runs, those

@@ -118,17 +118,106 @@ def test_a_rail_that_slows_everywhere_is_a_regression(store):
     assert found(store) == set()
 
 
-def test_wrong_data_on_a_port_outlives_clean_runs_until_it_is_resolved(store):
-    fleet = measured(range(1, 5))
+def with_wrong_data(fleet, *ends):
+    """Wrong words in each transfer that has all of some tuple of hosts as its ends."""
     for record in fleet:
         for transfer in record["ports"][0]["transfers"]:
-            transfer["mismatches"] = 9 * ("n2" in (record["host"], transfer["partner"]))
-    store.add(*fleet)
+            pair = {record["host"], transfer["partner"]}
+            transfer["mismatches"] = 9 * any(pair.issuperset(hosts) for hosts in ends)
+    return fleet
+
+
+def resolve(store, which, code="data_corruption"):
+    return fleetbw("resolve", "--store", store.path, which, f"--code={code}", "--reason=x").stdout
+
+
+def unsound_ports(store):
+    return {row["host"]: row["verdict"] for row in ports_of(store) if row["verdict"] != "ok"}
+
+
+def cleared(store, *args):
+    return [(f.get("switch") or f["hosts"], f["code"], f["since"], f["summary"])
+            for f in store.report(*args)["network"]["cleared"]]
+
+
+def test_wrong_data_on_a_port_outlives_clean_runs_until_it_is_resolved(store):
+    store.add(*with_wrong_data(measured(range(1, 5)), ["n2"]))
     since = records.timestamp(store.clock)
     store.add(*measured(range(1, 5)))
     assert found(store) == {("n2", "data_corruption", "still_there", since)}
-    fleetbw("resolve", "--store", store.path, "--hosts=n2", "--code=data_corruption", "--reason=x")
+    assert resolve(store, "--hosts=n2").count("resolved") == 1
+    assert (found(store), unsound_ports(store), cleared(store)) == (set(), {}, [])
+    store.add(*with_wrong_data(measured(range(1, 5)), ["n2"]), at=int(time.time()) + 1)
+    assert unsound_ports(store) == {"n2": "critical"}
+
+
+def test_resolving_one_port_leaves_the_wrong_data_of_others(store):
+    store.add(*with_wrong_data(measured(ALL), ["n2"], ["n3"], ["n6", "n7"]))
+    before = found(store)
+    assert {finding[0] for finding in before} == {"n2", "n3", None}
+    resolve(store, "--hosts=n2")
+    assert {finding[0] for finding in found(store)} == {"n3", None}
+    resolve(store, "--hosts=n3,n7")
+    assert (found(store), unsound_ports(store)) == (set(), {})
+    [(hosts, code, _, summary)] = cleared(store)
+    assert (hosts, code) == (["n6", "n7"], "data_corruption") and "Resolved by" in summary
+
+
+def test_resolving_a_card_hides_no_wrong_data_between_nodes(store):
+    fleet = with_wrong_data(measured(range(1, 5)), ["n1", "n2"])
+    fleet[0]["gpus"][0]["results"]["memory.copy"]["mismatches"] = 7
+    store.add(*fleet)
+    resolve(store, "--gpu=n1:0")
+    assert [finding[:2] for finding in found(store)] == [(None, "data_corruption")]
+
+
+def test_resolving_a_card_ends_the_wrong_sums_that_it_explained(store):
+    fleet = measured(range(1, 5))
+    for number, record in enumerate(fleet):
+        record["collectives"] = [
+            {"scope": "group", "partner": f"n{(number + step) % 4 + 1}", "nodes": 2, "ranks": 2,
+             "bus_rate": RATE, "mismatches": int(1 in (number, (number + step) % 4))}
+            for step in (1, 3)]
+        record["collectives"] += [{"scope": "fleet", "nodes": 4, "ranks": 4, "mismatches": 1}]
+    fleet[1]["gpus"][0]["results"]["memory.copy"]["mismatches"] = 7
+    store.add(*fleet)
+    assert [finding[:2] for finding in found(store)] == [("n2", "data_corruption")]
+    resolve(store, "--gpu=n2:0")
     assert found(store) == set()
+
+
+def test_one_resolution_lists_all_that_it_cleared(store):
+    record = node(suite="quick")
+    for gpu in record["gpus"]:
+        gpu["results"]["memory.copy"]["mismatches"] = 7
+    store.add(record)
+    resolve(store, "--hosts=n1")
+    assert [finding["gpus"] for finding in store.report()["cleared"]] == [[0, 1, 2, 3]]
+
+
+def test_a_slow_switch_is_cleared_by_a_run_over_its_uplink_or_by_hand(store):
+    store.add(*measured(ALL, slow_uplink))
+    ended = [("leaf1", "switch_slow", records.timestamp(store.clock),
+              "The newest measurement no longer shows it")]
+    store.add(*measured(ALL, slow_uplink))
+    run = store.add(*measured(range(5, 9)))
+    assert cleared(store) == cleared(store, "--run", run) == []
+    run = store.add(*measured(ALL))
+    assert cleared(store) == cleared(store, "--run", run) == cleared(store, "--hosts=n5") == ended
+    assert cleared(store, "--hosts=n1") == []
+    assert "cleared switch_slow: switch leaf1" in fleetbw("report", store.path).stdout
+    store.add(*measured(ALL))
+    assert cleared(store) == []
+    store.add(*measured(ALL, slow_uplink))
+    resolve(store, "--hosts=n6", "switch_slow")
+    [(leaf, _, _, summary)] = cleared(store)
+    assert (found(store), leaf) == (set(), "leaf1") and "Resolved by" in summary
+
+
+def test_wrong_data_that_is_traced_to_a_port_is_not_cleared(store):
+    store.add(*with_wrong_data(measured(range(1, 5)), ["n1", "n2"]))
+    store.add(*with_wrong_data(measured(range(1, 5)), ["n2"]))
+    assert [finding[0] for finding in found(store)] == ["n2"] and cleared(store) == []
 
 
 def test_a_missing_port_stays_missing_when_its_name_passes_to_the_next(store):
@@ -168,3 +257,22 @@ def test_a_mended_part_leaves_no_finding_about_the_traffic_that_crossed_it(fault
     fleetbw(*run, retest)
     printed = fleetbw("report", "--store=store").stdout
     assert f"cleared {fault}: sim2" in printed and "across nodes" in printed
+
+
+@pytest.mark.parametrize("fault, code, ports, ended", [
+    ("port_corruption", "data_corruption", {}, "sim2 port mlx5_1:1"),
+    ("port_unreachable", "port_unreachable", {"sim2": "unknown"}, "sim2 port mlx5_1:1"),
+    ("rail_slow", "port_slow", {}, "sim[1-4], rail mlx5_1:1")])
+def test_what_a_resolved_fault_of_the_simulated_network_leaves(store, fault, code, ports, ended):
+    require_agent()
+    fleetbw("run", "--store", store.path, "--simulate=4x2", f"--fault=sim2:1={fault}", status=None)
+    resolve(store, "--hosts=sim2", code)
+    assert unsound_ports(store) == ports
+    assert f"cleared {code}: {ended}\n" in fleetbw("report", store.path).stdout
+
+
+def test_the_run_that_ends_a_finding_of_the_network_says_so():
+    require_agent()
+    run = ("run", "--store=store", "--simulate=4x2")
+    assert "path_slow" in fleetbw(*run, "--fault=sim2:1=path_slow", status=None).stdout
+    assert "cleared path_slow: sim" in fleetbw(*run).stdout

@@ -259,7 +259,7 @@ interface FleetReport {
   version?: string;
   policy?: { file?: string };
   drain?: Drain;
-  network?: { rails: Rail[]; switches: Switch[]; findings: Finding[] };
+  network?: { rails: Rail[]; switches: Switch[]; findings: Finding[]; cleared?: Finding[] };
   verdict: Verdict;
   simulated: boolean;
   oldest_at?: string;

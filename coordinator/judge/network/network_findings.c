@@ -17,7 +17,8 @@ static bool is_resolved(const struct fbw_member *member,
                         const struct fbw_network_candidate *candidate)
 {
     FBW_EACH (resolution, member->resolutions, member->resolution_count)
-        if (resolution->code == candidate->code && resolution->at >= candidate->measured_at)
+        if (resolution->code == candidate->code && resolution->subject.kind == FBW_SUBJECT_NODE &&
+            resolution->at >= candidate->measured_at)
             return true;
     return false;
 }

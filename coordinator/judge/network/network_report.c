@@ -74,6 +74,17 @@ static void report_expected(const struct fbw_node_context *context,
     }
 }
 
+/* Ending a finding by hand measures nothing. */
+static bool is_unreachable_but_resolved(const struct fbw_node_context *context,
+                                        const struct fbw_port *port)
+{
+    FBW_EACH (candidate, context->candidates, context->candidate_count)
+        if (candidate->code == FBW_CODE_PORT_UNREACHABLE && candidate->resolution &&
+            fbw_same_text(candidate->port, port->name))
+            return true;
+    return false;
+}
+
 void fbw_report_ports(const struct fbw_node_context *context, size_t from,
                       struct fbw_node_report *reported, struct fbw_report *report)
 {
@@ -94,7 +105,8 @@ void fbw_report_ports(const struct fbw_node_context *context, size_t from,
             fbw_worsen(&out->verdict, fbw_finding_weight(&report->findings[f]));
             out->in_use = true;
         }
-        if (!out->in_use || is_lost || fbw_port_is_in_doubt(port))
+        if (!out->in_use || is_lost || is_unreachable_but_resolved(context, port->port) ||
+            fbw_port_is_in_doubt(port))
             fbw_worsen(&out->verdict, FBW_UNKNOWN);
         report_expected(context, port, &report->network.rails[out->rail], &out->expected);
         report->network.port_count += out->in_use;

@@ -27,7 +27,8 @@ function allClear({ report, rows: [row] }) {
 
 /** @param {Fleet} fleet @param {Finding[]} findings Those that pass the filter. */
 function findingsPanel(fleet, findings) {
-  const [total, { cleared }] = [fleet.findings.length, fleet.report];
+  const total = fleet.findings.length;
+  const cleared = [...fleet.report.cleared, ...(fleet.report.network?.cleared ?? [])];
   const count =
     findings.length < total ? `${exact(findings.length)} of ${exact(total)}` : exact(total);
   return panel(
