@@ -20,7 +20,7 @@ const struct fbw_option fbw_option_passes = {
 const struct fbw_option fbw_option_duration = {
     .name = "duration",
     .value = "TIME",
-    .help = "Burn in: begin passes for this long, such as 30m or 8h",
+    .help = "Burn in: begin passes for this long, such as 8h or 1h30m",
 };
 
 static int read_length(const struct fbw_args *args, struct fbw_burn_in_length *length,

@@ -1,7 +1,9 @@
 #include "common/clock.h"
 
+#include <ctype.h>
 #include <limits.h>
 #include <math.h>
+#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -111,22 +113,41 @@ int fbw_parse_time(const char *text, time_t *when, struct fbw_error *err)
     return 0;
 }
 
-int fbw_parse_age(const char *text, double *age_s, struct fbw_error *err)
+/* In seconds; 0 if the word is neither the beginning of a unit's name nor its usual short form. */
+static double unit_named(const char *word, size_t length)
 {
     static const struct {
         const char *name;
         double seconds;
-    } units[] = {
-        {"seconds", 1}, {"minutes", 60}, {"hours", 3600}, {"days", 86400}, {"weeks", 604800}};
-    char *unit;
-    double number = strtod(text, &unit);
-    int has_number = unit != text && number >= 0 && number < 1e9;
-    unit += strspn(unit, " ");
-    for (size_t i = 0; has_number && *unit && i < FBW_COUNT(units); i++) {
-        if (strncasecmp(unit, units[i].name, strlen(unit)) == 0) {
-            *age_s = number * units[i].seconds;
-            return 0;
-        }
-    }
-    return fbw_fail(err, "'%.60s' is not a length of time like 90s, 30m, 12h, 7d or 2w", text);
+    } units[] = {{"seconds", 1},  {"secs", 1},   {"minutes", 60}, {"mins", 60},
+                 {"hours", 3600}, {"hrs", 3600}, {"days", 86400}, {"weeks", 604800}};
+    FBW_EACH (unit, units, length > 0 ? FBW_COUNT(units) : 0)
+        if (strncasecmp(word, unit->name, length) == 0)
+            return unit->seconds;
+    return 0;
+}
+
+int fbw_parse_age(const char *text, double *age_s, struct fbw_error *err)
+{
+    double sum_s = 0, larger_s = INFINITY;
+    const char *rest = text;
+    do {
+        char *word;
+        double number = strtod(rest, &word);
+        bool has_number = word != rest && number >= 0 && number < 1e9;
+        word += strspn(word, " ");
+        size_t length = 0;
+        while (isalpha((unsigned char)word[length]))
+            length++;
+        double unit_s = unit_named(word, length);
+        /* Units must fall, or the "m" of "1m2d" could pass for a month. */
+        if (!has_number || unit_s == 0 || unit_s >= larger_s)
+            return fbw_fail(err, "'%.60s' is not a length of time like 90s, 30m, 1h30m, 7d or 2w",
+                            text);
+        sum_s += number * unit_s;
+        larger_s = unit_s;
+        rest = word + length + strspn(word + length, ", ");
+    } while (*rest);
+    *age_s = sum_s;
+    return 0;
 }

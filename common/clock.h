@@ -31,7 +31,7 @@ struct fbw_time_text fbw_format_age(double age_s); /* "45 s", "12 min", "5 h", "
 /* An ISO 8601 date, or date and time. Without an offset it is UTC. */
 int fbw_parse_time(const char *text, time_t *when, struct fbw_error *err);
 
-/* A number and a unit: 90s, 30m, 12h, 7d, 2w, "3 days". A bare number is ambiguous and refused. */
+/* Numbers with units: 90s, 1h30m, 7d, 2w, "3 days". A bare number is ambiguous and refused. */
 int fbw_parse_age(const char *text, double *age_s, struct fbw_error *err);
 
 #endif

@@ -68,10 +68,13 @@ parse_options() {
 }
 
 serve_minutes() {
-    local -A unit=([m]=1 [min]=1 [h]=60 [d]=1440)
-    [[ ${serve_for,,} =~ ^0*([1-9][0-9]{0,4})\ ?(m|min|h|d)$ ]] ||
-        refuse 64 "--serve-for is '$serve_for'; use a time like 90m, 4h or 2d, or --no-serve"
-    echo $((BASH_REMATCH[1] * ${unit[${BASH_REMATCH[2]}]}))
+    local n='([0-9]{1,5}) ?' minutes=0
+    if [[ ${serve_for,,} =~ ^(${n}d\ ?)?(${n}h\ ?)?(${n}(m|min))?$ ]]; then
+        minutes=$((10#${BASH_REMATCH[2]:-0} * 1440 + 10#${BASH_REMATCH[4]:-0} * 60 + 10#${BASH_REMATCH[6]:-0}))
+    fi
+    ((minutes > 0)) ||
+        refuse 64 "--serve-for is '$serve_for'; use a time like 90m, 1h30m or 2d, or --no-serve"
+    echo "$minutes"
 }
 
 # The server may start as soon as we do, and has to outlast a night of passes.

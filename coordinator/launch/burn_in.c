@@ -174,12 +174,19 @@ static struct fbw_node *join_records(const struct fbw_policy *policy,
     if (fbw_pass_findings_are_among(known, found))
         return found && has_all ? fbw_node_copy(later)
                                 : fbw_fold_records(earlier, later, FBW_NEW_RUN, policy);
-    if (fbw_pass_findings_are_among(found, known))
+    bool has_first_figures =
+        !fbw_record_has_load(policy, earlier) && fbw_record_has_load(policy, later);
+    if (fbw_pass_findings_are_among(found, known) && !has_first_figures)
         return fbw_node_copy(earlier);
     /* The fold sees a GPU go, and takes one that comes for good news. */
     bool was_short = earlier->gpu_count > 0 && earlier->gpu_count < later->gpu_count;
-    return was_short ? fbw_fold_records(later, earlier, FBW_NEXT_PASS, policy)
-                     : fbw_fold_records(earlier, later, FBW_NEXT_PASS, policy);
+    struct fbw_node *record = was_short ? fbw_fold_records(later, earlier, FBW_NEXT_PASS, policy)
+                                        : fbw_fold_records(earlier, later, FBW_NEXT_PASS, policy);
+    /* To miss a whole pass is not to be lost in the middle of one. */
+    if (record->status == FBW_NODE_PARTIAL && earlier->status != FBW_NODE_PARTIAL &&
+        later->status != FBW_NODE_PARTIAL)
+        record->status = FBW_NODE_SILENT;
+    return record;
 }
 
 static struct fbw_node *fold_pass(const struct fbw_burn_in *burn_in, const struct fbw_node *earlier,

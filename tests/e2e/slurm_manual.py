@@ -168,3 +168,27 @@ def configure_the_hooks(opt):
         assert "data_corruption" in wait_for(lambda: cluster.reasons().get("n2"), interval=0.2)
         assert findings(Operator(cluster).report(STORE)) >= \
             {("n1", (0,), "ecc_errors"), ("n2", (1,), "data_corruption")}
+
+
+def begin_a_burn_in(opt):
+    """The page's job is accepted for its whole night, and `scancel` keeps its finished pass."""
+    def run():
+        return next((json.loads(path.read_text())
+                     for path in Path("srv").glob("fleetbw/runs/*/run.json")), {})
+
+    def has_passed_once():
+        assert job in cluster.queue("%i"), Path(f"fleetbw-{job}.out").read_text()
+        return run().get("burn_in", {}).get("passes_done")
+
+    plant(FAULT)
+    with Cluster({f"n{n}": 4 for n in range(1, 5)}, mounts=mounts(opt)) as cluster:
+        reader = Operator(cluster)
+        (step,) = [step for block in blocks(SOURCE / "docs" / "burn-in.md") if "sbatch" in block[1]
+                   for step in reader.steps_of(*block)]
+        job = reader.shell(step.command).split()[-1]
+        wait_for(has_passed_once, 300, interval=0.2)
+        reader.shell(f"scancel {job}")
+        wait_for(lambda: run()["state"] == "incomplete", interval=0.2)
+        report = reader.report(STORE)
+        assert findings(report) == FOUND and report["summary"]["gpus"] == 16, report["findings"]
+        assert report["findings"][0]["evidence"]["failed_in"][0] == 1 and run()["suite"] == "deep"

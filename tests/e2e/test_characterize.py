@@ -41,7 +41,7 @@ def served_url(cluster):
 def test_one_sbatch_ends_in_a_report_that_is_served_without_gpus(cluster):
     store = Path("a store's $HOME %j").resolve()
     output = characterize(cluster, "--store", store.name, "--fault", "n2:3=pcie_width",
-                          "--serve-partition", "service", "--serve-for=90m",
+                          "--serve-partition", "service", "--serve-for=1h30m",
                           env={"SBATCH_GRES": "gpu:1", "SBATCH_EXCLUSIVE": "exclusive"})
     assert re.search(r"^Serving at http://n1:\d+/", output, re.M)
     assert re.search(r"ssh -J \S+ -L \d+:n1:\d+", output)

@@ -1,4 +1,4 @@
-"""The README and the Slurm page, from a source tree whose path has spaces in it."""
+"""The README and the pages on Slurm and the burn-in, from a source tree whose path has spaces in it."""
 
 from contextlib import nullcontext
 from pathlib import Path
@@ -17,6 +17,10 @@ def test_every_command_runs_as_written(opt):
 
 def test_the_lines_for_slurm_conf_work_as_written(opt):
     slurm_manual.configure_the_hooks(opt)
+
+
+def test_the_burn_in_of_a_night_starts_as_written_and_can_be_cancelled(opt):
+    slurm_manual.begin_a_burn_in(opt)
 
 
 @pytest.mark.parametrize("block, is_true", [

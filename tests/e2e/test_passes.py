@@ -106,7 +106,7 @@ def test_many_passes_raise_no_alarm_and_leave_records_of_the_same_size():
 
 def test_a_duration_is_filled_with_passes():
     began = time.monotonic()
-    report = fleetbw_json("check", "--simulate=1", "--store=store", "--duration=2s")
+    report = fleetbw_json("check", "--simulate=1", "--store=store", "--duration=0m2s")
     burn_in = report["run"]["burn_in"]
     assert time.monotonic() - began >= 2 and "passes_planned" not in burn_in
     assert burn_in["passes_done"] == burn_in["pass"] >= 1 and report["run"]["state"] == "complete"
@@ -134,6 +134,19 @@ def test_a_node_that_is_lost_stays_blamed_and_one_that_stays_away_is_dropped():
             for f in report["findings"]} == {"sim1": ("node_silent", [2], 4),
                                              "sim2": ("node_silent", [1, 2], 2)}
     assert "going on without sim2" in done.stderr and report["run"]["state"] == "complete"
+
+
+@pytest.mark.parametrize("faults", [["sim2=node_silent@1"], ["sim2=node_silent@2"],
+                                    ["sim2=node_silent@2", "sim2:0=ecc_errors@1"],
+                                    ["sim2=driver_error@1"]], ids=" ".join)
+def test_a_node_that_was_away_for_one_pass_keeps_the_figures_of_the_other(faults):
+    report = fleetbw_json(*QUICK, "--passes=2", *(f"--fault={fault}" for fault in faults), status=2)
+    assert counts(report) == {code: ([int(number)], 2) for code, number in
+                              (fault.split("=")[1].split("@") for fault in faults)}
+    assert all(f["summary"].startswith("The node did not answer")
+               for f in report["findings"] if f["code"] == "node_silent")
+    assert [gpu["results"]["memory.read"]["median"] > 0 for gpu in stored("sim2")["gpus"]] == \
+        [True, True]
 
 
 def test_a_terminal_shows_the_pass_and_the_time_left():
@@ -176,6 +189,7 @@ def test_a_port_that_is_slow_only_beside_the_load_is_found():
 @pytest.mark.parametrize("options, cause", [
     (["--passes=0"], "--passes: "),
     (["--duration=8"], "is not a length of time"),
+    (["--duration=1h30"], "is not a length of time"),
     (["--duration=40d"], "from 1s to 30d"),
     (["--passes=2", "--duration=1h"], "not both"),
     (["--passes=2", "--passive"], "exclude --passive"),
@@ -192,7 +206,7 @@ def test_the_batch_script_burns_in_and_refuses_what_its_job_cannot_hold(cluster)
                              env={"FLEETBW": str(FLEETBW)})
         return cluster.wait_for_job(job)["ExitCode"], Path(f"fleetbw-{job}.out").read_text()
 
-    status, output = characterize("--duration", "25h")
+    status, output = characterize("--duration", "1d 1h")
     assert status == "64:0" and "its Slurm job has 14" in output and "sbatch --time=18" in output
     assert not list(Path("store").glob("runs/*"))
 

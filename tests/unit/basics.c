@@ -33,7 +33,12 @@ static void an_age_needs_a_unit(void)
     CU_ASSERT(fbw_parse_age("1.5h", &age_s, &err) == 0 && age_s == 5400);
     CU_ASSERT(fbw_parse_age("3 Days", &age_s, &err) == 0 && age_s == 259200);
     CU_ASSERT(fbw_parse_age("30min", &age_s, &err) == 0 && age_s == 1800);
-    static const char *const refused[] = {"7", "d", "-1d", "nand", "2 months", "1h30m"};
+    static const char *const typed[] = {"1h30m",     "1h 30min",   "1 hour, 30 minutes",
+                                        "1hr30mins", "0d1h29m60s", " 90m "};
+    FBW_EACH (text, typed, FBW_COUNT(typed))
+        CU_ASSERT(fbw_parse_age(*text, &age_s, &err) == 0 && age_s == 5400);
+    static const char *const refused[] = {"7",    "d",    "-1d",   "nand", "2 months", "1h30",
+                                          "1m2d", "1h1h", "1h-5m", "1:30", "",         "5ms"};
     for (size_t i = 0; i < FBW_COUNT(refused); i++)
         CU_ASSERT_EQUAL(fbw_parse_age(refused[i], &age_s, &err), -1);
     CHECK_TEXT(fbw_format_age(7199).text, "119 min");

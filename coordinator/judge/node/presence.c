@@ -13,7 +13,7 @@ void fbw_rule_node_silent(struct fbw_node_context *context)
     if (node->status == FBW_NODE_SILENT || node->status == FBW_NODE_PARTIAL)
         fbw_say_reason(
             fbw_raise(context, NULL, "The node %s",
-                      node->status == FBW_NODE_SILENT ? "never answered" : "was lost midway"),
+                      node->status == FBW_NODE_SILENT ? "did not answer" : "was lost midway"),
             fbw_node_status_names[node->status], node->reason);
 }
 
