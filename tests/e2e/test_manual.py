@@ -1,4 +1,4 @@
-"""The README and the pages on Slurm and the burn-in, from a source tree whose path has spaces in it."""
+"""The README and the pages on Slurm and burn-in, from a source tree whose path has spaces."""
 
 from contextlib import nullcontext
 from pathlib import Path
