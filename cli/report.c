@@ -54,9 +54,10 @@ static int read_request(const struct fbw_args *args, struct request *request, st
     request->run = fbw_arg(args, &option_run);
     request->job = fbw_arg(args, &option_job);
     request->tickets = fbw_arg_given(args, &option_tickets);
-    const char *gpus = fbw_arg(args, &option_gpu);
-    if (gpus)
-        fbw_strings_split(&request->gpus, gpus, ", \t\r\n");
+    bool gpus = fbw_arg_given(args, &option_gpu);
+    FBW_EACH (given, args->given, args->given_count)
+        if (given->option == &option_gpu)
+            fbw_cards_split_names(given->value, &request->gpus);
     if (gpus && request->gpus.count == 0)
         return fbw_fail(err, "--gpu names no card");
     if (gpus && request->tickets)

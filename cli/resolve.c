@@ -5,6 +5,7 @@
 
 #include "cli/commands.h"
 #include "cli/options.h"
+#include "coordinator/query/cards.h"
 #include "coordinator/query/resolve.h"
 
 static const struct fbw_option option_hosts = {
@@ -49,7 +50,7 @@ static int read_request(const struct fbw_args *args, struct fbw_resolve_request 
     for (size_t i = 0; i < args->given_count; i++) {
         code_count += args->given[i].option == &option_code;
         if (args->given[i].option == &option_gpu)
-            fbw_strings_split(&request->gpus, args->given[i].value, ", \t\r\n");
+            fbw_cards_split_names(args->given[i].value, &request->gpus);
     }
     if (fbw_arg_hosts(args, &option_hosts, &request->hosts, err) < 0)
         return -1;

@@ -7,6 +7,7 @@
 
 #include "common/clock.h"
 #include "common/memory.h"
+#include "config.h"
 #include "coordinator/query/component.h"
 #include "coordinator/query/freshness.h"
 
@@ -104,6 +105,18 @@ static bool is_first(enum fbw_test test)
     return false;
 }
 
+static void end_header(FILE *out)
+{
+    fputs(",version,policy\r\n", out);
+}
+
+static void end_row(FILE *out, const struct fbw_report *report)
+{
+    add_text(out, PACKAGE_VERSION);
+    add_text(out, report->policy_path);
+    fputs("\r\n", out);
+}
+
 static void write_header(FILE *out)
 {
     fputs("host,gpu,uuid,pci_bus_id,model,verdict,node_verdict,status,source,measured_at,platform,"
@@ -120,7 +133,7 @@ static void write_header(FILE *out)
         if (fbw_tests[test].headline)
             fprintf(out, ",%s.measured_at", fbw_tests[test].name);
     }
-    fputs("\r\n", out);
+    end_header(out);
 }
 
 static void add_facts(FILE *out, const struct fbw_facts *facts, const enum fbw_fact *columns,
@@ -243,7 +256,7 @@ static void write_row(FILE *out, const struct fbw_report *report,
     add_text(out, port ? fbw_verdict_names[port->verdict] : NULL);
     add_network_findings(out, report, &row.node);
     add_later_figures(out, &row);
-    fputs("\r\n", out);
+    end_row(out, report);
 }
 
 void fbw_write_csv(FILE *out, const struct fbw_report *report)
@@ -275,7 +288,7 @@ static void write_port_header(FILE *out)
         if (fbw_test_subject(test) == FBW_SUBJECT_PORT)
             fprintf(out, ",%s,%s.expected,%s.measured_at", fbw_tests[test].name,
                     fbw_tests[test].name, fbw_tests[test].name);
-    fputs("\r\n", out);
+    end_header(out);
 }
 
 static void write_port_row(FILE *out, const struct fbw_report *report, struct fbw_component row,
@@ -303,7 +316,7 @@ static void write_port_row(FILE *out, const struct fbw_report *report, struct fb
         add_figure(out, figure);
         add_time(out, figure.measured_at);
     }
-    fputs("\r\n", out);
+    end_row(out, report);
 }
 
 void fbw_write_ports_csv(FILE *out, const struct fbw_report *report)

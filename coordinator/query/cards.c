@@ -4,6 +4,7 @@
 #include <string.h>
 #include <strings.h>
 
+#include "common/hostlist.h"
 #include "common/memory.h"
 #include "coordinator/index/index.h"
 
@@ -41,6 +42,60 @@ struct fbw_cards fbw_cards_of(const struct fbw_view *view)
     return cards;
 }
 
+static const char separators[] = ", \t\r\n";
+
+/* Commas within brackets do not end a name. Nor do those before a further index, which is shorter
+ * than any serial. */
+static size_t name_length(const char *text)
+{
+    size_t length = 0;
+    for (bool in_brackets = false; text[length]; length++) {
+        const char *at = text + length;
+        in_brackets = *at == '[' || (in_brackets && *at != ']');
+        if (in_brackets || !strchr(separators, *at))
+            continue;
+        size_t digits = strspn(at + 1, "0123456789"), range = strspn(at + 1, "0123456789-");
+        if (*at != ',' || !memchr(text, ':', length) || digits < 1 || digits > 2 ||
+            !strchr(separators, at[1 + range]))
+            break;
+    }
+    return length;
+}
+
+/* Returns whether the name was HOSTS:INDICES. */
+static bool add_range(const char *name, struct fbw_strings *names)
+{
+    const char *colon = strrchr(name, ':');
+    if (!colon)
+        return false;
+    char *host_list = fbw_format("%.*s", (int)(colon - name), name);
+    char *index_list = fbw_format(colon[1] == '[' ? "i%s" : "i[%s]", colon + 1);
+    struct fbw_strings hosts = {0}, indices = {0}; /* The latter are written like hosts. */
+    struct fbw_error ignored;
+    bool is_range = fbw_hostlist_expand(host_list, &hosts, &ignored) == 0 && hosts.count > 0 &&
+                    fbw_hostlist_expand(index_list, &indices, &ignored) == 0 &&
+                    indices.count <= FBW_GPUS_MAX;
+    FBW_EACH (host, hosts.items, is_range ? hosts.count : 0)
+        FBW_EACH (index, indices.items, indices.count)
+            fbw_strings_take(names, fbw_format("%s:%s", *host, *index + 1));
+    fbw_strings_clear(&indices);
+    fbw_strings_clear(&hosts);
+    free(index_list);
+    free(host_list);
+    return is_range;
+}
+
+void fbw_cards_split_names(const char *list, struct fbw_strings *names)
+{
+    for (list += strspn(list, separators); *list; list += strspn(list, separators)) {
+        char *name = fbw_allocated(strndup(list, name_length(list)));
+        list += strlen(name);
+        if (!add_range(name, names))
+            fbw_strings_add(names, name);
+        free(name);
+    }
+}
+
 /* Labels and tickets give a UUID in either case, with or without its prefix. */
 static const char *bare(const char *uuid)
 {
@@ -49,7 +104,7 @@ static const char *bare(const char *uuid)
 
 static bool is_at(const struct fbw_card_entry *card, const char *name)
 {
-    if (!card->gpu || !strchr(name, ':'))
+    if (!card->gpu || !fbw_starts_with(name, card->node->member->node->host))
         return false;
     char *address = fbw_format("%s:%d", card->node->member->node->host, card->gpu->gpu->index);
     bool same = strcmp(name, address) == 0;

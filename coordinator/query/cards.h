@@ -20,6 +20,10 @@ struct fbw_cards {
 /* Those that are present, in the report's order, and then those that have left. */
 struct fbw_cards fbw_cards_of(const struct fbw_view *view);
 
+/* Appends the names of a list, with each range such as n[1-2]:0-3,5 spelled out. What is not a
+ * range stays as it was typed. */
+void fbw_cards_split_names(const char *list, struct fbw_strings *names);
+
 /* Appends the card that a UUID, a serial or HOST:INDEX names, unless `chosen` has it. */
 int fbw_cards_choose(const struct fbw_cards *all, const char *name, struct fbw_cards *chosen,
                      struct fbw_error *err);

@@ -60,6 +60,14 @@ static bool has_finding(const struct fbw_node_report *judged, const struct fbw_g
     return false;
 }
 
+/* Steps strain a site's supplies, so a command has them only if they may be the cause. */
+static bool may_be_of_supply(const struct fbw_node_report *judged, const struct fbw_gpu *gpu)
+{
+    return gpu->status != FBW_STATUS_OK || has_finding(judged, gpu, FBW_CODE_XID_ERROR) ||
+           has_finding(judged, gpu, FBW_CODE_RESET_REQUIRED) ||
+           has_finding(judged, gpu, FBW_CODE_POWER_BRAKE);
+}
+
 /* Leaves the list empty where the whole suite is needed. */
 static void list_tests(const struct fbw_node_report *judged, const struct fbw_gpu *gpu,
                        struct fbw_strings *tests)
@@ -147,8 +155,9 @@ char *fbw_reproduce_command(const struct fbw_node_report *judged, const struct f
 {
     const struct fbw_node *node = judged->member->node;
     struct fbw_strings tests = {0};
-    list_tests(judged, gpu, &tests);
-    bool with_steps = tests.count == 0 && had_power_steps(node);
+    bool with_steps = had_power_steps(node) && may_be_of_supply(judged, gpu);
+    if (!with_steps)
+        list_tests(judged, gpu, &tests);
 
     struct fbw_string_stream stream;
     FILE *out = fbw_string_begin(&stream);

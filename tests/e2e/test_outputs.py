@@ -168,3 +168,16 @@ def test_the_list_of_runs_agrees_with_each_run_under_the_present_policy():
         report = server.json(f"/api/v1/report?run={run['id']}")
     assert (run["verdict"], run["summary"]) == ("ok", report["summary"]) and "as_stored" not in run
     assert fleetbw_json("report", "latest", status=2)["verdict"] == "critical"
+
+
+@pytest.mark.parametrize("form", ["csv", "ports-csv"])
+def test_each_row_says_what_judged_it(form):
+    record = records.node("n1", gpus=1, suite="quick")
+    record["ports"] = [{"name": "eth0", "facts": {"port_state": "active"}}]
+    records.write_run("judged", [record])
+    Path("site.json").write_text("{}")
+    version = fleetbw("--version").stdout.split()[1]
+    for options, policy in ([], ""), (["--policy=site.json"], "site.json"):
+        text = fleetbw("report", "judged", "--format", form, *options).stdout
+        [row] = csv.DictReader(io.StringIO(text))
+        assert (row["version"], row["policy"]) == (version, policy)

@@ -86,6 +86,25 @@ def test_cards_are_named_by_a_list_of_any_kind_of_name(store):
     assert "only one" in refusal("report", store.path, "--gpu", "n2:1", "--tickets", status=64)
 
 
+@pytest.mark.parametrize("lists, cards", [
+    (["n1:0", "n4:2"], ["n1:0", "n4:2"]),
+    (["n1:0,2, n4:1-2"], ["n1:0", "n1:2", "n4:1", "n4:2"]),
+    (["n[1,4]:[0,2]"], ["n1:0", "n1:2", "n4:0", "n4:2"])])
+def test_cards_are_named_by_ranges_and_by_several_options(store, lists, cards):
+    assert named(store.report(*(f"--gpu={names}" for names in lists))) == cards
+
+
+@pytest.mark.parametrize("names", ["n[1-:0", "n1:0-99999999", "n[1-9999]:[0-9999]", ":", "n1:"])
+def test_a_range_that_names_no_card_is_refused(store, names):
+    assert "no card here" in refusal("report", store.path, "--gpu", names, status=65)
+
+
+def test_a_ticket_asks_for_power_steps_only_if_they_may_be_the_cause():
+    fleetbw("run", "--simulate=1x2", "--power-steps", "--fault=sim1:1=memory_worn", status=1)
+    [card] = fleetbw_json("report", "--tickets", status=1)["cards"]
+    assert card["command"] == "fleetbw run --simulate 1x2 --suite standard"
+
+
 def test_the_server_finds_cards_by_serial_and_gives_the_same_ticket(store):
     store.add(with_card(node("n2"), 1, "spare"))
     with serving(store.path) as server:
