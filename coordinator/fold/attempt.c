@@ -78,6 +78,11 @@ void fbw_each_results(struct fbw_node *record,
         visit(record, &port->results);
 }
 
+time_t fbw_date_in(const struct fbw_attempt *attempt, time_t own)
+{
+    return !own || (attempt->at && own > attempt->at) ? attempt->at : own;
+}
+
 static void date_results(const struct fbw_node *record, struct fbw_results *results)
 {
     FBW_EACH (result, results->items, results->count) {

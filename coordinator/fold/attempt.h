@@ -46,6 +46,9 @@ double fbw_judged_figure(const struct fbw_result *result);
 /* Whether a live run took the figure, and no second reading. */
 bool fbw_was_read_once(const struct fbw_node *record, const struct fbw_result *result);
 
+/* When something in the attempt's record was measured: at its own date, if any, but no later. */
+time_t fbw_date_in(const struct fbw_attempt *attempt, time_t own);
+
 /* Moves the record's date to `at`, and with it the times that its node's clock gave to Xids. */
 void fbw_correct_clock(struct fbw_node *record, time_t at);
 

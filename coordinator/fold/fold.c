@@ -146,10 +146,9 @@ void fbw_fold_add(struct fbw_fold *fold, const struct fbw_attempt *attempt)
 static void resolve_card(struct fbw_fold *fold, int place, const struct fbw_resolution *resolution)
 {
     struct fbw_card_state *card = &fold->cards[place];
-    struct fbw_subject subject = fbw_subject_of_gpu(fold->node->host, &card->gpu);
-    bool is_named = fbw_subject_compare(&subject, &resolution->subject) == 0;
+    bool is_named =
+        fbw_subject_is(&resolution->subject, fbw_subject_of_gpu(fold->node->host, &card->gpu));
     bool of_node = resolution->subject.kind == FBW_SUBJECT_NODE;
-    fbw_subject_clear(&subject);
     if (is_named)
         card->ended_xids = fbw_xid_set_of(&card->gpu.facts);
     if (is_named && resolution->code == FBW_CODE_DATA_CORRUPTION) {

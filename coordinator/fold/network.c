@@ -180,8 +180,7 @@ static bool fold_transfers(const struct fbw_attempt *attempt, const struct fbw_p
             continue;
         struct fbw_transfer *copy = fbw_port_add_transfer(into);
         *copy = fbw_transfer_copy(transfer);
-        if (!copy->measured_at || copy->measured_at > attempt->at)
-            copy->measured_at = attempt->at;
+        copy->measured_at = fbw_date_in(attempt, copy->measured_at);
     }
     return is_all_new;
 }
@@ -212,8 +211,7 @@ static void fold_collectives(const struct fbw_attempt *attempt, enum fbw_scope s
             continue;
         struct fbw_collective *copy = fbw_node_add_collective(into);
         *copy = fbw_collective_copy(collective);
-        if (!copy->measured_at || copy->measured_at > attempt->at)
-            copy->measured_at = attempt->at;
+        copy->measured_at = fbw_date_in(attempt, copy->measured_at);
     }
 }
 
@@ -322,14 +320,6 @@ void fbw_network_fold(struct fbw_fold *fold, const struct fbw_attempt *attempt)
         fold_collectives(attempt, scope, fold->node);
 }
 
-/* Takes the subject. */
-static bool is_about(const struct fbw_resolution *resolution, struct fbw_subject subject)
-{
-    bool is_same = fbw_subject_compare(&subject, &resolution->subject) == 0;
-    fbw_subject_clear(&subject);
-    return is_same;
-}
-
 void fbw_network_resolve(struct fbw_fold *fold, const struct fbw_resolution *resolution)
 {
     const char *host = fold->node->host;
@@ -337,16 +327,17 @@ void fbw_network_resolve(struct fbw_fold *fold, const struct fbw_resolution *res
     bool is_corruption = resolution->code == FBW_CODE_DATA_CORRUPTION;
     FBW_EACH (state, fold->ports, fold->port_count) {
         struct fbw_port *port = &state->port;
-        bool is_named =
-            kind == FBW_SUBJECT_NODE || is_about(resolution, fbw_subject_of_port(host, port->name));
+        bool is_named = kind == FBW_SUBJECT_NODE ||
+                        fbw_subject_is(&resolution->subject, fbw_subject_of_port(host, port->name));
         if (is_named && resolution->code == FBW_CODE_PORT_DOWN)
             state->was_active = false;
         if (is_named && is_corruption)
             fbw_forget_wrong_data(&port->results);
         FBW_EACH (transfer, port->transfers, is_corruption ? port->transfer_count : 0)
             if (transfer->mismatches > 0 &&
-                (is_named || is_about(resolution, fbw_subject_of_exchange(host, port->name,
-                                                                          transfer->partner))))
+                (is_named ||
+                 fbw_subject_is(&resolution->subject,
+                                fbw_subject_of_exchange(host, port->name, transfer->partner))))
                 transfer->mismatches = 0;
     }
     /* Wrong data of any part of the node accounts for its wrong sums, so they go with it. */
@@ -354,7 +345,8 @@ void fbw_network_resolve(struct fbw_fold *fold, const struct fbw_resolution *res
         if (sum->mismatches > 0 &&
             (kind != FBW_SUBJECT_EXCHANGE ||
              (sum->scope != FBW_SCOPE_NODE &&
-              is_about(resolution, fbw_subject_of_exchange(host, NULL, sum->partner)))))
+              fbw_subject_is(&resolution->subject,
+                             fbw_subject_of_exchange(host, NULL, sum->partner)))))
             sum->mismatches = 0;
 }
 

@@ -23,8 +23,7 @@ static struct fbw_result dated_copy(const struct fbw_observation *seen,
 {
     const struct fbw_attempt *attempt = seen->attempt;
     struct fbw_result copy = fbw_result_copy(result);
-    if (!copy.measured_at || (attempt->at && copy.measured_at > attempt->at))
-        copy.measured_at = attempt->at;
+    copy.measured_at = fbw_date_in(attempt, copy.measured_at);
     if (!copy.conditions.held_percent) {
         copy.conditions = seen->conditions;
         copy.read_once = fbw_was_read_once(attempt->record, result);

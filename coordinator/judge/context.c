@@ -182,10 +182,7 @@ bool fbw_resolution_covers(const struct fbw_resolution *resolution, const struct
 {
     if (resolution->subject.kind != FBW_SUBJECT_GPU || !gpu)
         return resolution->subject.kind == FBW_SUBJECT_NODE;
-    struct fbw_subject subject = fbw_subject_of_gpu(node->host, gpu);
-    bool is_same = fbw_subject_compare(&subject, &resolution->subject) == 0;
-    fbw_subject_clear(&subject);
-    return is_same;
+    return fbw_subject_is(&resolution->subject, fbw_subject_of_gpu(node->host, gpu));
 }
 
 void fbw_expect_change(time_t *changes_at, time_t when)

@@ -55,14 +55,6 @@ static void waive(struct fbw_node_context *context, struct fbw_candidate *candid
         fbw_waiver_in_force(waiver, context->now, &context->changes_at, candidate->evidence);
 }
 
-static bool is_of_port(const struct fbw_resolution *resolution, const char *host, const char *port)
-{
-    struct fbw_subject subject = fbw_subject_of_port(host, port);
-    bool is_same = fbw_subject_compare(&subject, &resolution->subject) == 0;
-    fbw_subject_clear(&subject);
-    return is_same;
-}
-
 static const struct fbw_resolution *resolution_of(const struct fbw_node_context *context,
                                                   const struct fbw_candidate *candidate)
 {
@@ -70,7 +62,9 @@ static const struct fbw_resolution *resolution_of(const struct fbw_node_context 
     FBW_EACH (resolution, member->resolutions, member->resolution_count) {
         if (resolution->code != candidate->code || resolution->raised_again)
             continue;
-        if (candidate->port && is_of_port(resolution, context->node->host, candidate->port))
+        if (candidate->port &&
+            fbw_subject_is(&resolution->subject,
+                           fbw_subject_of_port(context->node->host, candidate->port)))
             return resolution;
         for (size_t i = 0; i == 0 || i < candidate->gpu_count; i++)
             if (fbw_resolution_covers(

@@ -35,21 +35,14 @@ struct located {
     bool is_gone; /* It was about a card that the node no longer lists. */
 };
 
-static bool is_subject(struct fbw_subject subject, const struct fbw_past_finding *past)
-{
-    bool is_same = fbw_subject_compare(&subject, &past->subject) == 0;
-    fbw_subject_clear(&subject);
-    return is_same;
-}
-
 static struct located locate(const struct fbw_node *node, const struct fbw_past_finding *past)
 {
     struct located found = {.past = past};
     FBW_EACH (gpu, node->gpus, node->gpu_count)
-        if (is_subject(fbw_subject_of_gpu(node->host, gpu), past))
+        if (fbw_subject_is(&past->subject, fbw_subject_of_gpu(node->host, gpu)))
             found.gpu = gpu;
     FBW_EACH (port, node->ports, node->port_count)
-        if (is_subject(fbw_subject_of_port(node->host, port->name), past))
+        if (fbw_subject_is(&past->subject, fbw_subject_of_port(node->host, port->name)))
             found.port = port;
     found.is_gone = past->subject.kind == FBW_SUBJECT_GPU && !found.gpu;
     return found;

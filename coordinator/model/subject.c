@@ -59,6 +59,13 @@ int fbw_subject_compare(const struct fbw_subject *a, const struct fbw_subject *b
     return a->kind != b->kind ? (int)a->kind - (int)b->kind : fbw_compare_text(a->id, b->id);
 }
 
+bool fbw_subject_is(const struct fbw_subject *subject, struct fbw_subject other)
+{
+    bool is_same = fbw_subject_compare(subject, &other) == 0;
+    fbw_subject_clear(&other);
+    return is_same;
+}
+
 struct fbw_subject fbw_subject_copy(const struct fbw_subject *subject)
 {
     return (struct fbw_subject){subject->kind, fbw_strdup(subject->id),

@@ -43,6 +43,9 @@ struct fbw_subject fbw_subject_of_exchange(const char *host, const char *port, c
 /* Orders by kind and then ID; 0 for the same subject. */
 int fbw_subject_compare(const struct fbw_subject *a, const struct fbw_subject *b);
 
+/* Whether the two are the same. It takes the second, which is usually made for the question. */
+bool fbw_subject_is(const struct fbw_subject *subject, struct fbw_subject other);
+
 struct fbw_subject fbw_subject_copy(const struct fbw_subject *subject);
 json_t *fbw_subject_to_json(const struct fbw_subject *subject); /* A new reference. */
 void fbw_subject_clear(struct fbw_subject *subject);

@@ -261,6 +261,15 @@ void check_findings(const struct fbw_fleet *fleet, const char *policy, const cha
     fbw_report_clear(&report);
 }
 
+void check_ok(const struct fbw_fleet *fleet, const char *file, unsigned line)
+{
+    struct fbw_report report;
+    judge_under(fleet, "{}", &report);
+    if (report.verdict != FBW_OK)
+        check_findings(fleet, "{}", "nothing above a note", file, line);
+    fbw_report_clear(&report);
+}
+
 void check_words(const struct fbw_fleet *fleet, const char *policy, const char *words,
                  const char *file, unsigned line)
 {

@@ -54,6 +54,10 @@ char *findings_text(const struct fbw_finding *findings, size_t count);
 void check_findings(const struct fbw_fleet *fleet, const char *policy, const char *expected,
                     const char *file, unsigned line);
 
+/* Checks that nothing above a note is found. */
+#define IS_OK(fleet) check_ok(fleet, __FILE__, __LINE__)
+void check_ok(const struct fbw_fleet *fleet, const char *file, unsigned line);
+
 /* Checks that the first finding's sentence, action or evidence holds the words. */
 #define SAYS(fleet, words) check_words(fleet, "{}", words, __FILE__, __LINE__)
 #define SAYS_UNDER(fleet, policy, words) check_words(fleet, policy, words, __FILE__, __LINE__)

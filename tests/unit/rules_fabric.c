@@ -209,11 +209,7 @@ static void colliding_routes_are_no_fault(void)
         struct fbw_fleet fleet =
             measured(seed % 2 ? 64 : 24,
                      (struct fabric){seed % 2 ? 16 : 4, "n0=static_routes", .seed = seed});
-        struct fbw_report report;
-        judge_under(&fleet, "{}", &report);
-        if (report.verdict != FBW_OK)
-            FINDS(&fleet, "nothing above a note");
-        fbw_report_clear(&report);
+        IS_OK(&fleet);
         fbw_fleet_clear(&fleet);
     }
 }

@@ -82,11 +82,7 @@ static void guests_that_vary_as_ours_did_have_no_finding(void)
                     measure(&gpu->results, FBW_HOST_D2H, down);
                 }
             }
-            struct fbw_report report;
-            judge_under(&fleet, "{}", &report);
-            if (report.verdict != FBW_OK)
-                FINDS(&fleet, "nothing above a note");
-            fbw_report_clear(&report);
+            IS_OK(&fleet);
             fbw_fleet_clear(&fleet);
         }
 }
