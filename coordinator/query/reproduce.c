@@ -158,6 +158,9 @@ char *fbw_reproduce_command(const struct fbw_node_report *judged, const struct f
     bool with_steps = had_power_steps(node) && may_be_of_supply(judged, gpu);
     if (!with_steps)
         list_tests(judged, gpu, &tests);
+    /* The steps multiply too, and their wrong words count among the sustained load's. */
+    const struct fbw_result *products = fbw_results_find(&gpu->results, FBW_SUSTAINED_BF16);
+    with_steps |= had_power_steps(node) && products && products->mismatches > 0;
 
     struct fbw_string_stream stream;
     FILE *out = fbw_string_begin(&stream);

@@ -1,5 +1,7 @@
 """Tensor cores, the memory test and the sustained load, from the driver to the verdict."""
 
+from pathlib import Path
+
 import pytest
 
 import servers
@@ -233,3 +235,18 @@ def test_a_card_that_does_not_stand_the_power_steps_is_found(fault, code):
     (("--load-time", "1m"), "--suite deep"), (("--passive", "--power-steps"), "loads no GPU")])
 def test_a_load_that_makes_no_sense_is_refused(args, says):
     assert says in fleetbw("check", "--simulate", "1", *args, status=64).stderr
+
+
+def test_a_ticket_for_wrong_data_under_power_steps_asks_for_them():
+    machine = servers.hgx_h100(gpus=1)
+    machine.gpus[0].cuda["sustained.bf16"] = once(1500, FLIP, "sustained.bf16")
+    machine.check("--tests", "memory.read", "--power-steps", "--store", "store")
+    printed = fleetbw("report", "store", "--tickets", status=2).stdout
+    assert "--tests sustained.bf16 --power-steps" in printed
+
+
+def test_a_contract_that_names_part_of_the_model_is_told_how_to_match_it():
+    machine = servers.hgx_h100(gpus=1)
+    Path("policy.json").write_text('{"expect": {"model": "h100"}}')
+    [finding] = machine.check("--passive", "--policy", "policy.json")["findings"]
+    assert finding["code"] == "config_drift" and '"*h100*"' in finding["summary"]

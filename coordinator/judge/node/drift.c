@@ -1,5 +1,6 @@
 /* Rules on versions and settings that differ from the policy's, or from those of like hardware. */
 #include <math.h>
+#include <string.h>
 
 #include "coordinator/judge/rules.h"
 
@@ -34,6 +35,8 @@ static bool raise_if_not_as_asked(struct fbw_node_context *context,
         return false;
     struct fbw_candidate *candidate = fbw_raise(
         context, card, "The %s is %.80s, where the policy asks for %.80s", key, text, glob);
+    if (strcasestr(text, glob))
+        fbw_say(candidate, "; a part of it is matched by \"*%.80s*\"", glob);
     candidate->action = "Have the card flashed or exchanged as agreed, or correct the policy.";
     fbw_cite_text(candidate, key, text);
     fbw_cite_text(candidate, "expected", glob);
