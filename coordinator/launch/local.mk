@@ -81,7 +81,7 @@ E2E_TESTS += \
 	tests/e2e/test_run.py \
 	tests/e2e/test_check.py
 EXTRA_DIST += tests/e2e/launching.py tests/e2e/sshd.py
-BENCHMARKS += tests/bench/scale.py
+BENCHMARKS += tests/bench/passes.py tests/bench/scale.py
 dist_doc_DATA += docs/burn-in.md docs/running.md docs/without-slurm.md
 
 if HAVE_MPI
