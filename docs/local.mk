@@ -15,7 +15,8 @@ docs_make_tables_LDADD = $(WEB_LIBS)
 .PHONY: update-docs
 update-docs: docs/make-tables$(EXEEXT)
 	for page in $(top_srcdir)/docs/*.md; do \
-	    docs/make-tables <"$$page" >docs/page.part && mv docs/page.part "$$page" || exit; \
+	    (cd $(top_srcdir) && "$(abs_builddir)/docs/make-tables") <"$$page" >docs/page.part && \
+	        mv docs/page.part "$$page" || exit; \
 	done
 
 docs/fleetbw.1: docs/fleetbw.1.in docs/make-manual$(EXEEXT)

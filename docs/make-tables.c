@@ -3,12 +3,15 @@
  *
  *     <!-- generated: tests -->
  *     <!-- generated: facts FIRST LAST -->
+ *     <!-- generated: patterns H100_RECORD H200_RECORD -->
  */
+#include <err.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "common/facts.h"
 #include "common/memory.h"
+#include "common/record_json.h"
 #include "common/tests.h"
 #include "coordinator/judge/rules.h"
 #include "coordinator/judge/settings.h"
@@ -29,13 +32,53 @@ static bool is_within(struct range *range, const char *name)
     return holds;
 }
 
+static bool is_pattern(const struct fbw_test_info *test)
+{
+    return fbw_starts_with(test->name, "pattern.");
+}
+
 static void print_tests(struct range *range)
 {
     (void)range;
     puts("| Test | Smallest suite | Unit | Bytes counted | What it shows |\n|---|---|---|---|---|");
     FBW_EACH (test, fbw_tests, FBW_TEST_COUNT)
-        printf("| `%s` | %s | %s | %s | %s |\n", test->name, fbw_suite_names[test->suite],
-               test->unit, test->bytes, test->explanation);
+        if (!is_pattern(test))
+            printf("| `%s` | %s | %s | %s | %s |\n", test->name, fbw_suite_names[test->suite],
+                   test->unit, test->bytes, test->explanation);
+}
+
+/* Ends the program if the record lacks it. */
+static const struct fbw_result *result_of(const struct fbw_node *record, enum fbw_test test)
+{
+    const struct fbw_result *result = fbw_results_find(&record->gpus[0].results, test);
+    if (!result)
+        errx(1, "the record of %s has no %s", record->gpus[0].model, fbw_tests[test].name);
+    return result;
+}
+
+/* Against the plain test of memory that counts the same bytes. */
+static double percent_of_peak(const struct fbw_node *record, enum fbw_test test)
+{
+    enum fbw_test peak = FBW_MEMORY_READ;
+    while (peak < FBW_MEMORY_COPY && !fbw_same_text(fbw_tests[peak].bytes, fbw_tests[test].bytes))
+        peak++;
+    return 100 * result_of(record, test)->median / result_of(record, peak)->median;
+}
+
+static void print_patterns(struct range *paths)
+{
+    struct fbw_node *h100, *h200;
+    struct fbw_error err;
+    if (fbw_node_load(paths->first, &h100, &err) < 0 || fbw_node_load(paths->last, &h200, &err) < 0)
+        errx(1, "%s", err.text);
+    puts("| Test | Predicted | H100 | H200 | What it shows |\n|---|---:|---:|---:|---|");
+    for (enum fbw_test test = 0; test < FBW_TEST_COUNT; test++)
+        if (is_pattern(&fbw_tests[test]))
+            printf("| `%s` | %.1f | %.1f | %.1f | %s |\n", fbw_tests[test].name,
+                   result_of(h100, test)->predicted_percent, percent_of_peak(h100, test),
+                   percent_of_peak(h200, test), fbw_tests[test].explanation);
+    fbw_node_destroy(h100);
+    fbw_node_destroy(h200);
 }
 
 static void print_facts(struct range *range)
@@ -134,7 +177,7 @@ static const struct table {
 } tables[] = {
     {"tests", print_tests},   {"facts", print_facts},     {"thresholds", print_thresholds},
     {"faults", print_faults}, {"routes", print_routes},   {"parameters", print_parameters},
-    {"codes", print_codes},   {"metrics", print_metrics},
+    {"codes", print_codes},   {"metrics", print_metrics}, {"patterns", print_patterns},
 };
 
 static bool print_table(const char *name, struct range *range)

@@ -1,7 +1,7 @@
 """Types a page's commands as they are written, and compares their output with what it shows.
 
 In a `console` block, a line that starts with "$ " is a command, and the lines after it are its
-output. Every line of an `sh` block is a command. Each must succeed, or give a verdict.
+output. An `sh` block is a script. Each command must succeed, or give a verdict.
 
     Reader().follow(SOURCE / "docs" / "guide.md")
 
@@ -67,7 +67,7 @@ class Reader:
     def steps_of(self, language, block):
         """A block of an unknown kind is an error, so that no command goes untested."""
         if language == "sh":
-            return [Step(line) for line in block.splitlines()]
+            return [Step(f"set -e\n{block}")]
         assert block.startswith("$ "), f"no test runs this block:\n{block}"
         return [Step(*match) for match in
                 re.findall(r"^\$ ((?:.*\\\n)*.*?)(?: +# .*)?\n((?:(?!\$ ).*\n)*)", block, re.M)]

@@ -9,11 +9,11 @@ from programs import FIXTURES, SOURCE, fleetbw_json
 PEAK_OF = {"read": "memory.read", "written": "memory.write", "read + written": "memory.copy"}
 
 
-def rows_under(heading):
-    """The table rows of a section that start with a test's name, as lists of cells."""
-    section = (SOURCE / "docs" / "tests.md").read_text().split(f"\n## {heading}\n")[1]
+def rows_of_patterns():
+    """As lists of cells."""
+    table = (SOURCE / "docs" / "tests.md").read_text().split("generated: patterns")[1]
     return [[cell.strip(" `") for cell in line.strip("|").split("|")]
-            for line in section.split("\n## ")[0].splitlines() if line.startswith("| `")]
+            for line in table.split("\n\n")[0].splitlines() if line.startswith("| `")]
 
 
 def results_of(card):
@@ -22,9 +22,9 @@ def results_of(card):
 
 def test_prediction_and_measurement_are_the_records():
     counted = {test["name"]: test["bytes"] for test in fleetbw_json("tests")}
-    rows = rows_under("Prediction against measurement")
+    rows = rows_of_patterns()
     assert rows
-    for name, predicted, *measured in rows:
+    for name, predicted, *measured, _ in rows:
         for results, percent in zip(map(results_of, ["h100", "h200"]), measured):
             share = results[name]["median"] / results[PEAK_OF[counted[name]]]["median"]
             assert float(percent) == pytest.approx(100 * share, abs=0.051), name
