@@ -20,12 +20,13 @@ static const struct {
 static void add_point(struct fbw_results *results, const struct fbw_result *point, double at_s)
 {
     const struct fbw_result *old = fbw_results_find(results, point->test);
-    size_t before = old && old->axis ? old->value_count : 0;
+    struct fbw_result_detail known = old ? fbw_detail_of(old) : (struct fbw_result_detail){0};
+    size_t before = known.axis ? known.value_count : 0;
     double *values = fbw_alloc(before + 1, sizeof *values);
     double *axis = fbw_alloc(before + 1, sizeof *axis);
     for (size_t i = 0; i < before; i++) {
-        values[i] = old->values[i];
-        axis[i] = old->axis[i];
+        values[i] = known.values[i];
+        axis[i] = known.axis[i];
     }
     values[before] = point->median;
     axis[before] = at_s;
@@ -36,9 +37,9 @@ static void add_point(struct fbw_results *results, const struct fbw_result *poin
     curve.buffer_mib = point->buffer_mib;
     if (!isnan(point->mismatches))
         curve.mismatches = old ? old->mismatches : 0;
-    curve.values = values;
-    curve.axis = axis;
-    curve.value_count = before + 1;
+    fbw_result_set_values(&curve, values, axis, before + 1);
+    free(values);
+    free(axis);
     fbw_results_put(results, curve);
 }
 

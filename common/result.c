@@ -12,44 +12,115 @@
 const char *const fbw_status_names[FBW_STATUS_COUNT] = {"ok", "failed", "timeout", "lost",
                                                         "skipped"};
 
+_Static_assert(sizeof(struct fbw_result) <= 48, "a large fleet's memory is mostly results");
+_Static_assert(FBW_TEST_COUNT <= UINT8_MAX, "a result keeps its test in a byte");
+
+/* A packed number is a count of these parts of its unit, plus one. Unknown is 0. */
+enum { FIGURE_PARTS = 10000, PERCENT_PARTS = 100 };
+
+static uint32_t pack_number(double number, int parts)
+{
+    double count = number * parts + 1.5;
+    return count >= 1 && count < UINT32_MAX ? (uint32_t)count : 0;
+}
+
+static double unpack_number(uint32_t packed, int parts)
+{
+    return packed ? (packed - 1.0) / parts : NAN;
+}
+
+struct fbw_result_detail fbw_detail_of(const struct fbw_result *result)
+{
+    if (result->is_detail_allocated)
+        return *result->detail.allocated;
+    return (struct fbw_result_detail){
+        .samples = result->packed_samples,
+        .revision = result->packed_revision,
+        .min = unpack_number(result->detail.packed.min, FIGURE_PARTS),
+        .max = unpack_number(result->detail.packed.max, FIGURE_PARTS),
+        .first = NAN,
+        .predicted_percent = unpack_number(result->packed_predicted_percent, PERCENT_PARTS)};
+}
+
+static bool is_same_number(double a, double b)
+{
+    return a == b || (isnan(a) && isnan(b));
+}
+
+/* Packs as much of the detail as fits, and returns whether that was all of it. */
+static bool pack_detail(struct fbw_result *result, const struct fbw_result_detail *detail)
+{
+    result->is_detail_allocated = false;
+    result->packed_samples = detail->samples;
+    result->packed_revision = detail->revision;
+    result->packed_predicted_percent = pack_number(detail->predicted_percent, PERCENT_PARTS);
+    result->detail.packed.min = pack_number(detail->min, FIGURE_PARTS);
+    result->detail.packed.max = pack_number(detail->max, FIGURE_PARTS);
+    struct fbw_result_detail packed = fbw_detail_of(result);
+    return !detail->values && !detail->axis && !detail->wrong_at && isnan(detail->first) &&
+           packed.samples == detail->samples && packed.revision == detail->revision &&
+           is_same_number(packed.min, detail->min) && is_same_number(packed.max, detail->max) &&
+           is_same_number(packed.predicted_percent, detail->predicted_percent);
+}
+
+static void free_unless_kept(void *memory, const void *kept)
+{
+    if (memory != kept)
+        free(memory);
+}
+
+void fbw_result_set_detail(struct fbw_result *result, struct fbw_result_detail detail)
+{
+    if (result->is_detail_allocated) {
+        struct fbw_result_detail *old = result->detail.allocated;
+        free_unless_kept(old->values, detail.values);
+        free_unless_kept(old->axis, detail.axis);
+        free_unless_kept(old->wrong_at, detail.wrong_at);
+        free(old);
+    }
+    if (!pack_detail(result, &detail)) {
+        result->is_detail_allocated = true;
+        result->detail.allocated = fbw_copy(&detail, 1, sizeof detail);
+    }
+}
+
 struct fbw_result fbw_result_unknown(enum fbw_test test)
 {
-    return (struct fbw_result){.test = test,
-                               .median = NAN,
-                               .min = NAN,
-                               .max = NAN,
-                               .mismatches = NAN,
-                               .first = NAN,
-                               .predicted_percent = NAN};
+    return (struct fbw_result){.test = test, .median = NAN, .mismatches = NAN};
 }
 
 struct fbw_result fbw_result_of_samples(enum fbw_test test, double *samples, size_t count)
 {
     struct fbw_spread spread = fbw_spread_of(samples, count);
     struct fbw_result result = fbw_result_unknown(test);
+    struct fbw_result_detail detail = fbw_detail_of(&result);
     result.median = spread.median;
-    result.min = spread.min;
-    result.max = spread.max;
-    result.samples = (int)count;
-    result.revision = fbw_tests[test].revision;
+    detail.min = spread.min;
+    detail.max = spread.max;
+    detail.samples = (int)count;
+    detail.revision = fbw_tests[test].revision;
+    fbw_result_set_detail(&result, detail);
     return result;
 }
 
 void fbw_result_set_values(struct fbw_result *result, const double *values, const double *axis,
                            size_t count)
 {
-    free(result->values);
-    free(result->axis);
-    result->values = fbw_copy(values, count, sizeof *values);
-    result->axis = axis ? fbw_copy(axis, count, sizeof *axis) : NULL;
-    result->value_count = count;
+    struct fbw_result_detail detail = fbw_detail_of(result);
+    detail.values = fbw_copy(values, count, sizeof *values);
+    detail.axis = axis ? fbw_copy(axis, count, sizeof *axis) : NULL;
+    detail.value_count = count;
+    fbw_result_set_detail(result, detail);
 }
 
 void fbw_result_add_wrong(struct fbw_result *result, struct fbw_wrong_place place)
 {
-    if (!result->wrong_at)
-        result->wrong_at = fbw_alloc(1, sizeof *result->wrong_at);
-    struct fbw_wrong_places *places = result->wrong_at;
+    struct fbw_result_detail detail = fbw_detail_of(result);
+    if (!detail.wrong_at) {
+        detail.wrong_at = fbw_alloc(1, sizeof *detail.wrong_at);
+        fbw_result_set_detail(result, detail);
+    }
+    struct fbw_wrong_places *places = detail.wrong_at;
     FBW_EACH (known, places->items, places->count) {
         if (known->sm == place.sm && known->address == place.address) {
             known->bits |= place.bits;
@@ -62,10 +133,11 @@ void fbw_result_add_wrong(struct fbw_result *result, struct fbw_wrong_place plac
 
 char *fbw_result_describe_wrong(const struct fbw_result *result)
 {
-    if (!result->wrong_at)
+    const struct fbw_wrong_places *places = fbw_detail_of(result).wrong_at;
+    if (!places)
         return NULL;
     struct fbw_strings parts = {0};
-    FBW_EACH (place, result->wrong_at->items, result->wrong_at->count)
+    FBW_EACH (place, places->items, places->count)
         fbw_strings_take(&parts, place->sm >= 0 ? fbw_format("SM %d", place->sm)
                                                 : fbw_format("0x%" PRIx64 " (bits 0x%08" PRIx32 ")",
                                                              place->address, place->bits));
@@ -77,20 +149,20 @@ char *fbw_result_describe_wrong(const struct fbw_result *result)
 struct fbw_result fbw_result_copy(const struct fbw_result *result)
 {
     struct fbw_result copy = *result;
-    copy.values = fbw_copy(result->values, result->value_count, sizeof(double));
-    copy.axis = fbw_copy(result->axis, result->axis ? result->value_count : 0, sizeof(double));
-    copy.wrong_at = fbw_copy(result->wrong_at, result->wrong_at != NULL, sizeof *copy.wrong_at);
+    if (!result->is_detail_allocated)
+        return copy;
+    struct fbw_result_detail detail = fbw_detail_of(result);
+    detail.values = fbw_copy(detail.values, detail.value_count, sizeof(double));
+    detail.axis = fbw_copy(detail.axis, detail.axis ? detail.value_count : 0, sizeof(double));
+    detail.wrong_at = fbw_copy(detail.wrong_at, detail.wrong_at != NULL, sizeof *detail.wrong_at);
+    copy.detail.allocated = fbw_copy(&detail, 1, sizeof detail);
     return copy;
 }
 
 void fbw_result_clear(struct fbw_result *result)
 {
-    free(result->values);
-    free(result->axis);
-    free(result->wrong_at);
-    result->values = result->axis = NULL;
-    result->wrong_at = NULL;
-    result->value_count = 0;
+    if (result->is_detail_allocated)
+        fbw_result_set_detail(result, fbw_detail_of(&(struct fbw_result){0}));
 }
 
 /* Where the test's result is, or would go. */

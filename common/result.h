@@ -46,22 +46,48 @@ struct fbw_wrong_places {
     size_t count;
 };
 
-/* An unknown double is NAN; an unknown int or time is 0. */
-struct fbw_result {
-    enum fbw_test test;
-    int samples, buffer_mib, revision;
-    double median, min, max;
-    double mismatches;        /* Wrong words that verification found. */
+/* The parts of a result that are seldom read. An unknown double is NAN; an unknown int is 0. */
+struct fbw_result_detail {
+    int samples, revision;
+    double min, max;
     double first;             /* After a retest, the worse of the two medians. */
     double predicted_percent; /* The efficiency that a pattern's addresses predict. */
-    time_t measured_at;       /* Set where it differs from the record's, as in the fleet view. */
-    double *values;           /* Owned: a map, a curve or a timeline. */
-    double *axis;             /* Owned, or NULL: where on its curve each value lies. */
+    double *values;           /* A map, a curve or a timeline; or NULL. */
+    double *axis;             /* Where on its curve each value lies; or NULL. */
     size_t value_count;
-    struct fbw_wrong_places *wrong_at; /* Owned, or NULL: the first that the test could name. */
-    struct fbw_conditions conditions;
-    bool read_once; /* A live run took it, and no second reading. It follows from the record. */
+    struct fbw_wrong_places *wrong_at; /* The first that the test could name; or NULL. */
 };
+
+/* A large fleet has millions of results, so each is kept small: a detail that consists of short
+ * numbers is packed into it, and only any other is allocated. Both read back exactly. So every
+ * result may own memory, and is either cleared or put into a set. */
+struct fbw_result {
+    double median;     /* NAN if unknown, as is the next. */
+    double mismatches; /* Wrong words that verification found. */
+    struct fbw_conditions conditions;
+    time_t measured_at : 40; /* Set where it differs from the record's, as in the fleet view. */
+    enum fbw_test test : 8;
+    bool read_once : 1; /* A live run took it, and no second reading. It follows from the record. */
+    int buffer_mib;     /* 0 if unknown. */
+
+    /* The rest is for fbw_detail_of and fbw_result_set_detail alone. */
+    unsigned is_detail_allocated : 1;
+    unsigned packed_revision : 7;
+    unsigned packed_samples : 10;
+    unsigned packed_predicted_percent : 14;
+    union {
+        struct {
+            uint32_t min, max;
+        } packed;
+        struct fbw_result_detail *allocated;
+    } detail;
+};
+
+/* Its arrays stay the result's. */
+struct fbw_result_detail fbw_detail_of(const struct fbw_result *result);
+
+/* Takes the detail's arrays, and frees those of the result that are not among them. */
+void fbw_result_set_detail(struct fbw_result *result, struct fbw_result_detail detail);
 
 /* A result of the test with nothing known. */
 struct fbw_result fbw_result_unknown(enum fbw_test test);

@@ -33,23 +33,24 @@ static json_t *places_to_json(const struct fbw_wrong_places *places)
 
 static json_t *result_to_json(const struct fbw_result *result)
 {
+    struct fbw_result_detail detail = fbw_detail_of(result);
     json_t *object = json_object();
     fbw_json_put(object, "median", fbw_json_number(result->median));
-    fbw_json_put(object, "min", fbw_json_number(result->min));
-    fbw_json_put(object, "max", fbw_json_number(result->max));
-    fbw_json_put(object, "samples", count_to_json(result->samples));
+    fbw_json_put(object, "min", fbw_json_number(detail.min));
+    fbw_json_put(object, "max", fbw_json_number(detail.max));
+    fbw_json_put(object, "samples", count_to_json(detail.samples));
     fbw_json_put(object, "mismatches", fbw_json_number(result->mismatches));
     fbw_json_put(object, "buffer_mib", count_to_json(result->buffer_mib));
-    fbw_json_put(object, "revision", count_to_json(result->revision));
-    fbw_json_put(object, "first", fbw_json_number(result->first));
-    fbw_json_put(object, "predicted_percent", fbw_json_number(result->predicted_percent));
+    fbw_json_put(object, "revision", count_to_json(detail.revision));
+    fbw_json_put(object, "first", fbw_json_number(detail.first));
+    fbw_json_put(object, "predicted_percent", fbw_json_number(detail.predicted_percent));
     fbw_json_put(object, "measured_at", fbw_json_time(result->measured_at));
-    if (result->values)
-        fbw_json_put(object, "values", fbw_json_numbers(result->values, result->value_count));
-    if (result->axis)
-        fbw_json_put(object, "axis", fbw_json_numbers(result->axis, result->value_count));
-    if (result->wrong_at)
-        fbw_json_put(object, "wrong_at", places_to_json(result->wrong_at));
+    if (detail.values)
+        fbw_json_put(object, "values", fbw_json_numbers(detail.values, detail.value_count));
+    if (detail.axis)
+        fbw_json_put(object, "axis", fbw_json_numbers(detail.axis, detail.value_count));
+    if (detail.wrong_at)
+        fbw_json_put(object, "wrong_at", places_to_json(detail.wrong_at));
     return object;
 }
 
@@ -108,27 +109,39 @@ static void get_places(const json_t *object, struct fbw_result *result)
     }
 }
 
-static int result_from_json(const json_t *object, struct fbw_result *result, struct fbw_error *err)
+static int detail_from_json(const json_t *object, struct fbw_result_detail *detail,
+                            struct fbw_error *err)
 {
     size_t axis_count;
-    if (fbw_json_get_figure(object, "median", &result->median, err) < 0 ||
-        fbw_json_get_figure(object, "min", &result->min, err) < 0 ||
-        fbw_json_get_figure(object, "max", &result->max, err) < 0 ||
-        fbw_json_get_figure(object, "mismatches", &result->mismatches, err) < 0 ||
-        fbw_json_get_figure(object, "predicted_percent", &result->predicted_percent, err) < 0 ||
-        get_first(object, &result->first, err) < 0 ||
-        fbw_json_get_int(object, "samples", &result->samples, err) < 0 ||
-        fbw_json_get_int(object, "buffer_mib", &result->buffer_mib, err) < 0 ||
-        fbw_json_get_int(object, "revision", &result->revision, err) < 0 ||
-        fbw_json_get_time(object, "measured_at", &result->measured_at, err) < 0 ||
-        get_numbers(object, "values", &result->values, &result->value_count, err) < 0 ||
-        get_numbers(object, "axis", &result->axis, &axis_count, err) < 0)
+    if (fbw_json_get_figure(object, "min", &detail->min, err) < 0 ||
+        fbw_json_get_figure(object, "max", &detail->max, err) < 0 ||
+        fbw_json_get_figure(object, "predicted_percent", &detail->predicted_percent, err) < 0 ||
+        get_first(object, &detail->first, err) < 0 ||
+        fbw_json_get_int(object, "samples", &detail->samples, err) < 0 ||
+        fbw_json_get_int(object, "revision", &detail->revision, err) < 0 ||
+        get_numbers(object, "values", &detail->values, &detail->value_count, err) < 0 ||
+        get_numbers(object, "axis", &detail->axis, &axis_count, err) < 0)
         return -1;
-    if (axis_count && axis_count != result->value_count)
+    if (axis_count && axis_count != detail->value_count)
         return fbw_fail(err, "\"axis\" has %zu entries for %zu values", axis_count,
-                        result->value_count);
-    get_places(object, result);
+                        detail->value_count);
     return 0;
+}
+
+static int result_from_json(const json_t *object, struct fbw_result *result, struct fbw_error *err)
+{
+    time_t measured_at = 0;
+    if (fbw_json_get_figure(object, "median", &result->median, err) < 0 ||
+        fbw_json_get_figure(object, "mismatches", &result->mismatches, err) < 0 ||
+        fbw_json_get_int(object, "buffer_mib", &result->buffer_mib, err) < 0 ||
+        fbw_json_get_time(object, "measured_at", &measured_at, err) < 0)
+        return -1;
+    result->measured_at = measured_at;
+    struct fbw_result_detail detail = fbw_detail_of(result);
+    int status = detail_from_json(object, &detail, err);
+    fbw_result_set_detail(result, detail);
+    get_places(object, result);
+    return status;
 }
 
 /* A later release's tests cannot be judged, but wrong data is wrong whatever found it. */

@@ -75,8 +75,9 @@ static void print_patterns(struct range *paths)
     for (enum fbw_test test = 0; test < FBW_TEST_COUNT; test++)
         if (is_pattern(&fbw_tests[test]))
             printf("| `%s` | %.1f | %.1f | %.1f | %s |\n", fbw_tests[test].name,
-                   result_of(h100, test)->predicted_percent, percent_of_peak(h100, test),
-                   percent_of_peak(h200, test), fbw_tests[test].explanation);
+                   fbw_detail_of(result_of(h100, test)).predicted_percent,
+                   percent_of_peak(h100, test), percent_of_peak(h200, test),
+                   fbw_tests[test].explanation);
     fbw_node_destroy(h100);
     fbw_node_destroy(h200);
 }

@@ -54,16 +54,20 @@ static double rounded(double figure)
 void fbw_round_result(struct fbw_result *result)
 {
     result->median = rounded(result->median);
-    result->min = rounded(result->min);
-    result->max = rounded(result->max);
-    result->predicted_percent = round(result->predicted_percent * 100) / 100;
-    for (size_t i = 0; i < result->value_count; i++)
-        result->values[i] = rounded(result->values[i]);
+    struct fbw_result_detail detail = fbw_detail_of(result);
+    detail.min = rounded(detail.min);
+    detail.max = rounded(detail.max);
+    detail.predicted_percent = round(detail.predicted_percent * 100) / 100;
+    for (size_t i = 0; i < detail.value_count; i++)
+        detail.values[i] = rounded(detail.values[i]);
+    fbw_result_set_detail(result, detail);
 }
 
 void fbw_curve_add(struct fbw_curve *curve, double place, struct fbw_result point)
 {
     curve->axis[curve->count] = place;
+    curve->details[curve->count] = fbw_detail_of(&point);
+    fbw_result_clear(&point);
     curve->points[curve->count++] = point;
 }
 
@@ -102,7 +106,9 @@ double fbw_curve_crossing(const struct fbw_curve *curve, double fraction)
 
 struct fbw_result fbw_curve_result(const struct fbw_curve *curve, size_t buffer_bytes)
 {
-    struct fbw_result result = curve->points[fbw_curve_best(curve)];
+    size_t best = fbw_curve_best(curve);
+    struct fbw_result result = curve->points[best];
+    fbw_result_set_detail(&result, curve->details[best]);
     double values[FBW_POINTS_MAX];
     result.buffer_mib = (int)(buffer_bytes / FBW_MIB);
     result.mismatches = 0;

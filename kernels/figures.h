@@ -41,9 +41,11 @@ void fbw_round_result(struct fbw_result *result);
 struct fbw_curve {
     double axis[FBW_POINTS_MAX];
     struct fbw_result points[FBW_POINTS_MAX];
+    struct fbw_result_detail details[FBW_POINTS_MAX]; /* Apart, so that a curve owns nothing. */
     size_t count;
 };
 
+/* Takes the point, which must be a single figure. */
 void fbw_curve_add(struct fbw_curve *curve, double place, struct fbw_result point);
 size_t fbw_curve_best(const struct fbw_curve *curve);
 

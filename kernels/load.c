@@ -202,6 +202,8 @@ int fbw_tester_finish_load(struct fbw_tester *tester, struct fbw_result *result,
     int status = fbw_device_check(load->device, "under load", err);
     if (status == 0)
         *result = measured;
+    else
+        fbw_result_clear(&measured);
     fbw_round_result(result);
     free(load);
     tester->load = NULL;

@@ -89,6 +89,13 @@ static double verify_pattern(struct fbw_device *device, const struct fbw_work *w
                                  fbw_pattern_image(pattern, grid, seed));
 }
 
+static void predict(struct fbw_result *result, double percent)
+{
+    struct fbw_result_detail detail = fbw_detail_of(result);
+    detail.predicted_percent = percent;
+    fbw_result_set_detail(result, detail);
+}
+
 void fbw_measure_pattern(struct fbw_tester *tester, const struct fbw_binding *binding)
 {
     struct fbw_device *device = &tester->device;
@@ -105,7 +112,7 @@ void fbw_measure_pattern(struct fbw_tester *tester, const struct fbw_binding *bi
     struct fbw_checked checked = {work.bytes, verify_pattern(device, &work, grid, timing.launches)};
     struct fbw_result result =
         fbw_rate_result(binding->test, &timing, fbw_pattern_bytes(work.pattern, grid), checked);
-    result.predicted_percent = fbw_predict_percent(work.pattern, grid);
+    predict(&result, fbw_predict_percent(work.pattern, grid));
     fbw_results_put(&tester->ready, result);
 }
 
@@ -130,8 +137,7 @@ void fbw_measure_warps(struct fbw_tester *tester, const struct fbw_binding *bind
     struct fbw_result result = fbw_curve_result(&curve, curve.points[0].buffer_mib * FBW_MIB);
     /* Its addresses are those of the widest copy. */
     const struct fbw_pattern *alike = fbw_pattern_of(FBW_PATTERN_WIDTH_16);
-    result.predicted_percent =
-        fbw_predict_percent(alike, fbw_pattern_grid(alike, FBW_BUFFER_BYTES_MIN));
+    predict(&result, fbw_predict_percent(alike, fbw_pattern_grid(alike, FBW_BUFFER_BYTES_MIN)));
     double needed = curve.axis[fbw_curve_reaching(&curve, 0.9)];
     fbw_results_put(&tester->ready, fbw_derived_result(binding->with[0], needed, &result));
     fbw_results_put(&tester->ready, result);

@@ -72,7 +72,9 @@ static struct fbw_result run_passes(struct fbw_device *device, const struct fbw_
     struct fbw_checked checked = {fbw_smaller(device->buffer_bytes, FBW_GIB),
                                   (double)counters->wrong_words};
     struct fbw_result result = fbw_figures_result(binding->test, &percent, 1, checked);
-    result.samples = PASSES;
+    struct fbw_result_detail detail = fbw_detail_of(&result);
+    detail.samples = PASSES;
+    fbw_result_set_detail(&result, detail);
     FBW_EACH (word, counters->first_wrong, fbw_smaller(counters->wrong_words, FBW_WRONG_WORDS_KEPT))
         fbw_result_add_wrong(&result, (struct fbw_wrong_place){-1, word->bits, word->address});
     return result;

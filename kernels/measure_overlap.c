@@ -187,6 +187,7 @@ void fbw_measure_timeline(struct fbw_tester *tester, const struct fbw_binding *b
         cudaEventDestroy(events[i]);
     struct fbw_result result =
         fbw_derived_result(binding->test, times_ms[TIMELINE_MARKS - 1], &pass);
+    fbw_result_clear(&pass);
     fbw_result_set_values(&result, times_ms, NULL, TIMELINE_MARKS);
     fbw_results_put(&tester->ready, result);
 }

@@ -209,8 +209,10 @@ int fbw_peers_run(struct fbw_peers *peers, size_t from, size_t to, enum fbw_test
     struct end *first = &peers->ends[from], *second = &peers->ends[to];
     struct route route = {first, row->writes ? first : second, row->writes ? second : first};
     struct fbw_result measured = copy_between(route, test, direct ? row->launch : launch_staged);
-    if (fbw_device_check(make_current(first), fbw_tests[test].name, err) < 0)
+    if (fbw_device_check(make_current(first), fbw_tests[test].name, err) < 0) {
+        fbw_result_clear(&measured);
         return -1;
+    }
     *result = measured;
     fbw_round_result(result);
     return 0;

@@ -41,6 +41,7 @@ void fbw_tester_close(struct fbw_tester *tester)
     struct fbw_device_error ignored;
     fbw_tester_stop_load(tester);
     fbw_tester_finish_load(tester, &unwanted, &ignored);
+    fbw_result_clear(&unwanted);
     fbw_results_clear(&tester->ready);
     fbw_cublas_close(&tester->cublas);
     fbw_hostmem_close(&tester->host);

@@ -215,9 +215,11 @@ void fbw_plant_in_result(const struct fbw_plan *plan, int index, struct fbw_resu
         if (wrong->place)
             fbw_result_add_wrong(result, *wrong->place);
     }
+    struct fbw_result_detail map = fbw_detail_of(result);
     if (is_hit(plan, index, FBW_FAULT_TENSOR_SM_SLOW, "map.tensor", result->test) &&
-        result->value_count > SLOW_SM) {
-        result->values[SLOW_SM] *= 0.75; /* One of its four tensor cores. */
-        result->min = result->values[SLOW_SM];
+        map.value_count > SLOW_SM) {
+        map.values[SLOW_SM] *= 0.75; /* One of its four tensor cores. */
+        map.min = map.values[SLOW_SM];
+        fbw_result_set_detail(result, map);
     }
 }

@@ -214,12 +214,14 @@ struct fbw_result fbw_sim_server_result(const struct fbw_sim_server *server,
     share *= order->verb == FBW_DO_PAIR ? pair_share(server, order)
                                         : fbw_planted_share(server->plan, order->gpu, order->test);
     struct fbw_result result = fbw_result_copy(healthy);
-    result.revision = fbw_tests[order->test].revision;
+    struct fbw_result_detail detail = fbw_detail_of(&result);
+    detail.revision = fbw_tests[order->test].revision;
     result.median *= share;
-    result.min *= share;
-    result.max *= share;
-    for (size_t i = 0; i < result.value_count; i++)
-        result.values[i] *= share;
+    detail.min *= share;
+    detail.max *= share;
+    for (size_t i = 0; i < detail.value_count; i++)
+        detail.values[i] *= share;
+    fbw_result_set_detail(&result, detail);
     fbw_plant_in_result(server->plan, order->gpu, &result);
     return result;
 }

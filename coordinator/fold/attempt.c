@@ -55,14 +55,15 @@ bool fbw_has_memory_figure(const struct fbw_results *results)
 
 double fbw_judged_figure(const struct fbw_result *result)
 {
-    bool is_map = fbw_tests[result->test].family == FBW_FAMILY_MAP && !isnan(result->min);
-    return is_map ? result->min : result->median;
+    double least =
+        fbw_tests[result->test].family == FBW_FAMILY_MAP ? fbw_detail_of(result).min : NAN;
+    return isnan(least) ? result->median : least;
 }
 
 bool fbw_was_read_once(const struct fbw_node *record, const struct fbw_result *result)
 {
     /* The network's rounds repeat a slow transfer themselves. */
-    return record->facts.known[FBW_FACT_ATTEMPTS] && isnan(result->first) &&
+    return record->facts.known[FBW_FACT_ATTEMPTS] && isnan(fbw_detail_of(result).first) &&
            fbw_tests[result->test].phase < FBW_PHASE_COLLECTIVE;
 }
 

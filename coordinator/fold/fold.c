@@ -188,7 +188,8 @@ static void omit_date(time_t *date, time_t of_node)
 static void omit_dates_of_results(const struct fbw_node *node, struct fbw_results *results)
 {
     FBW_EACH (result, results->items, results->count)
-        omit_date(&result->measured_at, node->measured_at);
+        if (result->measured_at == node->measured_at)
+            result->measured_at = 0;
 }
 
 static void omit_dates(struct fbw_node *node)

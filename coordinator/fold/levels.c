@@ -79,7 +79,8 @@ static void visit_all(const struct fbw_node *node, visitor *visit, void *context
 static uint64_t key_of(const struct measured *measured, const struct fbw_result *result)
 {
     uint64_t key = fbw_hash_text(result->test, measured->subject.id);
-    key = fbw_hash_number(key, (uint64_t)result->buffer_mib << 32 | (uint32_t)result->revision);
+    key = fbw_hash_number(key, (uint64_t)result->buffer_mib << 32 |
+                                   (uint32_t)fbw_detail_of(result).revision);
     if (fbw_test_is_of_slot(result->test))
         return fbw_hash_number(key, measured->slot);
     const struct fbw_gpu *gpu = measured->gpus[0];

@@ -42,9 +42,11 @@ static struct fbw_result choose(enum fbw_join join, const struct fbw_result *old
     if (join == FBW_REPEAT && new->buffer_mib == old->buffer_mib) {
         bool is_faster = is_better(test, new->median, old->median);
         kept.median = is_faster ? new->median : old->median;
-        kept.first = is_faster ? old->median : new->median;
-        if (is_better(test, kept.first, old->first))
-            kept.first = old->first;
+        struct fbw_result_detail detail = fbw_detail_of(&kept);
+        detail.first = is_faster ? old->median : new->median;
+        if (is_better(test, detail.first, fbw_detail_of(old).first))
+            detail.first = fbw_detail_of(old).first;
+        fbw_result_set_detail(&kept, detail);
         kept.read_once = false;
     }
     fbw_result_clear(new);
@@ -53,8 +55,9 @@ static struct fbw_result choose(enum fbw_join join, const struct fbw_result *old
 
 static void add_wrong_places(struct fbw_result *into, const struct fbw_result *from)
 {
-    for (size_t i = 0; from->wrong_at && i < from->wrong_at->count; i++)
-        fbw_result_add_wrong(into, from->wrong_at->items[i]);
+    const struct fbw_wrong_places *places = fbw_detail_of(from).wrong_at;
+    for (size_t i = 0; places && i < places->count; i++)
+        fbw_result_add_wrong(into, places->items[i]);
 }
 
 /* A run counts all its wrong words. Over runs, the last count stands. */
@@ -166,8 +169,9 @@ void fbw_forget_wrong_data(struct fbw_results *results)
     FBW_EACH (result, results->items, results->count) {
         if (result->mismatches > 0)
             result->mismatches = 0;
-        free(result->wrong_at);
-        result->wrong_at = NULL;
+        struct fbw_result_detail detail = fbw_detail_of(result);
+        detail.wrong_at = NULL;
+        fbw_result_set_detail(result, detail);
     }
     results->other_mismatches = 0;
     results->mismatches_at = 0;

@@ -96,7 +96,7 @@ void fbw_cite_result(struct fbw_candidate *candidate, const struct fbw_result *r
 {
     fbw_cite_text(candidate, "test", fbw_tests[result->test].name);
     fbw_cite(candidate, "buffer_mib", result->buffer_mib ? (double)result->buffer_mib : NAN);
-    fbw_cite(candidate, "first", result->first);
+    fbw_cite(candidate, "first", fbw_detail_of(result).first);
     if (result->measured_at)
         candidate->measured_at = result->measured_at;
 }

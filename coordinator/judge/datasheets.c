@@ -93,7 +93,7 @@ double fbw_shipped_reference(const struct fbw_gpu *gpu, const struct fbw_result 
                     : test->uses_cublas               ? REFERENCE_PRODUCT_MIB_MIN
                                                       : REFERENCE_FMA_MIB_MIN;
     if ((result->buffer_mib && result->buffer_mib < least_mib) ||
-        (result->revision && result->revision != test->revision) ||
+        (fbw_detail_of(result).revision && fbw_detail_of(result).revision != test->revision) ||
         (test->uses_cublas &&
          fbw_fact(&gpu->facts, FBW_FACT_CUBLAS_VERSION) < REFERENCE_CUBLAS_MIN))
         return NAN;

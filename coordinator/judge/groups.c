@@ -76,7 +76,7 @@ struct fbw_like_group *fbw_result_series(struct fbw_like_groups *groups,
                                          const struct fbw_result *result)
 {
     return fbw_like_group_of(groups, parent, FBW_BY_TEST + (int)result->test, result->buffer_mib,
-                             result->revision);
+                             fbw_detail_of(result).revision);
 }
 
 double fbw_text_number(struct fbw_like_groups *groups, const char *text)

@@ -248,7 +248,8 @@ double fbw_policy_reference(const struct fbw_policy *policy, const struct fbw_no
         const struct fbw_result *known =
             fbw_results_find(&policy->references[i].results, result->test);
         if (known && (!known->buffer_mib || known->buffer_mib == result->buffer_mib) &&
-            (!known->revision || known->revision == result->revision))
+            (!fbw_detail_of(known).revision ||
+             fbw_detail_of(known).revision == fbw_detail_of(result).revision))
             return known->median;
     }
     return NAN;

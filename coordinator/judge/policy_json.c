@@ -207,7 +207,9 @@ static FBW_READER(read_figure)
     struct fbw_result result = fbw_result_unknown(fbw_test_named(field->key));
     result.median = figure.median;
     result.buffer_mib = (int)figure.buffer_mib;
-    result.revision = (int)figure.revision;
+    struct fbw_result_detail detail = fbw_detail_of(&result);
+    detail.revision = (int)figure.revision;
+    fbw_result_set_detail(&result, detail);
     fbw_results_put(place, result);
     return 0;
 }

@@ -42,7 +42,8 @@ double fbw_reading(const struct fbw_node_context *context, const struct fbw_resu
 {
     if (!result)
         return NAN;
-    return context->first_readings && !isnan(result->first) ? result->first : result->median;
+    double first = context->first_readings ? fbw_detail_of(result).first : NAN;
+    return isnan(first) ? result->median : first;
 }
 
 struct fbw_target fbw_reference(const struct fbw_node_context *context,
@@ -187,8 +188,9 @@ void fbw_falls_short(const struct fbw_node_context *context, struct fbw_slowness
     double *expected = &slowness->expected.of[result->test];
     slowness->test_count += *expected == 0;
     *expected = fmax(*expected, target.expected);
-    slowness->unconfirmed.has[result->test] |=
-        isnan(result->first) && severity != FBW_NOTE && fbw_agent_can_retest(result->test);
+    slowness->unconfirmed.has[result->test] |= isnan(fbw_detail_of(result).first) &&
+                                               severity != FBW_NOTE &&
+                                               fbw_agent_can_retest(result->test);
     if (slowness->worst &&
         (severity != slowness->severity
              ? severity < slowness->severity

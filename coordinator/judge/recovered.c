@@ -8,7 +8,7 @@
 static bool any_retested(const struct fbw_results *results)
 {
     for (size_t i = 0; i < results->count; i++)
-        if (!isnan(results->items[i].first))
+        if (!isnan(fbw_detail_of(&results->items[i]).first))
             return true;
     return false;
 }

@@ -256,7 +256,8 @@ static void put_best(struct fbw_results *results, enum fbw_test test, double *fi
     if (count == 0)
         return;
     struct fbw_result result = fbw_result_of_samples(test, figures, count);
-    result.median = fbw_tests[test].lower_is_better ? result.min : result.max;
+    struct fbw_result_detail range = fbw_detail_of(&result);
+    result.median = fbw_tests[test].lower_is_better ? range.min : range.max;
     fbw_results_put(results, result);
 }
 

@@ -117,25 +117,28 @@ static void add_curve_peers(struct curve_peers *peers, const struct fbw_node_rep
             peers->results[peers->count++] = &peer->gpu->results;
 }
 
-static bool has_like_axis(const struct fbw_result *other, const struct fbw_result *curve)
+static bool has_like_axis(const struct fbw_result_detail *other,
+                          const struct fbw_result_detail *curve)
 {
     size_t last = curve->value_count - 1;
-    return other && other->axis && other->revision == curve->revision &&
-           other->value_count > last &&
+    return other->axis && other->revision == curve->revision && other->value_count > last &&
            fabs(other->axis[last] - curve->axis[last]) <= like_span_share * curve->axis[last];
 }
 
-static json_t *usual_curve(const struct curve_peers *peers, const struct fbw_result *curve)
+static json_t *usual_curve(const struct curve_peers *peers, const struct fbw_result *own)
 {
+    struct fbw_result_detail curve = fbw_detail_of(own);
     const double *curves[CURVE_PEERS_MAX];
     size_t curve_count = 0;
     for (size_t i = 0; i < peers->count; i++) {
-        const struct fbw_result *other = fbw_results_find(peers->results[i], curve->test);
-        if (has_like_axis(other, curve))
-            curves[curve_count++] = other->values;
+        const struct fbw_result *found = fbw_results_find(peers->results[i], own->test);
+        struct fbw_result_detail other =
+            found ? fbw_detail_of(found) : (struct fbw_result_detail){0};
+        if (has_like_axis(&other, &curve))
+            curves[curve_count++] = other.values;
     }
     json_t *medians = curve_count ? json_array() : NULL;
-    for (size_t point = 0; medians && point < curve->value_count; point++) {
+    for (size_t point = 0; medians && point < curve.value_count; point++) {
         double values[CURVE_PEERS_MAX];
         size_t count = 0;
         for (size_t i = 0; i < curve_count; i++)
@@ -159,7 +162,7 @@ void fbw_put_usual_curves(json_t *results, const struct fbw_report *report,
     if (peers.count == 0)
         add_curve_peers(&peers, node, gpu);
     FBW_EACH (result, gpu->gpu->results.items, gpu->gpu->results.count)
-        if (result->axis && result->value_count > 0)
+        if (fbw_detail_of(result).axis)
             fbw_json_put(json_object_get(results, fbw_tests[result->test].name), "usual_values",
                          usual_curve(&peers, result));
 }

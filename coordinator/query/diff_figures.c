@@ -115,7 +115,7 @@ static bool find_change(const struct comparison *comparison, const struct match 
     struct fbw_judged_figure after = fbw_component_figure(&match->after, test);
     if (!(before.median > 0) || isnan(after.median) ||
         before.result->buffer_mib != after.result->buffer_mib ||
-        before.result->revision != after.result->revision)
+        fbw_detail_of(before.result).revision != fbw_detail_of(after.result).revision)
         return false;
     *change = (struct change){.match = match,
                               .test = test,

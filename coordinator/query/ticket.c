@@ -50,14 +50,15 @@ static bool is_failing(const struct figures *figures, const struct fbw_judged_fi
 /* A map's median hides the one SM or GiB that is slow. */
 static void put_slowest_part(json_t *row, const struct fbw_result *result)
 {
-    if (fbw_tests[result->test].family != FBW_FAMILY_MAP || result->value_count == 0)
+    struct fbw_result_detail map = fbw_detail_of(result);
+    if (fbw_tests[result->test].family != FBW_FAMILY_MAP || map.value_count == 0)
         return;
     size_t slowest = 0;
-    for (size_t at = 1; at < result->value_count; at++)
-        if (result->values[at] < result->values[slowest] || isnan(result->values[slowest]))
+    for (size_t at = 1; at < map.value_count; at++)
+        if (map.values[at] < map.values[slowest] || isnan(map.values[slowest]))
             slowest = at;
     fbw_json_put(row, "slowest_part", json_integer((json_int_t)slowest));
-    fbw_json_put(row, "slowest", fbw_json_number(result->values[slowest]));
+    fbw_json_put(row, "slowest", fbw_json_number(map.values[slowest]));
 }
 
 static void add_figure(struct figures *figures, struct fbw_judged_figure figure, bool is_typical)
@@ -79,7 +80,7 @@ static void add_figure(struct figures *figures, struct fbw_judged_figure figure,
     if (figure.of.link)
         fbw_json_put(row, "pair", json_pack("[ii]", figure.of.link->from, figure.of.link->to));
     fbw_json_put(row, "median", fbw_json_number(figure.median));
-    fbw_json_put(row, "first", fbw_json_number(figure.result->first));
+    fbw_json_put(row, "first", fbw_json_number(fbw_detail_of(figure.result).first));
     fbw_json_put(row, "expected", fbw_json_number(figure.expected));
     fbw_json_put(row, "mismatches", fbw_json_number(figure.result->mismatches));
     char *places = fbw_result_describe_wrong(figure.result);

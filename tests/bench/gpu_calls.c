@@ -60,7 +60,7 @@ static int time_host_memory(struct stopwatch *watch, struct fbw_error *err)
         fbw_numa_unmap(&memory);
         lap(watch, "unpin_gib", gib);
         status = fbw_numa_read(topology, 2 * FBW_LINK_BYTES_MAX, false, &result, err);
-        lap(watch, "numa_read_gib", gib * (double)result.value_count);
+        lap(watch, "numa_read_gib", gib * (double)fbw_detail_of(&result).value_count);
     }
     fbw_result_clear(&result);
     hwloc_topology_destroy(topology);

@@ -36,11 +36,12 @@ static void print_setup(const char *name, double *start_s)
 static void print_result(struct fbw_result *result, double *start_s)
 {
     const struct fbw_test_info *test = &fbw_tests[result->test];
+    struct fbw_result_detail detail = fbw_detail_of(result);
     print_step(test->name, phase_names[test->phase], start_s);
-    printf(" %g %g %g %g %g", result->median, result->min, result->max, result->mismatches,
-           result->predicted_percent);
-    for (size_t i = 0; i < result->value_count; i++)
-        printf(" %g", result->values[i]);
+    printf(" %g %g %g %g %g", result->median, detail.min, detail.max, result->mismatches,
+           detail.predicted_percent);
+    for (size_t i = 0; i < detail.value_count; i++)
+        printf(" %g", detail.values[i]);
     putchar('\n');
     fbw_result_clear(result);
 }

@@ -15,25 +15,26 @@ enum { SKIPPED = 77 };
 
 static bool is_whole(const struct fbw_result *result)
 {
+    struct fbw_result_detail detail = fbw_detail_of(result);
     bool is_pattern = fbw_starts_with(fbw_tests[result->test].name, "pattern.");
     bool is_curve =
         fbw_tests[result->test].axis && fbw_tests[result->test].phase != FBW_PHASE_SUSTAINED;
-    return result->min > 0 && result->min <= result->median && result->median <= result->max &&
-           isfinite(result->max) && result->samples > 0 && result->buffer_mib > 0 &&
-           result->revision == fbw_tests[result->test].revision &&
-           is_pattern == (result->predicted_percent > 0) && is_curve == (result->axis != NULL);
+    return detail.min > 0 && detail.min <= result->median && result->median <= detail.max &&
+           isfinite(detail.max) && detail.samples > 0 && result->buffer_mib > 0 &&
+           detail.revision == fbw_tests[result->test].revision &&
+           is_pattern == (detail.predicted_percent > 0) && is_curve == (detail.axis != NULL);
 }
 
 /* Whether the tests that name a place name that of the flip, and no other. */
 static bool names_the_flip(const struct fbw_result *result)
 {
+    const struct fbw_wrong_places *places = fbw_detail_of(result).wrong_at;
     struct fbw_wrong_place due = {-1, 0x100, BUFFER_BYTES + FBW_FLIPPED_WORD * sizeof(uint32_t)};
     if (result->test == FBW_MAP_TENSOR)
         due = (struct fbw_wrong_place){.sm = FBW_FLIPPED_SM};
     else if (result->test != FBW_MEMTEST_COVERAGE)
-        return !result->wrong_at;
-    return result->wrong_at && result->wrong_at->count == 1 &&
-           memcmp(result->wrong_at->items, &due, sizeof due) == 0;
+        return !places;
+    return places && places->count == 1 && memcmp(places->items, &due, sizeof due) == 0;
 }
 
 /* Returns 1 for a failure, and clears the result. */
@@ -47,7 +48,7 @@ static int judge(int status, struct fbw_result *result, bool injects_flips,
         fault = "the result is incomplete";
     else if (injects_flips ? !(result->mismatches > 0) : result->mismatches != 0)
         fault = injects_flips ? "a flipped bit went unnoticed" : "the output is wrong";
-    else if (injects_flips ? !names_the_flip(result) : result->wrong_at != NULL)
+    else if (injects_flips ? !names_the_flip(result) : fbw_detail_of(result).wrong_at != NULL)
         fault = "the wrong place is named";
     if (fault)
         printf("FAIL %s: %s\n", fbw_tests[result->test].name, fault);

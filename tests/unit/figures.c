@@ -36,10 +36,14 @@ static void a_rate_is_decimal_and_the_median(void)
     struct fbw_checked checked = {.buffer_bytes = 4 * FBW_KIB, .mismatches = 2};
     struct fbw_result result = fbw_rate_result(FBW_MEMORY_READ, &timing, 4e9, checked);
     CHECK_NEAR(result.median, 2000, 1e-9);
-    CHECK_NEAR(result.min, 40, 1e-9);
-    CHECK_NEAR(result.max, 4000, 1e-9);
-    CU_ASSERT(result.samples == 3 && result.buffer_mib == 1 && result.mismatches == 2);
-    CHECK_NEAR(fbw_time_result(FBW_HOST_H2D_LATENCY, &timing, 1e6, checked).median, 2000, 1e-9);
+    CHECK_NEAR(fbw_detail_of(&result).min, 40, 1e-9);
+    CHECK_NEAR(fbw_detail_of(&result).max, 4000, 1e-9);
+    CU_ASSERT(fbw_detail_of(&result).samples == 3 && result.buffer_mib == 1 &&
+              result.mismatches == 2);
+    fbw_result_clear(&result);
+    result = fbw_time_result(FBW_HOST_H2D_LATENCY, &timing, 1e6, checked);
+    CHECK_NEAR(result.median, 2000, 1e-9);
+    fbw_result_clear(&result);
 }
 
 static void a_map_keeps_its_order_and_its_slowest(void)
@@ -47,9 +51,11 @@ static void a_map_keeps_its_order_and_its_slowest(void)
     struct fbw_result result = fbw_map_result(FBW_MAP_MEMORY, (double[]){3170.123, 900, 3180, 3175},
                                               NULL, 4, (struct fbw_checked){FBW_GIB, 0});
     fbw_round_result(&result);
-    REQUIRE(result.value_count == 4);
-    CU_ASSERT(result.values[0] == 3170.1 && result.values[1] == 900 && !result.axis);
-    CU_ASSERT(result.min == 900 && result.median == 3172.6 && result.buffer_mib == 1024);
+    REQUIRE(fbw_detail_of(&result).value_count == 4);
+    CU_ASSERT(fbw_detail_of(&result).values[0] == 3170.1 &&
+              fbw_detail_of(&result).values[1] == 900 && !fbw_detail_of(&result).axis);
+    CU_ASSERT(fbw_detail_of(&result).min == 900 && result.median == 3172.6 &&
+              result.buffer_mib == 1024);
     fbw_result_clear(&result);
 }
 
@@ -73,8 +79,9 @@ static void a_curve_gives_its_best_and_its_knee(void)
     CHECK_NEAR(fbw_curve_crossing(&curve, 0.5), 8 * sqrt(2), 1e-9);
     CHECK_NEAR(fbw_curve_crossing(&curve, 0.05), 4, 0);
     struct fbw_result result = fbw_curve_result(&curve, 64 * FBW_MIB);
-    REQUIRE(result.value_count == 6);
-    CU_ASSERT(result.median == 100 && result.values[5] == 80 && result.axis[5] == 128);
+    REQUIRE(fbw_detail_of(&result).value_count == 6);
+    CU_ASSERT(result.median == 100 && fbw_detail_of(&result).values[5] == 80 &&
+              fbw_detail_of(&result).axis[5] == 128);
     struct fbw_result derived = fbw_derived_result(FBW_HOST_H2D_HALF_SIZE, 11, &result);
     CU_ASSERT(derived.median == 11 && derived.mismatches == 6 && derived.buffer_mib == 64);
     fbw_result_clear(&result);

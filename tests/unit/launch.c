@@ -135,11 +135,17 @@ static void repeat(struct fbw_node **record, const struct fbw_node *second)
     *record = folded;
 }
 
+struct figures {
+    double median, mismatches, min, first;
+};
+
 /* Gives the GPU's only result after the retest, and destroys both records. */
-static struct fbw_result merged(struct fbw_node *first, struct fbw_node *second)
+static struct figures merged(struct fbw_node *first, struct fbw_node *second)
 {
     repeat(&first, second);
-    struct fbw_result result = first->gpus[0].results.items[0];
+    const struct fbw_result *kept = first->gpus[0].results.items;
+    struct figures result = {kept->median, kept->mismatches, fbw_detail_of(kept).min,
+                             fbw_detail_of(kept).first};
     fbw_node_destroy(first);
     fbw_node_destroy(second);
     return result;
@@ -147,7 +153,7 @@ static struct fbw_result merged(struct fbw_node *first, struct fbw_node *second)
 
 static void the_better_median_is_kept_and_no_mismatch_lost(void)
 {
-    struct fbw_result result =
+    struct figures result =
         merged(node_with(0, FBW_MEMORY_READ, 2000, 3), node_with(4, FBW_MEMORY_READ, 3000, 0));
     CU_ASSERT(result.median == 3000 && result.first == 2000 && result.mismatches == 3);
     result = merged(node_with(0, FBW_MEMORY_READ, 3000, NAN), node_with(0, FBW_MEMORY_READ, 20, 5));
@@ -158,7 +164,7 @@ static void a_reading_with_other_buffers_is_not_compared(void)
 {
     struct fbw_node *second = node_with(0, FBW_MEMORY_READ, 3000, 1);
     second->gpus[0].results.items[0].buffer_mib = 64;
-    struct fbw_result result = merged(node_with(0, FBW_MEMORY_READ, 2000, 0), second);
+    struct figures result = merged(node_with(0, FBW_MEMORY_READ, 2000, 0), second);
     CU_ASSERT(result.median == 2000 && isnan(result.first) && result.mismatches == 1);
 }
 
@@ -167,10 +173,12 @@ static void a_map_keeps_the_reading_with_the_better_worst_part(void)
     struct fbw_node *nodes[] = {node_with(0, FBW_MAP_SM, 151, 0), node_with(0, FBW_MAP_SM, 150, 0)};
     for (int i = 0; i < 2; i++) {
         struct fbw_result *map = &nodes[i]->gpus[0].results.items[0];
-        map->min = i ? 149 : 70;
-        fbw_result_set_values(map, &map->min, NULL, 1);
+        struct fbw_result_detail detail = fbw_detail_of(map);
+        detail.min = i ? 149 : 70;
+        fbw_result_set_detail(map, detail);
+        fbw_result_set_values(map, &detail.min, NULL, 1);
     }
-    struct fbw_result result = merged(nodes[0], nodes[1]);
+    struct figures result = merged(nodes[0], nodes[1]);
     CU_ASSERT(result.min == 149 && result.median == 151);
 }
 

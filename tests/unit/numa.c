@@ -66,8 +66,9 @@ static void every_node_is_read_and_verified(void)
         struct fbw_result result;
         struct fbw_error err;
         REQUIRE(fbw_numa_read(topology, FBW_MIB, injects_flips, &result, &err) == 0);
-        REQUIRE(result.value_count == 2);
-        CU_ASSERT(result.axis[0] == 0 && result.axis[1] == 1 && result.min > 0);
+        REQUIRE(fbw_detail_of(&result).value_count == 2);
+        CU_ASSERT(fbw_detail_of(&result).axis[0] == 0 && fbw_detail_of(&result).axis[1] == 1 &&
+                  fbw_detail_of(&result).min > 0);
         CU_ASSERT_EQUAL(result.mismatches > 0, injects_flips);
         fbw_result_clear(&result);
     }

@@ -59,7 +59,7 @@ static void absent_and_null_are_unknown_never_zero(void)
     REQUIRE(gpu->results.count == 2);
     CHECK_NEAR(gpu->results.other_mismatches, 2, 0);
     CHECK_NEAR(fbw_results_find(&gpu->results, FBW_MEMORY_WRITE)->mismatches, 3, 0);
-    CU_ASSERT(isnan(fbw_results_find(&gpu->results, FBW_HOST_H2D)->min));
+    CU_ASSERT(isnan(fbw_detail_of(fbw_results_find(&gpu->results, FBW_HOST_H2D)).min));
     fbw_node_destroy(node);
 }
 
@@ -198,6 +198,41 @@ static void text_that_is_not_utf8_is_kept_legible(void)
     json_decref(text);
 }
 
+static bool is_same_number(double a, double b)
+{
+    return a == b || (isnan(a) && isnan(b));
+}
+
+static void a_detail_reads_back_exactly_and_a_usual_one_is_packed(void)
+{
+    static const double numbers[] = {NAN,        0,      0.0001,   0.00011,     6.25,
+                                     163.82,     163.83, 3226.1,   429496.7293, 429497,
+                                     1520000.12, 1e300,  INFINITY, -1,          1.0 / 3};
+    static const int counts[] = {0, 9, 127, 128, 1023, 1024, 2000000000, -1};
+    struct fbw_result result = fbw_result_unknown(FBW_MEMORY_READ);
+    const struct fbw_result_detail usual = {9, 1, 3224, 3229.8, NAN, .predicted_percent = 6.25};
+    for (size_t i = 0; i < FBW_COUNT(numbers); i++) {
+        for (int member = 0; member < 6; member++) {
+            struct fbw_result_detail given = usual;
+            if (member < 4)
+                *(double *[]){&given.min, &given.max, &given.first,
+                              &given.predicted_percent}[member] = numbers[i];
+            else
+                *(member == 4 ? &given.samples : &given.revision) = counts[i % FBW_COUNT(counts)];
+            fbw_result_set_detail(&result, given);
+            struct fbw_result copy = fbw_result_copy(&result);
+            struct fbw_result_detail read = fbw_detail_of(&copy);
+            CU_ASSERT(is_same_number(read.min, given.min) && is_same_number(read.max, given.max));
+            CU_ASSERT(is_same_number(read.first, given.first));
+            CU_ASSERT(is_same_number(read.predicted_percent, given.predicted_percent));
+            CU_ASSERT(read.samples == given.samples && read.revision == given.revision);
+            fbw_result_clear(&copy);
+        }
+    }
+    fbw_result_set_detail(&result, usual);
+    CU_ASSERT(!result.is_detail_allocated);
+}
+
 static void ceilings_follow_the_hardware(void)
 {
     struct fbw_facts facts = {0};
@@ -218,6 +253,7 @@ const CU_TestInfo unit_cases[] = {
     CASE(too_many_values_are_refused_unparsed),
     CASE(a_loaded_record_keeps_nothing_of_its_parse),
     CASE(text_that_is_not_utf8_is_kept_legible),
+    CASE(a_detail_reads_back_exactly_and_a_usual_one_is_packed),
     CASE(ceilings_follow_the_hardware),
     CU_TEST_INFO_NULL,
 };

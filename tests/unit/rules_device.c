@@ -152,7 +152,7 @@ static void only_like_figures_are_compared(void)
         SET_TEXT(node_at(&fleet, 0), PLATFORM, "another");
         FINDS(&fleet, "n0:0 memory_slow warning");
         slow->buffer_mib = difference == 0 ? 256 : 0;
-        slow->revision = difference == 1 ? 2 : 0;
+        SET_DETAIL(slow, revision, difference == 1 ? 2 : 0);
         SET_TEXT(gpu, PCI_DEVICE_ID, difference == 2 ? "20b5" : difference == 3 ? NULL : "20B2");
         SET(gpu, MEMORY_TOTAL_MIB, difference == 4 ? 40960 : 81920);
         SET(gpu, MEMORY_CLOCK_MAX_MHZ, difference == 5 ? 1601 : 1600);
@@ -220,9 +220,9 @@ static void patterns_take_two_outliers_or_one_slow_part(void)
     measure(results, FBW_LATENCY_MEMORY, 100);
     measure(results, FBW_PATTERN_GATHER, 900);
     measure(results, FBW_PATTERN_STRIDE_2, 1621);
-    measure(results, FBW_MAP_SM, 100)->min = 85.1;
+    SET_DETAIL(measure(results, FBW_MAP_SM, 100), min, 85.1);
     FINDS(&fleet, "");
-    measure(results, FBW_MAP_SM, 100)->min = 85;
+    SET_DETAIL(measure(results, FBW_MAP_SM, 100), min, 85);
     FINDS(&fleet, "n0:0 pattern_slow warning");
     fbw_result_set_values(measure(results, FBW_MAP_SM, 100), (double[]){100, 85, 100}, NULL, 3);
     FINDS(&fleet, "n0:0 pattern_slow warning");

@@ -121,12 +121,12 @@ static void a_suspect_is_measured_twice(void)
     scale(results, "pattern.stride.*", 0.8);
     check_retests(&fleet, "memory.copy pattern.stride.1 pattern.stride.2");
     scale(results, "pattern.stride.*", 1 / 0.8);
-    measure(results, FBW_MEMORY_COPY, 1450)->first = 1440;
+    SET_DETAIL(measure(results, FBW_MEMORY_COPY, 1450), first, 1440);
     FINDS(&fleet, "n0:2 memory_slow warning");
     check_retests(&fleet, "");
-    measure(results, FBW_MEMORY_COPY, 1800)->first = 1440;
+    SET_DETAIL(measure(results, FBW_MEMORY_COPY, 1800), first, 1440);
     FINDS(&fleet, "n0:2 recovered note");
-    measure(results, FBW_MEMORY_COPY, 1800)->first = 1790;
+    SET_DETAIL(measure(results, FBW_MEMORY_COPY, 1800), first, 1790);
     FINDS(&fleet, "");
     fbw_fleet_clear(&fleet);
 }
@@ -137,7 +137,7 @@ static void a_pair_can_recover(void)
     connect_all(node_at(&fleet, 0), FBW_PATH_NVLINK, 250);
     measure(&link_at(&fleet, 0, 1, 3)->results, FBW_PEER_READ, 100);
     check_retests(&fleet, "peer.read");
-    measure(&link_at(&fleet, 0, 1, 3)->results, FBW_PEER_READ, 250)->first = 100;
+    SET_DETAIL(measure(&link_at(&fleet, 0, 1, 3)->results, FBW_PEER_READ, 250), first, 100);
     FINDS(&fleet, "n0:1,3 recovered note");
     fbw_fleet_clear(&fleet);
 }

@@ -94,8 +94,9 @@ static void a_series_keeps_the_worst_of_each_kind_of_fact(void)
         fbw_gpu_clear(&read);
     }
     const struct fbw_result *curve = fbw_results_find(&gpu.results, FBW_SUSTAINED_SM_CLOCK);
-    REQUIRE(curve && curve->value_count == 4);
-    CU_ASSERT(curve->median == 1600 && curve->values[1] == 1500 && curve->axis[2] == 15);
+    REQUIRE(curve && fbw_detail_of(curve).value_count == 4);
+    CU_ASSERT(curve->median == 1600 && fbw_detail_of(curve).values[1] == 1500 &&
+              fbw_detail_of(curve).axis[2] == 15);
     CHECK_NEAR(fbw_results_find(&gpu.results, FBW_SUSTAINED_BF16)->mismatches, 6, 0);
     CHECK_NEAR(fbw_fact(&gpu.facts, FBW_FACT_SM_CLOCK_MHZ), 1500, 0);
     CHECK_NEAR(fbw_fact(&gpu.facts, FBW_FACT_THROTTLE_REASONS), FBW_SW_THERMAL, 0);

@@ -67,9 +67,10 @@ void fbw_rule_memory_slow(struct fbw_node_context *context, const struct fbw_jud
 
 static double slowest_part(const struct fbw_result *map)
 {
-    double slowest = map->min;
-    for (size_t i = 0; isnan(map->min) && i < map->value_count; i++)
-        slowest = fmin(slowest, map->values[i]);
+    struct fbw_result_detail parts = fbw_detail_of(map);
+    double slowest = parts.min;
+    for (size_t i = 0; isnan(parts.min) && i < parts.value_count; i++)
+        slowest = fmin(slowest, parts.values[i]);
     return slowest;
 }
 
@@ -90,11 +91,12 @@ static struct fbw_candidate *raise_slow_part(struct fbw_node_context *context,
                                              const struct fbw_judged_gpu *card,
                                              const struct fbw_result *map)
 {
-    if (map->value_count == 0)
+    struct fbw_result_detail parts = fbw_detail_of(map);
+    if (parts.value_count == 0)
         return fbw_raise(context, card, "One part of the card is slow");
     size_t slowest = 0;
-    for (size_t i = 1; i < map->value_count; i++)
-        if (map->values[i] < map->values[slowest] || isnan(map->values[slowest]))
+    for (size_t i = 1; i < parts.value_count; i++)
+        if (parts.values[i] < parts.values[slowest] || isnan(parts.values[slowest]))
             slowest = i;
     bool is_region = map->test == FBW_MAP_MEMORY;
     struct fbw_candidate *candidate = fbw_raise(

@@ -20,7 +20,7 @@ static struct fbw_candidate *raise_if_over(struct fbw_node_context *context,
         test->name, measured, test->unit, most);
     candidate->share = most / measured;
     candidate->retest.has[result->test] =
-        isnan(result->first) && fbw_agent_can_retest(result->test);
+        isnan(fbw_detail_of(result).first) && fbw_agent_can_retest(result->test);
     fbw_cite_result(candidate, result);
     fbw_cite(candidate, "measured", measured);
     fbw_cite(candidate, "expected", most);

@@ -111,7 +111,7 @@ static bool raise_if_far_memory_wins(struct fbw_node_context *context,
                   "Uploads run at %.1f GB/s from the GPU's own NUMA node, and %.1f from another",
                   near_rate, far_rate);
     candidate->share = near_rate / far_rate;
-    candidate->retest.has[FBW_HOST_H2D] = isnan(near->first);
+    candidate->retest.has[FBW_HOST_H2D] = isnan(fbw_detail_of(near).first);
     fbw_cite_result(candidate, far);
     fbw_cite(candidate, fbw_tests[near->test].name, near_rate);
     fbw_cite(candidate, fbw_tests[far->test].name, far_rate);
@@ -198,7 +198,7 @@ void fbw_rule_overlap_lost(struct fbw_node_context *context, const struct fbw_ju
         context, card, "Copies and kernels overlap with %.1f%% efficiency, under the floor of %g%%",
         percent, floor_percent);
     candidate->share = percent / floor_percent;
-    candidate->retest.has[result->test] = isnan(result->first);
+    candidate->retest.has[result->test] = isnan(fbw_detail_of(result).first);
     fbw_cite_result(candidate, result);
     fbw_cite(candidate, "measured", percent);
     fbw_cite(candidate, "expected", floor_percent);

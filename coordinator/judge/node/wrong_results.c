@@ -56,7 +56,8 @@ static struct fbw_candidate *raise_if_corrupt(struct fbw_node_context *context,
         tests += result->mismatches > 0;
         if (result->mismatches > (worst ? worst->mismatches : 0))
             worst = result;
-        if (result->wrong_at && result->mismatches > (placed ? placed->mismatches : 0))
+        if (fbw_detail_of(result).wrong_at &&
+            result->mismatches > (placed ? placed->mismatches : 0))
             placed = result;
     }
     double words = worst ? worst->mismatches : results->other_mismatches;
