@@ -5,6 +5,8 @@ libweb_a_SOURCES += \
 	web/cache.h \
 	web/connections.c \
 	web/connections.h \
+	web/gzip.c \
+	web/gzip.h \
 	web/lists.c \
 	web/lists.h \
 	web/live_run.c \

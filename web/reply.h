@@ -5,6 +5,7 @@
 #include <microhttpd.h>
 
 #include "common/error.h"
+#include "web/gzip.h"
 
 #define FBW_MEDIA_JSON "application/json"
 #define FBW_MEDIA_HTML "text/html; charset=utf-8"
@@ -14,10 +15,9 @@ struct fbw_http_reply;
 
 struct fbw_content {
     unsigned status;
-    const char *media_type;
-    char *body; /* The reply takes it. */
-    size_t size;
-    long total; /* Of a list before `limit` and `offset`; negative for anything else. */
+    const char *media_type; /* It must outlive the reply. */
+    struct fbw_gzip body;   /* The reply takes it. */
+    long total;             /* Of a list before `limit` and `offset`; negative for anything else. */
 };
 
 /* Each gives the caller a reference, as fbw_http_reply_hold does. */
@@ -32,7 +32,7 @@ size_t fbw_http_reply_bytes(const struct fbw_http_reply *reply);
 
 /* Queues the reply as the request prefers it: compressed, plain, or 304. The connection keeps what
  * it needs, so the reply may be released at once. */
-enum MHD_Result fbw_http_reply_send(const struct fbw_http_reply *reply,
+enum MHD_Result fbw_http_reply_send(struct fbw_http_reply *reply,
                                     struct MHD_Connection *connection);
 
 #endif

@@ -54,7 +54,8 @@ static unsigned page(const struct fbw_http_request *request, struct fbw_body *bo
 
 static unsigned report(const struct fbw_http_request *request, struct fbw_body *body)
 {
-    return write_json(body, fbw_report_to_json(&request->view->report));
+    fbw_write_report_json(body->out, &request->view->report, json_object());
+    return MHD_HTTP_OK;
 }
 
 static unsigned network(const struct fbw_http_request *request, struct fbw_body *body)
@@ -247,13 +248,13 @@ const struct fbw_route *fbw_route_find(const char *path)
 
 struct fbw_http_reply *fbw_route_answer(const struct fbw_http_request *request)
 {
-    struct fbw_string_stream stream;
-    struct fbw_body body = {.out = fbw_string_begin(&stream), .total = -1};
+    struct fbw_gzip text;
+    struct fbw_body body = {.out = fbw_gzip_begin(&text), .total = -1};
     unsigned status = request->route->write(request, &body);
-    char *text = fbw_string_end(&stream);
+    fclose(body.out);
     if (status == MHD_HTTP_OK)
-        return fbw_http_reply_create(&(struct fbw_content){status, request->route->media_type, text,
-                                                           stream.size, body.total});
-    free(text);
+        return fbw_http_reply_create(
+            &(struct fbw_content){status, request->route->media_type, text, body.total});
+    free(text.bytes);
     return fbw_http_reply_error(status, body.err.text);
 }

@@ -216,11 +216,11 @@ static enum MHD_Result on_request(void *server, struct MHD_Connection *connectio
 
 static struct fbw_http_reply *make_token_prompt(void)
 {
-    struct fbw_string_stream stream;
-    fbw_write_served_page(fbw_string_begin(&stream), NULL);
-    char *page = fbw_string_end(&stream);
-    return fbw_http_reply_create(
-        &(struct fbw_content){MHD_HTTP_UNAUTHORIZED, FBW_MEDIA_HTML, page, stream.size, -1});
+    struct fbw_content page = {MHD_HTTP_UNAUTHORIZED, FBW_MEDIA_HTML, .total = -1};
+    FILE *out = fbw_gzip_begin(&page.body);
+    fbw_write_served_page(out, NULL);
+    fclose(out);
+    return fbw_http_reply_create(&page);
 }
 
 /* Without MHD_USE_ERROR_LOG the library logs nothing, so no URL with a token can reach a log. */

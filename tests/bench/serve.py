@@ -22,6 +22,7 @@ from serving import serving
 
 GZIP = {"Accept-Encoding": "gzip"}
 NGINX = shutil.which("nginx") or shutil.which("/usr/sbin/nginx")
+PEAK_MIB = 600
 missed = []
 
 
@@ -127,7 +128,25 @@ def measure_memory(server, store, nodes, seconds):
         after.append(resident_mib(server))
     show("Resident after a round of refresh and load", after[0], "MiB")
     show("  after two more rounds, over that", after[-1] / after[0], "times", 1.1)
-    show("  the peak, during a refresh", resident_mib(server, "VmHWM"), "MiB")
+    show("  the peak, during a refresh", resident_mib(server, "VmHWM"), "MiB", PEAK_MIB)
+
+
+def measure_whole_runs(store, nodes):
+    """No record of the new fleet is then the same as in the old one."""
+    waits = []
+
+    def shows(host):
+        waits.append(seconds_for(server, "/api/v1/gpus?limit=1&offset=" + str(len(waits))))
+        return server.get(f"/api/v1/nodes/{host}").status == 200
+
+    with serving(store) as server:
+        for turn in range(2):
+            seconds_for(server, "/")
+            records.write_run(store, records.many(nodes + turn + 1))
+            wait_for(lambda: shows(f"n{nodes + turn + 1}"), timeout=600, interval=0.5)
+        show("The peak over two new runs of every node", resident_mib(server, "VmHWM"), "MiB",
+             PEAK_MIB)
+        show("  the slowest answer meanwhile", max(waits) * 1e3, "ms")
 
 
 def seconds_for_refresh(server, store, host):
@@ -178,6 +197,7 @@ def main():
         show(f"The start-up that adds {options.runs} unindexed runs to the index",
              start_and_refresh(store, "indexed")[0], "s")
         many = start_and_refresh(store, "many")
+        measure_whole_runs(store, options.nodes)
     for what, one, all_runs in zip(("Start-up to the first report", "A new run shows"), few, many):
         show(f"{what}, one stored run", one, "s")
         show(f"  with {options.runs} runs, over that", all_runs / one, "times", 1.5)

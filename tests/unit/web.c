@@ -18,8 +18,9 @@ static struct fbw_http_reply *build(const void *context)
 {
     const struct recipe *recipe = context;
     ++*recipe->builds;
-    return fbw_http_reply_create(&(struct fbw_content){
-        recipe->status, FBW_MEDIA_JSON, fbw_alloc(recipe->size, 1), recipe->size, -1});
+    /* So long a text is not inflated until it is sent. */
+    struct fbw_gzip body = {fbw_alloc(recipe->size, 1), recipe->size, .plain_size = 1 << 30};
+    return fbw_http_reply_create(&(struct fbw_content){recipe->status, FBW_MEDIA_JSON, body, -1});
 }
 
 /* Whether the reply had to be built. */
@@ -79,6 +80,28 @@ static void past_the_bytes_all_but_the_pinned_and_the_newest_go(void)
     fbw_cache_destroy(cache);
 }
 
+/* It is long enough to be compressed at both levels. */
+static void a_long_text_reads_back_whole(void)
+{
+    enum { LINES = 18000, LINE_BYTES = 1000 };
+    char due[LINE_BYTES + 1], read[LINE_BYTES];
+    struct fbw_gzip gzip;
+    FILE *out = fbw_gzip_begin(&gzip);
+    for (int line = 0; line < LINES; line++)
+        fprintf(out, "%*d", LINE_BYTES, line);
+    fclose(out);
+    CU_ASSERT(gzip.plain_size == (size_t)LINES * LINE_BYTES && gzip.size < gzip.plain_size / 10);
+    struct fbw_gzip_reader *reader = fbw_gzip_reader_create(&gzip);
+    int right = 0;
+    while (fbw_gzip_read(reader, read, sizeof read) == sizeof read) {
+        snprintf(due, sizeof due, "%*d", LINE_BYTES, right);
+        right += memcmp(read, due, sizeof read) == 0;
+    }
+    CU_ASSERT_EQUAL(right, LINES);
+    fbw_gzip_reader_destroy(reader);
+    free(gzip.bytes);
+}
+
 /* `words` are names and values in turn, ended by NULL. */
 static char *key_of(const char *path, const char *const *words)
 {
@@ -118,6 +141,7 @@ const CU_TestInfo unit_cases[] = {
     CASE(a_reply_is_built_once_however_many_ask),
     CASE(past_the_count_the_least_recent_goes),
     CASE(past_the_bytes_all_but_the_pinned_and_the_newest_go),
+    CASE(a_long_text_reads_back_whole),
     CASE(no_request_can_take_the_key_of_another),
     CASE(only_the_whole_token_matches),
     CU_TEST_INFO_NULL,
