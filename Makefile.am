@@ -43,6 +43,7 @@ EXTRA_DIST = autogen.sh quickstart.sh build-aux/embed.sh build-aux/modulefile.in
 	build-aux/packages.sh build-aux/toolkit.sh
 UNIT_TESTS =
 E2E_TESTS =
+LONG_E2E_TESTS =
 BENCHMARKS =
 
 include common/local.mk

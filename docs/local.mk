@@ -24,4 +24,4 @@ docs/fleetbw.1: docs/fleetbw.1.in docs/make-manual$(EXEEXT)
 	    sed -e '/^\.\\" COMMANDS$$/{r $@.part' -e 'd;}' $(top_srcdir)/docs/fleetbw.1.in >$@ && \
 	    rm $@.part
 
-E2E_TESTS += tests/e2e/test_docs.py tests/e2e/test_guide.py
+LONG_E2E_TESTS += tests/e2e/test_docs.py tests/e2e/test_guide.py

@@ -67,16 +67,17 @@ libcli_a_SOURCES += \
 	cli/run.c
 
 UNIT_TESTS += tests/unit/launch
-E2E_TESTS += \
+LONG_E2E_TESTS += \
 	tests/e2e/test_survive_agents.py \
 	tests/e2e/test_survive_batch_host.py \
 	tests/e2e/test_survive_cancelling.py \
 	tests/e2e/test_survive_nodes.py \
 	tests/e2e/test_survive_starts.py \
 	tests/e2e/test_launchers.py \
+	tests/e2e/test_without_slurm.py
+E2E_TESTS += \
 	tests/e2e/test_passes.py \
 	tests/e2e/test_hostfile.py \
-	tests/e2e/test_without_slurm.py \
 	tests/e2e/test_run_interrupted.py \
 	tests/e2e/test_run.py \
 	tests/e2e/test_check.py

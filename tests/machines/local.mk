@@ -4,9 +4,9 @@
 dist_doc_DATA += docs/machines.md
 EXTRA_DIST += tests/e2e/adapters.py tests/e2e/breakages.py tests/e2e/described.py tests/e2e/servers.py
 EXTRA_DIST += tests/e2e/port_breakages.py
-E2E_TESTS += tests/e2e/test_machines_broken.py tests/e2e/test_machines_healthy.py
+LONG_E2E_TESTS += tests/e2e/test_machines_broken.py tests/e2e/test_machines_healthy.py
 E2E_TESTS += tests/e2e/test_machines_driver.py tests/e2e/test_machines_ports.py
-E2E_TESTS += tests/e2e/test_machines_nccl.py
+LONG_E2E_TESTS += tests/e2e/test_machines_nccl.py
 
 if HAVE_CUDA
 check_PROGRAMS += tests/machines/fleetbw-worker

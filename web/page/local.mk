@@ -76,7 +76,7 @@ CLEANFILES += web/page/assets.c $(PAGE_BUNDLE)
 EXTRA_DIST += $(PAGE_FILES) $(PAGE_TEMPLATES) web/page/bundle.sh
 
 dist_doc_DATA += docs/page.md docs/screenshot.png
-E2E_TESTS += tests/e2e/test_page.py
+LONG_E2E_TESTS += tests/e2e/test_page.py
 BENCHMARKS += tests/bench/page.py
 EXTRA_DIST += .npmrc package.json package-lock.json web/page/eslint.config.js \
 	web/page/tsconfig.json web/page/types.d.ts tests/e2e/browser.py tests/e2e/page_scenes.py \
