@@ -1,10 +1,8 @@
 #include "coordinator/index/fold_cache.h"
 
-#include <errno.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 #include <zlib.h>
 
@@ -13,6 +11,7 @@
 #include "common/memory.h"
 #include "config.h"
 #include "coordinator/judge/settings.h"
+#include "coordinator/store/store.h"
 
 /* Raise it with any change to how attempts fold. */
 enum { FOLD_VERSION = 8, FILE_BYTES_MAX = 256 << 20 };
@@ -112,16 +111,6 @@ size_t fbw_fold_cache_load(struct fbw_timeline *timeline, size_t *final_count)
                                            : load_file(timeline, false, *final_count);
 }
 
-/* Whoever can write to the store must be able to, also if an epilog makes it as root. */
-static bool make_folder(const char *store, const char *folder)
-{
-    struct stat of_store;
-    if (mkdir(folder, 0777) < 0)
-        return errno == EEXIST;
-    return stat(store, &of_store) == 0 && chmod(folder, of_store.st_mode & ALLPERMS) == 0 &&
-           (geteuid() != 0 || lchown(folder, of_store.st_uid, of_store.st_gid) == 0);
-}
-
 void fbw_fold_cache_save(const struct fbw_timeline *timeline, size_t count, bool is_final)
 {
     struct header header = {0, hash_steps(timeline, count), count, timeline->levels.count};
@@ -138,7 +127,7 @@ void fbw_fold_cache_save(const struct fbw_timeline *timeline, size_t count, bool
     struct fbw_error ignored;
     char *folder = fbw_format("%s/" FBW_FOLD_CACHE_FOLDER, timeline->index->store);
     char *path = path_of(timeline, is_final), *outdated = path_of(timeline, false);
-    if (make_folder(timeline->index->store, folder) &&
+    if (fbw_store_make_folder(timeline->index->store, folder, &ignored) == 0 &&
         fbw_write_cache_file(path, file, stream.size, &ignored) == 0 && is_final)
         unlink(outdated);
     free(outdated);

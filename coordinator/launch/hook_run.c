@@ -56,7 +56,7 @@ int fbw_hook_run_store(const struct fbw_ledger *ledger, const struct fbw_report 
     char *stamp =
         fbw_format("%s/%s.%s", folder, ledger->held->host, fbw_suite_names[ledger->run.suite]);
     bool has_failed = (is_news(ledger, report) || is_due(stamp)) &&
-                      (write_run(ledger, err) < 0 || fbw_make_folders(folder, err) < 0 ||
+                      (write_run(ledger, err) < 0 || fbw_store_make_folder(ledger->past, folder, err) < 0 ||
                        fbw_write_file(stamp, "", 0, 0666, err) < 0);
     free(stamp);
     free(folder);

@@ -19,7 +19,7 @@ int fbw_store_write_resolutions(const char *store, struct fbw_stored_resolutions
                                 struct fbw_error *err)
 {
     char *folder = fbw_format("%s/resolutions", store);
-    int status = fbw_make_folders(folder, err);
+    int status = fbw_store_make_folder(store, folder, err);
     time_t offset_s = fbw_store_clock_offset_s(folder), at = time(NULL) + offset_s;
     char *id = fbw_store_new_id(offset_s), *path = fbw_format("%s/%s.json", folder, id);
     json_t *object = json_pack("{ss so}", "schema", FBW_RESOLUTION_SCHEMA, "at", fbw_json_time(at));

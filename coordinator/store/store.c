@@ -23,6 +23,32 @@ char *fbw_store_run_path(const char *store, const char *id, const char *name)
     return fbw_format("%s/runs/%s/%s", store, id, name);
 }
 
+/* A file system that refuses this, as one that squashes root does, still takes the records. */
+static bool copy_rights(const char *store, const char *folder)
+{
+    struct stat of_store;
+    int fd = open(folder, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+    bool is_copied = fd >= 0 && stat(store, &of_store) == 0 &&
+                     fchmod(fd, of_store.st_mode & ALLPERMS) == 0 &&
+                     (geteuid() != 0 || fchown(fd, of_store.st_uid, of_store.st_gid) == 0);
+    if (fd >= 0)
+        close(fd);
+    return is_copied;
+}
+
+int fbw_store_make_folder(const char *store, const char *path, struct fbw_error *err)
+{
+    char *folder = fbw_format("%s/", path);
+    for (char *end = folder + strlen(store); (end = strchr(end + 1, '/'));) {
+        *end = '\0';
+        if (mkdir(folder, 0777) == 0)
+            copy_rights(store, folder);
+        *end = '/';
+    }
+    free(folder);
+    return fbw_is_folder(path) ? 0 : fbw_make_folders(path, err); /* That names the cause. */
+}
+
 time_t fbw_store_clock_offset_s(const char *folder)
 {
     enum { TOLERANCE_S = 60 };
@@ -53,7 +79,7 @@ int fbw_store_begin_run(const char *store, struct fbw_run *run, struct fbw_error
     free(run->id);
     run->id = fbw_store_new_id(fbw_store_clock_offset_s(store));
     char *nodes = fbw_store_run_path(store, run->id, "nodes");
-    int status = fbw_make_folders(nodes, err);
+    int status = fbw_store_make_folder(store, nodes, err);
     free(nodes);
     return status < 0 ? -1 : fbw_store_write_run(store, run, err);
 }
@@ -165,7 +191,9 @@ int fbw_store_mark_done(const char *store, const char *id, const char *host, str
         return -1;
     char *folder = fbw_store_run_path(store, id, "done");
     char *path = fbw_format("%s/%s", folder, host);
-    int status = fbw_make_folders(folder, err) < 0 ? -1 : fbw_write_file(path, "", 0, 0666, err);
+    int status = fbw_store_make_folder(store, folder, err);
+    if (status == 0)
+        status = fbw_write_file(path, "", 0, 0666, err);
     free(path);
     free(folder);
     return status;

@@ -14,6 +14,10 @@
 /* STORE/runs/ID/NAME, for the caller. The ID must be one that this module gave or accepted. */
 char *fbw_store_run_path(const char *store, const char *id, const char *name);
 
+/* Makes a folder inside a store that exists, with any missing parents. `path` starts with `store`.
+ * Each gets the store's mode, and from root its owner too, so that a hook locks no user out. */
+int fbw_store_make_folder(const char *store, const char *path, struct fbw_error *err);
+
 /* How far the clock of the folder's file server is ahead of ours; 0 if they agree within a minute.
  * A check runs on the node itself, so it dates its run by the clock that all writers share. */
 time_t fbw_store_clock_offset_s(const char *folder);

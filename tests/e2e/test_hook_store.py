@@ -70,6 +70,22 @@ def test_only_news_is_stored_and_a_sign_of_life_twice_a_day(name):
     assert [stores(), stores()] == [True, False]
 
 
+def test_a_hook_leaves_the_store_to_its_users():
+    def rights(folder):
+        status = os.stat(folder)
+        return status.st_uid, status.st_gid, status.st_mode
+
+    os.mkdir("store")
+    if os.geteuid() == 0:
+        os.chown("store", 123, 456)
+    os.chmod("store", 0o2775)
+    hook("epilog", "1=data_corruption")
+    fleetbw("resolve", "--hosts=n1", "--code=data_corruption", "--reason=a riser")
+    folders = [folder for folder, _, _ in os.walk("store")]
+    assert {"store/runs", "store/hooks", "store/resolutions"} < set(folders)
+    assert set(map(rights, folders)) == {rights("store")}
+
+
 def test_every_failure_under_load_is_stored():
     for _ in range(2):
         hook("epilog", "1=data_corruption")
