@@ -1,9 +1,15 @@
 /* fleetbw resume */
 #include "coordinator/upkeep/resume.h"
 
+#include <stdlib.h>
+
 #include "cli/commands.h"
 #include "cli/node_changes.h"
 #include "cli/options.h"
+
+static const char how_to_measure[] =
+    "measure each node again with `fleetbw check --suite standard --store STORE`, or for a port "
+    "as its finding says";
 
 static int plan(const struct fbw_roster *roster, const struct fbw_drain_limits *limits,
                 struct fbw_node_changes *changes, struct fbw_error *err)
@@ -11,11 +17,12 @@ static int plan(const struct fbw_roster *roster, const struct fbw_drain_limits *
     fbw_plan_resumes(roster, limits->max_age_s, changes);
     if (changes->commands.count + changes->remarks.count == 0)
         fbw_node_changes_remark(changes, fbw_strdup("No node is drained by fleetbw."));
-    return fbw_tell_refusal(
-        changes, "resuming",
-        "nothing shows that the fault has ended; measure each node again with "
-        "`fleetbw check --suite standard --store STORE`, or for a port as its finding says",
-        err);
+    else if (changes->remarks.count > 0 && changes->refused.count == 0)
+        fbw_node_changes_remark(changes, fbw_format("After a repair, %s.", how_to_measure));
+    char *remedy = fbw_format("nothing shows that the fault has ended; %s", how_to_measure);
+    int status = fbw_tell_refusal(changes, "resuming", remedy, err);
+    free(remedy);
+    return status;
 }
 
 static int run(const struct fbw_args *args, struct fbw_error *err)

@@ -61,14 +61,16 @@ int fbw_plan_drains(const struct fbw_roster *roster, const struct fbw_drain_limi
                     struct fbw_node_changes *changes, struct fbw_error *err)
 {
     /* Nodes that we drained before count too, so that repeated calls cannot empty the fleet. */
-    size_t live = 0, out = 0;
+    size_t live = 0, out = 0, newly_out = 0;
     FBW_EACH (node, roster->nodes, roster->count) {
         bool was_drained = fbw_reason_is_ours(node->slurm->reason);
-        out += plan_drain(node, roster->now - (time_t)limits->max_age_s, changes) || was_drained;
+        bool is_named = plan_drain(node, roster->now - (time_t)limits->max_age_s, changes);
+        out += is_named || was_drained;
+        newly_out += is_named && !was_drained;
         live += was_drained || (node->record_count > 0 && !node->slurm->reason);
     }
     tell_of_strangers(roster, changes);
-    if (changes->commands.count == 0 || out <= fbw_drain_limit(live, limits->max_percent))
+    if (newly_out == 0 || out <= fbw_drain_limit(live, limits->max_percent))
         return 0;
     fbw_node_changes_clear(changes);
     return fbw_fail(err,

@@ -73,6 +73,8 @@ def test_the_cap_counts_nodes_that_we_drained_on_other_evidence(cluster):
     store_fleet({"n1"})
     cluster.drain("n4", "fleetbw: CRITICAL: ecc_errors on n4 GPU 0: by the health check")
     assert "2 of 4 nodes" in drain(cluster, status=65).stderr
+    cluster.drain("n1", "fleetbw: CRITICAL: gpu_failed on n1 GPU 1: by the epilog")
+    assert named(drain(cluster)) == ["n1"]
 
 
 def test_a_node_is_found_under_any_of_its_names():
@@ -119,6 +121,7 @@ def test_a_node_returns_once_its_finding_is_measured_away(cluster):
     store(node("n2", suite="passive"))
     done = resume(cluster)
     assert done.stdout == "" and "n2 stays out: gpu_failed still stands" in done.stderr
+    assert "After a repair, measure" in done.stderr
 
     store(node("n2"), node("n3"))
     cluster.run("sh", "-e", input=resume(cluster).stdout)
