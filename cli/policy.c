@@ -67,7 +67,7 @@ const struct fbw_command fbw_command_policy = {
     .description =
         "Reads the file, or else the site's policy, and shows what it does to the fleet's "
         "verdicts. It warns of a selector that matches nothing in the store, of a waiver that has "
-        "expired, and of a percentage that looks like a fraction.\n"
+        "expired, and of a number that looks like one of another unit.\n"
         "The exit status is 0, 1 with warnings, or 65 if the policy cannot be used.",
     .options = (const struct fbw_option *const[]){&fbw_option_store, &fbw_option_policy, NULL},
     .run = run,

@@ -14,6 +14,7 @@
 #include "common/memory.h"
 #include "coordinator/judge/policy_edit.h"
 #include "coordinator/judge/policy_review.h"
+#include "coordinator/judge/settings.h"
 #include "coordinator/query/cards.h"
 #include "coordinator/view/view.h"
 
@@ -80,11 +81,12 @@ static int put_expiry(json_t *waiver, const char *typed, struct fbw_error *err)
 {
     double length_s;
     time_t when;
+    struct fbw_error cause;
     bool is_length = fbw_parse_age(typed, &length_s, err) == 0;
     if (is_length)
         when = time(NULL) + (time_t)length_s;
-    else if (fbw_parse_written_time(typed, &when, err) < 0)
-        return fbw_fail_in(err, "--expires");
+    else if (fbw_parse_written_time(typed, &when, &cause) < 0)
+        return fbw_fail(err, "--expires: %s; or give a length such as 14d or 12w", cause.text);
     struct fbw_time_text stamp = fbw_format_time(when);
     if (!is_length && !strchr(typed, ':'))
         stamp.text[strcspn(stamp.text, "T")] = '\0';
@@ -130,9 +132,11 @@ static int compose(const struct fbw_args *args, json_t *waiver, struct fbw_error
 static int decode_alone(json_t *waiver, struct fbw_policy **policy, struct fbw_error *err)
 {
     char *text = fbw_json_dump(json_pack("{sO}", "waivers", waiver));
-    int status = fbw_policy_decode(text, strlen(text), policy, err);
+    struct fbw_error cause;
+    int status = fbw_policy_decode(text, strlen(text), policy, &cause);
     free(text);
-    return status;
+    /* The message starts with "waivers: " and the key, which is the name of an option. */
+    return status < 0 ? fbw_fail(err, "--%s", strchr(cause.text, ' ') + 1) : 0;
 }
 
 static int refuse_if_idle(const struct fbw_policy *alone, const struct fbw_report *fleet,
@@ -203,6 +207,14 @@ static int add_to_file(const char *path, json_t *waiver, struct fbw_error *err)
     return status;
 }
 
+/* The time that is left shows a slip such as 3m for three months. */
+static void print_expiry(const struct fbw_policy *alone)
+{
+    time_t expires = alone->waivers[0].expires;
+    printf("It expires in %s, at %s.\n", fbw_format_age(difftime(expires, time(NULL))).text,
+           fbw_format_time(expires).text);
+}
+
 static void print_effect(size_t count)
 {
     if (count)
@@ -216,8 +228,8 @@ static int waive(const struct fbw_args *args, const char *path, json_t *waiver,
 {
     struct fbw_policy *site = NULL, *alone = NULL;
     struct fbw_view *view = NULL;
-    struct fbw_error
-        ignored; /* An absent file is made, and a bad one refused, when it is edited. */
+    /* An absent file is made, and a bad one refused, when it is edited. */
+    struct fbw_error ignored;
     if (fbw_policy_load(path, &site, &ignored) < 0)
         site = NULL;
     const char *store = fbw_store_if_any(args);
@@ -228,6 +240,8 @@ static int waive(const struct fbw_args *args, const char *path, json_t *waiver,
                      : try_out(args, view, waiver, &alone, err);
     if (status == 0)
         status = add_to_file(path, waiver, err);
+    if (status == 0)
+        print_expiry(alone);
     if (status == 0 && view)
         print_effect(fbw_count_covered(&view->fleet, site, alone));
     fbw_view_destroy(view);

@@ -3,6 +3,7 @@
 #include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 
 #include "common/clock.h"
 #include "common/memory.h"
@@ -20,6 +21,15 @@ static const char *find_time_of_day(const char *text)
     return start;
 }
 
+static void cut_ordinal_ending(char *part)
+{
+    static const char *const endings[] = {"st", "nd", "rd", "th"};
+    char *ending = part + strspn(part, "0123456789");
+    for (size_t i = 0; ending > part && i < FBW_COUNT(endings); i++)
+        if (strcasecmp(ending, endings[i]) == 0)
+            *ending = '\0';
+}
+
 /* The three or four parts of the date, with a slash between them. */
 static char *date_with_slashes(const char *text, size_t length)
 {
@@ -28,6 +38,8 @@ static char *date_with_slashes(const char *text, size_t length)
     char *date = fbw_allocated(strndup(text, length));
     struct fbw_strings parts = {0};
     fbw_strings_split(&parts, date, " /.,-");
+    for (size_t i = 0; i < parts.count; i++)
+        cut_ordinal_ending(parts.items[i]);
     bool is_compact = parts.count == 1 && strlen(parts.items[0]) == strlen("20270131");
     char *joined = is_compact ? fbw_format("%.4s/%.2s/%.2s", date, date + 4, date + 6)
                               : fbw_strings_join(&parts, "/");

@@ -181,6 +181,22 @@ static void review_threshold(const struct review *review, const char *key, doubl
                                 usual, 100 * value, 100 * value));
 }
 
+/* A floor in the wrong unit is one that no card fails. */
+static void review_floors(const struct review *review, const struct fbw_results *floors)
+{
+    FBW_EACH (floor, floors->items, floors->count) {
+        const struct fbw_test_info *test = &fbw_tests[floor->test];
+        bool is_percent = fbw_same_text(test->unit, "%");
+        bool is_memory =
+            test->family == FBW_FAMILY_MEMORY || floor->test == FBW_SUSTAINED_BANDWIDTH;
+        double meant = floor->median * (is_percent ? 100 : 1000);
+        if (floor->median > 0 && (is_percent ? meant <= 100 : is_memory && floor->median < 20))
+            warn(review, fbw_format("the floor of %s is %g %s; for %g %s, write %g", test->name,
+                                    floor->median, test->unit, is_percent ? meant : floor->median,
+                                    is_percent ? "%" : "TB/s", meant));
+    }
+}
+
 static const struct review *at(struct review *review, const char *list, size_t index)
 {
     snprintf(review->place, sizeof review->place, "%s[%zu]", list, index);
@@ -204,6 +220,12 @@ void fbw_policy_review(const struct fbw_policy *policy, const struct fbw_report 
 #define THRESHOLD(key, ...) review_threshold(&review, #key, policy->thresholds.key, usual->key);
 #include "coordinator/judge/thresholds.def"
 #undef THRESHOLD
+    snprintf(review.place, sizeof review.place, "max_age");
+    if (policy->max_age_s < 3600)
+        warn(&review, fbw_format("it is only %s; m stands for minutes, so write a month as 30d",
+                                 fbw_format_age(policy->max_age_s).text));
+    for (size_t i = 0; i < policy->expectation_count; i++)
+        review_floors(at(&review, "expect", i), &policy->expectations[i].floors);
     snprintf(review.place, sizeof review.place, "topology");
     if (review.fleet)
         review_hosts(&review, &policy->topology.hosts);

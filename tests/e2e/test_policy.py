@@ -62,6 +62,11 @@ def test_check_shows_what_a_sound_policy_does(fleet):
      "references[0]: no GPU fits"),
     ({"thresholds": {"memory_loss_percent": 0.05}},
      "thresholds: memory_loss_percent is 0.05%, and 3% by default; for 5%, write 5"),
+    ({"expect": {"floors": {"overlap.efficiency": 0.9, "host.h2d": 10}}},
+     "expect[0]: the floor of overlap.efficiency is 0.9 %; for 90 %, write 90"),
+    ({"expect": {"floors": {"memory.read": 3.1, "memory.copy": 0}}},
+     "expect[0]: the floor of memory.read is 3.1 GB/s; for 3.1 TB/s, write 3100"),
+    ({"max_age": "1M"}, "max_age: it is only"),
 ])
 def test_check_warns_of_what_was_not_meant(fleet, policy, warning):
     (said,) = warnings(**policy)
@@ -98,6 +103,12 @@ def test_a_waiver_takes_effect_and_every_old_byte_stays(fleet, text):
     assert "already" in fleetbw(*WAIVE, "--hosts=sim2", "--code=pcie_width").stdout
     assert POLICY.read_bytes().decode() == edited
     assert sorted(os.listdir()) == ["fleetbw-store", "policy.json"]
+
+
+def test_waive_says_when_the_waiver_ends_and_which_option_is_wrong():
+    assert "It expires in 3 min" in fleetbw(*WAIVE, "--code=stale", "--expires=3m20s").stdout
+    assert "such as 14d" in refusal(*WAIVE, "--code=stale", "--expires=3 months", status=64)
+    assert refusal(*WAIVE, "--code=stail", status=64).startswith("fleetbw: --code: unknown")
 
 
 def test_a_card_is_waived_by_any_name_that_a_report_gives_it(fleet):
