@@ -6,6 +6,7 @@
 #include "common/clock.h"
 #include "common/hostlist.h"
 #include "common/memory.h"
+#include "coordinator/judge/form.h"
 
 /* Options match whole. getopt_long would accept abbreviations, which a new option then breaks. */
 static const struct fbw_option *find_option(const struct fbw_command *command, const char *word)
@@ -19,6 +20,22 @@ static const struct fbw_option *find_option(const struct fbw_command *command, c
     return NULL;
 }
 
+static int refuse_option(const struct fbw_command *command, const char *word, struct fbw_error *err)
+{
+    const char **names = NULL;
+    size_t count = 0;
+    for (const struct fbw_option *const *option = command->options; *option; option++)
+        *FBW_APPEND(names, count) = (*option)->name;
+    const char *start = word + strspn(word, "-");
+    char *name = fbw_format("%.*s", (int)strcspn(start, "="), start);
+    const char *near = strlen(name) > 2 ? fbw_near_name(name, names, count) : NULL;
+    free(name);
+    free(names);
+    return near ? fbw_fail(err, "unknown option '%.60s'; the nearest valid one is --%s", word, near)
+                : fbw_fail(err, "unknown option '%.60s'; see `fleetbw %s --help`", word,
+                           command->name);
+}
+
 /* Takes the option at `**argv`, stepping onto its value if that is the next word. */
 static int take_option(const struct fbw_command *command, char *const **argv, struct fbw_args *args,
                        struct fbw_error *err)
@@ -26,8 +43,7 @@ static int take_option(const struct fbw_command *command, char *const **argv, st
     const char *word = **argv;
     const struct fbw_option *option = find_option(command, word);
     if (!option)
-        return fbw_fail(err, "unknown option '%.60s'; see `fleetbw %s --help`", word,
-                        command->name);
+        return refuse_option(command, word, err);
 
     const char *equals = strchr(word, '=');
     const char *value = equals ? equals + 1 : "";

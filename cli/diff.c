@@ -82,6 +82,7 @@ static int run(const struct fbw_args *args, struct fbw_error *err)
     if (read_request(args, &request, &printing, err) < 0) {
         status = FBW_EXIT_USAGE;
     } else if (fbw_policy_load(fbw_arg(args, &fbw_option_policy), &policy, err) == 0 &&
+               (args->operands.count > 0 || fbw_require_store(args, err) == 0) &&
                (!job || fbw_job_hosts(job, request.store, NULL, &request.hosts, err) == 0)) {
         request.policy = policy;
         status = print_diff(&request, &printing, err);

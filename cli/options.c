@@ -1,5 +1,6 @@
 #include "cli/options.h"
 
+#include <errno.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -29,11 +30,22 @@ const char *fbw_store_if_any(const struct fbw_args *args)
     return store != fbw_option_store.fallback || fbw_is_folder(store) ? store : NULL;
 }
 
+int fbw_require_store(const struct fbw_args *args, struct fbw_error *err)
+{
+    const char *store = fbw_arg(args, &fbw_option_store);
+    if (access(store, F_OK) == 0 || errno != ENOENT)
+        return 0;
+    return fbw_fail(err, "there is no store at %s%s", store,
+                    store == fbw_option_store.fallback
+                        ? "; name one with --store, or make one with `fleetbw run`"
+                        : "");
+}
+
 int fbw_check_store_path(const struct fbw_args *args, bool must_exist, struct fbw_error *err)
 {
     const char *store = fbw_arg(args, &fbw_option_store);
-    if (must_exist && fbw_arg_given(args, &fbw_option_store) && !fbw_is_folder(store))
-        return fbw_fail(err, "there is no store at %s", store);
+    if (must_exist && fbw_require_store(args, err) < 0)
+        return -1;
     char *description = fbw_format("%s/run.json", store);
     bool is_run = access(description, F_OK) == 0;
     free(description);

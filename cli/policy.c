@@ -52,7 +52,9 @@ static int run(const struct fbw_args *args, struct fbw_error *err)
     struct fbw_view *view = NULL;
     const char *store = fbw_store_if_any(args);
     int status = FBW_EXIT_INPUT;
-    if (fbw_check_store_path(args, true, err) == 0 && fbw_policy_load(path, &policy, err) == 0 &&
+    bool is_typed = fbw_arg_given(args, &fbw_option_store);
+    if (fbw_check_store_path(args, is_typed, err) == 0 &&
+        fbw_policy_load(path, &policy, err) == 0 &&
         (!store || fbw_view_fleet(store, policy, time(NULL), &view, err) == 0))
         status = check(path, policy, view);
     fbw_view_destroy(view);

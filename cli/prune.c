@@ -11,7 +11,7 @@
 static const struct fbw_option option_older_than = {
     .name = "older-than",
     .value = "AGE",
-    .help = "Drop the runs that ended longer ago than this, such as 90d",
+    .help = "Drop the runs that ended longer ago than this, such as 90d; 6m is six minutes",
 };
 
 static const struct fbw_option option_retire = {

@@ -78,6 +78,8 @@ static int open_view(const struct fbw_args *args, const struct request *request,
                      const struct fbw_policy *policy, struct fbw_view **view, struct fbw_error *err)
 {
     const char *store = fbw_arg(args, &fbw_option_store);
+    if (args->operands.count == 0 && fbw_require_store(args, err) < 0)
+        return -1;
     if (!request->run)
         return fbw_view_named(store, &args->operands, policy, time(NULL), view, err);
     return fbw_view_run(args->operands.count ? args->operands.items[0] : store, request->run,

@@ -233,7 +233,8 @@ static int waive(const struct fbw_args *args, const char *path, json_t *waiver,
     if (fbw_policy_load(path, &site, &ignored) < 0)
         site = NULL;
     const char *store = fbw_store_if_any(args);
-    bool is_unreadable = store && (fbw_check_store_path(args, true, err) < 0 ||
+    bool is_typed = fbw_arg_given(args, &fbw_option_store);
+    bool is_unreadable = store && (fbw_check_store_path(args, is_typed, err) < 0 ||
                                    fbw_view_fleet(store, site, time(NULL), &view, err) < 0);
     int status = is_unreadable && !fbw_arg_given(args, &option_force)
                      ? FBW_EXIT_INPUT

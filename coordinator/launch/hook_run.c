@@ -55,9 +55,10 @@ int fbw_hook_run_store(const struct fbw_ledger *ledger, const struct fbw_report 
     char *folder = fbw_format("%s/hooks", ledger->past);
     char *stamp =
         fbw_format("%s/%s.%s", folder, ledger->held->host, fbw_suite_names[ledger->run.suite]);
-    bool has_failed = (is_news(ledger, report) || is_due(stamp)) &&
-                      (write_run(ledger, err) < 0 || fbw_store_make_folder(ledger->past, folder, err) < 0 ||
-                       fbw_write_file(stamp, "", 0, 0666, err) < 0);
+    bool has_failed =
+        (is_news(ledger, report) || is_due(stamp)) &&
+        (write_run(ledger, err) < 0 || fbw_store_make_folder(ledger->past, folder, err) < 0 ||
+         fbw_write_file(stamp, "", 0, 0666, err) < 0);
     free(stamp);
     free(folder);
     return has_failed ? -1 : 0;

@@ -143,7 +143,8 @@ static int compare(const struct fbw_report *before, const struct fbw_report *aft
         before->simulated != after->simulated)
         return fbw_fail(err, "simulated data is not compared with real data");
     if (shared == 0)
-        return fbw_fail(err, "the two sides have no host in common");
+        return fbw_fail(err, "the two sides have no host in common; to compare the whole fleet, "
+                             "give a date or an age such as 7d");
     *diff = json_pack("{sssb}", "schema", FBW_DIFF_SCHEMA, "simulated",
                       before->simulated || after->simulated);
     fbw_put_provenance(*diff, after);

@@ -11,7 +11,9 @@ from programs import FLEETBW, SOURCE, fleetbw, fleetbw_json, refusal
 @pytest.mark.parametrize("args, cause", [
     ([], "name a command"),
     (["reprot"], "unknown command 'reprot'"),
-    (["tests", "--sui", "quick"], "unknown option '--sui'"),
+    (["tests", "--sui", "quick"], "unknown option '--sui'; the nearest valid one is --suite"),
+    (["waive", "--host=n1"], "the nearest valid one is --hosts"),
+    (["tests", "--colour"], "see `fleetbw tests --help`"),
     (["tests", "--suite"], "--suite needs a value"),
     (["tests", "--suite", "--format", "json"], "--suite needs a value"),
     (["tests", "--suite", "fast"], "use quick, standard or deep"),
@@ -26,6 +28,12 @@ from programs import FLEETBW, SOURCE, fleetbw, fleetbw_json, refusal
 ])
 def test_bad_usage_is_one_line(args, cause):
     assert cause in refusal(*args, status=64)
+
+
+@pytest.mark.parametrize("command", ["report", "diff", "drain", "resume"])
+def test_a_store_that_is_absent_is_named(command):
+    assert "no store at ./fleetbw-store; name one" in refusal(command, status=65)
+    assert "no store at /absent\n" in refusal(command, env={"FLEETBW_STORE": "/absent"}, status=65)
 
 
 def test_a_value_may_follow_an_equals_sign_in_any_case_and_the_last_wins():
