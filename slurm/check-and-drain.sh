@@ -34,6 +34,8 @@ drain() {
     reason=$(sinfo --noheader --all --nodes="$node" --format=%E | head -n 1)
     if [[ -z $reason ]]; then
         complain "cannot drain $node, since sinfo does not list it: $finding"
+    elif [[ $reason == fleetbw:*data_corruption* ]]; then
+        : # If the store missed the wrong data, this reason is its only trace.
     elif [[ $reason == none || $reason == fleetbw:* ]]; then
         said=$(scontrol update nodename="$node" state=drain reason="fleetbw: $finding" 2>&1) ||
             complain "cannot drain $node ($said): $finding"

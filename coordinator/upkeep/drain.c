@@ -29,7 +29,9 @@ static bool plan_drain(const struct fbw_roster_node *node, time_t not_before,
     }
     if (!is_critical)
         return false;
-    if (slurm->reason && !fbw_reason_is_ours(slurm->reason)) {
+    /* If the store missed the wrong data, that reason is its only trace. */
+    if (slurm->reason && (!fbw_reason_is_ours(slurm->reason) ||
+                          fbw_reason_code(slurm->reason) == FBW_CODE_DATA_CORRUPTION)) {
         fbw_node_changes_remark(
             changes, fbw_format("%s is already out for: %s", slurm->host, slurm->reason));
         return false;

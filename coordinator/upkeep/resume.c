@@ -97,7 +97,7 @@ static char *lack_of(const struct fbw_node_report *record, const struct drained 
                           fbw_format_age(max_age_s).text);
     if (drained->code == FBW_CODE_DATA_CORRUPTION && !incident_has_ended(record->member, drained))
         return fbw_strdup("it gave wrong data, and the store shows neither a new card nor "
-                          "`fleetbw resolve`");
+                          "`fleetbw resolve`; if you have mended it, resume it with scontrol");
     return NULL;
 }
 

@@ -92,6 +92,13 @@ def test_a_node_is_found_under_any_of_its_names():
         assert named(done) == ["gpu3"] and f"not draining N1.{DOMAIN},n2" in done.stderr
 
 
+def test_a_reason_for_wrong_data_is_not_replaced(cluster):
+    store_fleet({"n1"})
+    cluster.drain("n1", "fleetbw: CRITICAL: data_corruption on n1 GPU 0: found without a store")
+    done = drain(cluster)
+    assert done.stdout == "" and "n1 is already out for" in done.stderr
+
+
 def test_drain_refuses_stale_evidence(cluster):
     store_fleet({"n1"}, age_s=2 * DAY)
     done = drain(cluster, status=65)

@@ -136,6 +136,11 @@ def test_the_health_check_fails_safe_and_complains(node):
     assert "ecc_errors" in reason and "/proc/store" in syslog
 
 
+def test_a_later_finding_does_not_hide_wrong_data(node):
+    call_hook(node, "epilog.sh", fault="n1:1=data_corruption")
+    assert "data_corruption" in call_hook(node, "health-check.sh", fault="n1:0=ecc_errors")[0]
+
+
 def test_an_absent_program_drains_nothing_and_is_logged(node):
     reason, syslog = call_hook(node, "health-check.sh", fault="n1:1=ecc_errors", FLEETBW="/absent")
     assert not reason and "/absent" in syslog
