@@ -39,10 +39,12 @@ void fbw_write_rankings(FILE *out, const json_t *rankings, time_t now)
         size_t count = json_array_size(rows);
         if (count == 0)
             continue;
-        fprintf(
-            out,
-            "\nSlowest of %zu %s%s, each by its worst figure against the spread of its peers:\n",
-            count, list->noun, fbw_plural(count));
+        if (count == 1)
+            fprintf(out, "\nThe one %s, by its worst figure:\n", list->noun);
+        else
+            fprintf(out,
+                    "\nSlowest of %s, each by its worst figure against the spread of its peers:\n",
+                    fbw_count(count, list->noun).text);
         fbw_write_inert(out, ROW, "HOST", list->column_width, list->column, "TEST", "MEASURED",
                         "EXPECTED", "SHARE", "AGE", "UNIT");
         for (size_t i = 0; i < count && i < list->shown; i++)

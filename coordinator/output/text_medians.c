@@ -161,9 +161,10 @@ static void write_of_nodes(FILE *out, const struct fbw_report *report, enum fbw_
         fbw_date_range_add(&dates, figure.measured_at);
     }
     if (count > 0)
-        fprintf(out, "%s: %s %s, the median of %zu node%s%s%s.\n", label,
-                fbw_cell_of(fbw_median(medians, count), "").text, fbw_tests[test].unit, count,
-                fbw_plural(count), with_ages ? ", measured " : "",
+        fprintf(out, "%s: %s %s, %s %s%s%s.\n", label,
+                fbw_cell_of(fbw_median(medians, count), "").text, fbw_tests[test].unit,
+                count == 1 ? "on" : "the median of", fbw_count(count, "node").text,
+                with_ages ? ", measured " : "",
                 with_ages ? fbw_ago(dates.oldest, dates.newest, report->fleet->now).text : "");
     free(medians);
 }
