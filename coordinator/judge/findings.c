@@ -233,6 +233,7 @@ static struct fbw_finding finding_of(const struct fbw_node_context *context, str
         .kind = worst->kind,
         .severity = worst->severity,
         .node = context->node,
+        .crosses_nodes = worst->crosses_nodes,
         .summary = summary_of(batch),
         .action = fbw_strdup(worst->action),
         .evidence = json_copy(worst->evidence),

@@ -39,6 +39,9 @@ static struct fbw_gpu_report report_gpu(const struct fbw_node_context *context,
             continue;
         struct fbw_result expected = fbw_result_unknown(result->test);
         expected.median = fbw_healthy_figure(context, card, result);
+        reported.is_assumed[result->test] = isnan(expected.median);
+        if (reported.is_assumed[result->test])
+            expected.median = fbw_assumed_figure(context, card, result);
         if (expected.median > 0)
             fbw_results_put(&reported.expected, expected);
     }
@@ -47,7 +50,8 @@ static struct fbw_gpu_report report_gpu(const struct fbw_node_context *context,
 
 /* What a finding held the pair against; else the like pairs' median; else what its links carry. */
 static float healthy_pair_figure(const struct fbw_node_context *context,
-                                 const struct fbw_judged_link *direction, enum fbw_test test)
+                                 const struct fbw_judged_link *direction, enum fbw_test test,
+                                 bool *is_assumed)
 {
     const struct fbw_result *result = fbw_results_find(&direction->link->results, test);
     if (!result)
@@ -60,8 +64,23 @@ static float healthy_pair_figure(const struct fbw_node_context *context,
     double expected = by_finding > 0 ? by_finding
                                      : fbw_usual_for_slot(context->cohorts, direction->like,
                                                           direction->like_slot, result);
-    return (float)(expected > 0 ? expected
-                                : fbw_nvlink_ceiling(context, direction->link).target.expected);
+    *is_assumed = !(expected > 0);
+    return (float)(*is_assumed ? fbw_nvlink_ceiling(context, direction->link).target.expected
+                               : expected);
+}
+
+static struct fbw_link_report report_link(const struct fbw_node_context *context,
+                                          const struct fbw_judged_pair *pair,
+                                          const struct fbw_judged_link *direction)
+{
+    struct fbw_link_report reported = {.usable = !pair->implausible &&
+                                                 !(pair->cards[0] && pair->cards[0]->busy) &&
+                                                 !(pair->cards[1] && pair->cards[1]->busy)};
+    reported.expected_write =
+        healthy_pair_figure(context, direction, FBW_PEER_WRITE, &reported.write_is_assumed);
+    reported.expected_read =
+        healthy_pair_figure(context, direction, FBW_PEER_READ, &reported.read_is_assumed);
+    return reported;
 }
 
 static void report_own_figures(const struct fbw_node_context *context,
@@ -71,11 +90,7 @@ static void report_own_figures(const struct fbw_node_context *context,
     reported->links = fbw_alloc(node->link_count, sizeof *reported->links);
     FBW_EACH (pair, context->judged->pairs, context->judged->pair_count)
         FBW_EACH (direction, pair->directions, pair->direction_count)
-            reported->links[direction->link - node->links] = (struct fbw_link_report){
-                .usable = !pair->implausible && !(pair->cards[0] && pair->cards[0]->busy) &&
-                          !(pair->cards[1] && pair->cards[1]->busy),
-                .expected_write = healthy_pair_figure(context, direction, FBW_PEER_WRITE),
-                .expected_read = healthy_pair_figure(context, direction, FBW_PEER_READ)};
+            reported->links[direction->link - node->links] = report_link(context, pair, direction);
     FBW_EACH (result, node->results.items, node->results.count) {
         struct fbw_result expected = fbw_result_unknown(result->test);
         expected.median = fbw_peer_median(context->cohorts,

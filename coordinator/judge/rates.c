@@ -115,14 +115,10 @@ struct fbw_ceiling fbw_nvlink_ceiling(const struct fbw_node_context *context,
                       context->thresholds->nvlink_expected_gb_per_s);
 }
 
-static double usual_figure(const struct fbw_node_context *context,
-                           const struct fbw_judged_gpu *card, const struct fbw_result *result)
+double fbw_assumed_figure(const struct fbw_node_context *context, const struct fbw_judged_gpu *card,
+                          const struct fbw_result *result)
 {
     enum fbw_family family = fbw_tests[result->test].family;
-    double median = fbw_peer_median(context->cohorts,
-                                    family == FBW_FAMILY_HOST ? card->linked : card->like, result);
-    if (!isnan(median))
-        return median;
     if (family == FBW_FAMILY_HOST)
         return fbw_link_ceiling(context, card).target.expected;
     double reference = fbw_reference(context, card, result).expected;
@@ -131,16 +127,20 @@ static double usual_figure(const struct fbw_node_context *context,
     return reference;
 }
 
-/* What a host copy would give if the card's link had trained in full. */
+/* What a host copy would give if the card's link had trained in full. Its peers tell that, unless
+ * the link as it is could carry their figure: theirs may then be as narrow. */
 static double over_whole_link(const struct fbw_node_context *context,
                               const struct fbw_judged_gpu *card, const struct fbw_result *result)
 {
     const struct fbw_facts *facts = card->facts;
+    double peers = fbw_peer_median(context->cohorts, card->like, result);
+    if (peers > fbw_host_link_rate(facts))
+        return peers;
     double gen =
         fmin(fbw_fact(facts, FBW_FACT_PCIE_GEN_MAX), fbw_fact(facts, FBW_FACT_PCIE_PATH_GEN_MAX));
     double width = fmin(fbw_fact(facts, FBW_FACT_PCIE_WIDTH_MAX),
                         fbw_fact(facts, FBW_FACT_PCIE_PATH_WIDTH_MAX));
-    return fmax(fbw_peer_median(context->cohorts, card->like, result),
+    return fmax(peers,
                 fbw_pcie_rate(gen, width) * context->thresholds->host_expected_percent / 100);
 }
 
@@ -156,7 +156,10 @@ double fbw_healthy_figure(const struct fbw_node_context *context, const struct f
             fbw_tests[result->test].family == FBW_FAMILY_HOST)
             by_finding = fmax(by_finding, over_whole_link(context, card, result));
     }
-    return by_finding > 0 ? by_finding : usual_figure(context, card, result);
+    if (by_finding > 0)
+        return by_finding;
+    bool over_link = fbw_tests[result->test].family == FBW_FAMILY_HOST;
+    return fbw_peer_median(context->cohorts, over_link ? card->linked : card->like, result);
 }
 
 bool fbw_cap_explains(const struct fbw_node_context *context, const struct fbw_judged_gpu *card,

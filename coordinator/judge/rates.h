@@ -48,9 +48,13 @@ struct fbw_ceiling fbw_link_ceiling(const struct fbw_node_context *context,
 struct fbw_ceiling fbw_nvlink_ceiling(const struct fbw_node_context *context,
                                       const struct fbw_link *link);
 
-/* A healthy card's figure, once the rules have been tried: what a candidate expected, else the best
- * evidence at hand; NAN without any. */
+/* A healthy card's figure, once the rules have been tried: what a candidate expected, else its
+ * peers' median; NAN without either. */
 double fbw_healthy_figure(const struct fbw_node_context *context, const struct fbw_judged_gpu *card,
+                          const struct fbw_result *result);
+
+/* What stands in for that: the model's reference, or a share of a ceiling; NAN without any. */
+double fbw_assumed_figure(const struct fbw_node_context *context, const struct fbw_judged_gpu *card,
                           const struct fbw_result *result);
 
 /* Whether the site's deliberate power cap accounts for a loss against an uncapped figure. */

@@ -105,6 +105,8 @@ json_t *fbw_finding_to_json(const struct fbw_finding *finding)
     fbw_json_put(object, "switch", fbw_json_text(finding->leaf));
     if (finding->ports.count > 0)
         fbw_json_put(object, "ports", fbw_json_strings(&finding->ports));
+    if (finding->crosses_nodes)
+        fbw_json_put(object, "crosses_nodes", json_true());
     if (finding->loss_percent > 0)
         fbw_json_put(object, "loss_percent", fbw_json_number(finding->loss_percent));
     fbw_json_put(object, "summary", fbw_json_text(finding->summary));

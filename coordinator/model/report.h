@@ -25,6 +25,7 @@ struct fbw_finding {
     int *gpus; /* Indices, rising. None for a finding about the node itself, or about ports. */
     size_t gpu_count;
     struct fbw_strings ports;     /* Their names; without a node, those of the rails. */
+    bool crosses_nodes;           /* It is about a node's all-reduces with other nodes. */
     char *leaf;                   /* Without a node: the switch, if it is about one; */
     struct fbw_strings hosts;     /* the hosts that it concerns; */
     enum fbw_source source;       /* and where their records came from. */
@@ -55,11 +56,12 @@ struct fbw_gpu_report {
     bool usable;                     /* Its figures are its own: undisturbed and possible. */
     const struct fbw_cohort *cohort; /* NULL if it has none. */
     struct fbw_results expected;     /* For headline tests: a healthy card's figure, as `median`. */
+    bool is_assumed[FBW_TEST_COUNT]; /* That figure rests neither on peers nor on a finding. */
 };
 
 /* One direction of a pair. A large fleet has seven for each GPU, so it is kept small. */
 struct fbw_link_report {
-    bool usable;
+    bool usable, write_is_assumed, read_is_assumed;
     float expected_write, expected_read; /* What a healthy pair gives, or NAN. */
 };
 

@@ -214,11 +214,12 @@ static void put_expected_of_links(json_t *links, const struct fbw_node_report *n
 {
     for (size_t at = 0; at < json_array_size(links); at++) {
         struct fbw_component pair = fbw_component_of_link(node, at);
-        json_t *expected = json_object();
-        FBW_EACH (result, pair.results->items, pair.results->count)
-            fbw_json_put(expected, fbw_tests[result->test].name,
-                         fbw_four_digits(fbw_component_figure(&pair, result->test).expected));
-        fbw_json_put(json_array_get(links, at), "expected", expected);
+        json_t *link = json_array_get(links, at);
+        fbw_json_put(link, "expected", json_object());
+        FBW_EACH (result, pair.results->items, pair.results->count) {
+            struct fbw_judged_figure figure = fbw_component_figure(&pair, result->test);
+            fbw_put_expected(link, &figure);
+        }
     }
 }
 

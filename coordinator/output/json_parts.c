@@ -22,9 +22,22 @@ json_t *fbw_four_digits(double figure)
     return fbw_json_number(round(figure * scale) / scale);
 }
 
+void fbw_put_expected(json_t *object, const struct fbw_judged_figure *figure)
+{
+    const char *name = fbw_tests[figure->test].name;
+    fbw_json_put(json_object_get(object, "expected"), name, fbw_four_digits(figure->expected));
+    if (!figure->is_assumed || !(figure->expected > 0))
+        return;
+    if (!json_object_get(object, "assumed"))
+        fbw_json_put(object, "assumed", json_array());
+    json_array_append_new(json_object_get(object, "assumed"), json_string(name));
+}
+
 void fbw_put_figures(json_t *object, const struct fbw_component *component, time_t implied)
 {
-    json_t *figures = json_object(), *expected = json_object(), *dates = json_object();
+    json_t *figures = json_object(), *dates = json_object();
+    fbw_json_put(object, "figures", figures);
+    fbw_json_put(object, "expected", json_object());
     for (enum fbw_test test = 0; test < FBW_TEST_COUNT; test++) {
         if (!fbw_tests[test].headline)
             continue;
@@ -32,12 +45,10 @@ void fbw_put_figures(json_t *object, const struct fbw_component *component, time
         if (isnan(figure.median))
             continue;
         fbw_json_put(figures, fbw_tests[test].name, fbw_four_digits(figure.median));
-        fbw_json_put(expected, fbw_tests[test].name, fbw_four_digits(figure.expected));
+        fbw_put_expected(object, &figure);
         if (figure.measured_at != implied)
             fbw_json_put(dates, fbw_tests[test].name, fbw_json_time(figure.measured_at));
     }
-    fbw_json_put(object, "figures", figures);
-    fbw_json_put(object, "expected", expected);
     if (json_object_size(dates) > 0)
         json_object_set(object, "figures_measured_at", dates);
     json_decref(dates);

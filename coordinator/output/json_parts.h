@@ -14,6 +14,9 @@ json_t *fbw_codes_to_json(const struct fbw_component *component);
 /* Further digits are noise, which a large fleet's report would carry uncompressed. */
 json_t *fbw_four_digits(double figure);
 
+/* Adds to the object's `expected`, which must be there, and if need be to its `assumed`. */
+void fbw_put_expected(json_t *object, const struct fbw_judged_figure *figure);
+
 /* Sets `figures` and `expected`. A figure's date goes into `figures_measured_at` unless it is
  * `implied`, which spares a large report from repeating its nodes' dates. */
 void fbw_put_figures(json_t *object, const struct fbw_component *component, time_t implied);

@@ -5,6 +5,7 @@
 #include "common/memory.h"
 #include "coordinator/output/json_parts.h"
 #include "coordinator/output/usual.h"
+#include "coordinator/query/finding_order.h"
 
 /* Takes the figures. */
 static json_t *rail_to_json(const struct fbw_report *report, size_t at, json_t *figures)
@@ -50,14 +51,30 @@ static json_t *switch_to_json(const struct fbw_switch_report *leaf)
     return object;
 }
 
+/* Each has its position among all that stand, so that a reader can join them with the nodes'. */
+static json_t *findings_to_json(const struct fbw_report *report)
+{
+    json_t *array = json_array();
+    size_t count;
+    const struct fbw_finding **standing = fbw_standing_findings(report, &count);
+    for (size_t at = 0; at < count; at++) {
+        if (standing[at]->node)
+            continue;
+        json_t *object = fbw_finding_to_json(standing[at]);
+        fbw_json_put(object, "position", json_integer((json_int_t)at));
+        json_array_append_new(array, object);
+    }
+    free(standing);
+    return array;
+}
+
 json_t *fbw_network_to_json(const struct fbw_report *report)
 {
     const struct fbw_network_report *network = &report->network;
     json_t *switches = json_array();
     FBW_EACH (leaf, network->switches, network->switch_count)
         json_array_append_new(switches, switch_to_json(leaf));
-    return json_pack("{so so so so}", "findings",
-                     fbw_findings_to_json(network->findings, network->finding_count), "cleared",
+    return json_pack("{so so so so}", "findings", findings_to_json(report), "cleared",
                      fbw_findings_to_json(network->cleared, network->cleared_count), "rails",
                      rails_to_json(report), "switches", switches);
 }

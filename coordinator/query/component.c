@@ -149,25 +149,33 @@ time_t fbw_component_date(const struct fbw_component *component, const struct fb
     return result->measured_at ? result->measured_at : component->node->member->node->measured_at;
 }
 
-static double expected_of(const struct fbw_component *of, enum fbw_test test)
+static void set_expected(struct fbw_judged_figure *figure)
 {
-    if (!of->link)
-        return fbw_figure(of->expected, test);
+    const struct fbw_component *of = &figure->of;
+    if (!of->link) {
+        figure->expected = fbw_figure(of->expected, figure->test);
+        figure->is_assumed = of->gpu && of->gpu->is_assumed[figure->test];
+        return;
+    }
     const struct fbw_link_report *judged =
         &of->node->links[of->link - of->node->member->node->links];
-    return test == FBW_PEER_WRITE  ? judged->expected_write
-           : test == FBW_PEER_READ ? judged->expected_read
-                                   : NAN;
+    if (figure->test == FBW_PEER_WRITE) {
+        figure->expected = judged->expected_write;
+        figure->is_assumed = judged->write_is_assumed;
+    } else if (figure->test == FBW_PEER_READ) {
+        figure->expected = judged->expected_read;
+        figure->is_assumed = judged->read_is_assumed;
+    }
 }
 
 static struct fbw_judged_figure own_figure(const struct fbw_component *of, enum fbw_test test)
 {
-    struct fbw_judged_figure figure = {*of, test, fbw_results_find(of->results, test), NAN, NAN,
-                                       NAN, 0};
+    struct fbw_judged_figure figure = {
+        *of, test, fbw_results_find(of->results, test), NAN, NAN, NAN, 0, false};
     if (!figure.result)
         return figure;
     figure.median = figure.result->median;
-    figure.expected = expected_of(of, test);
+    set_expected(&figure);
     if (of->kind == FBW_SUBJECT_GPU && of->gpu->cohort)
         figure.deviation = of->gpu->cohort->figures[test].deviation;
     figure.measured_at = fbw_component_date(of, figure.result);

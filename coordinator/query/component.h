@@ -57,6 +57,7 @@ struct fbw_judged_figure {
     double median, expected;
     double deviation;   /* The robust deviation among its like, in the test's unit. */
     time_t measured_at; /* The figure's own date, which may be older than its node's. */
+    bool is_assumed;    /* `expected` rests neither on peers nor on a finding. */
 };
 
 /* The GPU's median pair over its nearest path, or NULL. NVLink is thus not hidden among slower

@@ -95,8 +95,12 @@ static void add_to(json_t *diff, const char *name, const struct fbw_finding *fin
     bool is_unknown = fbw_same_text(name, "not_measured_again");
     fbw_json_put(object, "state",
                  json_string(is_unknown ? fbw_state_names[FBW_STILL_THERE] : name));
-    const json_t *lists = json_object_get(diff, finding->node ? "findings" : "network_findings");
-    json_array_append_new(json_object_get(lists, name), object);
+    json_t *of_nodes = json_object_get(json_object_get(diff, "findings"), name);
+    json_t *of_network = json_object_get(json_object_get(diff, "network_findings"), name);
+    size_t position = json_array_size(of_nodes) + json_array_size(of_network);
+    if (!finding->node)
+        fbw_json_put(object, "position", json_integer((json_int_t)position));
+    json_array_append_new(finding->node ? of_nodes : of_network, object);
 }
 
 /* Adds the findings that only the earlier side has. */

@@ -33,12 +33,16 @@ pageTest(
 );
 
 pageTest(
-  'a GPU alone in its cohort shows no loss',
+  'GPUs without peers show no loss, and those that are all slow alike do',
   `${scene.odd}#/node/lone/gpu/0`,
   async (page) => {
-    assert.equal(await page.locator('.delta').count(), 0);
+    assert.equal(await page.locator('.tile .delta').count(), 0);
     await visit(page, '#/?q=lone&color=host.h2d');
     assert.equal(await page.locator('.delta, .cells[class*=loss]').count(), 0);
+    await visit(page, '#/node/lone');
+    assert.equal(await page.locator('.matrix td.blank').count(), 2);
+    await visit(page, '#/?code=clock_low&color=memory.write');
+    assert.equal((await page.getAttribute('#heat .cells.loss25', 'd')).match(/M/g).length, 3);
   },
 );
 

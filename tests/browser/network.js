@@ -20,6 +20,12 @@ pageTest(
   scene.network,
   async (page) => {
     assert.equal(await page.innerText('h1'), '2 nodes and the network need attention');
+    assert.deepEqual(await page.locator('.finding-head code').allInnerTexts(), [
+      'port_down',
+      'switch_slow',
+      'port_slow',
+      'not_measured',
+    ]);
     await follow(page.getByRole('link', { name: 'switch leaf2' }));
     assert.equal(await page.innerText('h1'), SENTENCE);
     assert.deepEqual(await page.locator('#heat .title').allTextContents(), ['leaf2']);

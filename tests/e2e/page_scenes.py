@@ -126,19 +126,38 @@ def store_of_a_burn_in(store):
             "--store", store, status=2)
 
 
+def lone_node():
+    """Two healthy cards like no other, whose figures lie under what would be assumed."""
+    lone = records.node("lone", gpus=2)
+    for gpu in lone["gpus"]:
+        gpu["model"] = "A rare card"
+        gpu["facts"]["pci_device_id"] = "ffff"
+        records.scale(gpu, "host.*", 0.8)
+    for link in lone["links"]:
+        records.scale(link, "peer.*", 0.8)
+    return lone
+
+
+def underclocked_node():
+    """Three cards of one more model, all slow alike, and with a gap in their indices."""
+    node = records.node("slow", gpus=4, suite="quick")
+    del node["gpus"][0]
+    node["facts"].update(gpus_expected=3, gpus_on_bus=3)
+    for gpu in node["gpus"]:
+        gpu["facts"].update(pci_device_id="fffe", memory_clock_mhz=1593)
+        records.scale(gpu, "memory.*", 0.6)
+    return node
+
+
 def odd_fleet():
-    """Long names, nodes of two GPUs with one slow pair, and a card like no other."""
+    """Long names, nodes of two GPUs with one slow pair, and cards without healthy peers."""
     fleet = [records.node(f"gpu-hall2-rack{rack:02}-node{node:02}.cluster.example.org", gpus=2)
              for rack in (1, 2, 3) for node in (1, 2)]
     for link in fleet[0]["links"]:
         records.scale(link, "peer.*", 0.5)
     fleet[1]["gpus"][0]["uuid"] = "GPU-1ecc2345-0000-4000-8000-00000000ecc0"
     fleet[2]["gpus"][1]["facts"]["ecc_uncorrected_volatile"] = 2
-    lone = records.node("lone", gpus=1)
-    lone["gpus"][0]["model"] = "A rare card"
-    lone["gpus"][0]["facts"]["pci_device_id"] = "ffff"
-    records.scale(lone["gpus"][0], "host.*", 0.8)
-    return fleet + [lone]
+    return fleet + [lone_node(), underclocked_node()]
 
 
 def sparse_fleet():

@@ -203,6 +203,21 @@ def test_a_node_s_detail_shows_what_its_peers_agree_on(server):
     assert server.json(f"/api/v1/nodes/n2?run={server.runs[1]}")["verdict"] == "ok"
 
 
+def test_a_narrow_link_is_held_against_its_peers_unless_theirs_are_narrow_too():
+    fleet = records.fleet(2, gpus=4, suite="quick")
+    cards = [gpu for node in fleet for gpu in node["gpus"]]
+    for gpu in cards:
+        records.scale(gpu, "host.*", 0.78)
+    for narrow, expected in (cards[:1], 42.1), (cards[1:], 50.4):
+        for gpu in narrow:
+            gpu["facts"]["pcie_width"] = 8
+            records.scale(gpu, "host.*", 0.5)
+        records.write_records("records", fleet)
+        gpu = fleetbw_json("report", "records", status=2)["nodes"][0]["gpus"][0]
+        assert gpu["expected"]["host.h2d"] == pytest.approx(expected, rel=0.01)
+        assert "assumed" not in gpu
+
+
 def test_a_card_s_history_spans_the_runs(server):
     history = server.json(f"/api/v1/gpus/{uuid('n1:0')}/history")["history"]
     assert [(entry["run"], entry["findings"]) for entry in history] == [

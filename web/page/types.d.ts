@@ -60,6 +60,8 @@ interface Finding {
   ports?: string[];
   switch?: string;
   hosts?: string[];
+  position?: number;
+  crosses_nodes?: boolean;
   summary: string;
   action?: string;
   evidence?: Evidence;
@@ -89,7 +91,13 @@ interface Cohort {
   usual_facts?: Facts;
 }
 
-interface Gpu {
+interface Expectation {
+  expected?: Figures;
+  /** The tests whose expected figure rests neither on peers nor on a finding. */
+  assumed?: string[];
+}
+
+interface Gpu extends Expectation {
   index: number;
   uuid?: string;
   pci_bus_id?: string;
@@ -97,7 +105,6 @@ interface Gpu {
   status: string;
   verdict: Verdict;
   cohort?: number;
-  expected: Figures;
   figures_measured_at?: FigureDates;
 }
 interface GpuSummary extends Gpu {
@@ -110,7 +117,7 @@ interface GpuDetail extends Gpu {
   ceilings: Figures;
 }
 
-interface Link {
+interface Link extends Expectation {
   from: number;
   to: number;
   path?: string;
@@ -119,7 +126,6 @@ interface Link {
   status: string;
   reason?: string;
   results: Results;
-  expected?: Figures;
 }
 
 interface Rail {

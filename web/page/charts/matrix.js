@@ -1,6 +1,6 @@
 // Every ordered pair of a node's GPUs, shaded against the fleet's like pairs.
 import { el } from '../core/dom.js';
-import { verdictOf } from '../core/fleet.js';
+import { usualFigure, verdictOf } from '../core/fleet.js';
 import { amount, change, figure } from '../core/format.js';
 import { findingText } from '../parts/findings.js';
 import { earlierText, legend } from '../parts/layout.js';
@@ -27,7 +27,7 @@ function namesPair({ evidence: { pairs = [], explains = [] } = {} }, { from, to 
 /** @param {Link} link @param {Test} test @param {Finding[]} findings @param {boolean} showKind */
 function pairCell(link, test, findings, showKind) {
   const { median, mismatches, measured_at: earlier } = link.results[test.name] ?? {};
-  const usual = link.expected?.[test.name];
+  const usual = usualFigure(link, test);
   const ratio = median !== undefined && usual ? median / usual : undefined;
   const trouble = mismatches ? 'corrupt' : link.status !== 'ok' && link.status;
   const naming = findings.filter((finding) => namesPair(finding, link));
@@ -77,7 +77,7 @@ export function pairMatrix(links, test, findings) {
     ),
   );
   /** @type {[string, Child][]} */
-  const keys = links.some(({ expected }) => expected?.[test.name])
+  const keys = links.some((link) => usualFigure(link, test))
     ? [...SHADE_KEYS, ['', `from the fleet’s ${mixed ? 'like' : linkKind(links[0])} pairs`]]
     : [['blank', 'no like pairs to compare with']];
   if (matrix.querySelector('.icon')) keys.push(['', [icon('warning'), 'a finding names it']]);

@@ -48,21 +48,14 @@ function rowsOfNode(node, findings, pending) {
   }));
 }
 
-/** Both lists come worst first, and each keeps its order. @param {FleetReport} report */
-function allFindings({ findings, network }) {
-  const rank = (/** @type {Finding} */ one) => (one.waiver ? 9 : VERDICTS.indexOf(verdictOf(one)));
-  const merged = [...findings];
-  let at = 0;
-  for (const finding of network?.findings ?? []) {
-    const isAhead = (/** @type {Finding} */ other) =>
-      rank(other) === rank(finding)
-        ? (other.loss_percent ?? (other.severity === 'critical' ? 100 : 0)) >
-          (finding.loss_percent ?? 0)
-        : rank(other) < rank(finding);
-    while (at < merged.length && isAhead(merged[at])) at++;
-    merged.splice(at++, 0, finding);
-  }
-  return merged;
+/**
+ * The nodes' findings with the network's, each of which names its position among them.
+ * @param {Finding[]} ofNodes @param {Finding[]} ofNetwork
+ */
+export function joinFindings(ofNodes, ofNetwork = []) {
+  const all = [...ofNodes];
+  for (const finding of ofNetwork) all.splice(finding.position ?? all.length, 0, finding);
+  return all;
 }
 
 /** @param {FleetReport} report @param {Test[]} tests @param {string} awaited A host list. */
@@ -73,7 +66,7 @@ function arrange(report, tests, awaited) {
       status === 'unreached' && isAwaited(host) ? [host] : [],
     ),
   );
-  const findings = allFindings(report).filter(
+  const findings = joinFindings(report.findings, report.network?.findings).filter(
     ({ host = '', severity }) => !(pending.has(host) && severity === 'unknown'),
   );
   const byHost = groupBy(findings, ({ host }) => host);
@@ -104,28 +97,18 @@ export async function getFleet(run) {
   return { ...fleet, runs };
 }
 
-/** @param {Finding} finding @param {Test} test */
-function citesFamily({ evidence = {} }, { name }) {
-  const family = `${name.split('.')[0]}.`;
-  return [evidence.test, ...Object.keys(evidence)].some((key) => String(key).startsWith(family));
-}
-
 /**
- * What a GPU's figure is held against: what the judge expected where a finding cites such tests,
- * else the median of three or more like GPUs. A ceiling is no healthy figure, so a GPU that is
- * alone and has no finding is held against nothing.
- * @param {Row} row @param {Spread | undefined} spread @param {Test} test
+ * What the judge expects of a GPU, a pair or a port. A figure that it merely assumes is left out,
+ * or a healthy card without peers would show a loss.
+ * @param {Expectation | undefined} subject @param {Test} test
  */
-export function usualFigure({ gpu, findings }, spread, test) {
-  const expected = gpu?.expected[test.name];
-  if (expected && findings.some((finding) => citesFamily(finding, test))) return expected;
-  return spread && spread.count >= 3 ? spread.median : undefined;
+export function usualFigure(subject, { name }) {
+  return subject?.assumed?.includes(name) ? undefined : subject?.expected?.[name];
 }
 
-/** @param {Fleet} fleet @param {Row} row @param {Test} test */
-export function relativeFigure({ report }, row, test) {
-  const value = row.gpu?.figures[test.name];
-  const usual = usualFigure(row, report.cohorts[row.gpu?.cohort ?? -1]?.figures[test.name], test);
+/** @param {GpuSummary | Port | undefined} subject @param {Test} test */
+export function relativeFigure(subject, test) {
+  const [value, usual] = [subject?.figures[test.name], usualFigure(subject, test)];
   return value !== undefined && usual ? value / usual : undefined;
 }
 

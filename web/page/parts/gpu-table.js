@@ -47,14 +47,14 @@ export function measuredCell(time, dates = {}) {
   ];
 }
 
-/** @param {Fleet} fleet @param {Test} test @returns {import('./table.js').Column<Row>} */
-function figureColumn(fleet, test) {
+/** @param {Test} test @returns {import('./table.js').Column<Row>} */
+function figureColumn(test) {
   return {
     title: test.name,
     unit: unitName(test.unit),
     kind: 'number',
     order: ({ gpu }) => gpu?.figures[test.name],
-    cell: (row) => figureCell(row.gpu, test, relativeFigure(fleet, row, test)),
+    cell: ({ gpu }) => figureCell(gpu, test, relativeFigure(gpu, test)),
   };
 }
 
@@ -101,7 +101,7 @@ export function gpuTable(fleet, rows, usualSort) {
           gpu ? el('a', { href: gpuAddress(node.host, gpu.index) }, `GPU ${gpu.index}`) : '–',
       },
       ...(models.size > 1 ? [MODEL_COLUMN] : []),
-      ...fleet.headlines.map((test) => figureColumn(fleet, test)),
+      ...fleet.headlines.map(figureColumn),
       {
         title: 'measured',
         kind: 'quiet',

@@ -1,19 +1,10 @@
 // Ports with their figures, a row each.
 import { el } from '../core/dom.js';
-import { STANDINGS, standingOf } from '../core/fleet.js';
+import { STANDINGS, relativeFigure, standingOf } from '../core/fleet.js';
 import { unitName } from '../core/format.js';
 import { gpuAddress, portAddress } from '../core/route.js';
 import { figureCell, measuredCell } from './gpu-table.js';
 import { badge } from './verdict.js';
-
-/**
- * A port's figure over what the judge expects of its rail.
- * @param {Port} port @param {Test} test
- */
-export function portRatio({ figures, expected }, { name }) {
-  const [value, usual] = [figures[name], expected[name]];
-  return value !== undefined && usual ? value / usual : undefined;
-}
 
 /**
  * The network is a run's last phase, so its ports wait for the end.
@@ -71,7 +62,7 @@ export function portColumns(fleet, ports) {
       kind: 'number',
       order: (/** @type {PortRow} */ { figures }) => figures[test.name],
       cell: (/** @type {PortRow} */ port) =>
-        figureCell(port, test, port.verdict === 'ok' ? undefined : portRatio(port, test)),
+        figureCell(port, test, port.verdict === 'ok' ? undefined : relativeFigure(port, test)),
     })),
     {
       title: 'measured',

@@ -1,6 +1,7 @@
 // Two runs side by side, as `fleetbw diff` compares them.
 import { getDiff, getRuns, getTests } from '../core/api.js';
 import { el } from '../core/dom.js';
+import { joinFindings } from '../core/fleet.js';
 import { amount, counted, exact, figure, unitName, utc } from '../core/format.js';
 import { address, addressWith, setting } from '../core/route.js';
 import { runBanner, simulatedBanner } from '../parts/banners.js';
@@ -174,7 +175,7 @@ function swapsPanel({ cards_swapped: swaps, after }) {
 
 /** The network's and the nodes'. @param {Diff} diff @param {Fate} fate */
 function findingsWith({ findings, network_findings: network }, fate) {
-  return [...(network?.[fate] ?? []), ...findings[fate]];
+  return joinFindings(findings[fate], network?.[fate]);
 }
 
 /** @param {Diff} diff */

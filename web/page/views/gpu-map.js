@@ -15,7 +15,7 @@ function earlierOf(fleet, { node, gpu }, test) {
 
 /** @param {Fleet} fleet @param {Row} row @param {Test | undefined} test */
 function describeGpu(fleet, row, test) {
-  const ratio = test && relativeFigure(fleet, row, test);
+  const ratio = test && relativeFigure(row.gpu, test);
   const earlier = earlierOf(fleet, row, test);
   return tipText(
     `${rowName(row)}: ${row.verdict}`,
@@ -37,7 +37,7 @@ export function gpuMapPanel(fleet, rows) {
     shade: !wanted.has(row)
       ? 'dimmed'
       : test
-        ? shadeOf(relativeFigure(fleet, row, test), test)
+        ? shadeOf(relativeFigure(row.gpu, test), test)
         : row.verdict,
     flagged:
       wanted.has(row) && (isFlagged(row.verdict) || (slot === 0 && isFlagged(row.nodeVerdict))),

@@ -76,7 +76,7 @@ export async function gpuView({ path: [, host, , index] }) {
       ),
       headlineSection(
         readings.filter(({ test }) => test.headline),
-        (test) => usualFigure(row, summarized?.figures[test.name], test),
+        (test) => usualFigure(gpu, test),
         whole?.ceilings ?? { memory: summarized?.pin_rate },
       ),
       chapterSections(readings),

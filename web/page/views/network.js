@@ -45,11 +45,9 @@ function narrowPorts(fleet, ports) {
   );
 }
 
-/** Those about ports, switches, paths and all-reduces. @param {Fleet} fleet */
+/** Those about ports, switches, paths and all-reduces across nodes. @param {Fleet} fleet */
 function networkFindings({ findings }) {
-  return findings.filter(
-    ({ host, ports, code }) => host === undefined || ports || /^(collective|port|rdma)_/.test(code),
-  );
+  return findings.filter((one) => one.host === undefined || one.ports || one.crosses_nodes);
 }
 
 /**

@@ -1,12 +1,12 @@
 // The network as a heat map: nodes by rails, grouped by leaf switch.
 import { heatMap } from '../charts/heat.js';
 import { shadeOf } from '../charts/scale.js';
-import { earlierDate, isFlagged, worstOf } from '../core/fleet.js';
+import { earlierDate, isFlagged, relativeFigure, worstOf } from '../core/fleet.js';
 import { amount, change, figure } from '../core/format.js';
 import { NATURAL, groupBy } from '../core/lists.js';
 import { addressWith, gpuAddress, portAddress, setting } from '../core/route.js';
 import { earlierText, menu, panel } from '../parts/layout.js';
-import { portRatio, portStanding, portTests } from '../parts/port-table.js';
+import { portStanding, portTests } from '../parts/port-table.js';
 import { tipText } from '../parts/tip.js';
 
 /**
@@ -15,7 +15,7 @@ import { tipText } from '../parts/tip.js';
  */
 function describePort(fleet, port, tests, leaf) {
   const figures = tests.map((test) => {
-    const ratio = portRatio(port, test);
+    const ratio = relativeFigure(port, test);
     return `${test.name}: ${amount(port.figures[test.name], test.unit)}${ratio ? `, ${change(ratio)}` : ''}`;
   });
   return tipText(
@@ -92,7 +92,7 @@ export function portMapPanel(fleet, ports, wanted) {
     const standing = portStanding(fleet, port);
     const leaf = faultOf(switchOf(port));
     const plain = standing === 'ok' && leaf !== 'ok' ? `under ${leaf}` : standing;
-    const shade = test ? shadeOf(portRatio(port, test), test) : plain;
+    const shade = test ? shadeOf(relativeFigure(port, test), test) : plain;
     return {
       item: port,
       shade: !wanted.has(port) ? 'dimmed' : port.in_use === false ? 'blank' : shade,
