@@ -183,7 +183,9 @@ static double time_region(struct fbw_device *device, const struct fbw_binding *b
         fbw_count_wrong_sums(device, image.seed, fbw_all_words(bytes), timing.launches);
     checked->mismatches +=
         fmax(wrong_sums, fbw_count_wrong_words(device, region->start, bytes, image));
-    return fbw_rate_result(binding->test, &timing, (double)bytes, *checked).median;
+    struct fbw_result result = fbw_rate_result(binding->test, &timing, (double)bytes, *checked);
+    fbw_result_clear(&result);
+    return result.median;
 }
 
 /* All is written before any is read, so that two addresses which share a cell show. */
