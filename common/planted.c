@@ -27,7 +27,8 @@ bool fbw_is_planted(const struct fbw_plan *plan, enum fbw_fault_kind kind, int i
     /* A retest names its tests, and by then the passing slowness is over. */
     if (kind == FBW_FAULT_RECOVERED && plan->tests.count > 0)
         return false;
-    if (kind == FBW_FAULT_PORT_SLOW_WHEN_HOT && !plan->is_hot)
+    if ((kind == FBW_FAULT_PORT_SLOW_WHEN_HOT || kind == FBW_FAULT_PORT_ERRORS_WHEN_HOT) &&
+        !plan->is_hot)
         return false;
     FBW_EACH (fault, plan->faults, plan->fault_count) {
         int gpu =

@@ -5,6 +5,7 @@
 #include "common/clock.h"
 #include "common/memory.h"
 #include "coordinator/judge/policy.h"
+#include "coordinator/network/evidence.h"
 
 /* A smaller difference is noise, and would only mix two sets of rounds on a healthy rail. */
 static const double slower_share = 0.95;
@@ -101,6 +102,7 @@ static void keep_worse(struct fbw_port *port, const struct fbw_port *hot, double
             *fbw_port_add_transfer(port) = fbw_transfer_copy(transfer);
     if (takes_hot)
         fbw_results_merge(&port->results, &hot->results);
+    fbw_add_error_rises(&port->facts, &hot->facts);
 }
 
 void fbw_hot_network_apply(const struct fbw_hot_network *hot, const struct fbw_policy *policy,

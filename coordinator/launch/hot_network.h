@@ -22,7 +22,8 @@ bool fbw_hot_network_is_due(struct fbw_hot_network *hot, const struct fbw_site *
 int fbw_hot_network_measure(struct fbw_hot_network *hot, struct fbw_network_survey *survey,
                             const struct fbw_ledger *ledger, struct fbw_error *err);
 
-/* After the pass's usual rounds: each port keeps the worse of its two sets of transfers. */
+/* After the pass's usual rounds: each port keeps the worse of its two sets of transfers, and the
+ * errors of both. */
 void fbw_hot_network_apply(const struct fbw_hot_network *hot, const struct fbw_policy *policy,
                            struct fbw_ledger *ledger);
 

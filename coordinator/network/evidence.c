@@ -28,8 +28,7 @@ void fbw_add_network_limit(struct fbw_node *addition, const char *format, ...)
     free(sentence);
 }
 
-/* Each meeting reports how far the counters rose while it lasted. */
-static void add_error_rises(struct fbw_facts *into, const struct fbw_facts *from)
+void fbw_add_error_rises(struct fbw_facts *into, const struct fbw_facts *from)
 {
     const enum fbw_fact fact = FBW_FACT_PORT_ERRORS_UNDER_LOAD;
     if (!from->known[fact])
@@ -83,7 +82,7 @@ static void keep_transfer(const struct fbw_meetings *meetings, const struct fbw_
     struct fbw_port *port = fbw_node_port(addition, party->port->name);
     if (!own || own->status == FBW_STATUS_SKIPPED)
         return;
-    add_error_rises(&port->facts, &fbw_node_port(party->outcome, port->name)->facts);
+    fbw_add_error_rises(&port->facts, &fbw_node_port(party->outcome, port->name)->facts);
     struct fbw_transfer *transfer = fbw_port_add_transfer(port);
     *transfer = fbw_transfer_copy(own);
     fbw_set_text(&transfer->partner, partner->node->host);

@@ -10,6 +10,9 @@
 /* Adds a sentence to the node's `network_limits`, once. */
 void fbw_add_network_limit(struct fbw_node *addition, const char *format, ...) FBW_PRINTF(2);
 
+/* Each meeting reports how far a port's error counters rose while it lasted. This sums them. */
+void fbw_add_error_rises(struct fbw_facts *into, const struct fbw_facts *from);
+
 void fbw_keep_outcomes(const struct fbw_meetings *meetings, struct fbw_node *const *additions);
 
 /* If no transfer of the rail has worked, that is a limit. Where MPI itself refused, it is no more.

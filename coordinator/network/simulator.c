@@ -163,7 +163,8 @@ static enum fbw_status fail(const struct fbw_fabric_node *node, enum fbw_traffic
 
 static json_t *risen_errors(const struct fbw_fabric_node *node, int rail)
 {
-    if (!fbw_is_planted(&node->plan, FBW_FAULT_PORT_ERRORS, rail))
+    if (!fbw_is_planted(&node->plan, FBW_FAULT_PORT_ERRORS, rail) &&
+        !fbw_is_planted(&node->plan, FBW_FAULT_PORT_ERRORS_WHEN_HOT, rail))
         return json_object();
     return json_pack("{sisi}", "symbol_error", SYMBOL_ERRORS, "port_rcv_errors", DAMAGED_PACKETS);
 }

@@ -177,13 +177,15 @@ print(*map(json.dumps, held), sep="\n")
 
 
 @pytest.mark.slow
-def test_a_port_that_is_slow_only_beside_the_load_is_found():
+def test_a_port_that_fails_only_beside_the_load_is_found():
     Path("slow_load.py").write_text(SLOW_LOAD)
     mpirun = script("mpirun", 'mpirun "$@" | python3 slow_load.py')
+    faults = "--fault=sim2:1=port_slow_when_hot", "--fault=sim2:0=port_errors_when_hot"
     report = fleetbw_json(*RUN, "--passes=1", "--suite=deep", "--load-time=10s", "--mpirun", mpirun,
-                          "--fault=sim2:1=port_slow_when_hot", status=1)
-    assert counts(report) == {"port_slow": ([1], 1)} and report["findings"][0]["host"] == "sim2"
-    fleetbw("run", "--simulate=3x2", "--fault=sim2:1=port_slow_when_hot")
+                          *faults, status=1)
+    assert counts(report) == {"port_slow": ([1], 1), "port_errors": ([1], 1)}
+    assert {finding["host"] for finding in report["findings"]} == {"sim2"}
+    fleetbw("run", "--simulate=3x2", *faults)
 
 
 @pytest.mark.parametrize("options, cause", [

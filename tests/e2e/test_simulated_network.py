@@ -65,7 +65,7 @@ def half_faulty(tmp_path_factory):
 
 
 def test_every_fault_is_tried():
-    in_test_passes = ["port_slow_when_hot"]
+    in_test_passes = ["port_slow_when_hot", "port_errors_when_hot"]
     assert sorted([*OF_A_NODE, *RUN_APART, *in_test_passes]) == sorted(NETWORK_FAULTS)
 
 
