@@ -148,15 +148,6 @@ static void take_line(struct fbw_worker *worker, const char *line)
     fbw_reply_clear(&reply);
 }
 
-/* A cancelled job signals all its processes, and a missing library is the installation's fault. */
-static bool is_blameless(int status)
-{
-    enum { LOADER_FAILED = 127 };
-    if (WIFEXITED(status))
-        return WEXITSTATUS(status) == LOADER_FAILED;
-    return WTERMSIG(status) == SIGTERM || WTERMSIG(status) == SIGINT || WTERMSIG(status) == SIGHUP;
-}
-
 static bool ran_out_of_memory(const struct fbw_worker *worker)
 {
     return WIFSIGNALED(worker->child.status) && WTERMSIG(worker->child.status) == SIGKILL &&
@@ -173,7 +164,8 @@ static void reap(struct fbw_worker *worker)
         return;
     }
     char *fate = fbw_child_fate(&worker->child);
-    fail_orders(worker, is_blameless(worker->child.status) ? FBW_STATUS_SKIPPED : FBW_STATUS_FAILED,
+    fail_orders(worker,
+                fbw_child_is_blameless(&worker->child) ? FBW_STATUS_SKIPPED : FBW_STATUS_FAILED,
                 fbw_format("the worker %s", fate));
     free(fate);
 }

@@ -199,6 +199,15 @@ char *fbw_child_fate(const struct fbw_child *child)
     return fbw_format("exited with status %d", WEXITSTATUS(child->status));
 }
 
+bool fbw_child_is_blameless(const struct fbw_child *child)
+{
+    enum { LOADER_FAILED = 127 };
+    if (WIFEXITED(child->status))
+        return WEXITSTATUS(child->status) == LOADER_FAILED;
+    int cause = WTERMSIG(child->status);
+    return cause == SIGTERM || cause == SIGINT || cause == SIGHUP;
+}
+
 void fbw_child_close(struct fbw_child *child)
 {
     if (!child->pending)

@@ -50,6 +50,9 @@ void fbw_child_signal(const struct fbw_child *child, int signal);
 /* "exited with status 3" or "was killed by signal 11 (Segmentation fault)", for a reaped child. */
 char *fbw_child_fate(const struct fbw_child *child);
 
+/* Whether a reaped child was told to stop, as all of a cancelled job are, or lacked a library. */
+bool fbw_child_is_blameless(const struct fbw_child *child);
+
 /* Kills the process group and releases everything. A child that cannot die, being stuck in a
  * driver, is abandoned. Accepts a zeroed or already closed child. */
 void fbw_child_close(struct fbw_child *child);

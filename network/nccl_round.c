@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "agent/sysfs.h"
 #include "common/clock.h"
 #include "common/file.h"
 #include "common/memory.h"
@@ -147,7 +148,7 @@ static void listen_to(struct nccl_round *round, struct nccl_rank *from)
         !fbw_child_wait(&from->child, 0))
         return;
     char *fate = fbw_child_fate(&from->child);
-    round->status = FBW_STATUS_FAILED;
+    round->status = fbw_child_is_blameless(&from->child) ? FBW_STATUS_SKIPPED : FBW_STATUS_FAILED;
     fbw_error_set(&round->reason, "NCCL's rank on GPU %td %s", from - round->ranks, fate);
     free(fate);
 }
@@ -194,6 +195,17 @@ static void await_ranks(struct nccl_round *round)
         fbw_rank_beat(rank);
         fbw_sleep_s(nap_s);
     }
+}
+
+/* When the kernel kills one rank, another may be the first to fail. */
+static void excuse_lack_of_memory(struct nccl_round *round, double oom_kills_before)
+{
+    bool has_failed = round->status == FBW_STATUS_FAILED || round->status == FBW_STATUS_TIMEOUT;
+    if (!has_failed || !(fbw_count_oom_kills() > oom_kills_before))
+        return;
+    round->status = FBW_STATUS_SKIPPED;
+    fbw_error_set(&round->reason, "a process was killed for lack of host memory; give the job 2 "
+                                  "GiB a GPU, or all with --mem=0");
 }
 
 /* The least or the sum of what our ranks have said; NAN if none has. */
@@ -253,10 +265,12 @@ void fbw_run_nccl_round(struct fbw_rank *rank)
     bool is_transfer = rank->orders.traffic == FBW_GPU_TRAFFIC;
     struct fbw_port_counters counters =
         is_transfer ? fbw_port_counters_read(own) : (struct fbw_port_counters){0};
+    double oom_kills_before = fbw_count_oom_kills();
     number_ranks(&round);
     start_ranks(&round);
     if (round.status == FBW_STATUS_OK)
         await_ranks(&round);
+    excuse_lack_of_memory(&round, oom_kills_before);
 
     struct fbw_node *record = fbw_node_create(own->host);
     if (is_transfer)

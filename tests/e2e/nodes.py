@@ -25,6 +25,10 @@ def finish(process):
     return json.loads(output)
 
 
+def children_of(pid):
+    return [int(child) for child in Path(f"/proc/{pid}/task/{pid}/children").read_text().split()]
+
+
 def new_store():
     return Path(tempfile.mkdtemp(prefix="store-", dir="."))
 

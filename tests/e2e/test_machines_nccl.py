@@ -1,10 +1,14 @@
 """The all-reduce within a described machine, from NCCL's answers to the verdict."""
 
+import os
+import signal
+
 import pytest
 
+import nodes
 import servers
 from described import FLIP, HANG, NCCL_RANK, error, process, speed
-from programs import findings, require
+from programs import findings, require, wait_for
 
 require(NCCL_RANK.exists(), "a build with CUDA and NCCL, and make check")
 
@@ -66,6 +70,22 @@ def test_a_broken_all_reduce_is_the_nodes_finding(step, fault, code):
     report, record = machine.measure(*TESTS, "--patience", 3 if fault is HANG else 30)
     assert findings(report) == {("n1", (), code)} and report["verdict"] == "critical"
     assert all("memory.read" in gpu["results"] for gpu in record["gpus"])
+
+
+@pytest.mark.parametrize("fault, says", [({"signal": 15}, "signal 15"), (HANG, "--mem=0")],
+                         ids=["told_to_stop", "out_of_memory"])
+def test_a_rank_that_is_ended_from_outside_is_a_limit(fault, says):
+    machine = hgx()
+    machine.gpus[1].cuda["all-reduce"] = fault
+    machine.files["proc/vmstat"] = "oom_kill 3"
+    check = machine.start("check", *TESTS, "--store=store", "--format=json")
+    if fault is HANG:
+        wait_for(lambda: (machine.root / "state").exists() and 1 in reducing(machine))
+        machine.put("proc/vmstat", "oom_kill 4")
+        parent, = filter(nodes.children_of, nodes.children_of(check.pid))
+        os.kill(nodes.children_of(parent)[-1], signal.SIGKILL)
+    assert nodes.finish(check)["verdict"] == "ok"
+    assert says in nodes.record_in("store")["facts"]["network_limits"][0]
 
 
 def test_a_slow_all_reduce_is_explained_by_nvlinks_or_else_stands_alone():

@@ -13,7 +13,7 @@ from pathlib import Path
 import pytest
 
 import nodes
-from nodes import IMPATIENT, links_not_ok, statuses
+from nodes import IMPATIENT, children_of, links_not_ok, statuses
 from programs import BUILD, FLEETBW, SOURCE, fleetbw_json, require, wait_for
 
 require((BUILD / "fleetbw-agent").exists(), "the agent")
@@ -56,10 +56,6 @@ def traced(plan, delay_ms):
 def overlaps(steps):
     return [(a, b) for a, b in itertools.combinations(steps, 2)
             if a.began < b.ended and b.began < a.ended]
-
-
-def children_of(pid):
-    return [int(child) for child in Path(f"/proc/{pid}/task/{pid}/children").read_text().split()]
 
 
 def workers_of(check):
