@@ -8,6 +8,7 @@ fleetbw_network_SOURCES = \
 	network/nccl/protocol.h \
 	network/nccl_round.c network/nccl_round.h \
 	network/pinning.c network/pinning.h \
+	network/polling.c network/polling.h \
 	network/rank.c network/rank.h \
 	network/rounds.c network/rounds.h \
 	network/stream.c network/stream.h

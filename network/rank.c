@@ -1,6 +1,5 @@
 #include "network/rank.h"
 
-#include <sched.h>
 #include <stdlib.h>
 
 #include "common/clock.h"
@@ -89,35 +88,6 @@ void fbw_rank_beat(struct fbw_rank *rank)
 {
     if (fbw_now_s() - rank->spoke_s > rank->orders.patience_s / 4.0)
         fbw_rank_say(rank, FBW_EVENT_PROGRESS, 0, NULL, NULL);
-}
-
-enum fbw_status fbw_mpi_status(int answer, struct fbw_error *err)
-{
-    if (answer == MPI_SUCCESS)
-        return FBW_STATUS_OK;
-    char words[MPI_MAX_ERROR_STRING] = "";
-    int length;
-    MPI_Error_string(answer, words, &length);
-    fbw_error_set(err, "MPI answered '%.120s'", words);
-    return FBW_STATUS_FAILED;
-}
-
-enum fbw_status fbw_mpi_await(MPI_Request *requests, int count, double deadline_s, double nap_s,
-                              struct fbw_error *err)
-{
-    /* After a time without a processor, MPI needs some looks to take in what has come meanwhile. */
-    for (int late_looks = 0; late_looks<8; late_looks += fbw_now_s()> deadline_s) {
-        int are_done;
-        int answer = MPI_Testall(count, requests, &are_done, MPI_STATUSES_IGNORE);
-        if (answer != MPI_SUCCESS || are_done)
-            return fbw_mpi_status(answer, err);
-        if (nap_s > 0)
-            fbw_sleep_s(nap_s);
-        else
-            sched_yield();
-    }
-    fbw_error_set(err, "nothing came from the partner");
-    return FBW_STATUS_TIMEOUT;
 }
 
 void fbw_rank_clear(struct fbw_rank *rank)

@@ -1,5 +1,5 @@
-/* This process's place in a launch: its orders, the others' ranks, and its voice. It never calls a
- * collective of MPI's and never waits without a deadline, so that a dead node holds up no one. */
+/* This process's place in a launch: its orders, the others' ranks, and its messages to the
+ * coordinator. It calls no collective of MPI's, so that a dead node holds up no one. */
 #ifndef FBW_NETWORK_RANK_H
 #define FBW_NETWORK_RANK_H
 
@@ -33,13 +33,6 @@ void fbw_rank_say(struct fbw_rank *rank, enum fbw_event event, int meeting, cons
 
 /* Tells the coordinator that we live, if that is due. */
 void fbw_rank_beat(struct fbw_rank *rank);
-
-/* Turns an MPI function's answer into a status, and leaves MPI's words in `err`. */
-enum fbw_status fbw_mpi_status(int answer, struct fbw_error *err);
-
-/* Waits for all the requests, sleeping `nap_s` between looks. With 0 it only yields. */
-enum fbw_status fbw_mpi_await(MPI_Request *requests, int count, double deadline_s, double nap_s,
-                              struct fbw_error *err);
 
 void fbw_rank_clear(struct fbw_rank *rank);
 

@@ -29,6 +29,7 @@ struct summary {
 /* MPI may hold on to a failed meeting's buffers, so such a meeting is never freed. */
 struct meeting {
     struct fbw_mpi_stream stream;
+    struct fbw_mpi_polls polls;
     int round;
     bool leads;
     double begins_s, received_bytes;
@@ -56,8 +57,9 @@ static enum fbw_status swap_summaries(struct meeting *meeting, enum step step, d
     if (answer == MPI_SUCCESS)
         answer = MPI_Isend(&meeting->own, sizeof meeting->own, MPI_BYTE, partner, tag,
                            MPI_COMM_WORLD, &requests[1]);
-    return answer == MPI_SUCCESS ? fbw_mpi_await(requests, 2, deadline_s, nap_s, err)
-                                 : fbw_mpi_status(answer, err);
+    return answer == MPI_SUCCESS
+               ? fbw_mpi_await(&meeting->polls, requests, 2, deadline_s, nap_s, err)
+               : fbw_mpi_status(answer, err);
 }
 
 static enum fbw_status pass_ping(struct meeting *meeting, bool sends, struct fbw_error *err)
@@ -67,8 +69,9 @@ static enum fbw_status pass_ping(struct meeting *meeting, bool sends, struct fbw
     int answer =
         sends ? MPI_Isend(&meeting->ping, 1, MPI_INT, partner, tag, MPI_COMM_WORLD, &request)
               : MPI_Irecv(&meeting->ping, 1, MPI_INT, partner, tag, MPI_COMM_WORLD, &request);
-    return answer == MPI_SUCCESS ? fbw_mpi_await(&request, 1, fbw_now_s() + stall_s, 0, err)
-                                 : fbw_mpi_status(answer, err);
+    return answer == MPI_SUCCESS
+               ? fbw_mpi_await(&meeting->polls, &request, 1, fbw_now_s() + stall_s, 0, err)
+               : fbw_mpi_status(answer, err);
 }
 
 /* The leader's ping says whether another follows. Both ends spin, so one that had a processor for
@@ -109,10 +112,12 @@ static enum fbw_status run_stream(struct meeting *meeting, enum step step, struc
     return status;
 }
 
-/* No partner waits for a rank that comes too late, and that says nothing of either port. */
+/* No partner waits for a rank that comes too late or is held up, and that says nothing of either
+ * port. */
 static enum fbw_status hold(struct meeting *meeting, struct fbw_error *err)
 {
     double due_s = meeting->begins_s + greeting_ends_s, soonest_s = fbw_now_s() + stall_s / 4;
+    meeting->polls.last_s = fbw_now_s();
     enum fbw_status status = swap_summaries(meeting, GREETING, fmax(due_s, soonest_s), err);
     if (status == FBW_STATUS_FAILED)
         fbw_error_prefix(err, "no connection could be made");
@@ -122,7 +127,9 @@ static enum fbw_status hold(struct meeting *meeting, struct fbw_error *err)
         status = run_stream(meeting, step, err);
     if (status == FBW_STATUS_OK)
         status = swap_summaries(meeting, SUMMARY, fbw_now_s() + stall_s, err);
-    return status != FBW_STATUS_OK && soonest_s > due_s ? FBW_STATUS_LOST : status;
+    bool came_late = status != FBW_STATUS_OK && soonest_s > due_s;
+    bool was_held_up = status == FBW_STATUS_TIMEOUT && meeting->polls.longest_gap_s > stall_s / 2;
+    return came_late || was_held_up ? FBW_STATUS_LOST : status;
 }
 
 static void take_figures(const struct meeting *meeting, struct fbw_transfer *transfer)
@@ -142,6 +149,7 @@ static void meet(struct fbw_rank *rank, int round, double begins_s,
     const struct fbw_host_order *own = rank->own, *partner = fbw_rank_partner(rank, round);
     struct meeting *meeting = fbw_alloc(1, sizeof *meeting);
     *meeting = (struct meeting){.stream = {.buffers = *buffers,
+                                           .polls = &meeting->polls,
                                            .partner = fbw_rank_of(rank, partner),
                                            .duration_s = stream_s,
                                            .stall_s = stall_s,

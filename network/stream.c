@@ -8,7 +8,6 @@
 #include "common/clock.h"
 #include "common/memory.h"
 #include "network/arrivals.h"
-#include "network/rank.h"
 
 enum { WINDOW = 32, FIRST_BYTES = 1 << 10, MOST_BYTES = 4 << 20 };
 enum { MOST_WORDS = MOST_BYTES / sizeof(uint64_t) };
@@ -86,6 +85,7 @@ static enum fbw_status await_slot(struct pace *pace, MPI_Request *requests, int 
         double gap_s = now_s - pace->looked_s;
         pace->starved_s += is_warm(pace) ? fmax(0, gap_s - 0.75 * pace->window_s) : 0;
         pace->looked_s = now_s;
+        fbw_mpi_note_poll(pace->stream->polls, now_s);
         waited_s += fmin(gap_s, pace->stream->stall_s / 8); /* Our absence is not its silence. */
         if (answer != MPI_SUCCESS)
             return fbw_mpi_status(answer, err);
@@ -142,7 +142,8 @@ enum fbw_status fbw_mpi_stream_send(const struct fbw_mpi_stream *stream,
     }
     outcome->disturbed = was_disturbed(&pace);
     if (status == FBW_STATUS_OK)
-        status = fbw_mpi_await(requests, WINDOW, fbw_now_s() + stream->stall_s, nap_s, err);
+        status = fbw_mpi_await(stream->polls, requests, WINDOW, fbw_now_s() + stream->stall_s,
+                               nap_s, err);
     return status;
 }
 

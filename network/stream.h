@@ -6,8 +6,7 @@
 
 #include <stdint.h>
 
-#include "common/error.h"
-#include "common/result.h"
+#include "network/polling.h"
 
 struct fbw_mpi_stream_buffers {
     uint64_t *pattern; /* What every message holds, from its start. */
@@ -16,6 +15,7 @@ struct fbw_mpi_stream_buffers {
 
 struct fbw_mpi_stream {
     struct fbw_mpi_stream_buffers buffers;
+    struct fbw_mpi_polls *polls; /* The caller's, in which the stream notes its own. */
     int partner, tag;
     double duration_s;
     double stall_s;   /* The longest wait for one message. */

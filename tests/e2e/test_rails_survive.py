@@ -73,6 +73,17 @@ def test_a_rank_that_is_held_up_is_not_taken_for_a_dead_port(rails):
     assert Path("held").exists() and unmeasured() <= {("n2", "net0")}
 
 
+def test_nor_is_a_rank_that_stalls_in_every_launch(rails):
+    """It comes in time for its first meeting, and stalls in the middle of it."""
+    job = start(rails, "--patience=30", "--ports=net0", prelude="""
+        [[ $(hostname) = n2 && $* = *net0* ]] && exec > >(while read -r line; do
+            [[ $line != *'"joined"'* ]] || { sleep 0.3; kill -STOP $$; sleep 2; kill -CONT $$; }
+            echo "$line"; done)""")
+    wait_for(Path("status").exists, 300)
+    assert {code for code, _, _ in culprits(job.report())} <= {"not_measured"}
+    assert unmeasured() <= {("n2", "net0")}
+
+
 def test_a_cancelled_job_keeps_the_rounds_so_far(rails):
     job = start_and_reach_the_second_round(rails)
     rails.run("scancel", "--full", "--signal=TERM", job.id)
