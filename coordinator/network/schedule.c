@@ -91,6 +91,14 @@ static void meet_near(struct survey *survey, size_t step)
                 meet(survey, &row->seats[i], &row->seats[(i + 1) % row->count]);
 }
 
+/* In a ring of four, two slow ports could slow every pair, and leave none to compare with. */
+static void meet_opposite(struct survey *survey)
+{
+    begin_round(survey);
+    for (size_t i = 0; survey->row_count == 1 && survey->all.count == 4 && i < 2; i++)
+        meet(survey, &survey->all.seats[i], &survey->all.seats[i + 2]);
+}
+
 /* Each step starts elsewhere, which changes the partners and gives a larger leaf's rest a turn. */
 static void meet_rows(struct survey *survey, const struct row *a, const struct row *b, size_t step)
 {
@@ -153,6 +161,7 @@ void fbw_schedule_survey(struct fbw_rail_schedule *schedule)
     struct survey survey = begin_survey(schedule);
     for (size_t step = 0; step < 2; step++)
         meet_near(&survey, step);
+    meet_opposite(&survey);
     for (size_t step = 0; survey.row_count > 1 && step < 3; step++)
         meet_far(&survey, step);
     end_survey(&survey, 2);

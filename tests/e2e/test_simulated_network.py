@@ -93,6 +93,19 @@ def test_a_slow_leaf_on_one_rail_and_a_slow_port_elsewhere():
     assert of_nodes(report) == [("sim11", "port_slow", "warning", PORT)]
 
 
+def test_two_slow_ports_of_four_that_would_slow_a_whole_ring():
+    report = run("4x1", "sim1=port_very_slow", "sim3=port_very_slow", options=["--tests=net.[sr]*"])
+    assert sorted(finding[:2] for finding in of_nodes(report)) == [("sim1", "port_slow"),
+                                                                   ("sim3", "port_slow")]
+    assert of_the_fabric(report) == []
+
+
+def test_a_port_is_not_blamed_for_its_only_partners_gpu():
+    report = run("3x2", "sim2:1=pcie_width", "sim3:0=gpu_failed")
+    assert sorted(finding[:2] for finding in of_nodes(report)) == [("sim2", "pcie_width"),
+                                                                   ("sim3", "gpu_failed")]
+
+
 def test_a_slow_route_blames_neither_end():
     report = run("4x2", "sim2:1=path_slow")
     assert of_the_fabric(report) == [("path_slow", "warning", None, PORT)]

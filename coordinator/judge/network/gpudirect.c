@@ -38,40 +38,62 @@ struct shortfall {
     double measured, expected;
 };
 
-/* On a rail of two, what the link of the only partner's GPU should carry. Otherwise NAN, since
- * there are better partners to meet. */
-static double only_partners_link_rate(const struct fbw_node_context *context,
-                                      const struct fbw_judged_port *port)
+static bool has_met(const struct fbw_port *port, const struct fbw_node *node)
+{
+    FBW_EACH (transfer, port->transfers, port->transfer_count)
+        if (transfer->memory == FBW_GPU_MEMORY && fbw_transfer_has_figures(transfer) &&
+            fbw_same_text(transfer->partner, node->host))
+            return true;
+    return false;
+}
+
+/* The most that a port of the rail can move from GPU memory, for its GPU's link and its own rate.
+ */
+static double capacity_of(const struct fbw_node_context *context, const struct fbw_rail_port *end,
+                          enum fbw_port_figure figure)
+{
+    const char *pci_bus_id = fbw_fact_text(&end->port->facts, FBW_FACT_NEAREST_GPU);
+    double rate =
+        fmin(INFINITY, fbw_port_figure(fbw_port_best(end->port, FBW_HOST_MEMORY), figure));
+    FBW_EACH (gpu, end->node->gpus, end->node->gpu_count)
+        if (pci_bus_id && fbw_same_text(gpu->pci_bus_id, pci_bus_id))
+            rate = fmin(rate, fbw_host_link_rate(&gpu->facts) *
+                                  context->thresholds->host_expected_percent / 100);
+    return rate;
+}
+
+/* What the best of its partners could take or give; NAN if the rail has none of them. Nodes with a
+ * busy or failed GPU stay out of NCCL, so there may have been no better one to meet. */
+static double best_partners_rate(const struct fbw_node_context *context,
+                                 const struct fbw_judged_port *port, enum fbw_port_figure figure)
 {
     const struct fbw_rail *rail = port->rail->rail;
-    if (rail->count != 2)
-        return NAN;
-    const struct fbw_node *partner = rail->ports[!port->at].node;
-    const char *pci_bus_id =
-        fbw_fact_text(&rail->ports[!port->at].port->facts, FBW_FACT_NEAREST_GPU);
-    FBW_EACH (gpu, partner->gpus, partner->gpu_count)
-        if (pci_bus_id && fbw_same_text(gpu->pci_bus_id, pci_bus_id))
-            return fbw_host_link_rate(&gpu->facts) * context->thresholds->host_expected_percent /
-                   100;
-    return NAN;
+    double best = NAN;
+    FBW_EACH (end, rail->ports, rail->count)
+        if (has_met(port->port, end->node))
+            best =
+                fmax(best, capacity_of(context, end, figure == FBW_SEND ? FBW_RECEIVE : FBW_SEND));
+    return best;
 }
 
 /* A GPU on a slower link than the port's, at either end, cannot fill it even with GPUDirect. */
 static struct shortfall find_shortfall(const struct fbw_node_context *context,
                                        const struct fbw_judged_port *port)
 {
-    const struct fbw_judged_gpu *card = nearest_gpu(context->judged, port);
-    double link_rate = card ? fbw_link_ceiling(context, card).target.expected : NAN;
-    link_rate = fmin(link_rate, only_partners_link_rate(context, port));
+    double loss_percent = context->thresholds->gpudirect_loss_percent;
     struct shortfall worst = {.measured = NAN, .expected = NAN};
     if (fbw_fact(port->facts, FBW_FACT_RDMA) != 1 || port->verdicts[FBW_GPU_MEMORY]->partners == 0)
         return worst;
+    const struct fbw_judged_gpu *card = nearest_gpu(context->judged, port);
+    double link_rate = card ? fbw_link_ceiling(context, card).target.expected : NAN;
     FBW_EACH (row, fbw_port_tests, FBW_PORT_TEST_COUNT) {
         double measured = fbw_port_figure(port->verdicts[FBW_GPU_MEMORY]->best, row->figure);
         double from_host = fbw_port_figure(port->verdicts[FBW_HOST_MEMORY]->best, row->figure);
         double expected = link_rate < from_host ? link_rate : from_host;
-        if (row->memory == FBW_GPU_MEMORY &&
-            fbw_under_by(measured, expected, context->thresholds->gpudirect_loss_percent) &&
+        if (row->memory != FBW_GPU_MEMORY || !fbw_under_by(measured, expected, loss_percent))
+            continue;
+        expected = fmin(expected, best_partners_rate(context, port, row->figure));
+        if (fbw_under_by(measured, expected, loss_percent) &&
             !(worst.measured / worst.expected <= measured / expected))
             worst = (struct shortfall){row->test, measured, expected};
     }
@@ -113,18 +135,31 @@ static const struct likely_cause *visible_cause(const struct fbw_node *node,
     return path && !fbw_same_text(path, "switch") ? &far : NULL;
 }
 
+static bool has_every_partner_a_cause(const struct fbw_judged_port *port)
+{
+    const struct fbw_rail *rail = port->rail->rail;
+    bool has_partner = false;
+    FBW_EACH (end, rail->ports, rail->count) {
+        if (!has_met(port->port, end->node))
+            continue;
+        if (!visible_cause(end->node, end->port))
+            return false;
+        has_partner = true;
+    }
+    return has_partner;
+}
+
 /* A transfer is slow if either end lacks GPUDirect. Where others on the rail are fast, good
- * partners have settled whose fault it is. Where none is, it is everyone's; but of two, it is that
- * one's which alone shows a cause. */
+ * partners have settled whose fault it is. Where none is, it is everyone's, but for a port
+ * that shows no cause and met only partners that do. */
 static bool is_own_fault(const struct fbw_node_context *context, const struct fbw_judged_port *port,
                          struct shortfall shortfall)
 {
     const struct fbw_port_verdict *verdict = port->verdicts[FBW_GPU_MEMORY];
-    const struct fbw_rail *rail = port->rail->rail;
     if (verdict->slow[FBW_SEND] || verdict->slow[FBW_RECEIVE] ||
         visible_cause(context->node, port->port))
         return true;
-    if (rail->count == 2 && visible_cause(rail->ports[!port->at].node, rail->ports[!port->at].port))
+    if (has_every_partner_a_cause(port))
         return false;
     return shortfall.measured >= port->rail->blame[FBW_GPU_MEMORY].floor ||
            fbw_under_by(port->rail->blame[FBW_GPU_MEMORY].reference.send, shortfall.expected,
