@@ -11,7 +11,6 @@
 #include "common/clock.h"
 #include "common/memory.h"
 
-static const double recent_s = 24 * 3600;
 static const double read_limit_s = 0.25; /* A driver in distress can log as fast as we read. */
 enum { RECORD_BYTES_MAX = 8192, CODES_MAX = 32 };
 
@@ -141,7 +140,7 @@ static void read_recent(struct fbw_node *node)
     size_t count = 0;
     struct logged_xid *xids = read_log(fd, node, &count);
     FBW_EACH (xid, xids, count)
-        if (xid->age_s <= recent_s)
+        if (xid->age_s <= FBW_XID_RECENT_S)
             fbw_xid_add_recent(&xid->gpu->facts, xid->code, time(NULL) - (time_t)xid->age_s);
     free(xids);
 }

@@ -210,6 +210,14 @@ bool fbw_gpu_was_busy(const struct fbw_facts *facts)
            fbw_fact(facts, FBW_FACT_BUSY_MEMORY_MIB) >= FBW_BUSY_MEMORY_MIB;
 }
 
+time_t fbw_xid_logged_at(const struct fbw_facts *facts, double xid)
+{
+    char key[32];
+    snprintf(key, sizeof key, "%g", xid);
+    double at = json_number_value(json_object_get(fbw_fact_json(facts, FBW_FACT_XID_TIMES), key));
+    return at > 0 && at < 1e11 ? (time_t)at : 0;
+}
+
 double fbw_pin_rate(const struct fbw_facts *facts)
 {
     double rate = 2 * fbw_fact(facts, FBW_FACT_MEMORY_CLOCK_MAX_MHZ) *

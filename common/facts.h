@@ -36,6 +36,7 @@ enum fbw_throttle {
 enum fbw_renewal {
     FBW_BY_VALUE,         /* Any that knows the fact. */
     FBW_BY_VALUE_OR_LOAD, /* Also a load that lacks it: it is absent once it is over. */
+    FBW_BY_LOG,           /* Any that read the kernel log; a load only ends what it could see. */
     FBW_BY_ANY_ANSWER,    /* Any in which the node answered, even without the fact. */
     FBW_BY_PHASE,         /* One that runs `phase`. Errors stand until as long a load is clean. */
     FBW_BY_LISTING,       /* It counts GPUs, and follows from which of them an attempt could see. */
@@ -101,6 +102,12 @@ int fbw_facts_from_json(const json_t *object, enum fbw_fact_owner owner, struct 
 /* Whether someone else was using the GPU before or during our load, by the default limits. */
 enum { FBW_BUSY_UTIL_PERCENT = 10, FBW_BUSY_MEMORY_MIB = 1024 };
 bool fbw_gpu_was_busy(const struct fbw_facts *facts);
+
+/* `xid_codes` goes back this far. */
+enum { FBW_XID_RECENT_S = 24 * 3600 };
+
+/* When the Xid was last logged, or 0. */
+time_t fbw_xid_logged_at(const struct fbw_facts *facts, double xid);
 
 /* Ceilings in GB/s; NAN where a figure that they need is unknown. */
 double fbw_pin_rate(const struct fbw_facts *facts);

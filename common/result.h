@@ -30,6 +30,7 @@ struct fbw_conditions {
     unsigned char ecc : 2;        /* 1 for off and 2 for on; 0 if unknown. */
     bool off_fabric : 1;          /* It had not joined its NVSwitch fabric. */
     bool nvlink_errors : 1;
+    bool shared_host : 1; /* Another GPU of its node was busy, or was not this run's. */
 };
 
 enum { FBW_WRONG_PLACES_MAX = 8 };

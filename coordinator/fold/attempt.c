@@ -169,6 +169,7 @@ struct fbw_conditions fbw_conditions_of_gpu(const struct fbw_policy *policy,
         if (fbw_tests[result->test].family == FBW_FAMILY_MEMORY)
             least = fmin(least, result->median);
     conditions.memory_percent = within(100 * least / fbw_pin_rate(&gpu->facts), 255);
+    conditions.shared_host = fbw_host_was_shared(policy, node);
     if (fbw_nvlinks_up(node, gpu) == 0)
         conditions.nvlinks = 1;
     return conditions;

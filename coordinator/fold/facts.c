@@ -33,14 +33,26 @@ static double link_rate(const struct fbw_facts *facts)
     return fbw_pcie_rate(fbw_fact(facts, FBW_FACT_PCIE_GEN), fbw_fact(facts, FBW_FACT_PCIE_WIDTH));
 }
 
+/* Whether the attempt could not read one of these facts, which an earlier one did. */
+static bool lacks_any(const struct meeting *m, const enum fbw_fact *facts, size_t count)
+{
+    FBW_EACH (fact, facts, count)
+        if (m->old->known[*fact] && !m->new->known[*fact])
+            return true;
+    return false;
+}
+
 /* No neighbour can narrow a link, so a narrow one counts even on a busy GPU. */
 static enum outcome link_outcome(const struct meeting *m)
 {
+    static const enum fbw_fact judged[] = {FBW_FACT_PCIE_GEN, FBW_FACT_PCIE_WIDTH};
     enum fbw_fact old = first_known(m->old, FBW_WITH_LINK);
     /* A link that was read through a lesser slot or riser says nothing of the present one. */
     if (first_known(m->new, FBW_WITH_LINK) == FBW_FACT_COUNT)
         return !m->same_run && fbw_best_link_rate(m->new) > fbw_best_link_rate(m->old) ? REPLACE
                                                                                        : KEEP;
+    if (lacks_any(m, judged, FBW_COUNT(judged)))
+        return WORSEN;
     if (old == FBW_FACT_COUNT || link_rate(m->new) < link_rate(m->old))
         return REPLACE;
     return !m->same_run && (m->seen->usable || !m->provenance->loads[old]) ? REPLACE : KEEP;
@@ -48,6 +60,8 @@ static enum outcome link_outcome(const struct meeting *m)
 
 static enum outcome clocks_outcome(const struct meeting *m)
 {
+    static const enum fbw_fact judged[] = {FBW_FACT_SM_CLOCK_MHZ, FBW_FACT_MEMORY_CLOCK_MHZ,
+                                           FBW_FACT_THROTTLE_REASONS};
     const struct fbw_observation *seen = m->seen;
     unsigned before = fbw_restraints(seen->policy, m->old);
     unsigned now = fbw_restraints(seen->policy, m->new);
@@ -67,7 +81,43 @@ static enum outcome clocks_outcome(const struct meeting *m)
         return now & (FBW_BRAKED | FBW_HOT) ? WORSEN : KEEP;
     /* Heat takes time to show, so a shorter load that did not see it proves nothing. */
     bool too_short = (before & FBW_HOT) && seen->load + 1 < m->provenance->loads[old];
-    return too_short ? WORSEN : REPLACE;
+    bool is_blind = (before & ~FBW_CAPPED) && lacks_any(m, judged, FBW_COUNT(judged));
+    return too_short || is_blind ? WORSEN : REPLACE;
+}
+
+static bool has_item(const json_t *list, const json_t *item)
+{
+    for (size_t i = 0; i < json_array_size(list); i++)
+        if (json_equal(json_array_get(list, i), item))
+            return true;
+    return false;
+}
+
+/* Whether it lists an Xid that came from the log alone, at that time or later. */
+static bool has_logged_xid(const struct fbw_facts *facts, time_t since)
+{
+    const json_t *xids = fbw_fact_json(facts, FBW_FACT_XID_CODES);
+    for (size_t i = 0; i < json_array_size(xids); i++) {
+        const json_t *xid = json_array_get(xids, i);
+        time_t at = fbw_xid_logged_at(facts, json_number_value(xid));
+        if (!has_item(fbw_fact_json(facts, FBW_FACT_XID_CODES_UNDER_LOAD), xid) &&
+            (!at || at >= since))
+            return true;
+    }
+    return false;
+}
+
+/* Often only root can read the log. A load without it lists its own Xids, if any, and says nothing
+ * of the others. Those end once the log would no longer give them. */
+static enum outcome log_outcome(const struct meeting *m)
+{
+    bool is_known = m->new->known[FBW_FACT_XID_CODES];
+    bool has_read_log =
+        is_known && (json_array_size(fbw_fact_json(m->new, FBW_FACT_XID_CODES)) == 0 ||
+                     has_logged_xid(m->new, 0));
+    if (!has_read_log && has_logged_xid(m->old, m->seen->attempt->at - FBW_XID_RECENT_S))
+        return WORSEN;
+    return is_known || m->seen->usable ? REPLACE : KEEP;
 }
 
 static bool shows_errors(const struct fbw_facts *facts, enum fbw_fact fact)
@@ -120,14 +170,6 @@ static enum outcome outcome_of(const struct meeting *m, enum fbw_fact fact)
     }
 }
 
-static bool has_item(const json_t *list, const json_t *item)
-{
-    for (size_t i = 0; i < json_array_size(list); i++)
-        if (json_equal(json_array_get(list, i), item))
-            return true;
-    return false;
-}
-
 /* Of two lists, or of two objects with the greater number under each key. */
 static json_t *union_of(json_t *old, json_t *new)
 {
@@ -175,13 +217,14 @@ void fbw_fold_facts(const struct fbw_observation *seen, const struct fbw_facts *
                     struct fbw_provenance *provenance, struct fbw_facts *into)
 {
     const struct meeting m = {seen, into, from, provenance, seen->attempt->join != FBW_NEW_RUN};
-    const enum outcome link = link_outcome(&m), clocks = clocks_outcome(&m);
+    const enum outcome link = link_outcome(&m), clocks = clocks_outcome(&m), log = log_outcome(&m);
     for (enum fbw_fact fact = 0; fact < FBW_FACT_COUNT; fact++) {
         enum fbw_renewal renewal = fbw_fact_table[fact].renewal;
         if (!from->known[fact] && !into->known[fact])
             continue;
         enum outcome outcome = renewal == FBW_WITH_LINK     ? link
                                : renewal == FBW_WITH_CLOCKS ? clocks
+                               : renewal == FBW_BY_LOG      ? log
                                                             : outcome_of(&m, fact);
         /* What another process did to the facts goes when it does, even within a run. */
         bool was_disturbed = provenance->disturbed && renewal == FBW_WITH_CLOCKS;

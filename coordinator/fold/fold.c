@@ -9,6 +9,7 @@
 #include "coordinator/fold/mended_network.h"
 #include "coordinator/fold/network.h"
 #include "coordinator/fold/slots.h"
+#include "coordinator/judge/causes.h"
 #include "coordinator/model/pass_findings.h"
 
 /* A machine that stays away this long was replaced. */
@@ -75,22 +76,23 @@ static void fold_node(struct fbw_fold *fold, const struct fbw_attempt *attempt)
 {
     const struct fbw_node *record = attempt->record;
     struct fbw_node *node = fold->node;
-    bool has_load = fbw_record_has_load(fold->policy, record), is_busy = false;
+    bool has_load = fbw_record_has_load(fold->policy, record);
+    bool was_shared = fbw_host_was_shared(fold->policy, record);
     struct fbw_observation seen = {.policy = fold->policy,
                                    .attempt = attempt,
                                    .usable = has_load,
                                    .phases = fbw_phases_of(&record->results),
-                                   .conditions = {.held_percent = 100}};
-    FBW_EACH (gpu, record->gpus, record->gpu_count) {
+                                   .conditions = {.held_percent = 100, .shared_host = was_shared}};
+    FBW_EACH (gpu, record->gpus, record->gpu_count)
         seen.phases |= fbw_phases_of(&gpu->results);
-        is_busy |= fbw_policy_gpu_was_busy(fold->policy, &gpu->facts);
-    }
     FBW_EACH (port, record->ports, record->port_count)
         seen.phases |= fbw_phases_of(&port->results);
     fold_status(fold, attempt, has_load);
-    if (attempt->join == FBW_NEW_RUN && record->status == FBW_NODE_OK)
-        fbw_pass_findings_outdate(&node->facts);
+    json_t *standing = attempt->join == FBW_NEW_RUN && (record->status == FBW_NODE_OK || has_load)
+                           ? fbw_pass_findings_outdate(&node->facts, record)
+                           : NULL;
     fbw_fold_facts(&seen, &record->facts, &fold->provenance, &node->facts);
+    fbw_pass_findings_restore(&node->facts, standing);
     fold->provenance.usable |= has_load;
 
     /* Looking at a node without loading it does not make its figures fresh. */
@@ -100,8 +102,10 @@ static void fold_node(struct fbw_fold *fold, const struct fbw_attempt *attempt)
     }
     node->source = record->source;
     fold->has_load |= has_load;
-    seen.usable = !is_busy && record->results.count > 0;
-    struct fbw_provenance of_results = {.usable = node->results.count > 0};
+    seen.usable = !was_shared && record->results.count > 0;
+    struct fbw_provenance of_results = {0};
+    FBW_EACH (result, node->results.items, node->results.count)
+        of_results.usable |= !result->conditions.shared_host;
     fbw_fold_results(&seen, &record->results, &of_results, &node->results);
 }
 

@@ -156,7 +156,8 @@ static struct fbw_conditions worse_conditions(struct fbw_conditions a, struct fb
                                    .restraints = a.restraints | b.restraints,
                                    .held_percent = least_known(a.held_percent, b.held_percent),
                                    .off_fabric = a.off_fabric || b.off_fabric,
-                                   .nvlink_errors = a.nvlink_errors || b.nvlink_errors};
+                                   .nvlink_errors = a.nvlink_errors || b.nvlink_errors,
+                                   .shared_host = a.shared_host || b.shared_host};
 }
 
 /* One end of the pairs, as the attempt saw it. */

@@ -42,6 +42,9 @@ void fbw_fold_results(const struct fbw_observation *seen, const struct fbw_resul
 typedef bool fbw_figure_filter(const struct fbw_result *result, const void *context);
 size_t fbw_drop_figures(struct fbw_results *results, fbw_figure_filter *goes, const void *context);
 
+/* Adds the wrong data of `from` alone, without a figure. `at` dates it, unless it has a date. */
+void fbw_add_wrong_data(const struct fbw_results *from, time_t at, struct fbw_results *into);
+
 void fbw_forget_wrong_data(struct fbw_results *results);
 
 #endif

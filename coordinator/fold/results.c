@@ -164,6 +164,22 @@ size_t fbw_drop_figures(struct fbw_results *results, fbw_figure_filter *goes, co
     return count;
 }
 
+void fbw_add_wrong_data(const struct fbw_results *from, time_t at, struct fbw_results *into)
+{
+    if (!fbw_has_wrong_data(from))
+        return;
+    into->mismatches_at = from->mismatches_at ? from->mismatches_at : at;
+    into->other_mismatches = fmax(into->other_mismatches, from->other_mismatches);
+    FBW_EACH (result, from->items, from->count) {
+        if (!(result->mismatches > 0))
+            continue;
+        struct fbw_result wrong = fbw_result_copy(result);
+        wrong.measured_at = into->mismatches_at;
+        strip_figure(&wrong);
+        fbw_results_put(into, wrong);
+    }
+}
+
 void fbw_forget_wrong_data(struct fbw_results *results)
 {
     FBW_EACH (result, results->items, results->count) {

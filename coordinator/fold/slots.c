@@ -56,9 +56,46 @@ static bool is_of_slot(const struct fbw_result *result, const void *context)
     return fbw_test_is_of_slot(result->test);
 }
 
+/* Wrong data between two cards ends when either is replaced. But a card that was wrong with two
+ * partners is the likely cause, and takes it along. The link's ends may be indices or places. */
+struct wrong_links {
+    const struct fbw_link **items;
+    size_t count;
+    bool has_two_partners;
+};
+
+static int partner_in(const struct fbw_link *link, int end)
+{
+    return link->from == end ? link->to : link->from;
+}
+
+static void note_if_wrong(struct wrong_links *wrong, const struct fbw_link *link, int end)
+{
+    if ((link->from != end && link->to != end) || !fbw_has_wrong_data(&link->results))
+        return;
+    *FBW_APPEND(wrong->items, wrong->count) = link;
+    wrong->has_two_partners |= partner_in(link, end) != partner_in(wrong->items[0], end);
+}
+
+static void take_along(struct wrong_links wrong, time_t at, struct fbw_card_state *card)
+{
+    for (size_t i = 0; wrong.has_two_partners && i < wrong.count; i++)
+        fbw_add_wrong_data(&wrong.items[i]->results, at, &card->gpu.results);
+    free(wrong.items);
+}
+
+static void keep_wrong_data_of_pairs(struct fbw_fold *fold, int place)
+{
+    struct wrong_links wrong = {0};
+    FBW_EACH (pair, fold->pairs, fold->pair_count)
+        note_if_wrong(&wrong, &pair->link, place);
+    take_along(wrong, 0, &fold->cards[place]);
+}
+
 static void forget_pairs(struct fbw_fold *fold, int place)
 {
     size_t kept = 0;
+    keep_wrong_data_of_pairs(fold, place);
     FBW_EACH (pair, fold->pairs, fold->pair_count) {
         if (pair->link.from == place || pair->link.to == place)
             fbw_link_clear(&pair->link);
@@ -97,6 +134,10 @@ static void follow_elsewhere(struct fbw_fold *fold, const struct fbw_attempt *at
         if (places[i] < 0 || !fold->cards[places[i]].gpu.uuid)
             places[i] = add_card(fold, gpu);
         fbw_set_text(&fold->cards[places[i]].elsewhere, record->host);
+        struct wrong_links wrong = {0};
+        FBW_EACH (link, record->links, record->link_count)
+            note_if_wrong(&wrong, link, gpu->index);
+        take_along(wrong, attempt->at, &fold->cards[places[i]]);
     }
 }
 
@@ -105,8 +146,7 @@ static bool hides_cards(const struct fbw_node *record)
     FBW_EACH (gpu, record->gpus, record->gpu_count)
         if (is_nameless(gpu))
             return true;
-    return fbw_fact(&record->facts, FBW_FACT_GPUS_LEFT_OUT) >
-           fmax(fbw_fact(&record->facts, FBW_FACT_GPUS_FOREIGN), 0);
+    return fbw_gpus_withheld(record) > 0;
 }
 
 /* Whether the record would have listed any card that is still there. A job's cgroup hides cards

@@ -5,6 +5,7 @@
 #include "common/memory.h"
 #include "coordinator/judge/margin.h"
 #include "coordinator/judge/settings.h"
+#include "coordinator/model/fleet.h"
 
 unsigned fbw_restraints(const struct fbw_policy *policy, const struct fbw_facts *facts)
 {
@@ -39,6 +40,14 @@ unsigned fbw_restraints(const struct fbw_policy *policy, const struct fbw_facts 
                             : t->sm_clock_floor_percent))
         restraints |= FBW_SM_CLOCK_LOW;
     return restraints;
+}
+
+bool fbw_host_was_shared(const struct fbw_policy *policy, const struct fbw_node *node)
+{
+    FBW_EACH (gpu, node->gpus, node->gpu_count)
+        if (fbw_policy_gpu_was_busy(policy, &gpu->facts))
+            return true;
+    return fbw_gpus_withheld(node) > 0;
 }
 
 double fbw_nvlinks_up(const struct fbw_node *node, const struct fbw_gpu *gpu)

@@ -22,6 +22,9 @@ double fbw_held_share(const struct fbw_facts *facts);
 /* Whether a card held to that share can be expected to give only `rate_share` of a rate. */
 bool fbw_restraint_explains(const struct fbw_policy *policy, double held_share, double rate_share);
 
+/* Whether others may have used the host's memory and links: a GPU was busy, or not the run's. */
+bool fbw_host_was_shared(const struct fbw_policy *policy, const struct fbw_node *node);
+
 /* NAN if unknown, or in MIG mode. The driver gives no count for a GPU whose links are all gone, so
  * one without a count has 0 if a like GPU of its node has a count. */
 double fbw_nvlinks_up(const struct fbw_node *node, const struct fbw_gpu *gpu);

@@ -31,16 +31,10 @@ const struct fbw_result *fbw_memory_result(const struct fbw_gpu *gpu)
     return newest;
 }
 
-double fbw_gpus_withheld(const struct fbw_node *node)
+bool fbw_was_alone(const struct fbw_judged_node *judged, const struct fbw_result *result)
 {
-    return fmax(fbw_fact(&node->facts, FBW_FACT_GPUS_LEFT_OUT) -
-                    fmax(fbw_fact(&node->facts, FBW_FACT_GPUS_FOREIGN), 0),
-                0);
-}
-
-bool fbw_node_was_alone(const struct fbw_judged_node *judged)
-{
-    return !judged->has_busy_gpu && fbw_gpus_withheld(judged->node) == 0;
+    /* A folded figure may be of another attempt than the facts beside it. */
+    return !(result->conditions.held_percent ? result->conditions.shared_host : judged->was_shared);
 }
 
 bool fbw_port_stands_in(const struct fbw_node *node, const struct fbw_port *port)
@@ -212,12 +206,13 @@ static void add_node(struct fbw_cohorts *cohorts, struct fbw_judged_node *judged
         judged->cards[i] = describe_card(cohorts->policy, node, &node->gpus[i]);
         place_card(cohorts, node, &judged->cards[i]);
         add_card(cohorts, &judged->cards[i]);
-        judged->has_busy_gpu |= judged->cards[i].busy;
     }
+    judged->was_shared = fbw_host_was_shared(cohorts->policy, node);
     judged->of_same_size =
         fbw_like_group_of(&cohorts->groups, judged->like, FBW_BY_SIZE, (double)node->gpu_count, 0);
-    FBW_EACH (result, node->results.items, fbw_node_was_alone(judged) ? node->results.count : 0)
-        fbw_add_result(&cohorts->groups, fbw_node_cohort(judged, result->test), result);
+    FBW_EACH (result, node->results.items, node->results.count)
+        if (fbw_was_alone(judged, result))
+            fbw_add_result(&cohorts->groups, fbw_node_cohort(judged, result->test), result);
     fbw_add_pairs(cohorts, judged);
 }
 

@@ -106,7 +106,7 @@ struct fbw_judged_node {
     const char *pci_device_id;    /* Of its commonest model, or NULL. */
     struct fbw_expectation asked; /* By the policy. */
     struct fbw_like_group *like;  /* Like nodes. */
-    bool has_busy_gpu;
+    bool was_shared;              /* See fbw_host_was_shared. */
     struct fbw_judged_gpu *cards; /* In the record's order. */
     struct fbw_judged_pair *pairs;
     size_t pair_count;
@@ -150,12 +150,9 @@ void fbw_cohorts_add_fact(struct fbw_cohorts *cohorts, const struct fbw_like_gro
 /* The newest of the GPU's memory results that has a figure, or NULL. */
 const struct fbw_result *fbw_memory_result(const struct fbw_gpu *gpu);
 
-/* How many of the node's GPUs the run was not given. Cards that NVIDIA's driver lacks are not
- * among them, since no run has those. */
-double fbw_gpus_withheld(const struct fbw_node *node);
-
-/* Whether the node's own figures, such as numa.read, were taken while nothing else ran on it. */
-bool fbw_node_was_alone(const struct fbw_judged_node *judged);
+/* Whether nothing else ran on the node while the figure was taken. That matters to those of the
+ * node itself, such as numa.read, and to any copy over PCIe. */
+bool fbw_was_alone(const struct fbw_judged_node *judged, const struct fbw_result *result);
 
 /* The nodes with which that figure of the node is compared. */
 struct fbw_like_group *fbw_node_cohort(const struct fbw_judged_node *judged, enum fbw_test test);

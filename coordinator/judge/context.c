@@ -97,6 +97,7 @@ void fbw_cite_result(struct fbw_candidate *candidate, const struct fbw_result *r
     fbw_cite_text(candidate, "test", fbw_tests[result->test].name);
     fbw_cite(candidate, "buffer_mib", result->buffer_mib ? (double)result->buffer_mib : NAN);
     fbw_cite(candidate, "first", fbw_detail_of(result).first);
+    candidate->conditions = result->conditions;
     if (result->measured_at)
         candidate->measured_at = result->measured_at;
 }
@@ -141,6 +142,19 @@ const struct fbw_candidate *fbw_find_port_candidate(const struct fbw_node_contex
             fbw_same_text(candidate->port, name))
             return candidate;
     return NULL;
+}
+
+bool fbw_awaits_measurement(const struct fbw_node_context *context, int index)
+{
+    FBW_EACH (candidate, context->candidates, context->candidate_count) {
+        const struct fbw_candidate *root = candidate->cause ? candidate->cause : candidate;
+        bool is_its = fbw_candidate_involves(candidate, index);
+        if (root->resolution &&
+            (candidate->doubts_gpus ? is_its || candidate->gpu_count == 0
+                                    : is_its && candidate->symptom & FBW_NO_EVIDENCE))
+            return true;
+    }
+    return false;
 }
 
 int fbw_decimals_for(double figure)

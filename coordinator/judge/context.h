@@ -39,6 +39,7 @@ enum fbw_symptom {
     FBW_SLOW_ALL_REDUCE = 1 << 28,
     FBW_FAILED_ALL_REDUCE = 1 << 29,
     FBW_WRONG_SUMS = 1 << 30,
+    FBW_NO_EVIDENCE = FBW_GPU_LOST | FBW_GPU_FAILS | FBW_NO_RESULTS | FBW_IN_DOUBT,
     FBW_ANY_ALL_REDUCE = FBW_SLOW_ALL_REDUCE | FBW_FAILED_ALL_REDUCE | FBW_WRONG_SUMS,
 };
 
@@ -66,13 +67,15 @@ struct fbw_candidate {
     const char *action; /* Static. */
     json_t *evidence;
     time_t measured_at;
+    struct fbw_conditions conditions; /* Of the figure that it cites, if the fold has noted them. */
     struct fbw_expected expected;
     struct fbw_test_set retest;
     struct fbw_retest_offer offer;
     const struct fbw_candidate *cause; /* The standing candidate that explains it. */
     const struct fbw_waiver *waiver;
     const struct fbw_resolution *resolution; /* An operator has ended it, so it is no finding. */
-    bool doubts_gpus; /* It is about the node, and while it stands no GPU there is ok. */
+    bool doubts_gpus; /* Its GPU lacks evidence, or all do if it is about the node. */
+    bool stood_alone; /* A pass of a burn-in showed it without a cause. */
 };
 
 struct fbw_node_context {
@@ -119,6 +122,9 @@ const struct fbw_candidate *fbw_find_candidate(const struct fbw_node_context *co
 
 const struct fbw_candidate *fbw_find_port_candidate(const struct fbw_node_context *context,
                                                     enum fbw_code code, const char *name);
+
+/* Whether the GPU lacks evidence, and the finding that said so was ended by hand. */
+bool fbw_awaits_measurement(const struct fbw_node_context *context, int index);
 
 /* How many decimals show a figure of about that size. */
 int fbw_decimals_for(double figure);

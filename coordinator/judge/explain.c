@@ -1,5 +1,7 @@
 #include "coordinator/judge/explain.h"
 
+#include <math.h>
+
 #include "coordinator/judge/causes.h"
 #include "coordinator/judge/rules.h"
 
@@ -17,10 +19,22 @@ static bool reaches(const struct fbw_candidate *cause, const struct fbw_candidat
     return true;
 }
 
+/* In the fleet view a figure may be of another run than the cause. It is then explained only as far
+ * as the card was held back at the time, which the fold has rounded to a percent. */
+static bool held_back(const struct fbw_policy *policy, const struct fbw_gpu *gpu,
+                      const struct fbw_candidate *slow)
+{
+    struct fbw_conditions then = slow->conditions;
+    if (then.held_percent && !then.restraints && fbw_restraints(policy, &gpu->facts))
+        return false;
+    double held_share = fmax(fbw_held_share(&gpu->facts), (then.held_percent - 0.5) / 100);
+    return fbw_restraint_explains(policy, held_share, slow->share);
+}
+
 static bool explains(const struct fbw_node_context *context, const struct fbw_candidate *cause,
                      const struct fbw_candidate *candidate)
 {
-    if (cause == candidate || !(cause->explains & candidate->symptom) ||
+    if (cause == candidate || candidate->stood_alone || !(cause->explains & candidate->symptom) ||
         !reaches(cause, candidate) ||
         (cause->severity == FBW_NOTE && candidate->severity != FBW_NOTE))
         return false;
@@ -33,10 +47,8 @@ static bool explains(const struct fbw_node_context *context, const struct fbw_ca
     /* A mild loss that heat accounts for must not go on to hide a grave one elsewhere. */
     const struct fbw_policy *policy = context->cohorts->policy;
     const struct fbw_candidate *root = cause->cause ? cause->cause : cause;
-    if (fbw_rules[root->code].bounded && fbw_rules[candidate->code].on_rates) {
-        const struct fbw_gpu *gpu = fbw_node_gpu(context->node, root->gpus[0]);
-        return fbw_restraint_explains(policy, fbw_held_share(&gpu->facts), candidate->share);
-    }
+    if (fbw_rules[root->code].bounded && fbw_rules[candidate->code].on_rates)
+        return held_back(policy, fbw_node_gpu(context->node, root->gpus[0]), candidate);
     /* A card that is slow in bursts is as slow under a long load, and no slower. */
     if (candidate->symptom == FBW_SLOW_SUSTAINED && !(cause->symptom & FBW_SLOW_SUSTAINED) &&
         fbw_rules[cause->code].on_rates)

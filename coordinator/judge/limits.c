@@ -103,10 +103,18 @@ static bool lacks_heat(const struct fbw_node_context *context, const struct fbw_
            !fbw_results_find(&card->gpu->results, FBW_SUSTAINED_BANDWIDTH);
 }
 
+static bool awaits_measurement(const struct fbw_node_context *context,
+                               const struct fbw_judged_gpu *card)
+{
+    return fbw_awaits_measurement(context, card->gpu->index);
+}
+
 static const struct {
     bool (*concerns)(const struct fbw_node_context *context, const struct fbw_judged_gpu *card);
     const char *lack, *meaning;
 } limit_table[] = {
+    {awaits_measurement, "A finding was resolved on",
+     "the verdict is unknown until a run measures the memory"},
     {lacks_load, "No load on", "only idle facts were read"},
     {lacks_peers, "Too few peers for", "there was no comparison with GPUs of the same kind"},
     {lacks_reference, "No reference for", "fleetbw baseline makes one"},

@@ -4,7 +4,7 @@
 
 #include "coordinator/judge/context.h"
 
-enum { FBW_LIMIT_COUNT = 9 };
+enum { FBW_LIMIT_COUNT = 10 };
 
 struct fbw_stated_limit {
     const char *lead, *sentence; /* Borrowed. */

@@ -7,16 +7,16 @@
 #include "coordinator/judge/outliers.h"
 #include "coordinator/judge/rates.h"
 
-/* A finding about the node does not blame its GPUs, but one that it left unmeasured is not ok. Nor
- * does ending a finding by hand measure anything. */
+/* A finding about the node does not blame its GPUs, but one that it left unmeasured is not ok. */
 static bool went_unmeasured(const struct fbw_node_context *context, int index)
 {
     FBW_EACH (candidate, context->candidates, context->candidate_count) {
         const struct fbw_candidate *root = candidate->cause ? candidate->cause : candidate;
-        if (candidate->doubts_gpus && !root->waiver && root->severity != FBW_NOTE)
-            return true;
-        if (candidate->symptom & (FBW_GPU_LOST | FBW_GPU_FAILS | FBW_NO_RESULTS | FBW_IN_DOUBT) &&
-            (root->gpu_count == 0 || root->resolution) && fbw_candidate_involves(candidate, index))
+        if (root->gpu_count > 0)
+            continue;
+        if (candidate->doubts_gpus
+                ? !root->waiver && root->severity != FBW_NOTE
+                : candidate->symptom & FBW_NO_EVIDENCE && fbw_candidate_involves(candidate, index))
             return true;
     }
     return false;
@@ -122,6 +122,10 @@ void fbw_report_add_node(const struct fbw_node_context *context, size_t from,
         for (size_t f = from; f < report->finding_count; f++)
             if (fbw_finding_names_gpu(&report->findings[f], gpu->gpu->index))
                 fbw_worsen(&gpu->verdict, fbw_finding_weight(&report->findings[f]));
+        if (fbw_awaits_measurement(context, gpu->gpu->index)) {
+            fbw_worsen(&gpu->verdict, FBW_UNKNOWN);
+            fbw_worsen(&report->verdict, FBW_UNKNOWN);
+        }
         fbw_worsen(&reported->verdict, gpu->verdict);
         report->gpus_by_verdict[gpu->verdict]++;
     }

@@ -22,8 +22,10 @@ unsigned fbw_rules_checksum(const struct fbw_policy *policy)
     return (unsigned)hash;
 }
 
-static bool is_raised(const struct fbw_node_context *context, const struct fbw_pass_finding *past)
+/* The record may have a cause from another pass, which must not explain it. */
+static bool mark_if_raised(struct fbw_node_context *context, const struct fbw_pass_finding *past)
 {
+    bool is_raised = false;
     FBW_EACH (candidate, context->candidates, context->candidate_count)
         if (candidate->code == past->code &&
             (candidate->severity >= FBW_WARNING ||
@@ -31,8 +33,8 @@ static bool is_raised(const struct fbw_node_context *context, const struct fbw_p
                  FBW_WARNING) &&
             (past->gpu < 0 || fbw_candidate_involves(candidate, past->gpu)) &&
             (!past->port || fbw_same_text(candidate->port, past->port)))
-            return true;
-    return false;
+            is_raised = candidate->stood_alone = true;
+    return is_raised;
 }
 
 void fbw_raise_past_passes(struct fbw_node_context *context)
@@ -41,7 +43,8 @@ void fbw_raise_past_passes(struct fbw_node_context *context)
     for (size_t i = 0; i < json_array_size(list); i++) {
         struct fbw_pass_finding past;
         if (!fbw_pass_finding_read(json_array_get(list, i), &past) || past.hosts ||
-            is_raised(context, &past) || past.rules != fbw_rules_checksum(context->cohorts->policy))
+            past.rules != fbw_rules_checksum(context->cohorts->policy) ||
+            mark_if_raised(context, &past))
             continue;
         context->code = past.code;
         context->rule = &fbw_rules[past.code];

@@ -38,6 +38,13 @@ void fbw_fleet_add_absent(struct fbw_fleet *fleet, const struct fbw_run *run, bo
     json_decref(present);
 }
 
+double fbw_gpus_withheld(const struct fbw_node *node)
+{
+    return fmax(fbw_fact(&node->facts, FBW_FACT_GPUS_LEFT_OUT) -
+                    fmax(fbw_fact(&node->facts, FBW_FACT_GPUS_FOREIGN), 0),
+                0);
+}
+
 char *fbw_kind_of(const struct fbw_node *node)
 {
     if (node->gpu_count == 0)

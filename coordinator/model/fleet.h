@@ -123,6 +123,10 @@ void fbw_fleet_add_unreached(struct fbw_fleet *fleet, const char *host, bool sim
 /* Adds as `unreached` the run's expected hosts that the fleet lacks. */
 void fbw_fleet_add_absent(struct fbw_fleet *fleet, const struct fbw_run *run, bool simulated);
 
+/* How many of the node's GPUs the run was not given. Cards that NVIDIA's driver lacks are not
+ * among them, since no run has those. */
+double fbw_gpus_withheld(const struct fbw_node *node);
+
 /* What makes nodes like, as text for the caller; NULL for a node without GPUs. */
 char *fbw_kind_of(const struct fbw_node *node);
 

@@ -109,13 +109,64 @@ bool fbw_pass_finding_read(json_t *entry, struct fbw_pass_finding *finding)
            fbw_parse_time(measured_at, &finding->measured_at, &ignored) == 0;
 }
 
-void fbw_pass_findings_outdate(struct fbw_facts *facts)
+static bool lacks_traffic_of(const struct fbw_node *record, const struct fbw_pass_finding *past)
 {
-    json_t *list = json_deep_copy(fbw_fact_json(facts, FBW_FACT_PASS_FINDINGS));
-    for (size_t i = 0; i < json_array_size(list); i++)
-        json_object_del(json_array_get(list, i), "finding");
+    bool has_transfers = false, has_all_reduces = false;
+    bool is_within = !past->hosts && !past->port &&
+                     fbw_same_text(text_at(past->evidence, "test"), fbw_tests[FBW_NCCL_NODE].name);
+    FBW_EACH (port, record->ports, record->port_count)
+        has_transfers |=
+            port->transfer_count > 0 && (!past->port || fbw_same_text(port->name, past->port));
+    FBW_EACH (sum, record->collectives, record->collective_count)
+        has_all_reduces |= (sum->scope == FBW_SCOPE_NODE) == is_within;
+    switch (past->code) {
+    case FBW_CODE_COLLECTIVE_FAILED:
+    case FBW_CODE_COLLECTIVE_SLOW:
+        return !has_all_reduces;
+    case FBW_CODE_PORT_DOWN:
+    case FBW_CODE_PORT_DEGRADED:
+    case FBW_CODE_CONFIG_DRIFT:
+    case FBW_CODE_PORT_ERRORS:
+    case FBW_CODE_DATA_CORRUPTION:
+        return false; /* The facts tell of these, or the fold keeps their evidence. */
+    default:
+        return (past->port || past->hosts) && !has_transfers;
+    }
+}
+
+json_t *fbw_pass_findings_outdate(struct fbw_facts *facts, const struct fbw_node *record)
+{
+    json_t *list = json_deep_copy(fbw_fact_json(facts, FBW_FACT_PASS_FINDINGS)), *standing = NULL;
+    for (size_t i = 0; i < json_array_size(list); i++) {
+        json_t *entry = json_array_get(list, i);
+        struct fbw_pass_finding past;
+        if (!fbw_pass_finding_read(entry, &past) || !lacks_traffic_of(record, &past)) {
+            json_object_del(entry, "finding");
+            continue;
+        }
+        if (!json_object_get(entry, "of_passes"))
+            fbw_json_put(entry, "of_passes", fbw_fact_to_json(facts, FBW_FACT_PASSES));
+        standing = standing ? standing : json_array();
+        json_array_append(standing, entry);
+    }
     if (list)
         fbw_set_fact_json(facts, FBW_FACT_PASS_FINDINGS, list);
+    return standing;
+}
+
+void fbw_pass_findings_restore(struct fbw_facts *facts, json_t *standing)
+{
+    if (!standing)
+        return;
+    const json_t *known = fbw_fact_json(facts, FBW_FACT_PASS_FINDINGS);
+    json_t *list = known ? json_deep_copy(known) : json_array();
+    for (size_t i = 0; i < json_array_size(standing); i++) {
+        json_t *entry = json_array_get(standing, i);
+        if (!find(list, text_at(entry, "code"), text_at(entry, "subject")))
+            json_array_append(list, entry);
+    }
+    fbw_set_fact_json(facts, FBW_FACT_PASS_FINDINGS, list);
+    json_decref(standing);
 }
 
 bool fbw_pass_findings_are_among(const json_t *some, const json_t *all)
@@ -169,13 +220,14 @@ static void cite(struct fbw_finding *finding, const struct fbw_node *node)
     const json_t *list = fbw_fact_json(&node->facts, FBW_FACT_PASS_FINDINGS);
     if (!list)
         return;
-    json_t *numbers = json_array();
+    json_t *numbers = json_array(), *of_passes = NULL;
     json_int_t count = 0;
     const char *subject;
     for (size_t at = 0; (subject = subject_at(finding, node->host, at)); at++) {
         const json_t *entry = find(list, fbw_code_names[finding->code], subject);
         add_numbers(numbers, json_object_get(entry, "passes"));
         count = count_of(entry) > count ? count_of(entry) : count;
+        of_passes = of_passes ? of_passes : json_object_get(entry, "of_passes");
     }
     /* Of several subjects, each may have failed in other passes. */
     if ((json_int_t)json_array_size(numbers) > count)
@@ -183,7 +235,9 @@ static void cite(struct fbw_finding *finding, const struct fbw_node *node)
     while (json_array_size(numbers) > NUMBERS_MAX)
         json_array_remove(numbers, NUMBERS_MAX);
     if (count > 0) {
-        fbw_json_put(finding->evidence, "passes", fbw_fact_to_json(&node->facts, FBW_FACT_PASSES));
+        fbw_json_put(finding->evidence, "passes",
+                     of_passes ? json_copy(of_passes)
+                               : fbw_fact_to_json(&node->facts, FBW_FACT_PASSES));
         fbw_json_put(finding->evidence, "failed_passes", json_integer(count));
         fbw_json_put(finding->evidence, "failed_in", json_incref(numbers));
     }

@@ -31,8 +31,12 @@ struct fbw_pass_finding {
 /* False if the entry has none. Of the hosts of one that blames no node, only the first has it. */
 bool fbw_pass_finding_read(json_t *entry, struct fbw_pass_finding *finding);
 
-/* Takes the words out of the list, once the node's record is no longer the burn-in's alone. */
-void fbw_pass_findings_outdate(struct fbw_facts *facts);
+/* Takes the words out of the list, now that the node has answered in a later run. Returns a new
+ * list of the entries that stand all the same, since they rest on traffic that the record lacks. */
+json_t *fbw_pass_findings_outdate(struct fbw_facts *facts, const struct fbw_node *record);
+
+/* Puts those back once the record's facts are folded, and takes the list. */
+void fbw_pass_findings_restore(struct fbw_facts *facts, json_t *standing);
 
 /* Whether each of `some` is in `all` too, and no milder there. Wrong data never is: it adds up. */
 bool fbw_pass_findings_are_among(const json_t *some, const json_t *all);

@@ -175,6 +175,38 @@ static int list_retired(const struct fbw_index *index, const struct fbw_strings 
     return 0;
 }
 
+static const char *retired_witness(const struct fbw_index *index, const json_t *retired,
+                                   const char *uuid, time_t at)
+{
+    const struct fbw_indexed_card *cards;
+    size_t count = fbw_index_find_card(index, uuid, &cards);
+    FBW_EACH (card, cards, count)
+        if (json_object_get(retired, card->host->name) && card->last->at >= at)
+            return card->host->name;
+    return NULL;
+}
+
+/* Wrong data follows a card, so its record must not go while the card serves in another host. */
+static int check_no_incident_is_lost(const struct fbw_view *view, const json_t *retired,
+                                     struct fbw_error *err)
+{
+    FBW_EACH (judged, view->report.nodes, view->report.node_count) {
+        const struct fbw_node *node = judged->member->node;
+        FBW_EACH (gpu, node->gpus, json_object_get(retired, node->host) ? 0 : node->gpu_count) {
+            const char *host =
+                gpu->uuid && fbw_has_wrong_data(&gpu->results)
+                    ? retired_witness(view->index, retired, gpu->uuid, gpu->results.mismatches_at)
+                    : NULL;
+            if (host)
+                return fbw_fail(err,
+                                "%s holds the record of wrong data from a card that is now %s:%d; "
+                                "replace the card or resolve its data_corruption first",
+                                host, node->host, gpu->index);
+        }
+    }
+    return 0;
+}
+
 /* A run ends first, then writes its report with the page last, and then sets `latest`. One that
  * has not come that far within the limit was killed. A sweep writes no report. */
 static bool is_writing_report(const char *store, const struct fbw_run *run, time_t now)
@@ -270,7 +302,8 @@ int fbw_prune(const char *store, const struct fbw_policy *policy, time_t now,
     int status = -1;
     pruning->run_count = view->index->run_count;
     if (list_retired(view->index, &pruning->retire, retired, err) == 0 &&
-        check_not_awaited(view->index, retired, now, err) == 0) {
+        check_not_awaited(view->index, retired, now, err) == 0 &&
+        check_no_incident_is_lost(view, retired, err) == 0) {
         if (pruning->before)
             choose_runs(view, retired, now, pruning);
         status = carry_out(view->index, retired, pruning, err) < 0 ? FBW_PRUNE_UNWRITABLE : 0;

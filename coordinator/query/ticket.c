@@ -1,7 +1,6 @@
 #include "coordinator/query/ticket.h"
 
 #include <math.h>
-#include <stdint.h>
 #include <stdlib.h>
 
 #include "common/memory.h"
@@ -112,19 +111,15 @@ static json_t *figures_to_json(const struct fbw_policy *policy, struct fbw_compo
 static void add_xids(json_t *xids, const struct fbw_facts *facts, enum fbw_fact list)
 {
     json_t *codes = fbw_fact_to_json(facts, list);
-    json_t *times = fbw_fact_to_json(facts, FBW_FACT_XID_TIMES);
     for (size_t i = 0; i < json_array_size(codes); i++) {
         double code = json_number_value(json_array_get(codes, i));
         char *key = fbw_format("%.0f", code);
         json_t *xid = json_pack("{so sb}", "code", fbw_json_number(code), "under_load",
                                 list == FBW_FACT_XID_CODES_UNDER_LOAD);
-        double logged_s = json_number_value(json_object_get(times, key));
-        if (logged_s > 0 && logged_s < UINT32_MAX)
-            fbw_json_put(xid, "logged_at", fbw_json_time((time_t)logged_s));
+        fbw_json_put(xid, "logged_at", fbw_json_time(fbw_xid_logged_at(facts, code)));
         json_object_set_new(xids, key, xid);
         free(key);
     }
-    json_decref(times);
     json_decref(codes);
 }
 

@@ -14,7 +14,8 @@ import pytest
 import records
 from launching import require_agent
 from programs import FLEETBW, findings, fleetbw, fleetbw_json, refusal
-from stores import (DAY, HOUR, Store, narrow_link, node, slowed, with_card, with_facts, without)
+from stores import (DAY, HOUR, Store, masked, narrow_link, node, slowed, with_card, with_facts,
+                    without)
 
 require_agent()
 
@@ -251,6 +252,84 @@ def test_resolve_ends_any_finding_and_only_new_evidence_raises_it(store, code, p
     assert codes() == [[code], []]
     later(store, quick())
     assert codes() == [[], [code]]
+
+
+@pytest.mark.parametrize("code, plant", [
+    ("gpu_busy", lambda r: with_facts(r, 0, busy_processes=1)),
+    ("implausible_result", lambda r: slowed(r, 0, "memory.*", 1.5)),
+    ("gpu_failed", lambda r: {**r, "gpus": [{**r["gpus"][0], "status": "failed"}, r["gpus"][1]]}),
+    ("node_silent", lambda r: {**r, "status": "partial"})])
+def test_resolving_measures_nothing(store, code, plant):
+    store.add(plant(quick()), quick("n2"))
+    resolve(store, "--hosts", "n1", code=code)
+    report = store.report(status=3)
+    assert not findings(report) and report["nodes"][0]["gpus"][0]["verdict"] == "unknown"
+    assert any(limit.startswith("A finding was resolved on") for limit in report["limits"])
+    later(store, quick())
+    store.report(status=0)
+
+
+@pytest.mark.parametrize("partners, follows", [({1}, False), ({1, 2}, True)])
+def test_a_card_that_was_wrong_with_two_partners_takes_that_along(store, partners, follows):
+    record = node(gpus=3)
+    for link in record["links"]:
+        if link["from"] == 0 and link["to"] in partners:
+            link["results"]["peer.read"]["mismatches"] = 5
+    store.add(record)
+    store.add(with_card(node("n1", "quick", gpus=3), 0, "spare"))
+    assert store.found() == set()
+    store.add(node("n1", "quick", gpus=3))
+    assert store.found() == (CORRUPT if follows else set())
+    store.add(with_card(node("n1", "quick", gpus=3), 0, "spare"))
+    store.add(with_card(quick("n2"), 1, "n1:0"))
+    assert store.found() == ({("n2", (1,), "data_corruption")} if follows else set())
+
+
+def test_retiring_a_host_does_not_clear_a_card_that_serves_elsewhere(store):
+    store.add(corrupt(quick()))
+    store.add(with_card(quick("n2"), 1, "n1:0"))
+    assert "now n2:1" in refusal("prune", "--store", store.path, "--retire", "n1", status=65)
+    resolve(store, "--gpu", "n2:1")
+    fleetbw("prune", "--store", store.path, "--retire", "n1")
+
+
+@pytest.mark.parametrize("code, facts, unread", [
+    ("pcie_width", {"pcie_width": 8}, "pcie_width"),
+    ("power_brake", {"throttle_reasons": ["hw_power_brake"]}, "throttle_reasons"),
+    ("clock_low", {"memory_clock_mhz": 1593}, "memory_clock_mhz"),
+    ("xid_error", {"xid_codes": [119]}, "xid_codes")])
+def test_a_load_that_cannot_read_the_evidence_ends_nothing(store, code, facts, unread):
+    store.add(with_facts(quick(), 0, **facts))
+    store.add(with_facts(quick(), 0, **{unread: None}))
+    assert store.found() == {("n1", (0,), code)}
+    store.add(with_facts(quick(), 0, xid_codes=[]))
+    assert store.found() == set()
+
+
+def test_without_the_log_an_xid_ends_by_age_or_with_a_load_like_its_own(store):
+    own = {"xid_codes": [120], "xid_codes_under_load": [120]}
+    store.add(with_facts(with_facts(quick(), 1, **own), 0, xid_codes=[119],
+                         xid_times={"119": store.clock}))
+    store.add(with_facts(with_facts(quick(), 1, xid_codes_under_load=[]), 0, xid_codes=[13],
+                         xid_codes_under_load=[13], xid_times={"13": store.clock}))
+    assert store.found() == {("n1", (0,), "xid_error")}
+    store.add(quick(), at=store.clock + DAY)
+    assert store.found() == set()
+
+
+@pytest.mark.parametrize("factor", [0.6, 0.95])
+def test_a_cause_explains_no_rate_from_before_it(store, factor):
+    store.add(slowed(quick(), 0, "memory.*", factor), quick("n2"))
+    store.add(with_facts(node(suite="passive", gpus=2), 0, power_limit_w=400))
+    assert store.found() == {("n1", (0,), "memory_slow"), ("n1", (0,), "power_limit_low")}
+
+
+def test_host_memory_that_a_job_shared_is_not_compared(store):
+    store.add(*records.fleet(4, gpus=2))
+    part = masked(node(gpus=2), 0)
+    records.scale(part, "numa.read", 0.5)
+    store.add(part)
+    assert store.found() == set()
 
 
 def test_resolve_accepts_a_new_level_and_a_card_that_was_taken_out(store):

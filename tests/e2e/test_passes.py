@@ -74,6 +74,17 @@ def test_a_switch_that_was_slow_in_one_pass_stands_and_can_be_waived():
             "--expires=2d")
     report = fleetbw_json("report", "--store=store", "--policy=policy.json")
     assert report["network"]["findings"][0]["waiver"]["reason"] == "known"
+    fleetbw("check", "--store=store", "--simulate=1", "--node-name=sim5")
+    assert counts(fleetbw_json("report", "--store=store", status=1)) == {"switch_slow": ([1], 2)}
+    fleetbw(*run)
+    fleetbw("report", "--store=store")
+
+
+def test_a_cause_in_one_pass_explains_no_fault_of_another():
+    report = fleetbw_json("check", "--simulate=1", "--passes=2", "--fault=localhost=memory_slow@2",
+                          "--fault=localhost=power_limit_low@1", "--store=store", status=1)
+    for shown in (report, fleetbw_json("report", "--store=store", "latest", status=1)):
+        assert counts(shown) == {"power_limit_low": ([1], 2), "memory_slow": ([2], 2)}
 
 
 def test_a_busy_last_pass_costs_a_faulty_card_no_figure():

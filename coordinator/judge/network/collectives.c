@@ -64,7 +64,7 @@ static bool raise_if_slow_within(struct fbw_node_context *context)
 {
     const struct fbw_result *result = fbw_results_find(&context->node->results, FBW_NCCL_NODE);
     struct fbw_slowness slowness = {0};
-    if (result && fbw_node_was_alone(context->judged))
+    if (result && fbw_was_alone(context->judged, result))
         fbw_falls_short(
             context, &slowness, result, result->median,
             fbw_outlier(context->cohorts, context->judged->of_same_size, result, result->median));
@@ -98,7 +98,7 @@ void fbw_rule_collective_slow(struct fbw_node_context *context)
 void fbw_raise_if_all_reduce_regressed(struct fbw_node_context *context)
 {
     const struct fbw_result *result = fbw_results_find(&context->node->results, FBW_NCCL_NODE);
-    if (!result || !fbw_node_was_alone(context->judged))
+    if (!result || !fbw_was_alone(context->judged, result))
         return;
     const struct fbw_subject_past *past =
         fbw_find_past(context, fbw_subject_of_node(context->node->host));

@@ -28,11 +28,22 @@ static struct fbw_candidate *raise_if_over(struct fbw_node_context *context,
     return candidate;
 }
 
-/* Raises one candidate for the results, about the card or else the node, or returns NULL. */
+static struct fbw_target floor_for(const struct fbw_node_context *context,
+                                   const struct fbw_result *result, double least, bool over_pcie)
+{
+    enum fbw_phase phase = fbw_tests[result->test].phase;
+    bool uses_host = over_pcie || (phase != FBW_PHASE_DEVICE && phase != FBW_PHASE_SUSTAINED &&
+                                   phase != FBW_PHASE_PEER && phase != FBW_PHASE_NETWORK);
+    return (struct fbw_target){least, .basis = FBW_SITE_FLOOR,
+                               .disturbed = uses_host && !fbw_was_alone(context->judged, result)};
+}
+
+/* Raises one candidate for the results, about the card or else the node, or returns NULL.
+ * `over_pcie` is for those of a pair. */
 static struct fbw_candidate *raise_if_under(struct fbw_node_context *context,
                                             const struct fbw_judged_gpu *card,
                                             const struct fbw_results *results,
-                                            const char *pci_device_id)
+                                            const char *pci_device_id, bool over_pcie)
 {
     const struct fbw_policy *policy = context->cohorts->policy;
     if (!policy->has_floors)
@@ -43,7 +54,7 @@ static struct fbw_candidate *raise_if_under(struct fbw_node_context *context,
         if (!fbw_tests[result->test].lower_is_better &&
             fbw_reading(context, result) < floors.of[result->test])
             fbw_falls_short(context, &slowness, result, fbw_reading(context, result),
-                            (struct fbw_target){floors.of[result->test], .basis = FBW_SITE_FLOOR});
+                            floor_for(context, result, floors.of[result->test], over_pcie));
 
     struct fbw_candidate *candidate = NULL;
     if (slowness.worst) {
@@ -63,21 +74,18 @@ static const char *device_id_of(const struct fbw_judged_gpu *card)
 
 void fbw_rule_node_under_floor(struct fbw_node_context *context)
 {
-    struct fbw_candidate *candidate =
-        raise_if_under(context, NULL, &context->node->results, context->judged->pci_device_id);
-    if (candidate && !fbw_node_was_alone(context->judged))
-        candidate->severity = FBW_WARNING;
+    raise_if_under(context, NULL, &context->node->results, context->judged->pci_device_id, false);
 }
 
 void fbw_rule_gpu_under_floor(struct fbw_node_context *context, const struct fbw_judged_gpu *card)
 {
-    raise_if_under(context, card, &card->gpu->results, device_id_of(card));
+    raise_if_under(context, card, &card->gpu->results, device_id_of(card), false);
 }
 
 void fbw_rule_port_under_floor(struct fbw_node_context *context, const struct fbw_judged_port *port)
 {
     struct fbw_candidate *candidate =
-        raise_if_under(context, NULL, &port->port->results, context->judged->pci_device_id);
+        raise_if_under(context, NULL, &port->port->results, context->judged->pci_device_id, false);
     if (!candidate)
         return;
     candidate->port = port->port->name;
@@ -90,7 +98,8 @@ void fbw_rule_pair_under_floor(struct fbw_node_context *context, const struct fb
 {
     FBW_EACH (direction, pair->directions, pair->direction_count) {
         struct fbw_candidate *candidate =
-            raise_if_under(context, NULL, &direction->link->results, device_id_of(pair->cards[0]));
+            raise_if_under(context, NULL, &direction->link->results, device_id_of(pair->cards[0]),
+                           direction->over_pcie);
         if (candidate) {
             fbw_candidate_is_about(candidate, pair);
             fbw_say(candidate, ", from GPU %d to %d", direction->link->from, direction->link->to);

@@ -62,7 +62,7 @@ static struct fbw_target against_peers(const struct fbw_node_context *context,
         !fbw_guests_are_steady(context, card, result, target))
         return FBW_NO_TARGET;
     target.note_only = is_on_slower_socket(context, card, result, target.expected);
-    target.disturbed = context->judged->has_busy_gpu;
+    target.disturbed = !fbw_was_alone(context->judged, result);
     return target;
 }
 
@@ -140,7 +140,7 @@ void fbw_rule_host_memory_slow(struct fbw_node_context *context)
     FBW_EACH (result, context->node->results.items, context->node->results.count) {
         double measured = fbw_reading(context, result);
         if (fbw_tests[result->test].family == FBW_FAMILY_HOST_MEMORY &&
-            fbw_node_was_alone(context->judged))
+            fbw_was_alone(context->judged, result))
             fbw_falls_short(context, &slowness, result, measured,
                             fbw_outlier(context->cohorts, context->judged->like, result, measured));
     }

@@ -150,7 +150,7 @@ static void check_against_peers(const struct fbw_node_context *context,
     if (!isnan(target.expected) && direction->link->path == FBW_PATH_UNKNOWN &&
         direction->over_pcie && !fbw_slot_is_known(context->cohorts, direction->like_slot, result))
         target = single_out(context, pair, direction, result, target);
-    target.disturbed = direction->over_pcie && context->judged->has_busy_gpu;
+    target.disturbed = direction->over_pcie && !fbw_was_alone(context->judged, result);
     fbw_falls_short(context, slowness, result, measured, target);
 
     struct fbw_ceiling ceiling = fbw_nvlink_ceiling(context, direction->link);
@@ -171,7 +171,9 @@ static void check_against_slot(const struct fbw_node_context *context,
     if (!pair->implausible &&
         fbw_under_by(measured, slot->median, context->cohorts->test_thresholds[result->test]))
         fbw_falls_short(context, slowness, result, measured,
-                        (struct fbw_target){slot->median, FBW_SAME_SLOT, .count = slot->count});
+                        (struct fbw_target){slot->median, FBW_SAME_SLOT, .count = slot->count,
+                                            .disturbed = direction->over_pcie &&
+                                                         !fbw_was_alone(context->judged, result)});
 }
 
 /* What a pair can lack that most like nodes have between the same two slots. */

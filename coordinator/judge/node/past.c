@@ -82,7 +82,8 @@ static void raise_regressed_host_memory(struct fbw_node_context *context)
     struct fbw_slowness slowness = {0};
     FBW_EACH (result, node->results.items, node->results.count) {
         double measured = fbw_reading(context, result);
-        if (fbw_tests[result->test].family == FBW_FAMILY_HOST_MEMORY)
+        if (fbw_tests[result->test].family == FBW_FAMILY_HOST_MEMORY &&
+            fbw_was_alone(context->judged, result))
             fbw_falls_short(context, &slowness, result, measured,
                             fbw_against_past(context->cohorts, past, result->test, measured));
     }
@@ -100,8 +101,7 @@ void fbw_rule_node_regression(struct fbw_node_context *context)
         return;
     raise_regressed_pairs(context);
     fbw_raise_if_all_reduce_regressed(context);
-    if (fbw_node_was_alone(context->judged) &&
-        fbw_fact(&context->node->facts, FBW_FACT_VIRTUALIZED) != 1)
+    if (fbw_fact(&context->node->facts, FBW_FACT_VIRTUALIZED) != 1)
         raise_regressed_host_memory(context);
 }
 

@@ -35,6 +35,7 @@ void fbw_rule_gpu_busy(struct fbw_node_context *context, const struct fbw_judged
     struct fbw_candidate *candidate =
         fbw_raise(context, card, "Something else %s",
                   joined ? "began to use the GPU during our load" : "was using the GPU");
+    candidate->doubts_gpus = true;
     fbw_cite_fact(candidate, card->facts, FBW_FACT_BUSY_DURING_LOAD);
     const char *separator = ":";
     for (size_t i = 0; i < FBW_COUNT(signs); i++) {
@@ -175,7 +176,7 @@ static bool raise_if_stale(struct fbw_node_context *context, const struct fbw_ju
         fbw_raise(context, card, "The newest measurement is %s old; the policy allows %s",
                   fbw_format_age(age_s).text, fbw_format_age(limit_s).text);
     fbw_json_put(candidate->evidence, "measured_at", fbw_json_time(when));
-    candidate->doubts_gpus = !card;
+    candidate->doubts_gpus = true;
     fbw_cite(candidate, "max_age_s", limit_s);
     return true;
 }

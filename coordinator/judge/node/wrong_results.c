@@ -26,8 +26,10 @@ static struct fbw_candidate *raise_excess(struct fbw_node_context *context,
 
 void fbw_rule_implausible_gpu(struct fbw_node_context *context, const struct fbw_judged_gpu *card)
 {
-    if (card->implausible)
-        raise_excess(context, card, fbw_gpu_excess(context->cohorts->policy, card->gpu));
+    if (!card->implausible)
+        return;
+    struct fbw_excess excess = fbw_gpu_excess(context->cohorts->policy, card->gpu);
+    raise_excess(context, card, excess)->doubts_gpus = !excess.over_link;
 }
 
 void fbw_rule_implausible_pair(struct fbw_node_context *context, const struct fbw_judged_pair *pair)

@@ -26,22 +26,13 @@ static bool lists_xid(const struct fbw_facts *facts, enum fbw_fact list, int xid
     return false;
 }
 
-/* When the Xid was last logged, or 0. */
-static time_t logged_at(const struct fbw_facts *facts, int xid)
-{
-    char key[16];
-    snprintf(key, sizeof key, "%d", xid);
-    double at = json_number_value(json_object_get(fbw_fact_json(facts, FBW_FACT_XID_TIMES), key));
-    return at > 0 && at < 1e11 ? (time_t)at : 0;
-}
-
 /* The log names a slot and keeps its lines until the next boot, so it may hold Xids of an earlier
  * card, or ones that an operator has dealt with. Without its time, an Xid is such a one if every
  * record has listed it since. */
 static bool is_over(const struct fbw_node_context *context, const struct fbw_judged_gpu *card,
                     int xid)
 {
-    time_t at = logged_at(card->facts, xid);
+    time_t at = fbw_xid_logged_at(card->facts, xid);
     const struct fbw_member *member = context->judged->member;
     const struct fbw_slot *slot = fbw_past_slot(context, card);
     if (!at)
@@ -68,7 +59,8 @@ static void raise_if_logged(struct fbw_node_context *context, const struct fbw_j
         candidate->action = "The GPU fell off the bus. Power-cycle the node; if it happens again, "
                             "reseat or replace the card.";
     fbw_cite(candidate, "xid", xid);
-    fbw_json_put(candidate->evidence, "logged_at", fbw_json_time(logged_at(card->facts, xid)));
+    fbw_json_put(candidate->evidence, "logged_at",
+                 fbw_json_time(fbw_xid_logged_at(card->facts, xid)));
     if (under_load) {
         candidate->severity = FBW_CRITICAL;
         candidate->measured_at = card->loaded_at;
