@@ -7,22 +7,25 @@ import csv
 import json
 import os
 import random
+import re
 import shutil
+import time
 from dataclasses import dataclass, field
+from pathlib import Path
 
 import pytest
 
 import records
 from programs import fleetbw
-from stores import (DAY, HOUR, Store, busy, narrow_link, node, slowed, unloaded, with_card,
-                    with_facts)
+from serving import serving
+from stores import (DAY, HOUR, Store, busy, masked, narrow_link, node, slowed, unloaded,
+                    with_card, with_facts)
 
 HOSTS, SLOTS = ("n1", "n2"), (0, 1)
 CODES = {"data_corruption", "memory_slow", "ecc_errors", "pcie_width"}
 VISITS = ["quick"] * 3 + ["standard", "passive", "passive", "one test", "busy", "silent",
                           "no driver", "damaged", "unreached"]
-SEEN_BASES = {"peer_median", "peer_upper_quartile", "faster_group", "own_past", "own_earliest",
-              "reference", "pin_rate"}
+SEEDS = int(os.environ.get("FLEETBW_SEEDS", 8))
 
 
 @dataclass(eq=False)
@@ -135,22 +138,14 @@ def check_against_model(story, report):
                 "2: ok needs evidence"
             dated = gpu.get("figures_measured_at", {}).get("memory.read", judged["measured_at"])
             assert dated == card.measured_at, "5, 7: a figure has the date of its own run"
-    for finding in report["findings"]:
-        if finding["severity"] == "critical" and "test" in finding["evidence"]:
-            assert finding["evidence"].get("compared_with", "pin_rate") in SEEN_BASES, "6"
 
 
 def check_other_outputs(story, report):
-    def printed(form):
-        return fleetbw("report", story.store.path, "--format", form, status=None).stdout
-
-    rows = list(csv.DictReader(printed("csv").splitlines()))
+    printed = fleetbw("report", story.store.path, "--format", "csv", status=None).stdout
+    rows = list(csv.DictReader(printed.splitlines()))
     cards = [card for host in HOSTS for card in story.cards[host]]
     assert [row["memory.read.measured_at"] for row in rows] == [
         card.measured_at for card in cards], "7: in every output"
-    page = printed("html")
-    embedded = json.JSONDecoder().raw_decode(page, page.index('{"schema":"fleetbw.report/1"'))[0]
-    assert (embedded["findings"], embedded["nodes"]) == (report["findings"], report["nodes"]), "9"
 
 
 def open_findings(report):
@@ -158,7 +153,7 @@ def open_findings(report):
             if f["severity"] != "note"]
 
 
-@pytest.mark.parametrize("seed", range(int(os.environ.get("FLEETBW_SEEDS", 8))))
+@pytest.mark.parametrize("seed", range(SEEDS))
 def test_any_story_agrees_with_the_model(seed):
     story = Story(seed)
     store = story.store
@@ -177,3 +172,106 @@ def test_any_story_agrees_with_the_model(seed):
             pruned = store.report()
             assert (open_findings(pruned), pruned["nodes"]) == (
                 open_findings(report), report["nodes"]), "8: pruning changes no open finding"
+
+
+RATES = {"memory.read": "memory_slow", "host.d2h": "host_link_slow", "peer.write": "peer_slow"}
+COMPANY = ["alone"] * 3 + ["busy neighbour", "hidden neighbour", "busy itself"]
+
+
+def visit_with_slow_rates(chance, host, has_peers, figures):
+    """The record of one visit. `figures` gets whether each new one is slow, and whether surely."""
+    company, readings = chance.choice(COMPANY), chance.choice((1, 2, 2, None))
+    record = with_facts(node(host, gpus=2, source="measured"), None, attempts=readings,
+                        platform="usual" if has_peers else host)
+    for test in RATES:
+        owner = record["links"][0] if test == "peer.write" else record["gpus"][0]
+        is_slow = chance.random() < 0.3
+        records.scale(owner, test, 0.4 if is_slow else 1)
+        if readings == 2:
+            owner["results"][test]["first"] = owner["results"][test]["median"]
+        is_seen = has_peers or test == "memory.read"
+        if company == "alone" or (company != "busy itself" and test != "peer.write"):
+            is_undisturbed = company == "alone" or test == "memory.read"
+            figures[host, test] = is_slow and (is_seen, is_undisturbed and readings != 1)
+    if company.startswith("busy"):
+        with_facts(record, int(company == "busy neighbour"), busy_processes=1)
+    return masked(record, 0) if company == "hidden neighbour" else record
+
+
+def store_with_slow_rates(chance):
+    """Nodes with and without peers, visited under all conditions. Returns what they should have."""
+    store, figures = Store(), {}
+    store.clock = int(time.time()) - 8 * HOUR
+    has_peers = {f"n{number}": number % 3 > 0 for number in range(1, 19)}
+    floored = chance.sample(sorted(has_peers), 6)
+    store.add(*(with_facts(node(host, gpus=2, source="measured"), None,
+                           platform="usual" if peers else host)
+                for host, peers in has_peers.items()))
+    for _ in range(2):
+        store.add(*(visit_with_slow_rates(chance, host, has_peers[host], figures)
+                    for host in chance.sample(sorted(has_peers), 14)))
+    expected = {}
+    for (host, test), (is_seen, is_sure) in (item for item in figures.items() if item[1]):
+        expected[host, RATES[test]] = "critical" if is_seen and is_sure else "warning"
+        if host in floored and test == "host.d2h":
+            expected[host, "under_floor"] = "critical" if is_sure else "warning"
+    return store, {"expect": [{"hosts": floored, "floors": {"host.d2h": 45}}]}, expected
+
+
+@pytest.mark.parametrize("seed", range(SEEDS // 2))
+def test_a_rate_is_critical_if_and_only_if_it_is_sure(seed):
+    store, policy, expected = store_with_slow_rates(random.Random(seed))
+    Path("policy.json").write_text(json.dumps(policy))
+    report = store.report("--policy", "policy.json")
+    assert {(f["host"], f["code"]): f["severity"] for f in report["findings"]} == expected, "6"
+
+
+def named_hosts(hostlist):
+    """Those of a folded list of n1 to n18."""
+    ranges = re.findall(r"(\d+)(?:-(\d+))?", hostlist)
+    return {f"n{n}" for first, last in ranges for n in range(int(first), int(last or first) + 1)}
+
+
+@pytest.mark.parametrize("seed", range(SEEDS // 4))
+def test_every_output_gives_the_judges_verdicts_under_any_policy(seed):
+    chance = random.Random(seed)
+    store, policy, expected = store_with_slow_rates(chance)
+    regraded = {chance.choice(sorted(RATES.values())): chance.choice(("note", "critical"))}
+    waived = chance.sample(sorted(expected), 4)
+    Path("policy.json").write_text(json.dumps({**policy, "severities": regraded, "waivers": [
+        {"hosts": host, "code": code, "reason": "known", "expires": "2099-01-01"}
+        for host, code in waived]}))
+    order = ["ok", "note", "warning", "critical"]
+    verdicts = {(f"n{number}", index): "ok" for number in range(1, 19) for index in SLOTS}
+    for (host, code), severity in expected.items():
+        for index in SLOTS if code == "peer_slow" else SLOTS[:1]:
+            if (host, code) not in waived and regraded.get(code) != "note":
+                verdicts[host, index] = max(verdicts[host, index], regraded.get(code, severity),
+                                            key=order.index)
+    status = max(("ok", "warning", "critical").index(verdict) for verdict in verdicts.values())
+
+    def printed(form):
+        return fleetbw("report", store.path, "--policy", "policy.json", "--format", form,
+                       status=status).stdout
+
+    page = printed("html")
+    reports = [json.loads(printed("json")),
+               json.JSONDecoder().raw_decode(page, page.index('{"schema":"fleetbw.report/1"'))[0]]
+    with serving(store.path, "--policy", "policy.json") as server:
+        reports.append(server.json("/api/v1/report"))
+        details = [server.json(f"/api/v1/nodes/{host}") for host, _ in waived]
+    for report in reports:
+        assert {(n["host"], gpu["index"]): gpu["verdict"]
+                for n in report["nodes"] for gpu in n["gpus"]} == verdicts, "9: verdicts"
+        assert named_hosts(report["drain"]["hosts"]) == {
+            host for (host, _), verdict in verdicts.items() if verdict == "critical"}, "9: hosts"
+        assert (report["findings"], report["nodes"], report["cohorts"]) == (
+            reports[0]["findings"], reports[0]["nodes"], reports[0]["cohorts"]), "9: comparisons"
+    assert all(gpu["verdict"] == verdicts[detail["host"], gpu["index"]]
+               for detail in details for gpu in detail["gpus"])
+    assert {(row["host"], int(row["gpu"])): row["verdict"]
+            for row in csv.DictReader(printed("csv").splitlines())} == verdicts
+    samples = re.findall(r'^fleetbw_gpu_verdict{.*\bgpu="(\d)".*hostname="(\w+)".* (\d)$',
+                         printed("prometheus"), re.M)
+    assert {(host, int(index)): ("ok", "warning", "critical")[int(value)]
+            for index, host, value in samples} == verdicts
