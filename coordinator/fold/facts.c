@@ -138,8 +138,11 @@ static enum outcome phase_outcome(const struct meeting *m, enum fbw_fact fact)
 {
     const struct fbw_observation *seen = m->seen;
     if (!seen->usable || !(has_phase_of(seen, fact) || m->provenance->unprovoked[fact])) {
-        bool counts = !m->provenance->usable || (shows_errors(m->new, fact) &&
-                                                 (!seen->phases || seen->usable || seen->inflated));
+        /* Another's traffic adds to a count of errors, but excuses no Xid. */
+        bool is_ours = !seen->phases || seen->usable || seen->inflated;
+        bool counts =
+            !m->provenance->usable ||
+            (shows_errors(m->new, fact) && (is_ours || fact == FBW_FACT_XID_CODES_UNDER_LOAD));
         return counts ? WORSEN : KEEP;
     }
     bool too_short = seen->load + 1 < m->provenance->loads[fact];

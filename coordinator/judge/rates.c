@@ -165,8 +165,11 @@ double fbw_healthy_figure(const struct fbw_node_context *context, const struct f
 bool fbw_cap_explains(const struct fbw_node_context *context, const struct fbw_judged_gpu *card,
                       double measured, double expected)
 {
-    return card->cap_ratio < 1 && !fbw_under_share(measured, expected * card->cap_ratio,
-                                                   context->thresholds->explained_floor_percent);
+    /* The policy's cap excuses a card only as far as it is in force. */
+    double ratio = fmax(card->cap_ratio, fbw_fact(card->facts, FBW_FACT_POWER_LIMIT_W) /
+                                             fbw_fact(card->facts, FBW_FACT_POWER_LIMIT_DEFAULT_W));
+    return ratio < 1 && !fbw_under_share(measured, expected * ratio,
+                                         context->thresholds->explained_floor_percent);
 }
 
 static enum fbw_verdict severity_of(const struct fbw_node_context *context,

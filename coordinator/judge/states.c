@@ -68,7 +68,8 @@ static const struct fbw_resolution *resolution_of(const struct fbw_node_context 
     return NULL;
 }
 
-/* A card's finding also ends when the card is gone and the node lacks none: it was replaced. */
+/* A card's finding also ends when the card is gone and the node lacks none: it was replaced.
+ * Where two machines share the name, it may just be in the other. */
 static bool is_cleared(const struct fbw_node_context *context, struct located was)
 {
     const struct fbw_node *node = context->node;
@@ -82,7 +83,7 @@ static bool is_cleared(const struct fbw_node_context *context, struct located wa
     if (fbw_find_candidate(context, code, -1))
         return false;
     if (was.is_gone)
-        return fbw_gpus_withheld(node) == 0 &&
+        return fbw_gpus_withheld(node) == 0 && !context->judged->member->clash &&
                !fbw_find_candidate(context, FBW_CODE_GPU_MISSING, -1);
     return !was.gpu || !fbw_find_candidate(context, code, was.gpu->index);
 }

@@ -324,6 +324,26 @@ def test_a_cause_explains_no_rate_from_before_it(store, factor):
     assert store.found() == {("n1", (0,), "memory_slow"), ("n1", (0,), "power_limit_low")}
 
 
+def test_an_xid_under_our_load_is_critical_even_on_a_busy_gpu(store):
+    store.add(quick())
+    store.add(with_facts(quick(), 0, busy_processes=1, xid_codes=[120], xid_codes_under_load=[120]))
+    assert findings(store.report(status=2)) == {("n1", (0,), "xid_error")}
+
+
+@pytest.mark.parametrize("limit_w, found", [(400, set()), (700, {("n1", (0,), "memory_slow")})])
+def test_the_policys_cap_excuses_only_a_card_that_has_it(store, limit_w, found):
+    Path("policy.json").write_text('{"expect": [{"power_limit_w": 400}]}')
+    record = with_facts(node(suite="quick", gpus=1), 0, power_limit_w=limit_w)
+    store.add(slowed(record, 0, "memory.*", 0.6))
+    assert store.found("--policy", "policy.json") == found
+
+
+def test_a_fault_of_the_other_machine_of_a_name_is_not_called_cleared(store):
+    store.add(with_facts(with_facts(quick(), 0, row_remap_failed=True), None, machine_id="a"))
+    store.add(with_facts(with_card(with_card(quick(), 0, "b"), 1, "c"), None, machine_id="b"))
+    assert store.report(status=3)["cleared"] == []
+
+
 def test_host_memory_that_a_job_shared_is_not_compared(store):
     store.add(*records.fleet(4, gpus=2))
     part = masked(node(gpus=2), 0)
