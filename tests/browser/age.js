@@ -44,6 +44,11 @@ pageTest('last week’s pairs do not pass for today’s', `${scene.past}#/node/n
   await assertShows(box(page, 'memory.read'), 'partly earlier · 7 days ago');
   // One GPU failed and one was busy; n9 last ran host tests, and n10 has not been seen.
   assert.equal((await page.getAttribute('#heat .corners', 'd')).match(/M/g).length, 1 + 1 + 4 + 4);
+  // The busy one's verdict rests on last week's figures, and the failed one's on today's finding.
+  await choose(page, 'color', '');
+  assert.equal((await page.getAttribute('#heat .corners', 'd')).match(/M/g).length, 1 + 4);
+  await visit(page, '#/?q=n5:0');
+  await assertShows(page.locator('table[aria-label=GPUs]'), 'figures 7 days ago');
 });
 
 pageTest(
@@ -86,8 +91,16 @@ pageTest(
       assert.match(await page.innerText('h1'), /, 0 cleared/);
       await assertShows(box(page, 'Not measured again'), 'n9', 'memory_slow');
     }
+    await assertShows(page.locator('main'), 'No figure was measured on both sides');
+    for (const [query, sides] of [
+      ['host=n3', [scene.lastWeek, scene.today]],
+      ['before=1d', ['1d', 'now']],
+    ]) {
+      await visit(page, `#/compare?${query}`);
+      assert.deepEqual(await page.$$eval('select', (all) => all.map(({ value }) => value)), sides);
+    }
     await visit(page, '#/compare?before=soon&after=now');
-    assert.equal(await page.innerText('h1'), 'These sides cannot be compared');
+    assert.equal(await page.innerText('h1'), 'There is no comparison');
     await choose(page, 'before', '1d');
     await assertShows(box(page, 'New'), 'gpu_failed');
   },

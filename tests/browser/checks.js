@@ -3,7 +3,7 @@ import assert from 'node:assert/strict';
 import axe from 'axe-core';
 import { visit } from './harness.js';
 
-/** Runs in the page. Only a table may be wider than its box, which then scrolls. */
+/** Runs in the page. Only a table of figures may be wider than its box, which then scrolls. */
 function clippedParts() {
   const found = [];
   if (document.documentElement.scrollWidth > innerWidth) found.push('the page');
@@ -18,7 +18,8 @@ function clippedParts() {
     if (right > left && (left < frame.left || right > frame.right)) found.push(part.textContent);
   }
   for (const { scrollWidth, clientWidth, ariaLabel } of document.querySelectorAll('.scroller'))
-    if (innerWidth >= 1280 && scrollWidth > clientWidth) found.push(ariaLabel);
+    if ((innerWidth >= 1280 || ['Tests', 'Runs'].includes(ariaLabel)) && scrollWidth > clientWidth)
+      found.push(ariaLabel);
   return found;
 }
 

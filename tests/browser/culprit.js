@@ -43,6 +43,11 @@ pageTest(
     assert.equal(await page.locator('.matrix td.blank').count(), 2);
     await visit(page, '#/?code=clock_low&color=memory.write');
     assert.equal((await page.getAttribute('#heat .cells.loss25', 'd')).match(/M/g).length, 3);
+
+    await visit(page, '#/');
+    const column = await page.locator('#heat text.middle', { hasText: '3' }).boundingBox();
+    const mark = await page.locator('#heat .glyph.warning').last().boundingBox();
+    assert.ok(Math.abs(column.x - mark.x) < 8, 'a GPU stands under its own index');
   },
 );
 
@@ -55,7 +60,6 @@ pageTest(
     for (const shade of ['loss60', 'loss40', 'loss12'])
       assert.equal((await page.getAttribute(`#heat .cells.${shade}`, 'd')).match(/M/g).length, 1);
 
-    await page.focus('#heat');
     const reached = [];
     for (const key of 'nnnnnnnnp') {
       await page.keyboard.press(key);
@@ -114,7 +118,7 @@ pageTest(
     await assertShows(page.locator('.heading'), `serial ${failed.serial}`);
     await page.click('#ticket');
     assert.equal(await clipboard(page), fleetbw('report', '--gpu', failed.uuid));
-    assert.equal(await page.innerText('#ticket'), 'Copied');
+    assert.equal(await page.textContent('#announcer'), 'Copied');
   },
 );
 

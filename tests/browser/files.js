@@ -41,6 +41,8 @@ pageTest(
     assert.match(await clipboard(page), /row_remap_pending/);
     await visit(page, '#/node/n8/gpu/0');
     await assertShows(page.locator('main'), 'Abridged', 'memory.read', 'of the pin rate');
+    await follow(page.locator('.heading a'));
+    await assertShows(page.locator('main'), 'Simulated', 'It is now n8 GPU 0');
   },
 );
 

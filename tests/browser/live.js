@@ -1,27 +1,42 @@
 // The page beside a real run, and beside a server that stops, restarts or gets into trouble.
 import assert from 'node:assert/strict';
+import { execFileSync } from 'node:child_process';
+import { constants, openSync, readSync, writeSync } from 'node:fs';
 import { access, mkdir, rename, writeFile } from 'node:fs/promises';
+import { resolve } from 'node:path';
 import { assertShows, awaitNews, follow, pageTest, scene, startServer, visit } from './harness.js';
 
-const startRun = () =>
-  startServer(
+/**
+ * A pipe with room for a dozen lines. A simulated GPU writes a line there for each test, so a run
+ * stops early in every node, however slow or fast the machine is, until the result is called.
+ */
+function nearlyFullPipe(path) {
+  execFileSync('mkfifo', [path]);
+  const pipe = openSync(path, constants.O_RDWR | constants.O_NONBLOCK);
+  const filler = Buffer.alloc(4 << 20);
+  const drain = () => readSync(pipe, filler);
+  const capacity = writeSync(pipe, filler);
+  drain();
+  writeSync(pipe, filler, 0, capacity - 800);
+  return drain;
+}
+
+async function startRun() {
+  const release = nearlyFullPipe('trace');
+  const run = await startServer(
     [
       ...'run --simulate 3x4 --suite quick --fault sim2:3=pcie_width'.split(' '),
       ...'--store watched --listen 127.0.0.1:0'.split(' '),
     ],
-    { FLEETBW_SIM_DELAY_MS: '200' },
+    { FLEETBW_SIM_TRACE: resolve('trace') },
   );
+  return Object.assign(run, { release });
+}
 
-/** Runs in the page: notes each state that it shows. */
-function recordStates() {
-  window.states = [];
-  const note = () =>
-    window.states.push({
-      title: document.querySelector('h1').innerText,
-      ok: parseInt(document.querySelector('#count-ok .big')?.innerText),
-      pending: document.querySelector('#count-pending') !== null,
-      progress: document.querySelector('.progress')?.innerText,
-    });
+/** Runs in the page: notes each heading that it shows. */
+function recordTitles() {
+  window.titles = [];
+  const note = () => window.titles.push(document.querySelector('h1').innerText);
   new MutationObserver(note).observe(document.querySelector('main'), {
     subtree: true,
     childList: true,
@@ -34,8 +49,11 @@ pageTest(
   'a live run shows its progress, and ends on the verdict and the report’s place',
   startRun,
   async (page, run) => {
-    await page.evaluate(recordStates);
+    await page.evaluate(recordTitles);
     await awaitNews(page.locator('.progress', { hasText: /^[1-9]\d?% · 0 of 3/ }));
+    await awaitNews(page.locator('#count-pending'));
+    assert.equal(parseInt(await page.innerText('#count-ok .big')), 0);
+    run.release();
     await page.locator('.banner.finished').waitFor();
     assert.deepEqual(await run.ended, [2, null]);
     assert.match(run.output, /^CRITICAL/m);
@@ -44,19 +62,17 @@ pageTest(
     await assertShows(page.locator('.banner.finished'), 'critical');
     await access(await page.innerText('.banner.finished code'));
     assert.equal(await page.locator('progress, .banner.offline, #count-pending').count(), 0);
-    const states = await page.evaluate(() => window.states);
-    assert.ok(
-      states.every(({ title }) => !/healthy|no verdict/.test(title)),
-      JSON.stringify(states),
-    );
-    const unfinished = states.filter(({ progress }) => /^\d\d?% · 0 of 3/.test(progress));
-    assert.ok(
-      unfinished.some(({ pending, ok }) => pending && ok === 0),
-      JSON.stringify(states),
-    );
+    assert.doesNotMatch(await page.evaluate(() => window.titles.join('\n')), /healthy|no verdict/);
 
     await follow(page.getByRole('link', { name: 'sim2 GPU 3', exact: true }));
     await assertShows(page.locator('main'), 'pcie_width', 'Unlike its peers', 'Copy ticket');
+    for (const [view, text] of [
+      ['#/network', 'ports'],
+      ['#/runs', 'critical'],
+    ]) {
+      await visit(page, view);
+      await assertShows(page.locator('main'), text);
+    }
   },
   { refusals: [0] },
 );
@@ -66,7 +82,8 @@ const serve = (address, ...more) =>
 
 pageTest(
   'every view recovers from an outage by itself, and a new token leads to the form',
-  () => serve('127.0.0.1:0'),
+  // An address of its own, so that no other test takes the port during the outage.
+  () => serve('127.0.0.14:0'),
   async (page, server) => {
     const { host } = new URL(server.url);
     await server.stop();

@@ -2,7 +2,7 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { cellAt, cellCorner, fitGrid } from '../../web/page/charts/heat-grid.js';
-import { foldHosts, hostMatcher, shortNames } from '../../web/page/core/hosts.js';
+import { differingParts, foldHosts, hostMatcher, shortNames } from '../../web/page/core/hosts.js';
 
 test('hosts fold as Slurm folds them', () => {
   assert.equal(
@@ -33,6 +33,10 @@ test('long host names keep the part that differs', () => {
     ],
   ])
     assert.deepEqual([...shortNames(names, 12).values()], labels);
+});
+
+test('a rail’s short name is what tells it from the others', () => {
+  assert.deepEqual(differingParts(['mlx5_0:1', 'mlx5_3:1', 'mlx5_10:1']), ['0', '3', '10']);
 });
 
 test('every cell of the heat map lies inside it, where the pointer finds it', () => {

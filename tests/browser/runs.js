@@ -34,8 +34,13 @@ pageTest(
   },
 );
 
-pageTest('an empty store says so', scene.empty, async (page) => {
-  assert.equal(await page.innerText('h1'), 'Nothing has been measured yet');
-  await visit(page, '#/compare');
-  await assertShows(page.locator('main'), 'It takes two runs');
-});
+pageTest(
+  'an empty store says so',
+  scene.empty,
+  async (page) => {
+    assert.equal(await page.innerText('h1'), 'Nothing has been measured yet');
+    await visit(page, '#/compare');
+    await assertShows(page.locator('main'), 'too few runs to compare');
+  },
+  { refusals: [404] },
+);

@@ -40,8 +40,10 @@ def test_the_manual_lists_every_view():
         ["/".join(re.findall("'(.*?)'", view)) for view in views]
 
 
-def test_in_chromium():
+def test_in_chromium(monkeypatch):
     require(browser.AVAILABLE, browser.NEEDS)
+    monkeypatch.setenv("FLEETBW_SIM_SEED", "page")
+    monkeypatch.setenv("FLEETBW_STEP_TIMEOUT_S", "600")  # A busy machine is no hung GPU.
     scene = {**store_of_two_runs("store"), **store_being_measured("live"), **report_files(),
              **store_with_a_past("past"), **store_of_a_network("network"),
              "fleetbw": str(FLEETBW), "token": TOKEN}

@@ -114,19 +114,28 @@ async function openAgain() {
   await showView();
 }
 
+/**
+ * The element that each key is meant for, wherever the focus is.
+ * @type {Record<string, string | undefined>}
+ */
+const KEY_OWNERS = { '/': 'search', n: 'heat', p: 'heat' };
+
 /** @param {KeyboardEvent} event */
-function focusSearch(event) {
-  const search = document.getElementById('search');
-  if (event.key !== '/' || !search || event.target instanceof HTMLInputElement) return;
+function passKeyOn(event) {
+  const { key, target, altKey, ctrlKey, metaKey } = event;
+  const owner = document.getElementById(KEY_OWNERS[key] ?? '');
+  const isTyped = target instanceof Element && target.matches('input, select');
+  if (!owner || owner === target || isTyped || altKey || ctrlKey || metaKey) return;
   event.preventDefault();
-  search.focus();
+  owner.focus();
+  owner.dispatchEvent(new KeyboardEvent('keydown', { key }));
 }
 
 takeTokenFromAddress();
 offerThemes();
 watchTips();
 watchStage();
-addEventListener('keydown', focusSearch);
+addEventListener('keydown', passKeyOn);
 addEventListener('hashchange', showView);
 setInterval(refreshAges, AGES_MS);
 await openAgain();

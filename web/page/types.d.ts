@@ -91,6 +91,10 @@ interface Cohort {
   usual_facts?: Facts;
 }
 
+interface Figured {
+  figures: Figures;
+  figures_measured_at?: FigureDates;
+}
 interface Expectation {
   expected?: Figures;
   /** The tests whose expected figure rests neither on peers nor on a finding. */

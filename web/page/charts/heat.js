@@ -1,7 +1,7 @@
 // A heat map of nodes by their GPUs or ports, with its labels, frames and legend.
 import { el, fitted, svg } from '../core/dom.js';
 import { isFlagged } from '../core/fleet.js';
-import { shortNames } from '../core/hosts.js';
+import { differingParts, shortNames } from '../core/hosts.js';
 import { extent } from '../core/lists.js';
 import { legend, remark } from '../parts/layout.js';
 import { badge, glyph } from '../parts/verdict.js';
@@ -33,16 +33,16 @@ function lineLabels({ slotNames, groups }, grid, lines, labels, width) {
       return !groups[0].name && fits && chartText(x, y - 9, labels[first], 'start');
     });
   }
-  const named = slotNames.every((name) => textWidth(name) <= grid.cellWidth - 3);
+  const slotLabels = [slotNames, differingParts(slotNames)].find((names) =>
+    names.every((name) => name.length <= 2 || textWidth(name) <= grid.cellWidth - 3),
+  );
   return [
     lines.map(({ stressed }, i) => {
       const [x, y] = cellCorner(grid, i, 0);
       return chartText(x - 6, y + grid.cellHeight / 2, labels[i], stressed ? 'end strong' : 'end');
     }),
     grid.columns.map(({ x, y }) =>
-      slotNames.map((name, slot) =>
-        chartText(x + (slot + 0.5) * grid.cellWidth, y - 9, named ? name : slot),
-      ),
+      slotLabels?.map((name, slot) => chartText(x + (slot + 0.5) * grid.cellWidth, y - 9, name)),
     ),
   ];
 }

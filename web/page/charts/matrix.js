@@ -80,7 +80,8 @@ export function pairMatrix(links, test, findings) {
   const keys = links.some((link) => usualFigure(link, test))
     ? [...SHADE_KEYS, ['', `from the fleet’s ${mixed ? 'like' : linkKind(links[0])} pairs`]]
     : [['blank', 'no like pairs to compare with']];
-  if (matrix.querySelector('.icon')) keys.push(['', [icon('warning'), 'a finding names it']]);
+  const mark = matrix.querySelector('.icon');
+  if (mark) keys.push(['', [mark.cloneNode(true), 'a finding names it']]);
   if (matrix.querySelector('.corner')) keys.push(['corner', 'from an earlier run']);
   return [
     el('div', { class: 'scroller', tabindex: 0, role: 'group', 'aria-label': 'Pairs' }, matrix),

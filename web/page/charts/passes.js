@@ -44,6 +44,15 @@ function passSpans(
   return spans;
 }
 
+/**
+ * A short axis needs seconds, and a long one the day.
+ * @param {number} time @param {number} spanMs That of the whole axis.
+ */
+function tickTime(time, spanMs) {
+  const text = new Date(time).toISOString().replace('T', ' ');
+  return text.slice(spanMs > 12 * 3600e3 ? 5 : 11, spanMs < 1200e3 ? 19 : 16);
+}
+
 /** @param {PassSpan[]} spans @param {number} width */
 function drawPasses(spans, width) {
   const [first, last] = [spans[0].from, spans[spans.length - 1].to];
@@ -55,11 +64,9 @@ function drawPasses(spans, width) {
     return { ...span, x, size: Math.max(2, right - x - (right - x > 6 ? 2 : 0.5)) };
   });
   const failed = boxes.filter(({ pass }) => pass && pass.verdict !== 'ok');
-  const ticks = timed ? Math.max(1, Math.floor(width / 130)) : 1;
+  const ticks = timed ? Math.max(1, Math.floor(width / 160)) : 1;
   const clock = (/** @type {number} */ i) =>
-    new Date(first + ((last - first) * i) / ticks)
-      .toISOString()
-      .slice(11, last - first < 1200e3 ? 19 : 16);
+    tickTime(first + ((last - first) * i) / ticks, last - first);
   return picture(
     width,
     82,

@@ -39,6 +39,9 @@ export function tileChart(values, part, unit, wrong) {
       wrong.length > 0 && el('strong', '', `Wrong answers (✕) from ${part} ${wrong.join(', ')}. `),
       summary,
     ),
-    legend(SHADE_KEYS.filter(([shade]) => shades.includes(shade))),
+    legend([
+      ...SHADE_KEYS.filter(([shade]) => shades.includes(shade)),
+      ['', 'from its own median'],
+    ]),
   ];
 }

@@ -1,6 +1,7 @@
 // Keeps the page current: follows the server through its outages, and a live run to its end.
 import {
   forgetAnswers,
+  getJudgedRuns,
   getNode,
   getPorts,
   getReport,
@@ -33,9 +34,14 @@ async function keepLastAnswers(run = '') {
   );
   const kept = flaggedFirst.slice(0, DETAILS_KEPT);
   const flagged = kept.flatMap(({ gpus }) => gpus.filter(({ verdict }) => verdict !== 'ok'));
-  await Promise.all(kept.map(({ host }) => getNode(host, run)));
-  await Promise.all([getPorts(run), getReport('')]);
-  await Promise.all(flagged.slice(0, DETAILS_KEPT).map(({ uuid }) => getTicket(uuid, run)));
+  await Promise.all([
+    ...kept.map(({ host }) => getNode(host, run)),
+    getPorts(run),
+    ...flagged.slice(0, DETAILS_KEPT).map(({ uuid }) => getTicket(uuid, run)),
+    getReport(''),
+    getPorts(''),
+    getJudgedRuns(''),
+  ]);
 }
 
 /** @param {Status} status */

@@ -124,6 +124,17 @@ export function earlierDate({ recentFrom }, measuredAt, own) {
   return own ?? (measuredAt && measuredAt < recentFrom ? measuredAt : undefined);
 }
 
+/**
+ * When the newest of a subject's figures was measured, if its node's last run gave none of them.
+ * @param {Figured | undefined} subject
+ */
+export function lastFiguresDate(subject) {
+  const dates = Object.keys(subject?.figures ?? {}).map(
+    (name) => subject?.figures_measured_at?.[name],
+  );
+  return dates.includes(undefined) ? undefined : dates.sort().at(-1);
+}
+
 /** @param {Row} row */
 export function rowName({ node, gpu }) {
   return gpu ? `${node.host} GPU ${gpu.index}` : node.host;

@@ -93,6 +93,20 @@ export function shortNames(names, most) {
   return labels;
 }
 
+/**
+ * Of names that have one shape, just what differs: 0 and 3 of mlx5_0:1 and mlx5_3:1.
+ * @param {string[]} names
+ */
+export function differingParts(names) {
+  const all = names.map(piecesOf);
+  return all.map((pieces) =>
+    pieces
+      .filter((piece, i) => all.some((other) => other[i] !== piece))
+      .join('')
+      .replace(/^[^a-z\d]+/i, ''),
+  );
+}
+
 /** The entries of a list, whose commas may also stand within brackets. @param {string} list */
 export function listEntries(list) {
   return list.match(/(?:\[[\d,-]+\]|[^,])+/g) ?? [];

@@ -1,7 +1,7 @@
 // GPUs with their headline figures, a row each.
 import { NOTABLE_SHARE, lossOf } from '../charts/scale.js';
 import { el } from '../core/dom.js';
-import { STANDINGS, relativeFigure, rowName, worstOf } from '../core/fleet.js';
+import { STANDINGS, lastFiguresDate, relativeFigure, rowName, worstOf } from '../core/fleet.js';
 import { change, figure, unitName } from '../core/format.js';
 import { known } from '../core/lists.js';
 import { gpuAddress } from '../core/route.js';
@@ -20,7 +20,7 @@ export function delta(ratio, test) {
 
 /**
  * A figure in a table, over its change from the usual one if that is notable.
- * @param {{ figures: Figures, figures_measured_at?: FigureDates } | undefined} owner
+ * @param {Figured | undefined} owner
  * @param {Test} test @param {number | undefined} ratio
  */
 export function figureCell(owner, test, ratio = 1) {
@@ -37,13 +37,14 @@ export function figureCell(owner, test, ratio = 1) {
 
 /**
  * When a row was measured, and its oldest figure.
- * @param {string} [time] @param {FigureDates} dates
+ * @param {string} [time] @param {Figured} [owner]
  */
-export function measuredCell(time, dates = {}) {
-  const [oldest] = known(Object.values(dates)).sort();
+export function measuredCell(time, owner) {
+  const [oldest] = known(Object.values(owner?.figures_measured_at ?? {})).sort();
+  const which = lastFiguresDate(owner) ? 'figures ' : 'some ';
   return [
     time ? ago(time) : 'never',
-    oldest && el('small', 'earlier', 'some ', agoBefore(oldest, time)),
+    oldest && el('small', 'earlier', which, agoBefore(oldest, time)),
   ];
 }
 
@@ -106,7 +107,7 @@ export function gpuTable(fleet, rows, usualSort) {
         title: 'measured',
         kind: 'quiet',
         order: ({ node }) => node.measured_at,
-        cell: ({ node, gpu }) => measuredCell(node.measured_at, gpu?.figures_measured_at),
+        cell: ({ node, gpu }) => measuredCell(node.measured_at, gpu),
       },
     ],
     rows,

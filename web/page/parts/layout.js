@@ -160,13 +160,15 @@ export function legend(entries) {
 /**
  * A menu that sets one key of the address.
  * @param {string} key @param {string} label @param {string[][]} options Each a value and its text.
+ * @param {Record<string, string>} others Settings that are made along with it.
  */
-export function menu(key, label, options, chosen = setting(key)) {
+export function menu(key, label, options, chosen = setting(key), others = {}) {
   const select = el(
     'select',
     {
       id: `menu-${key}`,
-      onchange: ({ currentTarget }) => location.assign(addressWith({ [key]: currentTarget.value })),
+      onchange: ({ currentTarget }) =>
+        location.assign(addressWith({ ...others, [key]: currentTarget.value })),
     },
     options.map(([value, text]) => new Option(text, value, false, value === chosen)),
   );

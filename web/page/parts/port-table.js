@@ -64,10 +64,6 @@ export function portColumns(fleet, ports) {
       cell: (/** @type {PortRow} */ port) =>
         figureCell(port, test, port.verdict === 'ok' ? undefined : relativeFigure(port, test)),
     })),
-    {
-      title: 'measured',
-      kind: 'quiet',
-      cell: (port) => measuredCell(port.measured_at, port.figures_measured_at),
-    },
+    { title: 'measured', kind: 'quiet', cell: (port) => measuredCell(port.measured_at, port) },
   ];
 }

@@ -56,7 +56,9 @@ export function table(label, columns, items, marks, sort = '') {
           el(
             'tr',
             marks?.(item),
-            columns.map(({ cell, kind }) => el('td', kind, cell(item))),
+            columns.map(({ title, cell, kind }) =>
+              el('td', { class: kind, 'data-title': title }, cell(item)),
+            ),
           ),
         ),
       ),

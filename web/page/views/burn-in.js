@@ -1,7 +1,7 @@
 // A burn-in: which passes failed, and how a node's GPUs bore the load beside their peers.
 import { curveChart } from '../charts/curve.js';
 import { passChart } from '../charts/passes.js';
-import { getNode, getRuns, unlessAbsent } from '../core/api.js';
+import { RUNS_AT_ONCE, getNode, getRuns, unlessAbsent } from '../core/api.js';
 import { el } from '../core/dom.js';
 import { STANDINGS, getFleet, isFlagged, standingOf } from '../core/fleet.js';
 import { counted, duration, exact, unitName, utc } from '../core/format.js';
@@ -146,7 +146,12 @@ async function loadSection({ rowsByHost, tests }, run) {
 
 /** That of the run in view, or else the newest. @returns {Promise<View>} */
 export async function burnInView() {
-  const id = setting('run') || ((await getRuns()).find((run) => run.burn_in)?.id ?? '');
+  const runs = await getRuns();
+  const none =
+    runs.length < RUNS_AT_ONCE
+      ? 'There has been no burn-in'
+      : `None of the newest ${RUNS_AT_ONCE} runs is a burn-in`;
+  const id = setting('run') || (runs.find((run) => run.burn_in)?.id ?? '');
   const fleet = await getFleet(id);
   const { run } = fleet.report;
   const burnIn = run?.burn_in;
@@ -170,7 +175,7 @@ export async function burnInView() {
                 ),
             ),
           ]
-        : heading(undefined, run ? 'This run is no burn-in' : 'There has been no burn-in', [how]),
+        : heading(undefined, run ? 'This run is no burn-in' : none, [how]),
       await loadSection(fleet, id),
       run && burnIn && failedPasses(run, burnIn),
     ],

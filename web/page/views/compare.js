@@ -28,9 +28,11 @@ const TIMES = [
 ];
 
 /**
- * @param {string} key @param {string} chosen @param {DiffSide | undefined} side @param {Run[]} runs
+ * @param {'before' | 'after'} key @param {Record<'before' | 'after', string>} sides
+ * @param {Diff | undefined} diff @param {Run[]} runs
  */
-function sidePanel(key, chosen, side, runs) {
+function sidePanel(key, sides, diff, runs) {
+  const [chosen, side] = [sides[key], diff?.[key]];
   const options = [
     ...runs.flatMap(({ id, state }) => (state === 'damaged' ? [] : [[id, id]])),
     ...TIMES.slice(key === 'after' ? 0 : 1),
@@ -40,7 +42,7 @@ function sidePanel(key, chosen, side, runs) {
   const extent = side?.scope ?? (side?.suite ? `${side.suite} suite` : 'the fleet');
   return panel(
     key === 'before' ? 'Before' : 'After',
-    menu(key, 'Side', options, chosen),
+    menu(key, 'Side', options, chosen, sides),
     side && [
       el(
         'p',
@@ -55,7 +57,10 @@ function sidePanel(key, chosen, side, runs) {
 }
 
 /** @param {Diff} diff @param {TestNamed} testNamed */
-function cohortChanges({ cohorts }, testNamed) {
+function cohortChanges(diff, testNamed) {
+  const cohorts = diff.cohorts.filter(({ tests }) =>
+    tests.some((one) => testNamed(one.test).headline),
+  );
   const tile = (/** @type {Diff['cohorts'][0]['tests'][0]} */ change) => {
     const test = testNamed(change.test);
     const subjects = counted(change.count, change.subject === 'gpu' ? 'GPU' : change.subject);
@@ -96,7 +101,7 @@ function subjectOf({ host, index, pair, port }) {
 }
 
 /** @param {Diff} diff @param {TestNamed} testNamed */
-function moveTable({ moves, move_count: count, after }, testNamed) {
+function moveTable({ moves, move_count: count, after, cohorts }, testNamed) {
   /** @type {import('../parts/table.js').Column<Move>[]} */
   const columns = [
     {
@@ -120,12 +125,13 @@ function moveTable({ moves, move_count: count, after }, testNamed) {
     },
   ];
   const keyOf = (/** @type {Move} */ move) => `${subjectOf(move)} ${move.test}`;
+  const compared = cohorts.some(({ tests }) => tests.length > 0);
   const shown = moves.length < count ? `the worst ${exact(moves.length)} of ` : '';
   return section(
     'Figures that moved by 2% or more',
     el('span', 'quiet', shown, exact(count)),
     count === 0
-      ? remark('None did.')
+      ? remark(compared ? 'None did.' : 'No figure was measured on both sides.')
       : el('div', 'card flush', mainTable('Moves', columns, moves, keyOf)),
   );
 }
@@ -227,35 +233,36 @@ function hostsField() {
   return el('div', 'filters', el('label', 'menu', el('span', '', 'Hosts'), field));
 }
 
-/** @returns {Promise<View>} */
+/** A side that the address leaves open is the server's to choose. @returns {Promise<View>} */
 export async function compareView() {
   const [runs, tests] = await Promise.all([getRuns(), getTests()]);
-  const whole = runs.filter(({ state, hook }) => state !== 'damaged' && !hook);
-  const [from, to] = [setting('before') || whole[1]?.id, setting('after') || whole[0]?.id];
-  if (!from || !to)
-    return {
-      title: 'Compare',
-      content: [heading(undefined, 'Compare', []), remark('It takes two runs to compare.')],
-    };
   let refusal = '';
-  const diff = await getDiff(from, to, setting('host')).catch((error) => {
-    if (![400, 404].includes(error.status)) throw error;
-    refusal = error.message;
-    return undefined;
-  });
+  const diff = await getDiff(setting('before'), setting('after'), setting('host')).catch(
+    (error) => {
+      if (![400, 404].includes(error.status)) throw error;
+      refusal = error.message;
+      return undefined;
+    },
+  );
+  const sides = {
+    before: setting('before') || (diff?.before.run ?? ''),
+    after: setting('after') || (diff ? (diff.after.run ?? 'now') : ''),
+  };
   return {
     title: 'Compare',
     content: [
       diff?.simulated && simulatedBanner([{ source: 'simulated' }]),
-      runs.filter(({ id }) => id === from || id === to).map(runBanner),
-      diff ? diffHeading(diff) : heading(undefined, 'These sides cannot be compared', [refusal]),
-      hostsField(),
-      el(
-        'div',
-        'split',
-        sidePanel('before', from, diff?.before, runs),
-        sidePanel('after', to, diff?.after, runs),
-      ),
+      runs.filter(({ id }) => id === sides.before || id === sides.after).map(runBanner),
+      diff ? diffHeading(diff) : heading(undefined, 'There is no comparison', [refusal]),
+      runs.length > 0 && [
+        hostsField(),
+        el(
+          'div',
+          'split',
+          sidePanel('before', sides, diff, runs),
+          sidePanel('after', sides, diff, runs),
+        ),
+      ],
       diff && differences(diff, tests),
     ],
   };

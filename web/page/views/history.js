@@ -4,10 +4,12 @@ import { getHistory, getTicket, unlessAbsent } from '../core/api.js';
 import { el, joined } from '../core/dom.js';
 import { getFleet, rowName } from '../core/fleet.js';
 import { counted, unitName, utc } from '../core/format.js';
+import { known } from '../core/lists.js';
 import { address, gpuAddress, setting } from '../core/route.js';
 import { simulatedBanner } from '../parts/banners.js';
 import { ago, copyButton, heading, remark, section, tag, testLink } from '../parts/layout.js';
 import { mainTable } from '../parts/table.js';
+import { icon } from '../parts/verdict.js';
 import { medianAmong } from './results.js';
 
 /** @typedef {(test: Test) => number | undefined} PeersOf */
@@ -126,8 +128,13 @@ export async function cardView({ path: [, uuid] }) {
   return {
     title,
     content: [
-      last && simulatedBanner([last]),
-      heading(undefined, title, [past?.model, past?.serial && uuid], ticketButton(ticket)),
+      simulatedBanner(known([row?.node ?? last])),
+      heading(
+        row && icon(row.verdict, true),
+        title,
+        [past?.model, past?.serial && uuid],
+        ticketButton(ticket),
+      ),
       remark(whereabouts(row, last)),
       past &&
         cardHistory(past, headlines, medianAmong(fleet.report.cohorts[row?.gpu?.cohort ?? -1])),

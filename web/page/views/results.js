@@ -110,7 +110,7 @@ export function headlineSection(readings, usualOf, ceilings = {}) {
 
 /**
  * Headline figures in the shape of full results.
- * @param {{ figures: Figures, figures_measured_at?: FigureDates }} owner @returns {Results}
+ * @param {Figured} owner @returns {Results}
  */
 export function bareResults({ figures, figures_measured_at: dates }) {
   return Object.fromEntries(

@@ -117,7 +117,7 @@ export async function runsView() {
         ? remark('There is no run here.')
         : el(
             'div',
-            'card flush',
+            'card flush wrapping',
             table('Runs', runColumns(runs), runs, ({ id }) => ({ 'data-key': id })),
           ),
       (offset > 0 || runs.length === RUNS_AT_ONCE) &&

@@ -19,7 +19,7 @@ export async function testsView() {
       ]),
       el(
         'div',
-        'card flush',
+        'card flush wrapping',
         table(
           'Tests',
           [

@@ -35,7 +35,7 @@ function tokenView(retry) {
           'label',
           'menu',
           el('span', '', 'Token'),
-          el('input', { id: 'token', type: 'password', required: true, value }),
+          el('input', { id: 'token', type: 'password', required: true, autofocus: true, value }),
         ),
         el('button', '', 'Open'),
       ),
