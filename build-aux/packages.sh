@@ -38,7 +38,7 @@ test_needs=(
     'program mandoc|mandoc|mandoc'
     'program promtool|prometheus|prometheus'
     'program npm|nodejs npm|nodejs npm'
-    'program chromium|chromium|chromium'
+    'any chromium-headless-shell chromium chromium-browser|chromium-headless-shell|chromium'
 )
 # Debian starts a service when it installs it. The tests start their own, in private.
 service_packages='slurmctld slurmd munge prometheus'
@@ -55,8 +55,10 @@ test_python() {
 }
 
 probe() {
+    local programs
     case $1 in
     program) PATH=$PATH:/usr/sbin:/sbin command -v "$2" ;;
+    any) read -ra programs <<<"$2" && command -v "${programs[@]}" ;;
     library) pkg-config --exists "$2" ;;
     python) "$(test_python)" -c "import $2" ;;
     mpi) test -f "$(PATH=$PATH:/usr/lib64/openmpi/bin "$2" --showme:incdirs | cut -d' ' -f1)/mpi.h" ;;

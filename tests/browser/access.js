@@ -13,7 +13,7 @@ pageTest('axe finds nothing serious, in light or dark', scene.past, async (page)
   await assertAccessible(page, VIEWS);
   await page.click('#theme');
   assert.notEqual(await background(), light);
-  await assertAccessible(page, VIEWS.slice(0, 2), { runOnly: ['color-contrast'] });
+  await assertAccessible(page, VIEWS.slice(0, 3), { runOnly: ['color-contrast'] });
 });
 
 pageTest(

@@ -34,14 +34,31 @@ export async function assertUnclipped(page, views) {
   }
 }
 
+/**
+ * Runs in the page. Contrast is the bulk of axe's work, and a view repeats a few styles thousands
+ * of times. So it is checked once for each colour and size in each nesting of tags and classes.
+ */
+function runAxe(options) {
+  const nesting = (part) =>
+    part ? `${nesting(part.parentElement)} ${part.tagName}.${part.classList}` : '';
+  const seen = new Set();
+  for (const part of document.querySelectorAll('body *')) {
+    const hasText =
+      part.matches('input, select') ||
+      [...part.childNodes].some((child) => child instanceof Text && /\w{2}/.test(child.data));
+    if (!hasText || !part.checkVisibility()) continue;
+    const { color, font } = getComputedStyle(part);
+    part.toggleAttribute('data-sample', seen.size < seen.add(color + font + nesting(part)).size);
+  }
+  window.axe.configure({ rules: [{ id: 'color-contrast', selector: '[data-sample]' }] });
+  return window.axe.run({ resultTypes: ['violations'], preload: false, ...options });
+}
+
 export async function assertAccessible(page, views, options = {}) {
   if (!(await page.evaluate(() => 'axe' in window))) await page.evaluate(axe.source);
   for (const view of views) {
     await visit(page, view);
-    const { violations } = await page.evaluate(
-      (given) => window.axe.run({ resultTypes: ['violations'], preload: false, ...given }),
-      options,
-    );
+    const { violations } = await page.evaluate(runAxe, options);
     const serious = violations
       .filter(({ impact }) => ['serious', 'critical'].includes(impact))
       .map(({ id, nodes }) => `${id}: ${nodes[0].html} ${nodes[0].failureSummary}`);

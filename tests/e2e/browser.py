@@ -6,8 +6,9 @@ import subprocess
 
 from programs import SOURCE
 
-CHROMIUM = os.environ.get("CHROMIUM") or shutil.which("chromium") or \
-    shutil.which("chromium-browser")
+# The first is the same engine without a browser's window, which saves a third of the work.
+PROGRAMS = "chromium-headless-shell", "chromium", "chromium-browser"
+CHROMIUM = os.environ.get("CHROMIUM") or next(filter(None, map(shutil.which, PROGRAMS)), None)
 NEEDS = "node, chromium and the packages that `npm ci` installs"
 AVAILABLE = CHROMIUM and shutil.which("node") and (SOURCE / "node_modules/playwright-core").exists()
 
