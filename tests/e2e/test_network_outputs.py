@@ -130,6 +130,7 @@ def test_the_server_lists_ports_and_the_network(store):
         assert hosts(f"ports?switch=leaf2&port={port_name(0)}&offset=3") == ["sim8"]
         assert hosts("findings") == ["sim11", "sim2"]
         [finding] = server.json("/api/v1/network")["findings"]
+        assert finding.pop("position") == 1  # Between the port that is down and the slow one.
         assert server.json("/api/v1/nodes/sim5")["network_findings"] == [finding]
         assert server.json("/api/v1/ports") == store.report()["ports"]
 
