@@ -52,6 +52,23 @@ pageTest('last week’s pairs do not pass for today’s', `${scene.past}#/node/n
 });
 
 pageTest(
+  'last week’s network does not pass for today’s, and its names stay text',
+  () => startServer(['serve', 'old-network', '--listen=127.0.0.1:0']),
+  async (page) => {
+    await visit(page, '#/network');
+    await assertShows(page.locator('.heading'), 'measured 7 days ago');
+    await assertShows(box(page, 'Rails'), WEEK_OLD);
+    await assertShows(box(page, 'Ports'), 'figures 7 days ago', `leaf${scene.markup}`);
+    assert.equal((await page.getAttribute('#heat .corners', 'd')).match(/M/g).length, 6);
+    await follow(box(page, 'Ports').getByRole('link', { name: 'mlx5_0:1' }).first());
+    for (const title of ['net.send', 'Partners'])
+      await assertShows(box(page, title).first(), WEEK_OLD);
+    await visit(page, '#/runs');
+    await assertShows(page.locator('main'), `job${scene.markup}`, 'simulated');
+  },
+);
+
+pageTest(
   'two runs of like age are told apart in words',
   () => startServer(['serve', 'one-day', '--listen=127.0.0.1:0']),
   async (page) => {

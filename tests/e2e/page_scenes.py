@@ -120,6 +120,22 @@ def store_of_a_network(store):
     return {"networkFile": Path(store, "latest/report.html").resolve().as_uri()}
 
 
+def store_of_an_old_network(store, network):
+    """Last week's run over the network, and today's, which only read the ports' facts."""
+    fleet = [json.loads(Path(network, f"latest/nodes/sim{number}.json").read_text())
+             for number in (1, 3, 4)]
+    for node in fleet:
+        for port in node["ports"]:
+            port["switch"] = "leaf" + MARKUP
+    records.write_run(store, fleet, at=time.time() - 7 * DAY_S)
+    for node in fleet:
+        node.update(results={}, collectives=[])
+        node["facts"]["tests"] = ["host.*"]
+        for port in node["ports"]:
+            port.update(results={}, transfers=[])
+    records.write_run(store, fleet, tests=["host.*"], job="job" + MARKUP)
+
+
 def store_of_a_burn_in(store):
     fleetbw("run", "--simulate", "2x2", "--tests", "memory.*,sustained.*", "--passes", 3,
             "--fault", "sim1:0=data_corruption@2", "--fault", "sim1:1=throttle_when_hot@3",

@@ -2,13 +2,21 @@
 import { getPorts } from '../core/api.js';
 import { el } from '../core/dom.js';
 import { holds, namedHosts, passesVerdict, searchWords } from '../core/filter.js';
-import { getFleet, verdictOf, worstOf } from '../core/fleet.js';
+import { earlierDate, getFleet, verdictOf, worstOf } from '../core/fleet.js';
 import { counted, exact, figure, unitName } from '../core/format.js';
 import { groupBy, known } from '../core/lists.js';
 import { setting } from '../core/route.js';
 import { reportBanners } from '../parts/banners.js';
 import { findingDigest } from '../parts/findings.js';
-import { heading, overflowBox, panel, remark, searchField, section } from '../parts/layout.js';
+import {
+  earlierTag,
+  heading,
+  overflowBox,
+  panel,
+  remark,
+  searchField,
+  section,
+} from '../parts/layout.js';
 import { portColumns, portStanding, portTests } from '../parts/port-table.js';
 import { mainTable, table } from '../parts/table.js';
 import { icon } from '../parts/verdict.js';
@@ -120,11 +128,17 @@ function railSection(fleet, ports) {
     { title: 'ports', kind: 'number', cell: (rail) => exact(rail.ports) },
     ...portTests(fleet, ports).map(column),
   ];
+  const dates = ports.flatMap(({ figures, measured_at: time, figures_measured_at: own }) =>
+    Object.keys(figures).map((name) => earlierDate(fleet, time, own?.[name])),
+  );
   return (
     rails.length > 0 &&
     section(
       'Rails',
-      el('span', 'quiet', 'The median and range of the ports in one place on like nodes'),
+      [
+        el('span', 'quiet', 'The median and range of the ports in one place on like nodes'),
+        earlierTag(dates),
+      ],
       el('div', 'card flush', table('Rails', columns, rails)),
     )
   );
