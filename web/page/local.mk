@@ -16,9 +16,13 @@ PAGE_FILES = \
 	web/page/core/patch.js \
 	web/page/core/route.js \
 	web/page/core/token.js \
+	web/page/parts/ages.js \
 	web/page/parts/banners.js \
+	web/page/parts/controls.js \
 	web/page/parts/departed.js \
 	web/page/parts/facts.js \
+	web/page/parts/figures.js \
+	web/page/parts/filter-bar.js \
 	web/page/parts/findings.js \
 	web/page/parts/gpu-table.js \
 	web/page/parts/host-list.js \
@@ -43,6 +47,7 @@ PAGE_FILES = \
 	web/page/charts/tiles.js \
 	web/page/charts/timeline.js \
 	web/page/views/burn-in.js \
+	web/page/views/card.js \
 	web/page/views/cohorts.js \
 	web/page/views/compare.js \
 	web/page/views/fleet.js \

@@ -2,8 +2,9 @@
 import { el } from '../core/dom.js';
 import { usualFigure, verdictOf } from '../core/fleet.js';
 import { amount, change, figure } from '../core/format.js';
+import { earlierText } from '../parts/ages.js';
 import { findingText } from '../parts/findings.js';
-import { earlierText, legend } from '../parts/layout.js';
+import { legend } from '../parts/layout.js';
 import { tipText } from '../parts/tip.js';
 import { icon } from '../parts/verdict.js';
 import { SHADE_KEYS, shadeOf } from './scale.js';

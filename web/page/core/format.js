@@ -89,3 +89,8 @@ export function valueText(value) {
       .join(' ') || 'none'
   );
 }
+
+/** "a, b and c". @param {Child[]} parts Those that are text. */
+export function listed(parts) {
+  return new Intl.ListFormat('en-GB').format(parts.flatMap((part) => (part ? [String(part)] : [])));
+}

@@ -2,7 +2,8 @@
 import { el } from '../core/dom.js';
 import { exact } from '../core/format.js';
 import { address } from '../core/route.js';
-import { ago, panel } from './layout.js';
+import { ago } from './ages.js';
+import { panel } from './layout.js';
 
 const DEPARTED_SHOWN = 20;
 

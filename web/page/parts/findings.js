@@ -5,7 +5,8 @@ import { counted, secondsSince, utc, valueText } from '../core/format.js';
 import { foldHosts } from '../core/hosts.js';
 import { groupBy } from '../core/lists.js';
 import { address, addressWith, setting, testAddress } from '../core/route.js';
-import { ago, tag } from './layout.js';
+import { ago } from './ages.js';
+import { tag } from './layout.js';
 import { badge } from './verdict.js';
 
 /**

@@ -1,52 +1,14 @@
 // GPUs with their headline figures, a row each.
-import { NOTABLE_SHARE, lossOf } from '../charts/scale.js';
 import { el } from '../core/dom.js';
-import { STANDINGS, lastFiguresDate, relativeFigure, rowName, worstOf } from '../core/fleet.js';
-import { change, figure, unitName } from '../core/format.js';
+import { STANDINGS, relativeFigure, rowName, worstOf } from '../core/fleet.js';
+import { unitName } from '../core/format.js';
 import { known } from '../core/lists.js';
 import { gpuAddress } from '../core/route.js';
-import { ago, agoBefore, earlierText, tag } from './layout.js';
+import { measuredCell } from './ages.js';
+import { figureCell } from './figures.js';
+import { tag } from './layout.js';
 import { mainTable } from './table.js';
 import { badge } from './verdict.js';
-
-/**
- * The change that a ratio means, stressed if it is a notable loss.
- * @param {number | undefined} ratio @param {Test} test
- */
-export function delta(ratio, test) {
-  if (ratio === undefined) return undefined;
-  return el('span', lossOf(ratio, test) >= NOTABLE_SHARE ? 'delta worse' : 'delta', change(ratio));
-}
-
-/**
- * A figure in a table, over its change from the usual one if that is notable.
- * @param {Figured | undefined} owner
- * @param {Test} test @param {number | undefined} ratio
- */
-export function figureCell(owner, test, ratio = 1) {
-  const earlier = earlierText(owner?.figures_measured_at?.[test.name]);
-  return [
-    el(
-      'span',
-      { class: earlier && 'earlier', 'data-tip': earlier },
-      figure(owner?.figures[test.name]),
-    ),
-    Math.abs(ratio - 1) >= NOTABLE_SHARE && el('small', '', delta(ratio, test)),
-  ];
-}
-
-/**
- * When a row was measured, and its oldest figure.
- * @param {string} [time] @param {Figured} [owner]
- */
-export function measuredCell(time, owner) {
-  const [oldest] = known(Object.values(owner?.figures_measured_at ?? {})).sort();
-  const which = lastFiguresDate(owner) ? 'figures ' : 'some ';
-  return [
-    time ? ago(time) : 'never',
-    oldest && el('small', 'earlier', which, agoBefore(oldest, time)),
-  ];
-}
 
 /** @param {Test} test @returns {import('./table.js').Column<Row>} */
 function figureColumn(test) {

@@ -2,7 +2,7 @@
 import { el } from '../core/dom.js';
 import { counted, exact } from '../core/format.js';
 import { foldHosts, isSafeHost } from '../core/hosts.js';
-import { copyButton } from './layout.js';
+import { copyButton } from './controls.js';
 
 /** @param {string} label @param {string} folded @param {Child} note */
 function hostField(label, folded, note) {

@@ -3,7 +3,8 @@ import { el } from '../core/dom.js';
 import { STANDINGS, relativeFigure, standingOf } from '../core/fleet.js';
 import { unitName } from '../core/format.js';
 import { gpuAddress, portAddress } from '../core/route.js';
-import { figureCell, measuredCell } from './gpu-table.js';
+import { measuredCell } from './ages.js';
+import { figureCell } from './figures.js';
 import { badge } from './verdict.js';
 
 /**

@@ -6,19 +6,11 @@ import { el } from '../core/dom.js';
 import { STANDINGS, getFleet, isFlagged, standingOf } from '../core/fleet.js';
 import { counted, duration, exact, unitName, utc } from '../core/format.js';
 import { address, setting } from '../core/route.js';
+import { earlierTag } from '../parts/ages.js';
 import { passUnderWay, reportBanners, runLink } from '../parts/banners.js';
+import { menu } from '../parts/controls.js';
 import { findingList } from '../parts/findings.js';
-import {
-  card,
-  earlierTag,
-  heading,
-  menu,
-  overflowBox,
-  panel,
-  remark,
-  section,
-  testLink,
-} from '../parts/layout.js';
+import { card, heading, overflowBox, panel, remark, section, testLink } from '../parts/layout.js';
 import { mainTable } from '../parts/table.js';
 import { badge, icon } from '../parts/verdict.js';
 

@@ -2,14 +2,11 @@
 import { distributionChart } from '../charts/distribution.js';
 import { el, joined } from '../core/dom.js';
 import { earlierDate } from '../core/fleet.js';
-import { counted, figure, unitName } from '../core/format.js';
+import { counted, figure } from '../core/format.js';
 import { groupBy } from '../core/lists.js';
-import { earlierTag, section, testLink } from '../parts/layout.js';
-
-/** @param {Test} test @param {number | undefined} value */
-export function bigFigure(test, value) {
-  return el('p', 'big', figure(value), el('small', '', unitName(test.unit)));
-}
+import { earlierTag } from '../parts/ages.js';
+import { bigFigure } from '../parts/figures.js';
+import { section, testLink } from '../parts/layout.js';
 
 /** @param {Fleet} fleet @param {Cohort} cohort @param {Row[]} rows @param {Test} test */
 function spreadTile(fleet, { figures, pin_rate: pinRate }, rows, test) {

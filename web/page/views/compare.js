@@ -5,12 +5,12 @@ import { joinFindings } from '../core/fleet.js';
 import { amount, counted, exact, figure, unitName, utc } from '../core/format.js';
 import { address, addressWith, setting } from '../core/route.js';
 import { runBanner, simulatedBanner } from '../parts/banners.js';
+import { menu } from '../parts/controls.js';
+import { bigFigure, delta } from '../parts/figures.js';
 import { findingList } from '../parts/findings.js';
-import { delta } from '../parts/gpu-table.js';
-import { heading, menu, overflowBox, panel, remark, section, testLink } from '../parts/layout.js';
+import { heading, overflowBox, panel, remark, section, testLink } from '../parts/layout.js';
 import { mainTable } from '../parts/table.js';
 import { badge } from '../parts/verdict.js';
-import { bigFigure } from './cohorts.js';
 
 /** @typedef {(name: string) => Test} TestNamed */
 

@@ -6,12 +6,13 @@ import { counted, exact } from '../core/format.js';
 import { gpuAddress, setting } from '../core/route.js';
 import { abridgedNote, reportBanners } from '../parts/banners.js';
 import { departedPanel } from '../parts/departed.js';
+import { filterBar } from '../parts/filter-bar.js';
 import { findingDigest, findingList } from '../parts/findings.js';
 import { gpuTable } from '../parts/gpu-table.js';
 import { overflowBox, panel, remark, section } from '../parts/layout.js';
 import { cohortSection } from './cohorts.js';
 import { gpuMapPanel } from './gpu-map.js';
-import { filterBar, overview, verdictSentence } from './overview.js';
+import { overview, verdictSentence } from './overview.js';
 
 /** With nothing wrong, points the way to what there is to see. @param {Fleet} fleet */
 function allClear({ report, rows: [row] }) {

@@ -12,8 +12,10 @@ import {
 import { amount, change, figure, utc } from '../core/format.js';
 import { known } from '../core/lists.js';
 import { gpuAddress, setting } from '../core/route.js';
+import { earlierText } from '../parts/ages.js';
+import { menu } from '../parts/controls.js';
 import { findingText } from '../parts/findings.js';
-import { earlierText, menu, panel } from '../parts/layout.js';
+import { panel } from '../parts/layout.js';
 import { tipText } from '../parts/tip.js';
 
 /**

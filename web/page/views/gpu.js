@@ -4,12 +4,14 @@ import { el } from '../core/dom.js';
 import { rowName, usualFigure } from '../core/fleet.js';
 import { known } from '../core/lists.js';
 import { address, setting } from '../core/route.js';
+import { measuredText } from '../parts/ages.js';
+import { ticketButton } from '../parts/controls.js';
 import { differingFacts, factList } from '../parts/facts.js';
 import { findingList } from '../parts/findings.js';
 import { heading, panel, section } from '../parts/layout.js';
 import { icon } from '../parts/verdict.js';
-import { cardHistory, ticketButton } from './history.js';
-import { getHost, measuredText, nodeTabs, statusText } from './host.js';
+import { cardHistory } from './history.js';
+import { getHost, nodeTabs, statusText } from './host.js';
 import { resultTable } from './result-table.js';
 import {
   bareResults,

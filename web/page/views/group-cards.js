@@ -6,7 +6,8 @@ import { timelineChart } from '../charts/timeline.js';
 import { el } from '../core/dom.js';
 import { amount, binarySize, counted, exact, figure, unitName } from '../core/format.js';
 import { groupBy } from '../core/lists.js';
-import { card, earlierTag, testLink } from '../parts/layout.js';
+import { earlierTag } from '../parts/ages.js';
+import { card, testLink } from '../parts/layout.js';
 import { tipText } from '../parts/tip.js';
 
 /** @typedef {import('./groups.js').Group} TestGroup */

@@ -1,16 +1,10 @@
 // The past of a card, across runs and slots, or of a port.
 import { curveChart } from '../charts/curve.js';
-import { getHistory, getTicket, unlessAbsent } from '../core/api.js';
 import { el, joined } from '../core/dom.js';
-import { getFleet, rowName } from '../core/fleet.js';
 import { counted, unitName, utc } from '../core/format.js';
-import { known } from '../core/lists.js';
-import { address, gpuAddress, setting } from '../core/route.js';
-import { simulatedBanner } from '../parts/banners.js';
-import { ago, copyButton, heading, remark, section, tag, testLink } from '../parts/layout.js';
+import { address } from '../core/route.js';
+import { section, tag, testLink } from '../parts/layout.js';
 import { mainTable } from '../parts/table.js';
-import { icon } from '../parts/verdict.js';
-import { medianAmong } from './results.js';
 
 /** @typedef {(test: Test) => number | undefined} PeersOf */
 
@@ -92,52 +86,4 @@ export function cardHistory(past, tests, peersOf) {
       { title: 'driver', cell: ({ driver_version: version }) => version ?? '–' },
     ],
   );
-}
-
-/** @param {string | undefined} ticket The text of `fleetbw report --gpu`. */
-export function ticketButton(ticket) {
-  return ticket && copyButton('ticket', 'Copy ticket', ticket);
-}
-
-/** @param {Row | undefined} row @param {Sighting | undefined} last */
-function whereabouts(row, last) {
-  const link = (/** @type {string} */ href, /** @type {string} */ text) => el('a', { href }, text);
-  if (row)
-    return ['It is now ', link(gpuAddress(row.node.host, row.gpu?.index), rowName(row)), '.'];
-  return [
-    'No node lists this card now.',
-    last && [' It was last seen in ', link(gpuAddress(last.host), last.host), ' '],
-    last?.measured_at && [ago(last.measured_at), '.'],
-  ];
-}
-
-/**
- * A card by its UUID, wherever it is now, and also after it has left.
- * @param {Route} route @returns {Promise<View>}
- */
-export async function cardView({ path: [, uuid] }) {
-  const [fleet, past, ticket] = await Promise.all([
-    getFleet(setting('run')),
-    getHistory(uuid),
-    getTicket(uuid, setting('run')).catch(unlessAbsent),
-  ]);
-  const row = fleet.rows.find(({ gpu }) => gpu?.uuid === uuid);
-  const last = past?.history.at(-1);
-  const title = past?.serial ? `Card ${past.serial}` : uuid;
-  const headlines = fleet.tests.filter(({ headline }) => headline);
-  return {
-    title,
-    content: [
-      simulatedBanner(known([row?.node ?? last])),
-      heading(
-        row && icon(row.verdict, true),
-        title,
-        [past?.model, past?.serial && uuid],
-        ticketButton(ticket),
-      ),
-      remark(whereabouts(row, last)),
-      past &&
-        cardHistory(past, headlines, medianAmong(fleet.report.cohorts[row?.gpu?.cohort ?? -1])),
-    ],
-  };
 }

@@ -6,7 +6,6 @@ import { earlierDate, getFleet, standingOf } from '../core/fleet.js';
 import { known } from '../core/lists.js';
 import { gpuAddress, portAddress, setting } from '../core/route.js';
 import { abridgedNote, banner, reportBanners } from '../parts/banners.js';
-import { ago, agoBefore } from '../parts/layout.js';
 import { icon } from '../parts/verdict.js';
 
 /** A copy in which no result lacks a date. @param {NodeDetail} detail @param {string} time */
@@ -81,25 +80,4 @@ export function nodeTabs(rows, detail, current) {
 /** @param {{ status: string, reason?: string }} subject A node or a GPU. */
 export function statusText({ status, reason }) {
   return status !== 'ok' && el('strong', '', status, reason && `: ${reason}`);
-}
-
-/**
- * When a node was last measured, unless that gave none of the figures in view.
- * @param {Host} node
- * @param {(string | undefined)[]} dates Of the figures; unknown for the node's own.
- */
-export function measuredText({ measured_at: last }, dates) {
-  const earlier = known(dates)
-    .filter((time) => time !== last)
-    .sort();
-  if (!last) return undefined;
-  if (earlier.length === 0) return ['measured ', ago(last)];
-  if (earlier.length < dates.length)
-    return ['measured ', ago(last), ', some figures ', agoBefore(earlier[0], last)];
-  return [
-    'last visited ',
-    ago(last),
-    ', but its figures were measured ',
-    agoBefore(earlier.at(-1) ?? '', last),
-  ];
 }

@@ -3,24 +3,19 @@ import { getPorts } from '../core/api.js';
 import { el } from '../core/dom.js';
 import { holds, namedHosts, passesVerdict, searchWords } from '../core/filter.js';
 import { earlierDate, getFleet, verdictOf, worstOf } from '../core/fleet.js';
-import { counted, exact, figure, unitName } from '../core/format.js';
+import { counted, exact, figure, listed, unitName } from '../core/format.js';
 import { groupBy, known } from '../core/lists.js';
 import { setting } from '../core/route.js';
+import { dataAge, earlierTag } from '../parts/ages.js';
 import { reportBanners } from '../parts/banners.js';
+import { searchField } from '../parts/controls.js';
+import { clearLink, verdictMenu } from '../parts/filter-bar.js';
 import { findingDigest } from '../parts/findings.js';
-import {
-  earlierTag,
-  heading,
-  overflowBox,
-  panel,
-  remark,
-  searchField,
-  section,
-} from '../parts/layout.js';
+import { heading, overflowBox, panel, remark, section } from '../parts/layout.js';
 import { portColumns, portStanding, portTests } from '../parts/port-table.js';
 import { mainTable, table } from '../parts/table.js';
 import { icon } from '../parts/verdict.js';
-import { clearLink, countTiles, dataAge, listed, verdictMenu, waivedText } from './overview.js';
+import { countTiles, waivedText } from './overview.js';
 import { faultOf, portMapPanel, switchVerdicts } from './port-map.js';
 
 /** @param {Fleet} fleet @param {PortRow[]} ports */

@@ -4,15 +4,17 @@ import { getCards, unlessAbsent } from '../core/api.js';
 import { el } from '../core/dom.js';
 import { counted } from '../core/format.js';
 import { setting } from '../core/route.js';
+import { earlierTag, measuredText } from '../parts/ages.js';
+import { menu } from '../parts/controls.js';
 import { departedPanel } from '../parts/departed.js';
 import { differingFacts, factList } from '../parts/facts.js';
 import { findingList } from '../parts/findings.js';
 import { gpuTable } from '../parts/gpu-table.js';
-import { earlierTag, heading, menu, panel, section, testLink } from '../parts/layout.js';
+import { heading, panel, section, testLink } from '../parts/layout.js';
 import { portColumns } from '../parts/port-table.js';
 import { table } from '../parts/table.js';
 import { icon } from '../parts/verdict.js';
-import { getHost, measuredText, nodeTabs, statusText } from './host.js';
+import { getHost, nodeTabs, statusText } from './host.js';
 import { chapterSections, readingsOf } from './results.js';
 
 /** @param {NodeDetail} detail @param {Test[]} tests @param {Finding[]} findings */

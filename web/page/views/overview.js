@@ -1,12 +1,11 @@
-// The top of the fleet view: the verdict in a sentence, the counts, and the filter.
+// The top of the fleet view: the verdict in a sentence, and the counts.
 import { el } from '../core/dom.js';
-import { FILTER_KEYS, passesVerdict } from '../core/filter.js';
-import { STANDINGS, TOGETHER_MS, VERDICTS, standingOf, verdictOf } from '../core/fleet.js';
-import { counted, exact } from '../core/format.js';
+import { STANDINGS, standingOf, verdictOf } from '../core/fleet.js';
+import { counted, exact, listed } from '../core/format.js';
 import { groupBy } from '../core/lists.js';
 import { addressWith, setting, viewAddress } from '../core/route.js';
-import { drainList, hostList } from '../parts/host-list.js';
-import { ago, heading, menu, searchField } from '../parts/layout.js';
+import { dataAge } from '../parts/ages.js';
+import { heading } from '../parts/layout.js';
 import { badge, icon } from '../parts/verdict.js';
 import { burnInSentence } from './burn-in.js';
 
@@ -15,11 +14,6 @@ function isMeasuring({ report, rows }) {
   return (
     report.run?.state === 'measuring' || rows.some(({ hostStanding }) => hostStanding === 'pending')
   );
-}
-
-/** "a, b and c". @param {Child[]} parts Those that are text. */
-export function listed(parts) {
-  return new Intl.ListFormat('en-GB').format(parts.flatMap((part) => (part ? [String(part)] : [])));
 }
 
 /** @param {Fleet} fleet @param {Standing[]} verdicts @param {string[]} verb Singular and plural. */
@@ -91,13 +85,6 @@ export function countTiles(noun, subjects, nodes) {
   return el('div', 'counts', STANDINGS.map(tile));
 }
 
-/** @param {{ oldest_at?: string, newest_at?: string }} dates */
-export function dataAge({ oldest_at: oldest, newest_at: newest }) {
-  if (!oldest || !newest) return undefined;
-  const apart = Date.parse(newest) - Date.parse(oldest) > TOGETHER_MS;
-  return ['measured ', ago(newest), apart && [', the oldest ', ago(oldest)]];
-}
-
 /** @param {Fleet} fleet */
 export function overview(fleet) {
   const { verdict, summary, run } = fleet.report;
@@ -120,61 +107,5 @@ export function overview(fleet) {
       fleet.rows.flatMap((row) => (row.gpu ? [row.verdict] : [])),
       [...fleet.rowsByHost.values()].map(([{ hostStanding }]) => hostStanding),
     ),
-  );
-}
-
-export function verdictMenu() {
-  const others = setting('verdict') === 'pending' ? STANDINGS : VERDICTS;
-  return menu('verdict', 'Verdict', [
-    ['', 'any'],
-    ['flagged', 'not ok'],
-    ...others.map((one) => [one, one]),
-  ]);
-}
-
-export function clearLink() {
-  const href = addressWith(Object.fromEntries(FILTER_KEYS.map((key) => [key, null])));
-  return FILTER_KEYS.some(setting) && el('a', { id: 'clear', href }, 'Clear');
-}
-
-/**
- * With a verdict, the hosts are those that its tile counts.
- * @param {Fleet} fleet @param {Row[]} rows
- */
-function chosenHosts({ report }, rows) {
-  const filtered = FILTER_KEYS.some(setting);
-  if (!filtered && report.drain) return drainList(report.drain);
-  const verdict = filtered ? setting('verdict') : 'critical';
-  const whose = verdict === 'flagged' ? 'not ok' : verdict;
-  return hostList(
-    verdict ? `Hosts that are ${whose}` : 'Matching hosts',
-    rows.flatMap(({ node, hostStanding }) =>
-      passesVerdict(verdict, hostStanding) ? [node.host] : [],
-    ),
-  );
-}
-
-/** @param {Fleet} fleet @param {Row[]} rows Those that pass the filter. */
-export function filterBar(fleet, rows) {
-  const { cohorts } = fleet.report;
-  const codes = groupBy(fleet.findings, ({ code }) => code);
-  if (setting('code') && !codes.has(setting('code'))) codes.set(setting('code'), []);
-  return el(
-    'div',
-    { class: 'filters', role: 'search' },
-    searchField('Search n[01-16], n2:3, serial, code  ( / )'),
-    verdictMenu(),
-    codes.size > 0 &&
-      menu('code', 'Finding', [
-        ['', 'any'],
-        ...[...codes].map(([code, { length }]) => [code, `${code} (${exact(length)})`]),
-      ]),
-    cohorts.length > 1 &&
-      menu('cohort', 'Cohort', [
-        ['', 'any'],
-        ...cohorts.map(({ id, label }) => [String(id), label]),
-      ]),
-    clearLink(),
-    chosenHosts(fleet, rows),
   );
 }

@@ -5,7 +5,9 @@ import { earlierDate, isFlagged, relativeFigure, worstOf } from '../core/fleet.j
 import { amount, change, figure } from '../core/format.js';
 import { NATURAL, groupBy } from '../core/lists.js';
 import { addressWith, gpuAddress, portAddress, setting } from '../core/route.js';
-import { earlierText, menu, panel } from '../parts/layout.js';
+import { earlierText } from '../parts/ages.js';
+import { menu } from '../parts/controls.js';
+import { panel } from '../parts/layout.js';
 import { portStanding, portTests } from '../parts/port-table.js';
 import { tipText } from '../parts/tip.js';
 

@@ -3,15 +3,16 @@ import { ApiError, getPortHistory, unlessAbsent } from '../core/api.js';
 import { el, joined } from '../core/dom.js';
 import { exact, figure } from '../core/format.js';
 import { address, gpuAddress, portAddress, setting } from '../core/route.js';
+import { earlierTag, measuredText } from '../parts/ages.js';
 import { differingFacts, factList } from '../parts/facts.js';
+import { figureCell } from '../parts/figures.js';
 import { findingList } from '../parts/findings.js';
-import { figureCell } from '../parts/gpu-table.js';
-import { earlierTag, heading, panel, remark, section } from '../parts/layout.js';
+import { heading, panel, remark, section } from '../parts/layout.js';
 import { portStanding } from '../parts/port-table.js';
 import { table } from '../parts/table.js';
 import { icon } from '../parts/verdict.js';
 import { historySection } from './history.js';
-import { getHost, measuredText, nodeTabs } from './host.js';
+import { getHost, nodeTabs } from './host.js';
 import { bareResults, headlineSection, medianAmong, readingsOf } from './results.js';
 
 /** @param {Transfer} transfer */

@@ -1,7 +1,7 @@
 // Every result of a GPU in figures, for those who cannot use a chart or need the digits.
 import { el, joined } from '../core/dom.js';
 import { amount, exact, figure, unitName, utc } from '../core/format.js';
-import { delta } from '../parts/gpu-table.js';
+import { delta } from '../parts/figures.js';
 import { testLink } from '../parts/layout.js';
 import { table } from '../parts/table.js';
 

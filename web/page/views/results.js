@@ -3,9 +3,9 @@ import { barLegend, barTrack } from '../charts/bars.js';
 import { el } from '../core/dom.js';
 import { amount, figure } from '../core/format.js';
 import { extent, groupBy, known } from '../core/lists.js';
-import { delta } from '../parts/gpu-table.js';
-import { earlierTag, section, tag, testLink } from '../parts/layout.js';
-import { bigFigure } from './cohorts.js';
+import { earlierTag } from '../parts/ages.js';
+import { bigFigure, delta } from '../parts/figures.js';
+import { section, tag, testLink } from '../parts/layout.js';
 import { groupCards } from './group-cards.js';
 import { CHAPTERS, chapterOf, groupNamed } from './groups.js';
 

@@ -4,8 +4,9 @@ import { el, joined } from '../core/dom.js';
 import { VERDICTS } from '../core/fleet.js';
 import { counted, duration, exact } from '../core/format.js';
 import { address, setting } from '../core/route.js';
+import { ago } from '../parts/ages.js';
 import { runLink, runProgress } from '../parts/banners.js';
-import { ago, heading, remark, tag } from '../parts/layout.js';
+import { heading, remark, tag } from '../parts/layout.js';
 import { pageButton, table } from '../parts/table.js';
 import { badge } from '../parts/verdict.js';
 
