@@ -41,6 +41,9 @@ export async function assertUnclipped(page, views) {
 function runAxe(options) {
   const nesting = (part) =>
     part ? `${nesting(part.parentElement)} ${part.tagName}.${part.classList}` : '';
+  // Over the shadows of a box that scrolls, axe would leave the contrast undecided.
+  for (const box of document.querySelectorAll('.overflow, .scroller'))
+    box.style.background = 'none';
   const seen = new Set();
   for (const part of document.querySelectorAll('body *')) {
     const hasText =

@@ -22,10 +22,12 @@ function fleetbw(...args) {
 }
 
 pageTest(
-  'the only pair of a node is shaded against the fleet’s, and marked',
+  'a node’s pairs are shaded against the fleet’s and marked, also if all are slow',
   `${scene.odd}#/node/gpu-hall2-rack01-node01.cluster.example.org`,
   async (page) => {
     assert.equal(await page.locator('.matrix .loss40 .icon').count(), 2);
+    await visit(page, '#/node/pairs');
+    assert.equal(await page.locator('.matrix .loss40 .icon').count(), 6);
     await visit(page, '#/node/gpu-hall2-rack01-node02.cluster.example.org');
     assert.equal(await page.locator('.matrix .even').count(), 2);
     assert.equal(await page.locator('.matrix .icon').count(), 0);

@@ -166,10 +166,13 @@ def underclocked_node():
 
 
 def odd_fleet():
-    """Long names, nodes of two GPUs with one slow pair, and cards without healthy peers."""
+    """Long names, two nodes whose pairs are all slow, and cards without healthy peers."""
     fleet = [records.node(f"gpu-hall2-rack{rack:02}-node{node:02}.cluster.example.org", gpus=2)
              for rack in (1, 2, 3) for node in (1, 2)]
     for link in fleet[0]["links"]:
+        records.scale(link, "peer.*", 0.5)
+    fleet.append(records.node("pairs", gpus=3))
+    for link in fleet[-1]["links"]:
         records.scale(link, "peer.*", 0.5)
     fleet[1]["gpus"][0]["uuid"] = "GPU-1ecc2345-0000-4000-8000-00000000ecc0"
     fleet[2]["gpus"][1]["facts"]["ecc_uncorrected_volatile"] = 2

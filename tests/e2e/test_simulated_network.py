@@ -84,6 +84,7 @@ def test_a_node_that_is_slow_only_in_all_reduces_with_others():
     """It takes two healthy partners to show, which a half faulty fleet may not give it."""
     report = run("4x2", "sim3=collective_slow_across")
     assert of_nodes(report) == [("sim3", "collective_slow", "warning", ())]
+    assert report["findings"][0]["crosses_nodes"]
     assert of_the_fabric(report) == []
 
 
