@@ -16,6 +16,7 @@
 
 enum { READ_BYTES = 64 << 10 };
 static const double abandon_after_s = 0.2;
+static const struct fbw_child no_child = {.input_fd = -1, .output_fd = -1, .their_fd = -1};
 
 /* The two ends of the child's standard input and output, and of the pipe that reports exec. */
 enum { OURS, THEIRS };
@@ -104,21 +105,31 @@ int fbw_child_start(struct fbw_child *child, const struct fbw_spawn *spawn, stru
         become(spawn, &channels, environment.items, parent);
     int cause = pid < 0 ? errno : 0;
     fbw_strings_clear(&environment);
+    int their_fd = spawn->shares_output ? fcntl(channels.output[THEIRS], F_DUPFD_CLOEXEC, 0) : -1;
     close_side(&channels, THEIRS);
 
     if (pid > 0 && TEMP_FAILURE_RETRY(read(channels.exec_error[OURS], &cause, sizeof cause)) > 0)
         waitpid(pid, NULL, 0);
     if (cause) {
         close_side(&channels, OURS);
-        *child = (struct fbw_child){.input_fd = -1, .output_fd = -1};
+        close_fd(&their_fd);
+        *child = no_child;
         return fbw_fail(err, "cannot run %s: %s", spawn->argv[0], strerror(cause));
     }
     close_fd(&channels.exec_error[OURS]);
     *child = (struct fbw_child){.pid = pid,
                                 .input_fd = channels.input[OURS],
                                 .output_fd = channels.output[OURS],
+                                .their_fd = their_fd,
                                 .pending = fbw_alloc(1, 1)};
     return 0;
+}
+
+void fbw_child_make_output_block(struct fbw_child *child)
+{
+    if (child->their_fd >= 0)
+        fcntl(child->their_fd, F_SETFL, 0);
+    close_fd(&child->their_fd);
 }
 
 bool fbw_child_send(struct fbw_child *child, const char *line)
@@ -216,8 +227,11 @@ void fbw_child_close(struct fbw_child *child)
     fbw_child_wait(child, fbw_now_s() + abandon_after_s);
     close_fd(&child->input_fd);
     close_fd(&child->output_fd);
+    close_fd(&child->their_fd);
     free(child->pending);
-    *child = (struct fbw_child){.input_fd = -1, .output_fd = -1, .status = child->status};
+    int status = child->status;
+    *child = no_child;
+    child->status = status;
 }
 
 int fbw_run_command(const struct fbw_spawn *spawn, double timeout_s, struct fbw_strings *lines,

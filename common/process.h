@@ -13,6 +13,7 @@ struct fbw_spawn {
     bool with_input;     /* Else the child reads /dev/null. */
     bool capture_errors; /* Standard error joins the output; else it is ours. */
     bool no_terminal;    /* It cannot open /dev/tty, so a prompt fails and does not hang. */
+    bool shares_output;  /* With children of its own. See fbw_child_make_output_block. */
     int errors_fd;       /* If positive, standard error goes there instead. */
     int orphan_signal;   /* Sent to the child if we die; 0 means SIGKILL. */
 };
@@ -22,6 +23,7 @@ struct fbw_child {
     pid_t pid;     /* 0 once it is reaped or abandoned. */
     int input_fd;  /* A socket, so that fbw_child_send raises no SIGPIPE; or -1. */
     int output_fd; /* Does not block; -1 after the end of the output. Poll this. */
+    int their_fd;  /* With `shares_output`, the child's end of the output, for a while; or -1. */
     int status;    /* As waitpid gives it, once reaped. */
     char *pending; /* Output not yet handed out: `pending[taken]` up to `pending[size]`. */
     size_t taken, size;
@@ -30,6 +32,10 @@ struct fbw_child {
 enum { FBW_LINE_MAX = 16 << 20 };
 
 int fbw_child_start(struct fbw_child *child, const struct fbw_spawn *spawn, struct fbw_error *err);
+
+/* Undoes O_NONBLOCK on the child's end of the output, which any process that shares it may have
+ * set. With `shares_output`, the output cannot end before this is called. */
+void fbw_child_make_output_block(struct fbw_child *child);
 
 /* Writes a line to the child without blocking. False if it is gone or not reading. */
 bool fbw_child_send(struct fbw_child *child, const char *line);

@@ -31,9 +31,11 @@ static int spawn(struct fbw_launch *launch, struct fbw_error *err)
 {
     if (fbw_agents_command(&launch->spec, &launch->command, err) < 0)
         return -1;
+    bool uses_ssh = launch->spec.site->reach == FBW_REACH_SSH;
     struct fbw_spawn spawn = {.argv = launch->command.argv.items,
                               .environment = launch->command.environment.items,
-                              .no_terminal = launch->spec.site->reach == FBW_REACH_SSH,
+                              .no_terminal = uses_ssh,
+                              .shares_output = uses_ssh,
                               .errors_fd = launch->errors_fd,
                               .orphan_signal = SIGTERM};
     return fbw_child_start(&launch->child, &spawn, err);
@@ -95,6 +97,14 @@ static void extend_deadline(struct fbw_launch *launch)
         launch->deadline_s = fmin(now_s + start_allowance_s(spec), launch->limit_s);
 }
 
+/* ssh makes the output that it shares with mpirun non-blocking, and mpirun drops whatever it cannot
+ * write at once when it exits. Every ssh has done so by the time that an agent starts. */
+static void keep_last_output(struct fbw_launch *launch)
+{
+    if (launch->child.their_fd >= 0 && (launch->started > 0 || fbw_child_wait(&launch->child, 0)))
+        fbw_child_make_output_block(&launch->child);
+}
+
 /* Whether the message is about a measurement, and not only about the launch. */
 static bool take_note(struct fbw_launch *launch, size_t place, const struct fbw_message *message)
 {
@@ -116,6 +126,7 @@ static bool take_note(struct fbw_launch *launch, size_t place, const struct fbw_
         fbw_launch_stop(launch, stop_grace_s);
     }
     launch->relayed |= event >= FBW_EVENT_PROGRESS && host != launch->root;
+    keep_last_output(launch);
     extend_deadline(launch);
     return event >= FBW_EVENT_PROGRESS;
 }
@@ -156,7 +167,7 @@ static void drop_messages(struct fbw_launch *launch)
     launch->message_count = launch->next_message = 0;
 }
 
-void fbw_launch_read(struct fbw_launch *launch)
+void fbw_launch_receive(struct fbw_launch *launch)
 {
     struct decoding decoding = {0};
     if (launch->next_message < launch->message_count)
@@ -197,6 +208,7 @@ void fbw_launch_postpone(struct fbw_launch *launch, double by_s)
 
 bool fbw_launch_is_over(struct fbw_launch *launch, double now_s)
 {
+    keep_last_output(launch);
     if (launch->child.output_fd < 0 && fbw_child_wait(&launch->child, 0) &&
         fbw_child_wait(&launch->scancel, 0))
         return true;
@@ -303,6 +315,13 @@ static bool was_told_to_end(const struct fbw_launch *launch)
            (cause == SIGTERM || cause == SIGINT || cause == SIGHUP || cause == SIGALRM);
 }
 
+/* An agent succeeds only once it has written its record, so the launcher has lost that. In the
+ * network's tests, mpirun succeeds whatever its ranks do. */
+static bool lost_a_record(const struct fbw_launch *launch)
+{
+    return !launch->spec.orders && launch->joined && !launch->stopping && launch->child.status == 0;
+}
+
 bool fbw_launch_was_our_fault(const struct fbw_launch *launch)
 {
     /* In the words of Slurm, Open MPI, a shell that lacks its daemon, and the loader. */
@@ -316,7 +335,7 @@ bool fbw_launch_was_our_fault(const struct fbw_launch *launch)
         is_ours |= strstr(words, signs[i]) != NULL;
     free(words);
     is_ours |= fbw_ssh_failure_is_ours(read_errors(launch).text);
-    return (is_ours && launch->started == 0) || was_told_to_end(launch);
+    return (is_ours && launch->started == 0) || was_told_to_end(launch) || lost_a_record(launch);
 }
 
 void fbw_launch_destroy(struct fbw_launch *launch)

@@ -34,7 +34,7 @@ int fbw_launch_start(const struct fbw_launch_spec *spec, struct fbw_launch **lau
                      struct fbw_error *err);
 
 /* Takes in what has come. Follow it with fbw_launch_next until that gives NULL. */
-void fbw_launch_read(struct fbw_launch *launch);
+void fbw_launch_receive(struct fbw_launch *launch);
 
 /* The sender of the next message about a measurement, which the caller clears; or NULL. */
 const struct fbw_host *fbw_launch_next(struct fbw_launch *launch, struct fbw_message *message);
@@ -58,7 +58,8 @@ char *fbw_launch_failure(const struct fbw_launch *launch);
 char *fbw_launch_ssh_failure(const struct fbw_launch *launch);
 
 /* Whether it failed for a reason that says nothing of its nodes: the agent or one of its libraries
- * was absent, Slurm or sshd turned us away, or the agent was told to end. */
+ * was absent, Slurm or sshd turned us away, the agent was told to end, or its record was lost on
+ * the way. */
 bool fbw_launch_was_our_fault(const struct fbw_launch *launch);
 
 void fbw_launch_destroy(struct fbw_launch *launch);

@@ -34,7 +34,7 @@ static int deliver(const struct fbw_pool *pool, struct fbw_launch *launch, struc
 {
     struct fbw_message message;
     int status = 0;
-    fbw_launch_read(launch);
+    fbw_launch_receive(launch);
     for (const struct fbw_host *host; status == 0 && (host = fbw_launch_next(launch, &message));) {
         status = pool->listener.on_message(host, &message, pool->listener.context, err);
         fbw_message_clear(&message);

@@ -1,17 +1,23 @@
 """Hosts over a real sshd, and the page on running without Slurm."""
 
 import json
+import os
 import re
+import signal
+import subprocess
+import sys
+import time
 from pathlib import Path
 
 import pytest
 import slurm_manual
 import sshd
 import yaml
-from cluster import DOMAIN, PATH, Cluster
-from launching import BRIEF_PATIENCE, copy_programs, require_agent, stored
+from cluster import DOMAIN, HEAD, PATH, Cluster
+from launching import (AGENT, BRIEF_PATIENCE, copy_programs, install, require_agent, script,
+                       stored)
 from manual import Reader, Step
-from programs import FLEETBW, SOURCE, findings
+from programs import FLEETBW, SOURCE, findings, wait_for
 
 require_agent()
 
@@ -83,6 +89,40 @@ def test_only_a_host_that_does_not_answer_is_blamed(site):
                            *((host, (), "not_measured") for host in ("n5", "n6", "n9"))}
     assert all(stored(host)["reason"].startswith("ssh failed: ") for host in ("n4", "n5", "n9"))
     assert stored("n1")["status"] == "ok"
+
+
+def test_no_record_is_lost_when_the_coordinator_reads_late(site):
+    """Every ssh makes mpirun's output non-blocking, and this one leaves it so, as old ones do."""
+    ssh = script("old/ssh", f"{sys.executable} -c 'import os; os.set_blocking(1, False)'\n"
+                            f'exec /usr/bin/ssh "$@"')
+    fleetbw = install(f"""cd {os.getcwd()}; {AGENT} "$@" >lines
+                          sed 's/"event":"record"/"event":"partial"/' lines
+                          until [ -e go ]; do sleep 0.1; done
+                          tail -n 1 lines; touch written; exit""")
+    # Without a shell between them, nsenter would stop with the coordinator.
+    command = site.command("sh", "-c", '"$@"; exit', "sh", fleetbw, "run", "--store=store",
+                           "--hosts=n1", "--simulate=16", "--tests=pattern.*")
+    env = {**os.environ, **site.environment, "OMPI_MCA_plm_rsh_agent": str(ssh),
+           "PRTE_MCA_plm_ssh_agent": str(ssh)}
+    with subprocess.Popen(command, env=env, text=True, stderr=subprocess.PIPE) as running:
+        wait_for(lambda: stored("n1"), 120)
+        coordinator, = (pid for pid, name in site.processes(HEAD).items() if name == "fleetbw")
+        os.kill(coordinator, signal.SIGSTOP)
+        try:
+            Path("go").touch()
+            wait_for(Path("written").exists)
+            time.sleep(1)  # For mpirun to exit, if it will.
+        finally:
+            os.kill(coordinator, signal.SIGCONT)
+        assert (running.communicate()[1], running.returncode) == ("", 0)
+    assert Path("lines").stat().st_size > 1 << 16, "it must not fit in a pipe"
+
+
+def test_a_node_is_not_blamed_for_a_record_that_the_launcher_lost(site):
+    mpirun = script("lossy/mpirun", """mpirun "$@" | grep -v '"event":"record".*"host":"n2"'""")
+    done = run(site, "--hosts=n1,n2", "--mpirun", mpirun, status=3)
+    assert {code for _, _, code in found(done)} == {"not_measured"}
+    assert stored("n1")["status"] == "ok" and "exited with status 0" in stored("n2")["reason"]
 
 
 @pytest.mark.slow
