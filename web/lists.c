@@ -111,7 +111,7 @@ static bool admits_gpu(const struct list *list, const struct fbw_node_report *no
            fbw_query_admits(list->query, FBW_PARAMETER_VERDICT, judged->verdict);
 }
 
-unsigned fbw_list_gpus(const struct fbw_http_request *request, struct fbw_body *body)
+unsigned fbw_http_list_gpus(const struct fbw_http_request *request, struct fbw_body *body)
 {
     const struct fbw_report *report = &request->view->report;
     struct list list;
@@ -137,7 +137,7 @@ static bool admits_port(const struct list *list, const struct fbw_node_report *n
            fbw_query_admits(list->query, FBW_PARAMETER_VERDICT, judged->verdict);
 }
 
-unsigned fbw_list_ports(const struct fbw_http_request *request, struct fbw_body *body)
+unsigned fbw_http_list_ports(const struct fbw_http_request *request, struct fbw_body *body)
 {
     const struct fbw_report *report = &request->view->report;
     struct list list;
@@ -159,7 +159,7 @@ static bool admits_card(const struct list *list, const struct fbw_card_entry *ca
            fbw_query_admits(list->query, FBW_PARAMETER_PRESENT, card->gpu != NULL);
 }
 
-unsigned fbw_list_cards(const struct fbw_http_request *request, struct fbw_body *body)
+unsigned fbw_http_list_cards(const struct fbw_http_request *request, struct fbw_body *body)
 {
     struct list list;
     if (begin_list(&list, &request->query, SIZE_MAX, body) < 0)
@@ -186,7 +186,7 @@ static bool admits_finding(const struct list *list, const struct fbw_finding *fi
            fbw_query_admits(list->query, FBW_PARAMETER_WAIVED, finding->waiver != NULL);
 }
 
-unsigned fbw_list_findings(const struct fbw_http_request *request, struct fbw_body *body)
+unsigned fbw_http_list_findings(const struct fbw_http_request *request, struct fbw_body *body)
 {
     const struct fbw_report *report = &request->view->report;
     struct list list;
@@ -213,7 +213,7 @@ static json_t *run_row(const char *store, const char *id)
     return row;
 }
 
-unsigned fbw_list_runs(const struct fbw_http_request *request, struct fbw_body *body)
+unsigned fbw_http_list_runs(const struct fbw_http_request *request, struct fbw_body *body)
 {
     struct fbw_strings ids = {0};
     struct list list;

@@ -4,10 +4,10 @@
 
 #include "web/routes.h"
 
-unsigned fbw_list_gpus(const struct fbw_http_request *request, struct fbw_body *body);
-unsigned fbw_list_ports(const struct fbw_http_request *request, struct fbw_body *body);
-unsigned fbw_list_cards(const struct fbw_http_request *request, struct fbw_body *body);
-unsigned fbw_list_findings(const struct fbw_http_request *request, struct fbw_body *body);
-unsigned fbw_list_runs(const struct fbw_http_request *request, struct fbw_body *body);
+unsigned fbw_http_list_gpus(const struct fbw_http_request *request, struct fbw_body *body);
+unsigned fbw_http_list_ports(const struct fbw_http_request *request, struct fbw_body *body);
+unsigned fbw_http_list_cards(const struct fbw_http_request *request, struct fbw_body *body);
+unsigned fbw_http_list_findings(const struct fbw_http_request *request, struct fbw_body *body);
+unsigned fbw_http_list_runs(const struct fbw_http_request *request, struct fbw_body *body);
 
 #endif

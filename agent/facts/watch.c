@@ -123,7 +123,7 @@ static void start_polling(struct fbw_gpu_watch *watch)
     free(now.items);
 }
 
-struct fbw_gpu_watch *fbw_watch_create(const struct fbw_nvml *nvml)
+struct fbw_gpu_watch *fbw_gpu_watch_create(const struct fbw_nvml *nvml)
 {
     struct fbw_gpu_watch *watch = fbw_alloc(1, sizeof *watch);
     watch->nvml = watch->polled = *nvml;
@@ -137,7 +137,7 @@ struct fbw_gpu_watch *fbw_watch_create(const struct fbw_nvml *nvml)
     return watch;
 }
 
-void fbw_watch_destroy(struct fbw_gpu_watch *watch)
+void fbw_gpu_watch_destroy(struct fbw_gpu_watch *watch)
 {
     if (!watch)
         return;
@@ -166,7 +166,7 @@ static void await_fresh_poll(struct fbw_gpu_watch *watch)
 }
 
 /* The driver queues the events until they are asked for. */
-int fbw_watch_collect(struct fbw_gpu_watch *watch, struct fbw_facts *facts)
+int fbw_gpu_watch_collect(struct fbw_gpu_watch *watch, struct fbw_facts *facts)
 {
     await_fresh_poll(watch);
     nvmlEventData_t event = {0};

@@ -63,7 +63,7 @@ static void destroy(void *state)
         fbw_tester_close(real->tester);
     fbw_peers_destroy(real->peers);
     for (size_t i = 0; i < FBW_COUNT(real->watches); i++)
-        fbw_watch_destroy(real->watches[i]);
+        fbw_gpu_watch_destroy(real->watches[i]);
     fbw_nvml_stop(&real->nvml);
     fbw_pcie_clear_path(&real->path);
     free(real);
@@ -104,14 +104,14 @@ static void watch(void *state, const struct fbw_order *order, struct fbw_reply *
     struct fbw_error ignored;
     if (!real->watches[order->gpu] && fbw_nvml_start(&real->nvml, &ignored) == 0 &&
         fbw_nvml_choose(&real->nvml, order->gpu, &ignored) == 0)
-        real->watches[order->gpu] = fbw_watch_create(&real->nvml);
+        real->watches[order->gpu] = fbw_gpu_watch_create(&real->nvml);
 }
 
 static void collect(void *state, const struct fbw_order *order, struct fbw_reply *reply)
 {
     struct real *real = state;
     if (real->watches[order->gpu])
-        reply->arrivals = fbw_watch_collect(real->watches[order->gpu], &reply->gpu.facts);
+        reply->arrivals = fbw_gpu_watch_collect(real->watches[order->gpu], &reply->gpu.facts);
 }
 
 /* Of the GPU that the reply has just identified. */
