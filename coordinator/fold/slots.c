@@ -56,12 +56,10 @@ static bool is_of_slot(const struct fbw_result *result, const void *context)
     return fbw_test_is_of_slot(result->test);
 }
 
-/* Wrong data between two cards ends when either is replaced. But a card that was wrong with two
- * partners is the likely cause, and takes it along. The link's ends may be indices or places. */
+/* The links of one card that had wrong data. Their ends may be indices or places. */
 struct wrong_links {
     const struct fbw_link **items;
-    size_t count;
-    bool has_two_partners;
+    size_t count, partner_count;
 };
 
 static int partner_in(const struct fbw_link *link, int end)
@@ -73,29 +71,40 @@ static void note_if_wrong(struct wrong_links *wrong, const struct fbw_link *link
 {
     if ((link->from != end && link->to != end) || !fbw_has_wrong_data(&link->results))
         return;
+    bool is_new = true;
+    FBW_EACH (known, wrong->items, wrong->count)
+        is_new &= partner_in(*known, end) != partner_in(link, end);
+    wrong->partner_count += is_new;
     *FBW_APPEND(wrong->items, wrong->count) = link;
-    wrong->has_two_partners |= partner_in(link, end) != partner_in(wrong->items[0], end);
 }
 
-static void take_along(struct wrong_links wrong, time_t at, struct fbw_card_state *card)
-{
-    for (size_t i = 0; wrong.has_two_partners && i < wrong.count; i++)
-        fbw_add_wrong_data(&wrong.items[i]->results, at, &card->gpu.results);
-    free(wrong.items);
-}
-
-static void keep_wrong_data_of_pairs(struct fbw_fold *fold, int place)
+static struct wrong_links wrong_pairs_of(const struct fbw_fold *fold, int place)
 {
     struct wrong_links wrong = {0};
     FBW_EACH (pair, fold->pairs, fold->pair_count)
         note_if_wrong(&wrong, &pair->link, place);
-    take_along(wrong, 0, &fold->cards[place]);
+    return wrong;
+}
+
+/* Wrong data between two cards ends when either leaves. But a card that was wrong with more than
+ * `partners` of them is the likely cause, and keeps it as its own. Takes the links. */
+static void keep_if_cause(struct wrong_links wrong, size_t partners, time_t at,
+                          struct fbw_card_state *card)
+{
+    for (size_t i = 0; wrong.partner_count > partners && i < wrong.count; i++)
+        fbw_add_wrong_data(&wrong.items[i]->results, at, &card->gpu.results);
+    free(wrong.items);
 }
 
 static void forget_pairs(struct fbw_fold *fold, int place)
 {
+    struct wrong_links wrong = wrong_pairs_of(fold, place);
+    FBW_EACH (link, wrong.items, wrong.count) {
+        int partner = partner_in(*link, place);
+        keep_if_cause(wrong_pairs_of(fold, partner), wrong.partner_count, 0, &fold->cards[partner]);
+    }
+    keep_if_cause(wrong, 1, 0, &fold->cards[place]);
     size_t kept = 0;
-    keep_wrong_data_of_pairs(fold, place);
     FBW_EACH (pair, fold->pairs, fold->pair_count) {
         if (pair->link.from == place || pair->link.to == place)
             fbw_link_clear(&pair->link);
@@ -137,7 +146,7 @@ static void follow_elsewhere(struct fbw_fold *fold, const struct fbw_attempt *at
         struct wrong_links wrong = {0};
         FBW_EACH (link, record->links, record->link_count)
             note_if_wrong(&wrong, link, gpu->index);
-        take_along(wrong, attempt->at, &fold->cards[places[i]]);
+        keep_if_cause(wrong, 1, attempt->at, &fold->cards[places[i]]);
     }
 }
 

@@ -14,7 +14,7 @@
 #include "coordinator/store/store.h"
 
 /* Raise it with any change to how attempts fold. */
-enum { FOLD_VERSION = 9, FILE_BYTES_MAX = 256 << 20 };
+enum { FOLD_VERSION = 10, FILE_BYTES_MAX = 256 << 20 };
 
 /* The effects and the series follow it, all as they lie in memory. */
 struct header {

@@ -285,6 +285,15 @@ def test_a_card_that_was_wrong_with_two_partners_takes_that_along(store, partner
     assert store.found() == ({("n2", (1,), "data_corruption")} if follows else set())
 
 
+def test_replacing_its_partners_does_not_clear_a_card(store):
+    record = node(gpus=3)
+    for link in record["links"]:
+        link["results"]["peer.read"]["mismatches"] = int(link["from"] == 0)
+    store.add(record)
+    store.add(with_card(with_card(node("n1", "quick", gpus=3), 1, "spare"), 2, "other spare"))
+    assert store.found() == CORRUPT
+
+
 def test_retiring_a_host_does_not_clear_a_card_that_serves_elsewhere(store):
     store.add(corrupt(quick()))
     store.add(with_card(quick("n2"), 1, "n1:0"))
