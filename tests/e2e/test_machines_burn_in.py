@@ -132,8 +132,11 @@ def test_memory_that_is_wrong_all_over_gives_only_the_first_places():
 
 
 def test_a_card_at_its_power_cap_is_healthy():
-    report, record = servers.hgx_h100(gpus=2).measure("--suite", "deep", "--load-time", "20s")
+    """It runs every test of a GPU, so a sanitized build also shows here whether a worker leaks."""
+    report, record = servers.hgx_h100(gpus=2).measure(
+        "--suite", "deep", "--load-time", "20s", env={"ASAN_OPTIONS": "log_path=sanitizer"})
     assert report["findings"] == []
+    assert [log.read_text() for log in Path().glob("sanitizer.*")] == []
     curves = {name.split(".")[1]: (result["axis"], result["values"])
               for name, result in results_of(record).items() if name.startswith("sustained.")}
     assert curves["power"] == ([10, 20], [693, 693])
@@ -143,6 +146,15 @@ def test_a_card_at_its_power_cap_is_healthy():
     assert (curves["bandwidth"][0], curves["bf16"][0]) == ([5, 15], [10, 20])
     facts = record["gpus"][0]["facts"]
     assert facts["throttle_reasons"] == ["sw_power_cap"] and "power_steps" not in facts
+
+
+def test_a_card_that_fails_in_the_last_turn_gives_no_figure_for_it():
+    machine = servers.hgx_h100(gpus=1)
+    machine.gpus[0].cuda["sustained.bf16"] = after("sustained.bf16", error(719), count=50)
+    report, record = machine.measure("--tests=memory.read,sustained.*", "--load-time=10s")
+    assert findings(report) == {("n1", (0,), "gpu_failed")}
+    assert results_of(record).keys() & {"sustained.bandwidth", "sustained.bf16"} == {
+        "sustained.bandwidth"}
 
 
 def test_the_power_cap_excuses_no_slow_memory():

@@ -73,6 +73,15 @@ def test_a_healthy_machine_has_no_finding_above_a_note(name):
     assert_healthy(build().check("--passive"))
 
 
+def test_ten_cards_all_copy_directly_though_cuda_allows_each_only_eight_peers():
+    machine = servers.l40s()
+    for number, port in enumerate(machine.switch(0xE1, 2, top=(4, 16), socket=1)):
+        machine.gpu(servers.L40S, f"0000:{0xE4 + number:02x}:00.0", port)
+    report, record = machine.measure("--tests=memory.read,peer.write")
+    assert_healthy(report)
+    assert [link["direct"] for link in record["links"]] == [True] * 90 and not links_not_ok(record)
+
+
 def test_like_nodes_with_an_unbridged_card_agree():
     for host in ("n1", "n2", "n3"):
         assert_healthy(servers.a100_pcie(host, gpus=3).check(
