@@ -13,6 +13,10 @@ fleetbw_network_SOURCES = \
 	network/rounds.c network/rounds.h \
 	network/stream.c network/stream.h
 fleetbw_network_LDADD = libworker.a $(AGENT_LIBS) $(HWLOC_LIBS) $(MPI_LIBS)
+
+UNIT_TESTS += tests/unit/port_counters
+tests_unit_port_counters_SOURCES = tests/unit/port_counters.c network/counters.c
+tests_unit_port_counters_LDADD = libunit.a libworker.a $(AGENT_LIBS) $(CUNIT_LIBS)
 endif
 
 if HAVE_NCCL

@@ -36,12 +36,13 @@ static const struct counter interface_counters[] = {
     {.file = "statistics/tx_carrier_errors"},
 };
 
+/* Those at their top go into `saturated` instead, unless that is NULL. */
 static void read_counter(const char *path, const struct counter *counter, json_t *counts,
                          json_t *saturated)
 {
     const char *name = counter->name ? counter->name : strrchr(counter->file, '/') + 1;
     double count = fbw_read_number(path);
-    if (count > 0 && count == counter->top)
+    if (saturated && count > 0 && count == counter->top)
         json_array_append_new(saturated, json_string(name));
     else
         fbw_json_put(counts, name, fbw_json_number(count));
@@ -74,10 +75,7 @@ static json_t *read_counters(const char *name, json_t *saturated)
 
 json_t *fbw_port_read_errors(const char *name)
 {
-    json_t *saturated = json_array();
-    json_t *counts = read_counters(name, saturated);
-    json_decref(saturated);
-    return counts;
+    return read_counters(name, NULL);
 }
 
 void fbw_port_read_error_facts(const char *name, struct fbw_facts *facts)

@@ -4,8 +4,8 @@
 
 #include "common/facts.h"
 
-/* A new object with every counter that can be read and can still rise, zeros too. The times that
- * the link has gone down are among them, as "link_downs". */
+/* A new object with every counter that can be read, also those at zero or at their top. The times
+ * that the link has gone down are among them, as "link_downs". */
 json_t *fbw_port_read_errors(const char *name);
 
 /* Sets `link_downs`, `port_errors` and `saturated_counters`, if any counter can be read. */
