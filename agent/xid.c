@@ -11,7 +11,9 @@
 #include "common/clock.h"
 #include "common/memory.h"
 
-static const double read_limit_s = 0.25; /* A driver in distress can log as fast as we read. */
+/* A driver in distress can log as fast as we read. This is processor time, so that a busy node's
+ * log is still read to its end. */
+static const double read_limit_s = 0.25;
 enum { RECORD_BYTES_MAX = 8192, CODES_MAX = 32 };
 
 struct logged_xid {
@@ -88,7 +90,8 @@ static struct logged_xid *read_log(int fd, struct fbw_node *node, size_t *count)
     struct logged_xid *xids = NULL;
     struct logged_xid xid;
     char record[RECORD_BYTES_MAX];
-    for (double deadline_s = fbw_now_s() + read_limit_s; fbw_now_s() < deadline_s;) {
+    double limit_s = fbw_processor_time_s() + read_limit_s;
+    while (fbw_processor_time_s() < limit_s) {
         errno = 0;
         if (fgets(record, sizeof record, log)) {
             if (parse_record(record, node, &xid))
