@@ -60,8 +60,7 @@ def test_the_unshaped_interface_draws_no_finding(switch):
 @pytest.mark.parametrize("way", ["send", "receive"])
 def test_a_port_that_is_slow_in_one_direction(switch, way):
     switch.slow_port("n3", 0, **{way: 0.85})
-    report = switch.measure("--ports=net0")
-    assert culprits(report) == {("port_slow", "n3", "net0")}
+    report = switch.measure_slow({("port_slow", "n3", "net0")}, "--ports=net0")
     finding, = (f for f in report["findings"] if f["code"] == "port_slow")
     assert finding["severity"] == "warning" and way in finding["summary"]
 
@@ -69,15 +68,13 @@ def test_a_port_that_is_slow_in_one_direction(switch, way):
 def test_two_slow_ports_that_the_first_round_pairs(switch):
     for node in "n1", "n2":
         switch.slow_port(node, 0, send=0.7, receive=0.7)
-    report = switch.measure("--ports=net0")
+    switch.measure_slow({("port_slow", "n1", "net0"), ("port_slow", "n2", "net0")}, "--ports=net0")
     assert ports()["n1", "net0"]["transfers"][0]["partner"] == "n2"
-    assert culprits(report) == {("port_slow", "n1", "net0"), ("port_slow", "n2", "net0")}
 
 
 def test_of_two_nodes_neither_is_blamed(switch):
     switch.slow_port("n2", 0, send=0.5)
-    assert culprits(switch.measure("--ports=net0", nodes=["n1", "n2"])) == {
-        ("path_slow", "n1,n2", "net0")}
+    switch.measure_slow({("path_slow", "n1,n2", "net0")}, "--ports=net0", nodes=["n1", "n2"])
 
 
 @pytest.mark.parametrize("fault, code", [("pull_cable", "port_down"),
@@ -92,8 +89,8 @@ def test_a_port_that_carries_nothing(leaves, fault, code):
 def test_a_slow_uplink_and_a_slow_port_elsewhere(leaves, rails, names):
     leaves.slow_uplink("leaf2", 0.6, rails)
     leaves.slow_port("n6", 0, send=0.7)
-    assert culprits(leaves.measure("--ports=net*")) == {("switch_slow", "leaf2", names),
-                                                        ("port_slow", "n6", "net0")}
+    leaves.measure_slow({("switch_slow", "leaf2", names), ("port_slow", "n6", "net0")},
+                        "--ports=net*")
     assert ports()["n3", "net0"]["switch"] == "leaf2"
 
 
