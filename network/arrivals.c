@@ -29,13 +29,13 @@ static double bytes_at(const struct fbw_arrivals *arrivals, double at_s)
 }
 
 /* The first and the last sighting are on the hull however late they were, so both ends are cut. */
-double fbw_arrivals_rate(const struct fbw_arrivals *arrivals)
+double fbw_arrivals_rate(const struct fbw_arrivals *arrivals, double shortest_s)
 {
     if (arrivals->count < 2)
         return NAN;
     double first_s = arrivals->hull[0].at_s;
     double third_s = (arrivals->hull[arrivals->count - 1].at_s - first_s) / 3;
-    if (third_s <= 0)
+    if (3 * third_s <= shortest_s)
         return NAN;
     return (bytes_at(arrivals, first_s + 2 * third_s) - bytes_at(arrivals, first_s + third_s)) /
            third_s;

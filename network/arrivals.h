@@ -20,7 +20,8 @@ struct fbw_arrivals {
 
 void fbw_arrivals_add(struct fbw_arrivals *arrivals, double at_s, double bytes);
 
-/* Bytes a second over the middle of the stream; NAN before two sightings. */
-double fbw_arrivals_rate(const struct fbw_arrivals *arrivals);
+/* Bytes a second over the middle of the stream. It is NAN unless the sightings span more than
+ * `shortest_s`, since they may then all have been late. */
+double fbw_arrivals_rate(const struct fbw_arrivals *arrivals, double shortest_s);
 
 #endif

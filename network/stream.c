@@ -60,15 +60,18 @@ static struct pace begin_pace(const struct fbw_mpi_stream *stream)
     return pace;
 }
 
-static bool is_warm(const struct pace *pace)
+/* The time since the warm-up ended, which is negative during it. */
+static double warm_for_s(const struct pace *pace)
 {
-    return pace->looked_s - pace->began_s > warm_up_share * pace->stream->duration_s;
+    return pace->looked_s - pace->began_s - warm_up_share * pace->stream->duration_s;
 }
 
+/* A receiver that sees only the end of the stream came late, and kept the sender waiting. */
 static bool was_disturbed(const struct pace *pace)
 {
+    double duration_s = pace->stream->duration_s;
     bool was_never_idle = fbw_processor_time_s() - pace->processor_began_s > pace->napped_s;
-    return pace->starved_s > 0.03 * pace->stream->duration_s ||
+    return pace->starved_s > 0.03 * duration_s || pace->looked_s - pace->began_s < duration_s / 2 ||
            (pace->stream->uses_kernel && was_never_idle);
 }
 
@@ -83,8 +86,8 @@ static enum fbw_status await_slot(struct pace *pace, MPI_Request *requests, int 
         int answer = MPI_Test(&requests[slot], &has_ended, &status);
         double now_s = fbw_now_s();
         double gap_s = now_s - pace->looked_s;
-        pace->starved_s += is_warm(pace) ? fmax(0, gap_s - 0.75 * pace->window_s) : 0;
         pace->looked_s = now_s;
+        pace->starved_s += fmax(0, fmin(gap_s, warm_for_s(pace)) - 0.75 * pace->window_s);
         fbw_mpi_note_poll(pace->stream->polls, now_s);
         waited_s += fmin(gap_s, pace->stream->stall_s / 8); /* Our absence is not its silence. */
         if (answer != MPI_SUCCESS)
@@ -140,10 +143,9 @@ enum fbw_status fbw_mpi_stream_send(const struct fbw_mpi_stream *stream,
                                                &requests[slot]),
                                     err);
     }
+    for (int slot = 0; status == FBW_STATUS_OK && slot < WINDOW; slot++)
+        status = await_slot(&pace, requests, slot, NULL, err);
     outcome->disturbed = was_disturbed(&pace);
-    if (status == FBW_STATUS_OK)
-        status = fbw_mpi_await(stream->polls, requests, WINDOW, fbw_now_s() + stream->stall_s,
-                               nap_s, err);
     return status;
 }
 
@@ -203,7 +205,7 @@ enum fbw_status fbw_mpi_stream_receive(const struct fbw_mpi_stream *stream,
             continue;
         outcome->bytes += bytes;
         receiver.unchecked_bytes[slot] = bytes;
-        if (is_warm(&receiver.pace))
+        if (warm_for_s(&receiver.pace) > 0)
             fbw_arrivals_add(&receiver.arrivals, receiver.pace.looked_s, outcome->bytes);
         if (receiver.checking_s <=
             checking_share * (receiver.pace.looked_s - receiver.pace.began_s))
@@ -213,10 +215,9 @@ enum fbw_status fbw_mpi_stream_receive(const struct fbw_mpi_stream *stream,
     if (status != FBW_STATUS_OK)
         return status;
     outcome->disturbed = was_disturbed(&receiver.pace);
-    double rate = fbw_arrivals_rate(&receiver.arrivals);
-    outcome->rate =
-        (isnan(rate) ? outcome->bytes / (receiver.pace.looked_s - receiver.pace.began_s) : rate) /
-        1e9;
+    double rate = fbw_arrivals_rate(&receiver.arrivals, stream->duration_s / 4);
+    double lasted_s = fmax(receiver.pace.looked_s - receiver.pace.began_s, stream->duration_s);
+    outcome->rate = (isnan(rate) ? outcome->bytes / lasted_s : rate) / 1e9;
     for (int slot = 0; slot < WINDOW; slot++)
         outcome->mismatches += count_wrong_words(&receiver, slot);
     return status;

@@ -84,6 +84,20 @@ def test_nor_is_a_rank_that_stalls_in_every_launch(rails):
     assert unmeasured() <= {("n2", "net0")}
 
 
+def test_a_rank_that_seldom_has_a_processor_is_neither_slow_nor_fast(rails):
+    job = start(rails, "--patience=30", "--ports=net0", prelude="""
+        [[ $(hostname) = n2 && $* = *net0* ]] && exec > >(while read -r line; do
+            [[ $line != *'"joined"'* ]] ||
+                while kill -STOP $$; do sleep 0.4; kill -CONT $$; sleep 0.05; done &>/dev/null &
+            echo "$line"; done)""")
+    wait_for(Path("status").exists, 300)
+    assert {code for code, _, _ in culprits(job.report())} <= {"not_measured"}
+    for transfer in ports()["n2", "net0"].get("transfers", []):
+        rates = transfer.get("send", rails.rate), transfer.get("receive", rails.rate)
+        assert max(rates) < 1.5 * rails.rate
+        assert min(rates) > 0.8 * rails.rate or transfer["disturbed"]
+
+
 def test_a_cancelled_job_keeps_the_rounds_so_far(rails):
     job = start_and_reach_the_second_round(rails)
     rails.run("scancel", "--full", "--signal=TERM", job.id)

@@ -138,7 +138,7 @@ static double rate_seen(double away_s, double back_s)
         fbw_arrivals_add(&arrivals, at_s >= away_s && at_s < back_s ? back_s : at_s,
                          2500 * message);
     }
-    return fbw_arrivals_rate(&arrivals);
+    return fbw_arrivals_rate(&arrivals, 0.25);
 }
 
 static void a_receiver_that_catches_up_sees_the_links_rate(void)
@@ -146,7 +146,7 @@ static void a_receiver_that_catches_up_sees_the_links_rate(void)
     for (int away = 0; away < 10; away++)
         for (int length = 0; length <= 3; length++)
             CHECK_NEAR(rate_seen(away / 10.0, (away + length) / 10.0), 1e6, 1);
-    CU_ASSERT(isnan(rate_seen(0, 2)));
+    CU_ASSERT(isnan(rate_seen(0, 2)) && isnan(rate_seen(0, 0.99)));
 }
 
 const CU_TestInfo unit_cases[] = {CASE(every_port_and_leaf_meets_two_others_in_six_rounds),
