@@ -61,10 +61,13 @@ pageTest(
 pageTest('sorting and paging leave the table where it is', scene.served, async (page) => {
   const head = page.locator('table[aria-label=GPUs] thead');
   const top = async () => Math.round((await head.boundingBox()).y);
-  await head.evaluate((row) => scrollBy(0, row.getBoundingClientRect().top - 100));
+  // With only rows in sight, the browser would keep one of them in place and follow it.
+  await head.evaluate((row) => scrollBy(0, row.getBoundingClientRect().top - 2));
   const before = await top();
   for (const id of ['sort-host.h2d', 'sort-host.h2d', 'sort-host']) {
-    await follow(page.locator(`[id="${id}"]`));
+    const { x, y } = await page.locator(`[id="${id}"]`).boundingBox();
+    await page.mouse.click(x + 5, y + 5); // A locator's click would scroll first.
+    await settled(page);
     assert.equal(await top(), before);
     assert.equal(await page.evaluate(() => document.activeElement.id), id);
   }
