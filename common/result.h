@@ -107,6 +107,8 @@ void fbw_result_add_wrong(struct fbw_result *result, struct fbw_wrong_place plac
 char *fbw_result_describe_wrong(const struct fbw_result *result);
 
 struct fbw_result fbw_result_copy(const struct fbw_result *result);
+
+/* Frees what it owns. Its detail may go with that, and its other fields stay. */
 void fbw_result_clear(struct fbw_result *result);
 
 /* At most one result a test, in the order of the table. A zeroed set is empty. */

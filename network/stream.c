@@ -16,7 +16,7 @@ enum { MOST_WORDS = MOST_BYTES / sizeof(uint64_t) };
 static const double window_wanted_s = 0.04;
 static const double warm_up_share = 0.25;
 static const double checking_share = 0.05; /* Of the stream's time. */
-static const double nap_s = 0.0003, idle_look_s = 0.00005;
+static const double nap_s = 0.0003, idle_poll_s = 0.00005;
 
 static void *map(size_t bytes)
 {
@@ -43,7 +43,7 @@ void fbw_mpi_stream_buffers_abandon(struct fbw_mpi_stream_buffers *buffers)
 struct pace {
     const struct fbw_mpi_stream *stream;
     double began_s, processor_began_s;
-    double looked_s;        /* When MPI last had the chance to move data. */
+    double polled_s;        /* When MPI was last polled. */
     double ended_s[WINDOW]; /* When each slot's last message ended. */
     double window_s;        /* How long the newest whole window took. */
     double napped_s;
@@ -54,7 +54,7 @@ static struct pace begin_pace(const struct fbw_mpi_stream *stream)
 {
     struct pace pace = {
         .stream = stream, .began_s = fbw_now_s(), .processor_began_s = fbw_processor_time_s()};
-    pace.looked_s = pace.began_s;
+    pace.polled_s = pace.began_s;
     for (int slot = 0; slot < WINDOW; slot++)
         pace.ended_s[slot] = pace.began_s;
     return pace;
@@ -63,7 +63,7 @@ static struct pace begin_pace(const struct fbw_mpi_stream *stream)
 /* The time since the warm-up ended, which is negative during it. */
 static double warm_for_s(const struct pace *pace)
 {
-    return pace->looked_s - pace->began_s - warm_up_share * pace->stream->duration_s;
+    return pace->polled_s - pace->began_s - warm_up_share * pace->stream->duration_s;
 }
 
 /* A receiver that sees only the end of the stream came late, and kept the sender waiting. */
@@ -71,7 +71,7 @@ static bool was_disturbed(const struct pace *pace)
 {
     double duration_s = pace->stream->duration_s;
     bool was_never_idle = fbw_processor_time_s() - pace->processor_began_s > pace->napped_s;
-    return pace->starved_s > 0.03 * duration_s || pace->looked_s - pace->began_s < duration_s / 2 ||
+    return pace->starved_s > 0.03 * duration_s || pace->polled_s - pace->began_s < duration_s / 2 ||
            (pace->stream->uses_kernel && was_never_idle);
 }
 
@@ -85,8 +85,8 @@ static enum fbw_status await_slot(struct pace *pace, MPI_Request *requests, int 
         double before_s = fbw_now_s();
         int answer = MPI_Test(&requests[slot], &has_ended, &status);
         double now_s = fbw_now_s();
-        double gap_s = now_s - pace->looked_s;
-        pace->looked_s = now_s;
+        double gap_s = now_s - pace->polled_s;
+        pace->polled_s = now_s;
         pace->starved_s += fmax(0, fmin(gap_s, warm_for_s(pace)) - 0.75 * pace->window_s);
         fbw_mpi_note_poll(pace->stream->polls, now_s);
         waited_s += fmin(gap_s, pace->stream->stall_s / 8); /* Our absence is not its silence. */
@@ -97,7 +97,7 @@ static enum fbw_status await_slot(struct pace *pace, MPI_Request *requests, int 
             pace->ended_s[slot] = now_s;
             return fbw_mpi_status(bytes ? MPI_Get_count(&status, MPI_BYTE, bytes) : answer, err);
         }
-        if (pace->stream->uses_kernel && now_s - before_s < idle_look_s) {
+        if (pace->stream->uses_kernel && now_s - before_s < idle_poll_s) {
             fbw_sleep_s(nap_s);
             pace->napped_s += nap_s;
         }
@@ -130,11 +130,11 @@ enum fbw_status fbw_mpi_stream_send(const struct fbw_mpi_stream *stream,
             status = await_slot(&pace, requests, slot, NULL, err);
         taken_bytes += sizes[slot];
         if (slot == WINDOW - 1 && taken_bytes > 0) {
-            bytes = next_size(bytes, taken_bytes, pace.looked_s - sized_s);
-            sized_s = pace.looked_s;
+            bytes = next_size(bytes, taken_bytes, pace.polled_s - sized_s);
+            sized_s = pace.polled_s;
             taken_bytes = 0;
         }
-        sizes[slot] = pace.looked_s - pace.began_s < stream->duration_s ? bytes : 0;
+        sizes[slot] = pace.polled_s - pace.began_s < stream->duration_s ? bytes : 0;
         empties += sizes[slot] == 0;
         /* A synchronous send ends only once it is matched, so data cannot pile up on the way. */
         if (status == FBW_STATUS_OK)
@@ -206,9 +206,9 @@ enum fbw_status fbw_mpi_stream_receive(const struct fbw_mpi_stream *stream,
         outcome->bytes += bytes;
         receiver.unchecked_bytes[slot] = bytes;
         if (warm_for_s(&receiver.pace) > 0)
-            fbw_arrivals_add(&receiver.arrivals, receiver.pace.looked_s, outcome->bytes);
+            fbw_arrivals_add(&receiver.arrivals, receiver.pace.polled_s, outcome->bytes);
         if (receiver.checking_s <=
-            checking_share * (receiver.pace.looked_s - receiver.pace.began_s))
+            checking_share * (receiver.pace.polled_s - receiver.pace.began_s))
             outcome->mismatches += count_wrong_words(&receiver, slot);
         status = post_receive(&receiver, slot, err);
     }
@@ -216,7 +216,7 @@ enum fbw_status fbw_mpi_stream_receive(const struct fbw_mpi_stream *stream,
         return status;
     outcome->disturbed = was_disturbed(&receiver.pace);
     double rate = fbw_arrivals_rate(&receiver.arrivals, stream->duration_s / 4);
-    double lasted_s = fmax(receiver.pace.looked_s - receiver.pace.began_s, stream->duration_s);
+    double lasted_s = fmax(receiver.pace.polled_s - receiver.pace.began_s, stream->duration_s);
     outcome->rate = (isnan(rate) ? outcome->bytes / lasted_s : rate) / 1e9;
     for (int slot = 0; slot < WINDOW; slot++)
         outcome->mismatches += count_wrong_words(&receiver, slot);
