@@ -23,7 +23,9 @@ LAUNCHER = """#!{python}
 import os, sys
 number = len(os.listdir("launched"))
 open(f"launched/{{number}}", "w").close()
-sys.stdout.write(open(f"launch{{number}}").read())
+lines = open(f"launch{{number}}").read()
+sys.stdout.write(lines)
+sys.exit(0 if '"event": "record"' in lines else "an agent died")
 """
 CORRUPT = {("n1", (0,), "data_corruption")}
 
