@@ -37,10 +37,10 @@ static bool has_other_ecc(const struct fbw_conditions *then, const struct fbw_co
 static bool was_memory_mended(const struct judged_card *card, const struct fbw_result *result)
 {
     enum fbw_family family = fbw_tests[result->test].family;
-    return (family == FBW_FAMILY_PATTERN || family == FBW_FAMILY_SUSTAINED) &&
-           result->conditions.memory_percent &&
+    int then = result->conditions.memory_percent, now = card->now.memory_percent;
+    return (family == FBW_FAMILY_PATTERN || family == FBW_FAMILY_SUSTAINED) && then && then < now &&
            fbw_under_by(
-               result->conditions.memory_percent, card->now.memory_percent,
+               then, now,
                fbw_policy_threshold(fbw_policy_or_defaults(card->policy), FBW_MEMORY_READ));
 }
 

@@ -7,6 +7,7 @@
 #include <string.h>
 
 #include "common/memory.h"
+#include "common/parallel.h"
 
 static uint64_t mix(uint64_t hash, uint64_t bits)
 {
@@ -116,12 +117,16 @@ void fbw_add_result(struct fbw_like_groups *groups, const struct fbw_like_group 
         fbw_series_add(fbw_result_series(groups, group, result), result->median);
 }
 
+static void close_group(void *groups, size_t at)
+{
+    struct fbw_like_group *group = ((struct fbw_like_groups *)groups)->slots[at];
+    if (group)
+        group->spread = fbw_spread_of(group->values, group->count);
+}
+
 void fbw_like_groups_close(struct fbw_like_groups *groups)
 {
-    for (size_t i = 0; i < groups->capacity; i++)
-        if (groups->slots[i])
-            groups->slots[i]->spread =
-                fbw_spread_of(groups->slots[i]->values, groups->slots[i]->count);
+    fbw_for_each(groups->capacity, close_group, groups);
 }
 
 void fbw_like_groups_clear(struct fbw_like_groups *groups)

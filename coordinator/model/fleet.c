@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "common/memory.h"
+#include "common/parallel.h"
 
 struct fbw_member *fbw_fleet_add(struct fbw_fleet *fleet, struct fbw_node *node)
 {
@@ -131,10 +132,14 @@ void fbw_member_clear(struct fbw_member *member)
     *member = (struct fbw_member){.past.gpu_count = NAN};
 }
 
+static void clear_member(void *members, size_t at)
+{
+    fbw_member_clear((struct fbw_member *)members + at);
+}
+
 void fbw_fleet_clear(struct fbw_fleet *fleet)
 {
-    FBW_EACH (member, fleet->members, fleet->member_count)
-        fbw_member_clear(member);
+    fbw_for_each(fleet->member_count, clear_member, fleet->members);
     FBW_EACH (past, fleet->network_findings, fleet->network_finding_count)
         fbw_subject_clear(&past->subject);
     free(fleet->network_findings);

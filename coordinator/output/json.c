@@ -5,7 +5,9 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "common/json_block.h"
 #include "common/memory.h"
+#include "common/parallel.h"
 #include "common/record_json.h"
 #include "coordinator/output/json_parts.h"
 #include "coordinator/output/network_json.h"
@@ -172,12 +174,44 @@ static void write_value(FILE *out, const char *before, json_t *value, size_t fla
     json_decref(value);
 }
 
+struct node_text {
+    const struct fbw_report *report;
+    const struct fbw_node_report *node;
+    char *text;
+};
+
+static json_t *build_node(const void *context)
+{
+    const struct node_text *item = context;
+    return node_to_json(item->report, item->node);
+}
+
+static void dump_node(void *batch, size_t at)
+{
+    struct node_text *item = (struct node_text *)batch + at;
+    item->text = fbw_json_build_and_dump(build_node, item);
+}
+
+static void write_nodes(FILE *out, const struct fbw_report *report)
+{
+    struct node_text batch[256];
+    for (size_t first = 0; first < report->node_count; first += FBW_COUNT(batch)) {
+        size_t count = 0;
+        for (; count < FBW_COUNT(batch) && first + count < report->node_count; count++)
+            batch[count] = (struct node_text){report, &report->nodes[first + count], NULL};
+        fbw_for_each(count, dump_node, batch);
+        for (size_t at = 0; at < count; at++) {
+            fprintf(out, "%s%s", first + at ? "," : "", batch[at].text);
+            free(batch[at].text);
+        }
+    }
+}
+
 void fbw_write_report_json(FILE *out, const struct fbw_report *report, json_t *more)
 {
     write_value(out, "{", all_but_nodes(report), JSON_EMBED);
     fputs(",\"nodes\":[", out);
-    for (size_t i = 0; i < report->node_count; i++)
-        write_value(out, i ? "," : "", node_to_json(report, &report->nodes[i]), 0);
+    write_nodes(out, report);
     write_value(out, json_object_size(more) ? "]," : "]", more, JSON_EMBED);
     fputs("}\n", out);
 }

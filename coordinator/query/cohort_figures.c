@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "common/memory.h"
+#include "common/parallel.h"
 #include "coordinator/query/component.h"
 
 struct rates {
@@ -12,9 +13,17 @@ struct rates {
     size_t count;
 };
 
-static void add_test(const struct fbw_report *report, enum fbw_test test,
-                     struct fbw_cohort_figures *cohorts)
+struct survey {
+    const struct fbw_report *report;
+    struct fbw_cohort_figures *cohorts;
+};
+
+static void add_test(void *context, size_t test)
 {
+    const struct fbw_report *report = ((struct survey *)context)->report;
+    struct fbw_cohort_figures *cohorts = ((struct survey *)context)->cohorts;
+    if (!fbw_tests[test].headline)
+        return;
     struct rates *of_pairs = fbw_alloc(report->cohort_count, sizeof *of_pairs);
     FBW_EACH (node, report->nodes, report->node_count) {
         FBW_EACH (gpu, node->gpus, node->member->node->gpu_count) {
@@ -41,9 +50,7 @@ struct fbw_cohort_figures *fbw_cohort_figures(const struct fbw_report *report)
     struct fbw_cohort_figures *cohorts = fbw_alloc(report->cohort_count, sizeof *cohorts);
     for (size_t at = 0; at < report->cohort_count; at++)
         memcpy(cohorts[at].spreads, report->cohorts[at].figures, sizeof cohorts->spreads);
-    for (enum fbw_test test = 0; test < FBW_TEST_COUNT; test++)
-        if (fbw_tests[test].headline)
-            add_test(report, test, cohorts);
+    fbw_for_each(FBW_TEST_COUNT, add_test, &(struct survey){report, cohorts});
     return cohorts;
 }
 
