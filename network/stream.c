@@ -111,7 +111,7 @@ static int next_size(int bytes, double taken_bytes, double taken_s)
 {
     double wanted = taken_bytes / taken_s * window_wanted_s / WINDOW;
     wanted = fmin(fmax(wanted, fmax(bytes / 2.0, FIRST_BYTES)), fmin(2.0 * bytes, MOST_BYTES));
-    return (int)wanted / FIRST_BYTES * FIRST_BYTES;
+    return (int)ceil(wanted / FIRST_BYTES) * FIRST_BYTES;
 }
 
 enum fbw_status fbw_mpi_stream_send(const struct fbw_mpi_stream *stream,
