@@ -33,23 +33,23 @@ static struct fbw_result dated_copy(const struct fbw_observation *seen,
 
 /* Of two readings in one run. `first` is the worst that was bettered. */
 static struct fbw_result choose(enum fbw_join join, const struct fbw_result *old,
-                                struct fbw_result *new)
+                                struct fbw_result *newer)
 {
     enum fbw_test test = old->test;
-    bool improved = is_better(test, fbw_judged_figure(new), fbw_judged_figure(old));
-    bool takes_new = new->buffer_mib == old->buffer_mib &&improved == (join == FBW_REPEAT);
-    struct fbw_result kept = fbw_result_copy(takes_new ? new : old);
-    if (join == FBW_REPEAT && new->buffer_mib == old->buffer_mib) {
-        bool is_faster = is_better(test, new->median, old->median);
-        kept.median = is_faster ? new->median : old->median;
+    bool improved = is_better(test, fbw_judged_figure(newer), fbw_judged_figure(old));
+    bool takes_new = newer->buffer_mib == old->buffer_mib && improved == (join == FBW_REPEAT);
+    struct fbw_result kept = fbw_result_copy(takes_new ? newer : old);
+    if (join == FBW_REPEAT && newer->buffer_mib == old->buffer_mib) {
+        bool is_faster = is_better(test, newer->median, old->median);
+        kept.median = is_faster ? newer->median : old->median;
         struct fbw_result_detail detail = fbw_detail_of(&kept);
-        detail.first = is_faster ? old->median : new->median;
+        detail.first = is_faster ? old->median : newer->median;
         if (is_better(test, detail.first, fbw_detail_of(old).first))
             detail.first = fbw_detail_of(old).first;
         fbw_result_set_detail(&kept, detail);
         kept.read_once = false;
     }
-    fbw_result_clear(new);
+    fbw_result_clear(newer);
     return kept;
 }
 
@@ -62,15 +62,15 @@ static void add_wrong_places(struct fbw_result *into, const struct fbw_result *f
 
 /* A run counts all its wrong words. Over runs, the last count stands. */
 static void keep_wrong_data(enum fbw_join join, const struct fbw_result *old,
-                            const struct fbw_result *new, struct fbw_result *kept)
+                            const struct fbw_result *newer, struct fbw_result *kept)
 {
-    if (new->mismatches > 0 && old->mismatches > 0)
-        kept->mismatches = new->mismatches + (join == FBW_NEW_RUN ? 0 : old->mismatches);
+    if (newer->mismatches > 0 && old->mismatches > 0)
+        kept->mismatches = newer->mismatches + (join == FBW_NEW_RUN ? 0 : old->mismatches);
     else
-        kept->mismatches = fmax(old->mismatches, new->mismatches);
-    if (join != FBW_NEW_RUN || !(new->mismatches > 0))
+        kept->mismatches = fmax(old->mismatches, newer->mismatches);
+    if (join != FBW_NEW_RUN || !(newer->mismatches > 0))
         add_wrong_places(kept, old);
-    add_wrong_places(kept, new);
+    add_wrong_places(kept, newer);
 }
 
 static void strip_figure(struct fbw_result *result)
@@ -86,14 +86,13 @@ static void strip_figure(struct fbw_result *result)
 /* A figure that may be too high counts only where it is the worse, or fills a gap. Patterns fill
  * none, since whatever inflated the memory's rates inflates them more. */
 static bool counts_though_inflated(enum fbw_join join, const struct fbw_result *old,
-                                   const struct fbw_result *new)
+                                   const struct fbw_result *newer)
 {
-    enum fbw_family family = fbw_tests[new->test].family;
+    enum fbw_family family = fbw_tests[newer->test].family;
     if (!old || isnan(old->median))
         return family != FBW_FAMILY_PATTERN;
-    return join != FBW_REPEAT && family != FBW_UNJUDGED &&
-           new->buffer_mib == old->buffer_mib &&is_better(new->test, fbw_judged_figure(old),
-                                                          fbw_judged_figure(new));
+    return join != FBW_REPEAT && family != FBW_UNJUDGED && newer->buffer_mib == old->buffer_mib &&
+           is_better(newer->test, fbw_judged_figure(old), fbw_judged_figure(newer));
 }
 
 /* `has_usable` is whether the state has usable figures, now or from before. */
