@@ -1,9 +1,11 @@
 #include "network/stream.h"
 
 #include <math.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 #include "common/clock.h"
 #include "common/memory.h"
@@ -39,10 +41,23 @@ void fbw_mpi_stream_buffers_abandon(struct fbw_mpi_stream_buffers *buffers)
     buffers->inboxes = map((size_t)WINDOW * MOST_BYTES);
 }
 
+/* How long a hypervisor has withheld the average processor since the boot. */
+static double stolen_s(void)
+{
+    char ticks[32];
+    FILE *stat = fopen("/proc/stat", "re");
+    if (!stat)
+        return 0;
+    bool is_known = fscanf(stat, "cpu %*s %*s %*s %*s %*s %*s %*s %31s", ticks) == 1;
+    fclose(stat);
+    double ticks_a_second = (double)(sysconf(_SC_CLK_TCK) * sysconf(_SC_NPROCESSORS_ONLN));
+    return is_known ? strtod(ticks, NULL) / ticks_a_second : 0;
+}
+
 /* What either end knows of the stream's pace, and of its own share in it. */
 struct pace {
     const struct fbw_mpi_stream *stream;
-    double began_s, processor_began_s;
+    double stolen_before_s, began_s, processor_began_s;
     double polled_s;        /* When MPI was last polled. */
     double ended_s[WINDOW]; /* When each slot's last message ended. */
     double window_s;        /* How long the newest whole window took. */
@@ -52,9 +67,9 @@ struct pace {
 
 static struct pace begin_pace(const struct fbw_mpi_stream *stream)
 {
-    struct pace pace = {
-        .stream = stream, .began_s = fbw_now_s(), .processor_began_s = fbw_processor_time_s()};
-    pace.polled_s = pace.began_s;
+    struct pace pace = {.stream = stream, .stolen_before_s = stolen_s()};
+    pace.processor_began_s = fbw_processor_time_s();
+    pace.polled_s = pace.began_s = fbw_now_s();
     for (int slot = 0; slot < WINDOW; slot++)
         pace.ended_s[slot] = pace.began_s;
     return pace;
@@ -66,13 +81,15 @@ static double warm_for_s(const struct pace *pace)
     return pace->polled_s - pace->began_s - warm_up_share * pace->stream->duration_s;
 }
 
-/* A receiver that sees only the end of the stream came late, and kept the sender waiting. */
+/* A receiver that sees only the end of the stream came late, and kept the sender waiting. Where
+ * the kernel moves the data, no window rides out a pause of the whole machine. */
 static bool was_disturbed(const struct pace *pace)
 {
-    double duration_s = pace->stream->duration_s;
+    double duration_s = pace->stream->duration_s, tolerated_s = 0.03 * duration_s;
     bool was_never_idle = fbw_processor_time_s() - pace->processor_began_s > pace->napped_s;
-    return pace->starved_s > 0.03 * duration_s || pace->polled_s - pace->began_s < duration_s / 2 ||
-           (pace->stream->uses_kernel && was_never_idle);
+    return pace->starved_s > tolerated_s || pace->polled_s - pace->began_s < duration_s / 2 ||
+           (pace->stream->uses_kernel &&
+            (was_never_idle || stolen_s() - pace->stolen_before_s > tolerated_s));
 }
 
 /* Waits for the slot's message, and gives its size. */

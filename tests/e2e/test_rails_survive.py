@@ -98,6 +98,22 @@ def test_a_rank_that_seldom_has_a_processor_is_neither_slow_nor_fast(rails):
         assert min(rates) > 0.8 * rails.rate or transfer["disturbed"]
 
 
+def test_transfers_of_a_guest_that_its_hypervisor_pauses_are_disturbed(rails):
+    job = start(rails, "--ports=net0", prelude=f"""
+        if [[ $(hostname) = n2 && $* = *net0* ]]; then
+            stolen() {{ echo "cpu  1 1 1 1 1 1 1 $1 0 0" 1<>stat.$$; }}
+            stolen 0
+            while kill -0 $$ && sleep 0.05; do
+                stolen $((ticks += 10 * $(nproc --all)))
+            done &>/dev/null &
+            exec unshare --mount sh -c 'mount --bind stat.$$ /proc/stat && exec "$@"' \\
+                sh {BUILD}/fleetbw-network "$@"
+        fi""")
+    wait_for(Path("status").exists, 300)
+    assert {transfer.get("disturbed") for transfer in ports()["n2", "net0"]["transfers"]} == {True}
+    assert {code for code, _, _ in culprits(job.report())} <= {"not_measured"}
+
+
 def test_a_cancelled_job_keeps_the_rounds_so_far(rails):
     job = start_and_reach_the_second_round(rails)
     rails.run("scancel", "--full", "--signal=TERM", job.id)
