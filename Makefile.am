@@ -44,6 +44,7 @@ EXTRA_DIST = autogen.sh quickstart.sh build-aux/embed.sh build-aux/modulefile.in
 UNIT_TESTS =
 E2E_TESTS =
 LONG_E2E_TESTS =
+SHAPED_E2E_TESTS =
 BENCHMARKS =
 
 include common/local.mk

@@ -31,8 +31,8 @@ endif
 dist_doc_DATA += docs/network.md
 UNIT_TESTS += tests/unit/network
 tests_unit_network_SOURCES = tests/unit/network.c network/arrivals.c
-E2E_TESTS += tests/e2e/test_network.py tests/e2e/test_nccl.py tests/e2e/test_rails.py \
-	tests/e2e/test_rails_survive.py
+E2E_TESTS += tests/e2e/test_network.py tests/e2e/test_nccl.py
+SHAPED_E2E_TESTS += tests/e2e/test_rails.py tests/e2e/test_rails_survive.py
 EXTRA_DIST += tests/e2e/rails.py
 BENCHMARKS += tests/bench/network.py tests/bench/nccl.py
 

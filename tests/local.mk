@@ -12,12 +12,17 @@ check_PROGRAMS += $(UNIT_TESTS)
 TESTS += $(UNIT_TESTS)
 endif
 
+# These measure links that the kernel shapes, so they wait until the processors are free.
+TESTS += $(SHAPED_E2E_TESTS)
+SHAPED_LOGS = $(SHAPED_E2E_TESTS:.py=.log)
+$(SHAPED_LOGS): | $(filter-out $(SHAPED_LOGS),$(TEST_LOGS))
+
 AM_TESTS_ENVIRONMENT = export FLEETBW_BUILD='$(abs_top_builddir)' \
 	FLEETBW_SOURCE='$(abs_top_srcdir)' PYTHONDONTWRITEBYTECODE=1;
 TEST_EXTENSIONS = .py
 PY_LOG_COMPILER = $(SHELL) $(top_srcdir)/tests/run-pytest.sh $(PYTHON)
-EXTRA_DIST += $(LONG_E2E_TESTS) $(E2E_TESTS) $(BENCHMARKS) tests/run-pytest.sh \
-	tests/e2e/conftest.py tests/e2e/programs.py tests/e2e/cluster.py \
+EXTRA_DIST += $(LONG_E2E_TESTS) $(E2E_TESTS) $(SHAPED_E2E_TESTS) $(BENCHMARKS) \
+	tests/run-pytest.sh tests/e2e/conftest.py tests/e2e/programs.py tests/e2e/cluster.py \
 	tests/install/test_install.py tests/install/fresh-debian.sh
 
 .PHONY: bench

@@ -12,4 +12,5 @@ libcoordinator_a_SOURCES += \
 	coordinator/upkeep/sweep.c \
 	coordinator/upkeep/sweep.h
 libcli_a_SOURCES += cli/drain.c cli/node_changes.c cli/node_changes.h cli/resume.c cli/sweep.c
-E2E_TESTS += tests/e2e/test_drain.py tests/e2e/test_port_repair.py tests/e2e/test_sweep.py
+E2E_TESTS += tests/e2e/test_drain.py tests/e2e/test_sweep.py
+SHAPED_E2E_TESTS += tests/e2e/test_port_repair.py

@@ -6,11 +6,13 @@ from pathlib import Path
 
 import pytest
 import slurm_manual
+from _pytest.runner import runtestprotocol
 from cluster import Cluster
 from launching import copy_programs
 from programs import SOURCE
 
 AUTOMAKE_SKIP = 77
+PAUSE_S = 0.05
 SCHEDULERS = ("SLURM_", "SBATCH_", "PBS_", "LSB_")
 
 
@@ -61,7 +63,28 @@ def pytest_runtest_setup(item):
         pytest.skip("it is slow; set FLEETBW_TEST_SLOW=1")
 
 
+def stolen_s():
+    """How long a hypervisor has withheld the average processor."""
+    ticks = int(Path("/proc/stat").read_text().split()[8])
+    return ticks / os.sysconf("SC_CLK_TCK") / os.cpu_count()
+
+
+def pytest_runtest_protocol(item, nextitem):
+    """A shaped link stops while its machine is paused. What fails then gets two more tries."""
+    if not item.get_closest_marker("shaped"):
+        return None
+    for _ in range(3):
+        before_s = stolen_s()
+        reports = runtestprotocol(item, log=False, nextitem=nextitem)
+        if not any(report.failed for report in reports) or stolen_s() - before_s < PAUSE_S:
+            break
+    for report in reports:
+        item.ihook.pytest_runtest_logreport(report=report)
+    return True
+
+
 def pytest_configure(config):
+    config.addinivalue_line("markers", "shaped: measures links that the kernel shapes")
     config.addinivalue_line("markers", "slow: runs only with FLEETBW_TEST_SLOW, as in CI")
     for name in list(os.environ):
         if name in ("FLEETBW_STORE", "FLEETBW_POLICY") or name.startswith(SCHEDULERS):

@@ -12,7 +12,7 @@ from programs import wait_for
 from rails import RailCluster, culprits
 
 require_agent()
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.shaped]
 
 
 @pytest.fixture

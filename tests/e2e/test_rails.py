@@ -12,7 +12,7 @@ from programs import BUILD, FLEETBW, SOURCE, fleetbw_json, wait_for
 from rails import RailCluster, culprits, limits, ports, records
 
 require_agent()
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.shaped]
 
 
 @pytest.fixture(scope="module", name="leaves")

@@ -10,7 +10,7 @@ from programs import BUILD, wait_for
 from rails import RailCluster, culprits, limits, ports, records
 
 require_agent()
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.shaped]
 
 # Each rank leaves a mark once its first meeting is over.
 MARKS_ITS_ROUNDS = """
