@@ -84,6 +84,15 @@ void fbw_result_set_detail(struct fbw_result *result, struct fbw_result_detail d
     }
 }
 
+size_t fbw_slowest_part(const struct fbw_result_detail *map)
+{
+    size_t slowest = 0;
+    for (size_t at = 1; at < map->value_count; at++)
+        if (map->values[at] < map->values[slowest] || isnan(map->values[slowest]))
+            slowest = at;
+    return slowest;
+}
+
 struct fbw_result fbw_result_unknown(enum fbw_test test)
 {
     return (struct fbw_result){.test = test, .median = NAN, .mismatches = NAN};

@@ -90,6 +90,9 @@ struct fbw_result_detail fbw_detail_of(const struct fbw_result *result);
 /* Takes the detail's arrays, and frees those of the result that are not among them. */
 void fbw_result_set_detail(struct fbw_result *result, struct fbw_result_detail detail);
 
+/* Where the least of a map's values is. It must have some. */
+size_t fbw_slowest_part(const struct fbw_result_detail *map);
+
 /* A result of the test with nothing known. */
 struct fbw_result fbw_result_unknown(enum fbw_test test);
 

@@ -52,10 +52,7 @@ static void put_slowest_part(json_t *row, const struct fbw_result *result)
     struct fbw_result_detail map = fbw_detail_of(result);
     if (fbw_tests[result->test].family != FBW_FAMILY_MAP || map.value_count == 0)
         return;
-    size_t slowest = 0;
-    for (size_t at = 1; at < map.value_count; at++)
-        if (map.values[at] < map.values[slowest] || isnan(map.values[slowest]))
-            slowest = at;
+    size_t slowest = fbw_slowest_part(&map);
     fbw_json_put(row, "slowest_part", json_integer((json_int_t)slowest));
     fbw_json_put(row, "slowest", fbw_json_number(map.values[slowest]));
 }

@@ -20,7 +20,6 @@ struct fbw_link *link_at(const struct fbw_fleet *fleet, int node, int from, int 
 #define SET(owner, fact, value) fbw_set_fact(&(owner)->facts, FBW_FACT_##fact, value)
 #define SET_TEXT(owner, fact, text) fbw_set_fact_text(&(owner)->facts, FBW_FACT_##fact, text)
 
-/* Adds or replaces a result. The pointer lasts until the next is added. */
 /* Sets one member of a result's detail. */
 #define SET_DETAIL(result, member, value)                                                          \
     do {                                                                                           \
@@ -30,6 +29,7 @@ struct fbw_link *link_at(const struct fbw_fleet *fleet, int node, int from, int 
         fbw_result_set_detail(edited, detail);                                                     \
     } while (0)
 
+/* Adds or replaces a result. The pointer lasts until the next is added. */
 struct fbw_result *measure(struct fbw_results *results, enum fbw_test test, double median);
 void scale(struct fbw_results *results, const char *glob, double factor);
 

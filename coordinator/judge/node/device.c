@@ -68,10 +68,8 @@ void fbw_rule_memory_slow(struct fbw_node_context *context, const struct fbw_jud
 static double slowest_part(const struct fbw_result *map)
 {
     struct fbw_result_detail parts = fbw_detail_of(map);
-    double slowest = parts.min;
-    for (size_t i = 0; isnan(parts.min) && i < parts.value_count; i++)
-        slowest = fmin(slowest, parts.values[i]);
-    return slowest;
+    return isnan(parts.min) && parts.value_count ? parts.values[fbw_slowest_part(&parts)]
+                                                 : parts.min;
 }
 
 static void compare_maps(const struct fbw_node_context *context, const struct fbw_judged_gpu *card,
@@ -94,10 +92,7 @@ static struct fbw_candidate *raise_slow_part(struct fbw_node_context *context,
     struct fbw_result_detail parts = fbw_detail_of(map);
     if (parts.value_count == 0)
         return fbw_raise(context, card, "One part of the card is slow");
-    size_t slowest = 0;
-    for (size_t i = 1; i < parts.value_count; i++)
-        if (parts.values[i] < parts.values[slowest] || isnan(parts.values[slowest]))
-            slowest = i;
+    size_t slowest = fbw_slowest_part(&parts);
     bool is_region = map->test == FBW_MAP_MEMORY;
     struct fbw_candidate *candidate = fbw_raise(
         context, card, "One part of the card, %s %zu, is slow", is_region ? "GiB" : "SM", slowest);
