@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "common/hostlist.h"
 #include "common/memory.h"
 #include "common/stats.h"
 
@@ -112,6 +113,16 @@ void fbw_rails_clear(struct fbw_rails *rails)
         free(rail->ports);
     free(rails->items);
     *rails = (struct fbw_rails){0};
+}
+
+static int compare_name_to_rail_port(const void *name, const void *port)
+{
+    return fbw_compare_hosts(name, ((const struct fbw_rail_port *)port)->node->host);
+}
+
+const struct fbw_rail_port *fbw_rail_port_on(const struct fbw_rail *rail, const char *host)
+{
+    return bsearch(host, rail->ports, rail->count, sizeof *rail->ports, compare_name_to_rail_port);
 }
 
 static void add_known(double *values, size_t *count, double value)

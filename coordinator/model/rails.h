@@ -28,6 +28,9 @@ struct fbw_rails {
 void fbw_rails_of(const struct fbw_node *const *nodes, size_t count, struct fbw_rails *rails);
 void fbw_rails_clear(struct fbw_rails *rails);
 
+/* The host's port on the rail, or NULL. The rail's nodes must be in fbw_compare_hosts order. */
+const struct fbw_rail_port *fbw_rail_port_on(const struct fbw_rail *rail, const char *host);
+
 /* The median of the rates that are within a tenth of the upper quartile, or above it. So half of
  * them may be slow. It sorts `rates`, and is NAN for none. */
 double fbw_healthy_rate(double *rates, size_t count);

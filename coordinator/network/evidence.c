@@ -194,18 +194,11 @@ void fbw_excuse_idle_rail(const struct fbw_rail *rail, struct fbw_node *const *a
     }
 }
 
-static int compare_name_to_rail_port(const void *name, const void *port)
-{
-    return fbw_compare_hosts(name, ((const struct fbw_rail_port *)port)->node->host);
-}
-
 void fbw_note_partners_best(const struct fbw_rail *rail)
 {
     FBW_EACH (member, rail->ports, rail->count)
         FBW_EACH (transfer, member->port->transfers, member->port->transfer_count) {
-            const struct fbw_rail_port *partner =
-                bsearch(transfer->partner, rail->ports, rail->count, sizeof *partner,
-                        compare_name_to_rail_port);
+            const struct fbw_rail_port *partner = fbw_rail_port_on(rail, transfer->partner);
             if (!partner)
                 continue;
             FBW_EACH (other, partner->port->transfers, partner->port->transfer_count)

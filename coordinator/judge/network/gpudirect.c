@@ -38,13 +38,13 @@ struct shortfall {
     double measured, expected;
 };
 
-static bool has_met(const struct fbw_port *port, const struct fbw_node *node)
+/* The other end of a transfer that gave figures from GPU memory, if the rail has it; else NULL. */
+static const struct fbw_rail_port *partner_in(const struct fbw_judged_port *port,
+                                              const struct fbw_transfer *transfer)
 {
-    FBW_EACH (transfer, port->transfers, port->transfer_count)
-        if (transfer->memory == FBW_GPU_MEMORY && fbw_transfer_has_figures(transfer) &&
-            fbw_same_text(transfer->partner, node->host))
-            return true;
-    return false;
+    if (transfer->memory != FBW_GPU_MEMORY || !fbw_transfer_has_figures(transfer))
+        return NULL;
+    return fbw_rail_port_on(port->rail->rail, transfer->partner);
 }
 
 /* The most that a port of the rail can move from GPU memory, for its GPU's link and its own rate.
@@ -67,12 +67,13 @@ static double capacity_of(const struct fbw_node_context *context, const struct f
 static double best_partners_rate(const struct fbw_node_context *context,
                                  const struct fbw_judged_port *port, enum fbw_port_figure figure)
 {
-    const struct fbw_rail *rail = port->rail->rail;
     double best = NAN;
-    FBW_EACH (end, rail->ports, rail->count)
-        if (has_met(port->port, end->node))
+    FBW_EACH (transfer, port->port->transfers, port->port->transfer_count) {
+        const struct fbw_rail_port *end = partner_in(port, transfer);
+        if (end)
             best =
                 fmax(best, capacity_of(context, end, figure == FBW_SEND ? FBW_RECEIVE : FBW_SEND));
+    }
     return best;
 }
 
@@ -137,10 +138,10 @@ static const struct likely_cause *visible_cause(const struct fbw_node *node,
 
 static bool has_every_partner_a_cause(const struct fbw_judged_port *port)
 {
-    const struct fbw_rail *rail = port->rail->rail;
     bool has_partner = false;
-    FBW_EACH (end, rail->ports, rail->count) {
-        if (!has_met(port->port, end->node))
+    FBW_EACH (transfer, port->port->transfers, port->port->transfer_count) {
+        const struct fbw_rail_port *end = partner_in(port, transfer);
+        if (!end)
             continue;
         if (!visible_cause(end->node, end->port))
             return false;
