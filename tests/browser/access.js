@@ -85,16 +85,29 @@ pageTest(
   { refusals: [401] },
 );
 
+/** Scrolls, as the keys do, until the resting pointer is over something else. */
+function scrollUnderPointer(page) {
+  return page.evaluate(
+    () =>
+      new Promise((resolve) => {
+        const timer = setInterval(() => scrollBy(0, -60), 50);
+        addEventListener('pointerover', () => resolve(clearInterval(timer)), { once: true });
+      }),
+  );
+}
+
 pageTest(
-  'the tooltips of charts, tiles and facts work by keyboard',
+  'the tooltips of charts, tiles and facts work by keyboard, wherever the pointer rests',
   `${scene.served}#/node/n2/gpu/3`,
   async (page) => {
+    await page.mouse.move(700, 450);
     for (const [title, first, second] of [
       ['Strided reads', 'stride in words: 1', 'stride in words: 2'],
       ['Map of each SM', 'SM 0', 'SM 1'],
     ]) {
       await box(page, title).getByRole('link').focus();
       await page.keyboard.press('Shift+Tab');
+      await scrollUnderPointer(page);
       await assertShows(page.locator('#tip'), first);
       await page.keyboard.press('ArrowRight');
       await assertShows(page.locator('#tip'), second);

@@ -125,6 +125,7 @@ export function box(page, title) {
 
 export async function assertShows(locator, ...parts) {
   const text = await locator.innerText();
+  assert.ok(await locator.isVisible(), `This is hidden:\n${text}`);
   for (const part of parts) assert.ok(text.includes(part), `"${part}" is not in:\n${text}`);
 }
 

@@ -109,11 +109,5 @@ export function cursorListeners({ describe, addressOf }, grid, lines) {
     if (to) moveTo(event.currentTarget, to);
     else announce('Nothing is flagged.');
   };
-  return {
-    onpointermove: point,
-    onclick: point,
-    onkeydown: press,
-    onpointerleave: hideTip,
-    onblur: hideTip,
-  };
+  return { onpointermove: point, onclick: point, onkeydown: press, onblur: hideTip };
 }

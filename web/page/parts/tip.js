@@ -94,7 +94,9 @@ function followTips({ type, target }) {
 }
 
 export function watchTips() {
-  addEventListener('pointerover', followTips);
+  // Not pointerover, which also comes when the keys scroll the page under a resting pointer.
+  addEventListener('pointermove', followTips, { capture: true });
+  addEventListener('pointerdown', followTips);
   addEventListener('focusin', followTips);
   addEventListener('wheel', hideTip, { passive: true });
   addEventListener('touchmove', hideTip, { passive: true });
