@@ -118,6 +118,15 @@ def processes_in_folder():
     return found
 
 
+def send(number, pids):
+    """Signals those of the processes that have not ended meanwhile."""
+    for pid in pids:
+        try:
+            os.kill(pid, number)
+        except ProcessLookupError:
+            continue
+
+
 class Job:
     """`fleetbw run` in a batch job on all nodes. The job outlives it, so that Slurm's clean-up
     cannot hide what it leaves behind. With `held`, the run waits for `release`."""

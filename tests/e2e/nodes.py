@@ -26,7 +26,11 @@ def finish(process):
 
 
 def children_of(pid):
-    return [int(child) for child in Path(f"/proc/{pid}/task/{pid}/children").read_text().split()]
+    try:
+        children = Path(f"/proc/{pid}/task/{pid}/children").read_text()
+    except (FileNotFoundError, ProcessLookupError):  # It has just exited.
+        return []
+    return [int(child) for child in children.split()]
 
 
 def new_store():

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from launching import AGENT, ENDLESS, install, processes_in_folder, require_agent, stored
+from launching import AGENT, ENDLESS, install, processes_in_folder, require_agent, send, stored
 from programs import FLEETBW, findings, fleetbw, fleetbw_json, refusal, wait_for
 
 require_agent()
@@ -76,14 +76,6 @@ def start_check(*options, **env):
                              env={**os.environ, **env})
     wait_for(lambda: list(processes_in_folder().values()).count("fleetbw-worker") >= 2)
     return check, processes_in_folder()
-
-
-def send(number, pids):
-    for pid in pids:
-        try:
-            os.kill(pid, number)
-        except ProcessLookupError:
-            continue
 
 
 def test_a_pause_longer_than_the_patience_is_not_silence():

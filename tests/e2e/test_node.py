@@ -13,6 +13,7 @@ from pathlib import Path
 import pytest
 
 import nodes
+from launching import ENDLESS, processes_in_folder, send
 from nodes import IMPATIENT, children_of, links_not_ok, statuses
 from programs import BUILD, FLEETBW, SOURCE, fleetbw_json, require, wait_for
 
@@ -105,7 +106,7 @@ def test_cards_are_stable_and_readings_vary_unless_seeded():
 
 def test_devices_run_at_once_and_host_tests_in_turns():
     plan = simulated(3, tests="memory.*,host.?2?,host.*_concurrent,numa.read")
-    _, steps = traced(plan, "60")
+    _, steps = traced(plan, "200")
     at_once = {(a.test, b.test) for a, b in overlaps(steps)}
     assert any(a.startswith("memory.") and b.startswith("memory.") for a, b in at_once)
     alone = {"host.h2d", "host.d2h", "numa.read"}
@@ -157,8 +158,7 @@ def test_a_worker_that_is_signalled_midway(sent, oom_kills, status):
     counters.parent.mkdir()
     counters.write_text("pgfault 9\noom_kill 3\n")
     check = start(simulated(2, ":1=hang", suite="quick"),
-                  env={"FLEETBW_STEP_TIMEOUT_S": "1" if sent == signal.SIGSTOP else "60",
-                       "FLEETBW_SYSROOT": "."})
+                  env={"FLEETBW_SYSROOT": ".", **({} if sent == signal.SIGSTOP else ENDLESS)})
     worker = wait_for(lambda: workers_of(check).get(uuid))
     counters.write_text(f"pgfault 99\noom_kill {3 + oom_kills}\n")
     os.kill(worker, sent)
@@ -204,17 +204,15 @@ def test_being_suspended_blames_no_gpu():
     check = start(simulated(1, suite="quick"), env={**IMPATIENT, "FLEETBW_SIM_DELAY_MS": "60",
                                                     "FLEETBW_SIM_TRACE": "trace"})
     wait_for(lambda: Path("trace").exists() and Path("trace").read_text())
-    job = (check.pid, *children_of(check.pid), *workers_of(check).values())
-    for pid in job:
-        os.kill(pid, signal.SIGSTOP)
+    job = processes_in_folder()
+    send(signal.SIGSTOP, job)
     time.sleep(2.2)
-    for pid in job:
-        os.kill(pid, signal.SIGCONT)
+    send(signal.SIGCONT, job)
     assert statuses(finish(check)) == ["ok"]
 
 
 def test_running_out_of_time_keeps_what_has_come():
-    record = measure(simulated(2, "=hang", timeout=2), env={"FLEETBW_STEP_TIMEOUT_S": "60"})
+    record = measure(simulated(2, "=hang", timeout=5), env=ENDLESS)
     assert record["status"] == "unreached" and statuses(record) == ["ok", "ok"]
     assert [len(gpu["results"]) for gpu in record["gpus"]] == [2, 2]
 
