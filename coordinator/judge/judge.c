@@ -126,6 +126,7 @@ void fbw_judge(const struct fbw_fleet *fleet, const struct fbw_policy *policy,
     fbw_like_groups_close(&cohorts.groups);
     report->policy_path = cohorts.policy->path;
     report->policy_checksum = cohorts.policy->checksum;
+    report->max_age_s = cohorts.policy->max_age_s;
     fbw_report_cohorts(&cohorts, report);
     fbw_report_rails(&cohorts, report);
     for (size_t i = 0; i < cohorts.node_count; i++)

@@ -78,11 +78,6 @@ bool fbw_test_takes_reference(enum fbw_test test)
            family == FBW_FAMILY_COMPUTE;
 }
 
-double fbw_policy_max_age_s(const struct fbw_policy *policy)
-{
-    return fbw_policy_or_defaults(policy)->max_age_s;
-}
-
 const struct fbw_strings *fbw_policy_ports(const struct fbw_policy *policy)
 {
     return &fbw_policy_or_defaults(policy)->ports;

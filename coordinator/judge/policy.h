@@ -16,9 +16,6 @@ int fbw_policy_decode(const char *bytes, size_t size, struct fbw_policy **policy
                       struct fbw_error *err);
 void fbw_policy_destroy(struct fbw_policy *policy);
 
-/* The age from which a measurement is stale; NAN if there is no limit. */
-double fbw_policy_max_age_s(const struct fbw_policy *policy);
-
 /* The globs that choose a node's ports; none for the usual ones. */
 const struct fbw_strings *fbw_policy_ports(const struct fbw_policy *policy);
 

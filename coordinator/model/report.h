@@ -119,6 +119,7 @@ struct fbw_report {
     const struct fbw_fleet *fleet;
     const char *policy_path;  /* Borrowed from the policy that judged it; NULL for the defaults. */
     unsigned policy_checksum; /* The CRC-32 of that file. */
+    double max_age_s;         /* That policy's; NAN if it has none. */
     enum fbw_verdict verdict;
     size_t gpu_count, gpus_by_verdict[FBW_VERDICT_COUNT];
     bool simulated;                /* Any reported record is. */

@@ -21,14 +21,15 @@ function nearlyFullPipe(path) {
   return drain;
 }
 
-async function startRun() {
-  const release = nearlyFullPipe('trace');
+async function startRun(store) {
+  const trace = resolve(`${store}.trace`);
+  const release = nearlyFullPipe(trace);
   const run = await startServer(
     [
       ...'run --simulate 3x4 --suite quick --fault sim2:3=pcie_width'.split(' '),
-      ...'--store watched --listen 127.0.0.1:0'.split(' '),
+      ...['--store', store, '--listen', '127.0.0.1:0'],
     ],
-    { FLEETBW_SIM_TRACE: resolve('trace') },
+    { FLEETBW_SIM_TRACE: trace },
   );
   return Object.assign(run, { release });
 }
@@ -47,7 +48,7 @@ function recordTitles() {
 
 pageTest(
   'a live run shows its progress, and ends on the verdict and the report’s place',
-  startRun,
+  () => startRun('watched'),
   async (page, run) => {
     await page.evaluate(recordTitles);
     await awaitNews(page.locator('.progress', { hasText: /^[1-9]\d?% · 0 of 3/ }));
@@ -75,6 +76,22 @@ pageTest(
     }
   },
   { refusals: [0] },
+);
+
+pageTest(
+  'a fleet that was healthy is pending while it is measured again',
+  () => startServer('serve --store healthy --listen 127.0.0.1:0'.split(' ')),
+  async (page) => {
+    assert.equal(await page.innerText('h1'), 'All 16 GPUs are healthy');
+    const run = await startRun('healthy');
+    await awaitNews(page.locator('.banner.measuring'));
+    assert.equal(await page.innerText('h1'), 'Measuring: no fault so far');
+    assert.equal(parseInt(await page.innerText('#count-pending .big')), 12);
+    assert.equal(parseInt(await page.innerText('#count-ok .big')), 4);
+    run.release();
+    await awaitNews(page.locator('h1', { hasText: /^1 of 16 GPUs needs attention$/ }));
+    assert.equal(await page.locator('#count-pending').count(), 0);
+  },
 );
 
 const serve = (address, ...more) =>

@@ -30,7 +30,8 @@ pageTest(
 
     await visit(page, `#/?run=${scene.abandoned}`);
     await assertShows(page.locator('.banner.incomplete'), 'cut short: the job was cancelled');
-    await assertShows(page.locator('.banner.stale'), '30 days ago');
+    await assertShows(page.locator('.heading'), 'measured 30 days ago');
+    assert.equal(await page.locator('.banner.stale').count(), 0);
   },
 );
 

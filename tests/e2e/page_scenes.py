@@ -109,6 +109,13 @@ def store_of_one_day(store):
                           at=time.time() - 3 * DAY_S - minutes * 60)
 
 
+def store_of_a_healthy_fleet(store):
+    """Four simulated nodes, as an hour ago."""
+    fleetbw("run", "--simulate", "4x4", "--suite", "quick", "--store", "just-now")
+    fleet = [json.loads(path.read_text()) for path in Path("just-now").glob("latest/nodes/*.json")]
+    records.write_run(store, fleet, at=time.time() - 3600)
+
+
 def store_of_a_network(store):
     """Three leaves of four nodes, of which the second is slow on one rail."""
     faults = ["sim2:1=port_slow", "sim6:0=switch_slow", "sim9:1=port_down"]
@@ -205,8 +212,11 @@ def report_files():
             gpu["facts"]["row_remap_failed"] = True
     records.write_records("flagged", flagged)
     records.write_records("odd", odd_fleet())
+    records.write_run("fresh", [records.node("n1", gpus=1, suite="quick")])
+    Path("monthly.json").write_text(json.dumps({"max_age": "30d"}))
     real = FIXTURES / "h100.json"
     return {"hostile": saved("hostile.html", "hostile.json"), "markup": MARKUP,
             "large": saved("large.html", "large"), "sparse": saved("sparse.html", "sparse"),
             "flagged": saved("flagged.html", "flagged"), "odd": saved("odd.html", "odd"),
+            "monthly": saved("monthly.html", "fresh", "--policy", "monthly.json"),
             "real": saved("real.html", real), "realHost": json.loads(real.read_text())["host"]}

@@ -267,7 +267,7 @@ interface Drain {
 interface FleetReport {
   scope?: string;
   version?: string;
-  policy?: { file?: string };
+  policy?: { file?: string; max_age_s?: number };
   drain?: Drain;
   network?: { rails: Rail[]; switches: Switch[]; findings: Finding[]; cleared?: Finding[] };
   verdict: Verdict;
@@ -411,6 +411,8 @@ interface Fleet {
   report: FleetReport;
   tests: Test[];
   runs: Run[];
+  /** Whether a run that bears on this report is under way. */
+  measuring: boolean;
   /** A node that was measured before this time is behind the rest of the fleet. */
   recentFrom: string;
   headlines: Test[];

@@ -58,14 +58,21 @@ export function joinFindings(ofNodes, ofNetwork = []) {
   return all;
 }
 
-/** @param {FleetReport} report @param {Test[]} tests @param {string} awaited A host list. */
-function arrange(report, tests, awaited) {
-  const isAwaited = hostListMatcher(awaited);
-  const pending = new Set(
-    report.nodes.flatMap(({ host, status }) =>
-      status === 'unreached' && isAwaited(host) ? [host] : [],
-    ),
-  );
+/** Those that the runs have yet to measure. @param {NodeSummary[]} nodes @param {Run[]} runs */
+function pendingHosts(nodes, runs) {
+  const awaited = runs.flatMap(({ hosts, started_at: start = '' }) => {
+    const isOfRun = hostListMatcher(hosts);
+    return nodes.filter(
+      ({ host, status, measured_at: time = '' }) =>
+        (status === 'unreached' || time < start) && isOfRun(host),
+    );
+  });
+  return new Set(awaited.map(({ host }) => host));
+}
+
+/** @param {FleetReport} report @param {Test[]} tests @param {Run[]} underWay */
+function arrange(report, tests, underWay) {
+  const pending = pendingHosts(report.nodes, underWay);
   const findings = joinFindings(report.findings, report.network?.findings).filter(
     ({ host = '', severity }) => !(pending.has(host) && severity === 'unknown'),
   );
@@ -79,22 +86,23 @@ function arrange(report, tests, awaited) {
   const rowsByHost = groupBy(rows, ({ node }) => node.host);
   const newest = !report.run && report.newest_at;
   const recentFrom = newest ? new Date(Date.parse(newest) - TOGETHER_MS).toISOString() : '';
-  return { report, tests, headlines, findings, rows, rowsByHost, recentFrom, awaited };
+  return { report, tests, headlines, findings, rows, rowsByHost, recentFrom };
 }
 
-/** @type {WeakMap<FleetReport, ReturnType<typeof arrange>>} */
+/** @type {WeakMap<FleetReport, ReturnType<typeof arrange> & { runIds: string }>} */
 const arranged = new WeakMap();
 
 /** @param {string} run Empty for the fleet. @returns {Promise<Fleet>} */
 export async function getFleet(run) {
   const [report, tests, runs] = await Promise.all([getReport(run), getTests(), getRuns()]);
-  const awaited = (report.run ? [report.run] : runs.filter(({ sweep }) => !sweep))
-    .flatMap(({ state, hosts }) => (state === 'measuring' ? [hosts] : []))
-    .join(',');
+  const underWay = (report.run ? [report.run] : runs.filter(({ sweep }) => !sweep)).filter(
+    ({ state }) => state === 'measuring',
+  );
+  const runIds = underWay.map(({ id }) => id).join();
   const held = arranged.get(report);
-  const fleet = held?.awaited === awaited ? held : arrange(report, tests, awaited);
+  const fleet = held?.runIds === runIds ? held : { ...arrange(report, tests, underWay), runIds };
   arranged.set(report, fleet);
-  return { ...fleet, runs };
+  return { ...fleet, runs, measuring: underWay.length > 0 };
 }
 
 /**

@@ -4,9 +4,6 @@ import { el, joined } from '../core/dom.js';
 import { age, counted, duration, exact, secondsSince } from '../core/format.js';
 import { address } from '../core/route.js';
 
-/** Where the policy sets no limit, older data gets a banner though it changes no verdict. */
-const STALE_AFTER_S = 7 * 86400;
-
 /** @param {string} title Also its class. @param {...Child} children */
 export function banner(title, ...children) {
   return el(
@@ -80,14 +77,17 @@ export function simulatedBanner(nodes) {
   return count > 0 && banner('Simulated', `${whose} come from the simulator, not from real GPUs.`);
 }
 
-/** @param {NodeSummary[]} nodes @param {Finding[]} findings */
-function staleBanner(nodes, findings) {
+/**
+ * A saved report goes on ageing after it was judged, so the policy's limit is applied here too.
+ * @param {NodeSummary[]} nodes @param {FleetReport} report
+ */
+function staleBanner(nodes, { findings, policy }) {
+  const limit = policy?.max_age_s ?? Infinity;
   const judgedStale = new Set(
     findings.filter(({ code }) => code === 'stale').map(({ host }) => host),
   );
   const stale = nodes.filter(
-    ({ host, measured_at: time }) =>
-      judgedStale.has(host) || (time && secondsSince(time) > STALE_AFTER_S),
+    ({ host, measured_at: time }) => judgedStale.has(host) || (time && secondsSince(time) > limit),
   );
   const [oldest] = stale.flatMap(({ measured_at: time }) => time ?? []).sort();
   return (
@@ -129,7 +129,7 @@ export function reportBanners({ report, runs }, nodes = report.nodes) {
     simulatedBanner(nodes),
     aboutRuns.length ? aboutRuns : unreachedBanner(nodes),
     scopeBanner(report.scope),
-    staleBanner(nodes, report.findings),
+    staleBanner(nodes, report),
   ];
 }
 

@@ -9,13 +9,6 @@ import { heading } from '../parts/layout.js';
 import { badge, icon } from '../parts/verdict.js';
 import { burnInSentence } from './burn-in.js';
 
-/** @param {Fleet} fleet */
-function isMeasuring({ report, rows }) {
-  return (
-    report.run?.state === 'measuring' || rows.some(({ hostStanding }) => hostStanding === 'pending')
-  );
-}
-
 /** @param {Fleet} fleet @param {Standing[]} verdicts @param {string[]} verb Singular and plural. */
 function whoseVerdict({ report, rows, rowsByHost, findings }, verdicts, verb) {
   const gpus = rows.filter(({ gpu, verdict }) => gpu && verdicts.includes(verdict)).length;
@@ -42,7 +35,7 @@ export function waivedText(findings) {
 /** @param {Fleet} fleet */
 export function verdictSentence(fleet) {
   const { verdict, summary, scope } = fleet.report;
-  const soFar = isMeasuring(fleet) ? ' so far' : '';
+  const soFar = fleet.measuring ? ' so far' : '';
   if (verdict === 'warning' || verdict === 'critical')
     return (
       whoseVerdict(fleet, ['critical', 'warning'], ['needs attention', 'need attention']) + soFar
@@ -89,7 +82,7 @@ export function countTiles(noun, subjects, nodes) {
 export function overview(fleet) {
   const { verdict, summary, run } = fleet.report;
   return heading(
-    icon(standingOf(verdict, isMeasuring(fleet)), true),
+    icon(standingOf(verdict, fleet.measuring), true),
     verdictSentence(fleet),
     [
       run?.partition_host_count
