@@ -63,23 +63,24 @@ static bool holds_a_host(const struct fbw_diff_request *request, const char *id)
     return found;
 }
 
-static bool is_of_a_hook(const char *store, const char *id)
+static bool is_passed_over(const char *store, const char *id)
 {
     struct fbw_run run;
     struct fbw_error ignored;
-    bool hook = fbw_store_read_run(store, id, 0, &run, &ignored) == 0 && run.hook;
+    bool passed_over = fbw_store_read_run(store, id, time(NULL), &run, &ignored) == 0 &&
+                       (run.hook || (run.state == FBW_RUN_MEASURING && !run.sweep));
     fbw_run_clear(&run);
-    return hook;
+    return passed_over;
 }
 
-/* Appends the newest `count` runs that someone started and that hold one of the hosts. */
+/* Appends the newest `count` runs that hold one of the hosts, but no hook's and none under way. */
 static int list_newest_runs(const struct fbw_diff_request *request, size_t count,
                             struct fbw_strings *newest, struct fbw_error *err)
 {
     struct fbw_strings ids = {0};
     int status = count ? fbw_store_list_runs(request->store, &ids, err) : 0;
     for (size_t at = ids.count; newest->count < count && at-- > 0;)
-        if (holds_a_host(request, ids.items[at]) && !is_of_a_hook(request->store, ids.items[at]))
+        if (holds_a_host(request, ids.items[at]) && !is_passed_over(request->store, ids.items[at]))
             fbw_strings_add(newest, ids.items[at]);
     fbw_strings_clear(&ids);
     if (status == 0 && newest->count < count)

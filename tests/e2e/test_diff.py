@@ -114,6 +114,14 @@ def test_what_cannot_be_compared(store):
     assert "text or json" in refused("--format", "csv", status=64)
 
 
+def test_a_run_is_not_chosen_while_it_measures(store):
+    ended = [store.add(node("n1", "quick")) for _ in range(2)]
+    under_way = store.add(records.absent("n1", "unreached"), state="measuring", finished_at=None,
+                          alive_until=records.timestamp(time.time() + DAY))
+    assert diff(store, status=0) == diff(store, *ended)
+    assert states(diff(store, ended[1], under_way)) == {"new": [("n1", "not_measured")]}
+
+
 def only_tests(record, prefix):
     for gpu in record["gpus"]:
         gpu["results"] = {name: result for name, result in gpu["results"].items()
