@@ -122,3 +122,21 @@ pageTest(
     assert.equal(unreachable, 0);
   },
 );
+
+pageTest(
+  'a tooltip opens at the first tap or click, and closes when the pointer leaves',
+  `${scene.served}#/node/n2/gpu/3`,
+  async (page) => {
+    const point = (tab) => box(tab, 'Strided reads').locator('.hover').first();
+    await point(page).click();
+    await assertShows(page.locator('#tip'), 'stride in words: 1');
+    await page.mouse.move(-10, -10);
+    assert.ok(await page.isHidden('#tip'));
+
+    const phone = await page.context().browser().newPage({ hasTouch: true });
+    await phone.goto(page.url());
+    await point(phone).tap();
+    await assertShows(phone.locator('#tip'), 'stride in words: 1');
+    await phone.close();
+  },
+);

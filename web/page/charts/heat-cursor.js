@@ -52,11 +52,19 @@ function cursorTransform(grid, lines) {
   return `translate(${cellCorner(grid, line, slot).join(' ')})`;
 }
 
-/** @param {CursorGrid} grid @param {HeatLine<any>[]} lines */
-export function cursorFrame(grid, lines) {
+/** @template T @param {Heat<T>} heat @param {HeatLine<T>[]} lines */
+function cursorText({ describe }, lines) {
+  const [line, slot] = cursorPlace(lines);
+  const item = lines[line].cells[slot]?.item;
+  return item ? describe(item) : `${lines[line].host}: nothing here`;
+}
+
+/** @template T @param {Heat<T>} heat @param {CursorGrid} grid @param {HeatLine<T>[]} lines */
+export function cursorFrame(heat, grid, lines) {
   const { cellWidth: width, cellHeight: height } = grid;
   const transform = cursorTransform(grid, lines);
-  return svg('rect', { class: 'cursor', width, height, rx: 2, transform });
+  const text = cursorText(heat, lines);
+  return svg('rect', { class: 'cursor', width, height, rx: 2, transform, 'data-text': text });
 }
 
 /** @param {MouseEvent & { currentTarget: Element }} event @param {CursorGrid} grid */
@@ -72,22 +80,22 @@ function cellUnder({ target, currentTarget, clientX, clientY }, grid) {
  * @template T @param {Heat<T>} heat @param {CursorGrid} grid @param {HeatLine<T>[]} lines
  * @returns {Attributes}
  */
-export function cursorListeners({ describe, addressOf }, grid, lines) {
+export function cursorListeners(heat, grid, lines) {
   const cell = () => lines[cursorPlace(lines)[0]].cells[cursorPlace(lines)[1]];
   const open = (whole = false) => {
     const item = cell()?.item;
-    location.assign(item && !whole ? addressOf(item) : lines[cursorPlace(lines)[0]].href);
+    location.assign(item && !whole ? heat.addressOf(item) : lines[cursorPlace(lines)[0]].href);
   };
   const moveTo = (/** @type {Element} */ map, /** @type {number[]} */ to, byKey = true) => {
     const { host, cells } = lines[Math.max(0, Math.min(lines.length - 1, to[0]))];
     Object.assign(heatCursor, { host, slot: Math.max(0, Math.min(cells.length - 1, to[1])) });
     const frame = /** @type {Element} */ (map.querySelector('.cursor'));
-    const item = cell()?.item;
-    const text = item ? describe(item) : `${host}: nothing here`;
+    const text = cursorText(heat, lines);
+    frame.setAttribute('data-text', text);
     frame.setAttribute('transform', cursorTransform(grid, lines));
     if (byKey) frame.scrollIntoView({ block: 'nearest' });
     if (byKey) announce(text);
-    showTip(text, frame.getBoundingClientRect());
+    showTip(frame, 'data-text');
   };
   const point = (/** @type {MouseEvent & { currentTarget: Element }} */ event) => {
     const [line, slot] = cellUnder(event, grid);

@@ -128,7 +128,7 @@ function drawHeat(heat, lines, width) {
     groupMarks(heat, grid),
     nodeFrames(lines, grid, slotNames.length),
     textOf ? figureMarks(cells, grid, textOf) : verdictMarks(cells, grid),
-    cursorFrame(grid, lines),
+    cursorFrame(heat, grid, lines),
   );
 }
 

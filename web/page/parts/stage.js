@@ -1,7 +1,7 @@
 // Puts a view on screen without taking the reader's place, focus or typing away.
 import { byId, el } from '../core/dom.js';
 import { drawFitted, patch } from '../core/patch.js';
-import { addTipStops, announce, hideTip } from './tip.js';
+import { addTipStops, announce, hideTip, renewTip } from './tip.js';
 
 const VIEWS_KEPT = 8;
 
@@ -39,6 +39,7 @@ function updateView(content) {
   main.style.minHeight = `${Math.ceil(innerHeight - main.getBoundingClientRect().top)}px`;
   patch(main, content);
   drawFitted();
+  renewTip();
   if (focused !== document.activeElement) focused?.focus({ preventScroll: true });
 }
 

@@ -1,9 +1,25 @@
 // The tooltip, for anything with a data-tip, and messages for screen readers.
 import { byId } from '../core/dom.js';
 
-/** The first line is set in bold. @param {string} text @param {DOMRect} near */
-export function showTip(text, near) {
-  const tip = byId('tip');
+/** Whose tooltip is open, and which attribute holds it. @type {[Element, string] | undefined} */
+let open;
+
+/** The element whose tooltip the keys have reached. @type {Element | undefined} */
+let reachedByKeys;
+
+export function hideTip() {
+  byId('tip').hidden = true;
+  open = undefined;
+  reachedByKeys?.classList.remove('reached');
+}
+
+/** The first line is set in bold. @param {Element} owner */
+export function showTip(owner, attribute = 'data-tip') {
+  const text = owner.isConnected && owner.getAttribute(attribute);
+  if (!text) return hideTip();
+  const [tip, near] = [byId('tip'), owner.getBoundingClientRect()];
+  open = [owner, attribute];
+  if (owner === reachedByKeys) owner.classList.add('reached');
   tip.textContent = text;
   tip.hidden = false;
   const room = document.documentElement.clientWidth - tip.offsetWidth - 8;
@@ -12,12 +28,9 @@ export function showTip(text, near) {
   tip.style.top = `${above < 8 ? near.bottom + 8 : above}px`;
 }
 
-/** The element whose tooltip the keys have reached. @type {Element | undefined} */
-let reachedByKeys;
-
-export function hideTip() {
-  byId('tip').hidden = true;
-  reachedByKeys?.classList.remove('reached');
+/** Keeps an open tooltip true to its owner, whose text or place may have changed. */
+export function renewTip() {
+  if (open) showTip(...open);
 }
 
 /** @param {Child[]} lines Those that are text. */
@@ -45,11 +58,6 @@ export function addTipStops(view) {
   }
 }
 
-/** @param {Element} owner */
-function showTipOf(owner) {
-  showTip(owner.getAttribute('data-tip') ?? '', owner.getBoundingClientRect());
-}
-
 /** @param {Element} box @param {(at: number, count: number) => number} step */
 function reachTip(box, step) {
   const owners = [...box.querySelectorAll(TIPS_WITHOUT_STOP)].filter(
@@ -59,9 +67,8 @@ function reachTip(box, step) {
   hideTip();
   reachedByKeys = owners[Math.max(0, Math.min(owners.length - 1, step(at, owners.length)))];
   if (!reachedByKeys) return;
-  reachedByKeys.classList.add('reached');
   reachedByKeys.scrollIntoView({ block: 'nearest', inline: 'nearest' });
-  showTipOf(reachedByKeys);
+  showTip(reachedByKeys);
   announce(byId('tip').textContent ?? '');
 }
 
@@ -87,10 +94,12 @@ function stepTips(event) {
 /** @param {Event} event */
 function followTips({ type, target }) {
   if (!(target instanceof Element) || target.matches('.heat')) return;
+  if (type === 'focusin' && !target.matches(':focus-visible')) return;
   const owner = target.closest('[data-tip]');
   hideTip();
-  if (type === 'focusin' && target.matches('[data-tips]:focus-visible')) reachTip(target, () => 0);
-  else if (owner) showTipOf(owner);
+  reachedByKeys = undefined;
+  if (type === 'focusin' && target.matches('[data-tips]')) reachTip(target, () => 0);
+  else if (owner) showTip(owner);
 }
 
 export function watchTips() {
@@ -98,6 +107,8 @@ export function watchTips() {
   addEventListener('pointermove', followTips, { capture: true });
   addEventListener('pointerdown', followTips);
   addEventListener('focusin', followTips);
+  document.documentElement.addEventListener('mouseleave', hideTip);
+  addEventListener('scroll', renewTip, { capture: true });
   addEventListener('wheel', hideTip, { passive: true });
   addEventListener('touchmove', hideTip, { passive: true });
   addEventListener('keydown', stepTips);
