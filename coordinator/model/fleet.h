@@ -97,6 +97,7 @@ struct fbw_member {
     bool peer_only;        /* Joins cohorts, but is neither judged nor reported. */
     char *clash;           /* A sentence, if two machines seem to share the host's name. */
     time_t visited_at;     /* Of its newest record, which may have measured nothing; or 0. */
+    time_t concluded_at;   /* The same, of those that were not cut off or still growing. */
     struct fbw_past past;
     struct fbw_doubt *doubts;
     size_t doubt_count;

@@ -66,6 +66,8 @@ static json_t *node_to_json(const struct fbw_report *report, const struct fbw_no
     fbw_json_put(object, "status", json_string(fbw_node_status_names[node->status]));
     fbw_json_put(object, "source", json_string(fbw_source_names[node->source]));
     fbw_json_put(object, "measured_at", fbw_json_time(node->measured_at));
+    if (report->fleet->is_view && judged->member->concluded_at != node->measured_at)
+        fbw_json_put(object, "concluded_at", fbw_json_time(judged->member->concluded_at));
     fbw_json_put(object, "platform", fbw_fact_to_json(&node->facts, FBW_FACT_PLATFORM));
     fbw_json_put(object, "driver_version", fbw_fact_to_json(&node->facts, FBW_FACT_DRIVER_VERSION));
     struct fbw_component itself = fbw_component_of_node(judged);

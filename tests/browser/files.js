@@ -65,7 +65,7 @@ pageTest('figures that are absent or zero break no view', scene.sparse, async (p
   }
 });
 
-pageTest('a saved report goes stale at its policy’s limit', scene.monthly, async (page) => {
+pageTest('a saved report goes stale at its limit, unless waived', scene.monthly, async (page) => {
   const own = await page.context().browser().newPage(); // A tab's clock cannot be set back.
   for (const days of [29, 31]) {
     await own.clock.setFixedTime(Date.now() + days * 86400e3);

@@ -4,7 +4,16 @@ import { execFileSync } from 'node:child_process';
 import { constants, openSync, readSync, writeSync } from 'node:fs';
 import { access, mkdir, rename, writeFile } from 'node:fs/promises';
 import { resolve } from 'node:path';
-import { assertShows, awaitNews, follow, pageTest, scene, startServer, visit } from './harness.js';
+import {
+  assertShows,
+  awaitNews,
+  follow,
+  listedGpus,
+  pageTest,
+  scene,
+  startServer,
+  visit,
+} from './harness.js';
 
 /**
  * A pipe with room for a dozen lines. A simulated GPU writes a line there for each test, so a run
@@ -21,13 +30,13 @@ function nearlyFullPipe(path) {
   return drain;
 }
 
-async function startRun(store) {
+async function startRun(store, ...more) {
   const trace = resolve(`${store}.trace`);
   const release = nearlyFullPipe(trace);
   const run = await startServer(
     [
       ...'run --simulate 3x4 --suite quick --fault sim2:3=pcie_width'.split(' '),
-      ...['--store', store, '--listen', '127.0.0.1:0'],
+      ...['--store', store, '--listen', '127.0.0.1:0', ...more],
     ],
     { FLEETBW_SIM_TRACE: trace },
   );
@@ -83,14 +92,32 @@ pageTest(
   () => startServer('serve --store healthy --listen 127.0.0.1:0'.split(' ')),
   async (page) => {
     assert.equal(await page.innerText('h1'), 'All 16 GPUs are healthy');
-    const run = await startRun('healthy');
-    await awaitNews(page.locator('.banner.measuring'));
-    assert.equal(await page.innerText('h1'), 'Measuring: no fault so far');
-    assert.equal(parseInt(await page.innerText('#count-pending .big')), 12);
+    await page.focus('#heat');
+    for (const way of ['Down', 'Right', 'Right', 'Right']) await page.keyboard.press(`Arrow${way}`);
+    await assertShows(page.locator('#tip'), 'sim2 GPU 3: ok');
+
+    const run = await startRun('healthy', '--fault', 'sim3=driver_error');
+    await awaitNews(page.locator('.progress', { hasText: '1 of 3 nodes done' }));
+    await awaitNews(page.locator('.finding', { hasText: 'driver_error' }));
+    assert.equal(parseInt(await page.innerText('#count-pending .big')), 8);
+    await assertShows(page.locator('#tip'), 'sim2 GPU 3: pending');
     assert.equal(parseInt(await page.innerText('#count-ok .big')), 4);
     run.release();
-    await awaitNews(page.locator('h1', { hasText: /^1 of 16 GPUs needs attention$/ }));
+    await awaitNews(page.locator('h1', { hasText: /attention$/ }));
+    await assertShows(page.locator('#tip'), 'sim2 GPU 3: critical');
     assert.equal(await page.locator('#count-pending').count(), 0);
+  },
+);
+
+pageTest(
+  'a node is pending until its record is finished, with or without a load',
+  () => startServer('serve --store again --listen 127.0.0.1:0'.split(' ')),
+  async (page) => {
+    assert.equal(await page.innerText('h1'), 'Measuring: no fault so far');
+    await follow(page.locator('#count-pending'));
+    assert.deepEqual(await listedGpus(page), ['n1 GPU 0', 'n4 GPU 0']);
+    await visit(page, '#/network');
+    assert.equal(parseInt(await page.innerText('#count-pending .big')), 4);
   },
 );
 

@@ -49,6 +49,23 @@ def store_being_measured(store):
                          ["late/run.json", f"{folder}/run.json"]]}
 
 
+def store_measured_again(store):
+    """Of five healthy nodes, a run has begun n1, finished n2, found n3 busy and not heard of n4."""
+    def fleet():
+        nodes = records.fleet(5, gpus=1, suite="quick")
+        for node in nodes:
+            node["ports"] = [{"name": "eth0", "facts": {"port_state": "active"}}]
+        return nodes
+    records.write_run(store, fleet(), at=time.time() - 3600)
+    begun, finished, busy = fleet()[:3]
+    begun.update(status="unreached", reason="its measurement has not finished")
+    busy["gpus"][0]["results"] = {}
+    busy["gpus"][0]["facts"].update(busy_processes=1, busy_util_percent=97)
+    records.write_run(store, [begun, finished, busy], state="measuring", finished_at=None,
+                      hosts=["n1", "n2", "n3", "n4"],
+                      alive_until=records.timestamp(time.time() + DAY_S))
+
+
 def last_weeks_fleet():
     fleet = records.fleet(10, gpus=4, source="measured")
     fleet[2]["gpus"][1]["facts"]["row_remap_failed"] = True
@@ -212,11 +229,14 @@ def report_files():
             gpu["facts"]["row_remap_failed"] = True
     records.write_records("flagged", flagged)
     records.write_records("odd", odd_fleet())
-    records.write_run("fresh", [records.node("n1", gpus=1, suite="quick")])
-    Path("monthly.json").write_text(json.dumps({"max_age": "30d"}))
+    records.write_run("aged", [records.node("parked", gpus=1, suite="quick")],
+                      at=time.time() - 40 * DAY_S)
+    records.write_run("aged", [records.node("n1", gpus=1, suite="quick")])
+    Path("monthly.json").write_text(json.dumps({"max_age": "30d", "waivers": [
+        {"hosts": "parked", "code": "stale", "reason": "it is off", "expires": "2099-01-31"}]}))
     real = FIXTURES / "h100.json"
     return {"hostile": saved("hostile.html", "hostile.json"), "markup": MARKUP,
             "large": saved("large.html", "large"), "sparse": saved("sparse.html", "sparse"),
             "flagged": saved("flagged.html", "flagged"), "odd": saved("odd.html", "odd"),
-            "monthly": saved("monthly.html", "fresh", "--policy", "monthly.json"),
+            "monthly": saved("monthly.html", "aged", "--policy", "monthly.json"),
             "real": saved("real.html", real), "realHost": json.loads(real.read_text())["host"]}

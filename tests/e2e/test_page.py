@@ -7,9 +7,10 @@ from pathlib import Path
 
 import browser
 import records
-from page_scenes import (html_of, report_files, store_being_measured, store_of_a_burn_in,
-                         store_of_a_healthy_fleet, store_of_a_network, store_of_an_old_network,
-                         store_of_one_day, store_of_two_runs, store_with_a_past)
+from page_scenes import (html_of, report_files, store_being_measured, store_measured_again,
+                         store_of_a_burn_in, store_of_a_healthy_fleet, store_of_a_network,
+                         store_of_an_old_network, store_of_one_day, store_of_two_runs,
+                         store_with_a_past)
 from programs import FLEETBW, SOURCE, require
 from serving import serving
 
@@ -51,6 +52,7 @@ def test_in_chromium(monkeypatch):
     store_of_a_burn_in("burn-in")
     store_of_one_day("one-day")
     store_of_a_healthy_fleet("healthy")
+    store_measured_again("again")
     store_of_an_old_network("old-network", "network")
     Path("empty/runs").mkdir(parents=True)
     Path("token").write_text(TOKEN)

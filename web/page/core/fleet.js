@@ -58,21 +58,21 @@ export function joinFindings(ofNodes, ofNetwork = []) {
   return all;
 }
 
-/** Those that the runs have yet to measure. @param {NodeSummary[]} nodes @param {Run[]} runs */
-function pendingHosts(nodes, runs) {
-  const awaited = runs.flatMap(({ hosts, started_at: start = '' }) => {
-    const isOfRun = hostListMatcher(hosts);
-    return nodes.filter(
-      ({ host, status, measured_at: time = '' }) =>
-        (status === 'unreached' || time < start) && isOfRun(host),
-    );
-  });
-  return new Set(awaited.map(({ host }) => host));
+/** Whether the run has yet to finish the node. @param {NodeSummary} node @param {Run} run */
+function isAwaited({ status, measured_at: measured, concluded_at: concluded }, run) {
+  return status === 'unreached' || (concluded ?? measured ?? '') < (run.started_at ?? '');
 }
 
 /** @param {FleetReport} report @param {Test[]} tests @param {Run[]} underWay */
 function arrange(report, tests, underWay) {
-  const pending = pendingHosts(report.nodes, underWay);
+  const visits = underWay.flatMap((run) => {
+    const isOfRun = hostListMatcher(run.hosts);
+    return report.nodes.flatMap((node) => (isOfRun(node.host) ? [{ node, run }] : []));
+  });
+  const hostsInRuns = new Set(visits.map(({ node }) => node.host));
+  const pending = new Set(
+    visits.flatMap(({ node, run }) => (isAwaited(node, run) ? [node.host] : [])),
+  );
   const findings = joinFindings(report.findings, report.network?.findings).filter(
     ({ host = '', severity }) => !(pending.has(host) && severity === 'unknown'),
   );
@@ -86,7 +86,7 @@ function arrange(report, tests, underWay) {
   const rowsByHost = groupBy(rows, ({ node }) => node.host);
   const newest = !report.run && report.newest_at;
   const recentFrom = newest ? new Date(Date.parse(newest) - TOGETHER_MS).toISOString() : '';
-  return { report, tests, headlines, findings, rows, rowsByHost, recentFrom };
+  return { report, tests, headlines, findings, rows, rowsByHost, recentFrom, hostsInRuns };
 }
 
 /** @type {WeakMap<FleetReport, ReturnType<typeof arrange> & { runIds: string }>} */

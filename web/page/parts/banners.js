@@ -83,11 +83,11 @@ export function simulatedBanner(nodes) {
  */
 function staleBanner(nodes, { findings, policy }) {
   const limit = policy?.max_age_s ?? Infinity;
-  const judgedStale = new Set(
-    findings.filter(({ code }) => code === 'stale').map(({ host }) => host),
+  const judged = new Map(
+    findings.filter(({ code }) => code === 'stale').map(({ host, waiver }) => [host, !waiver]),
   );
   const stale = nodes.filter(
-    ({ host, measured_at: time }) => judgedStale.has(host) || (time && secondsSince(time) > limit),
+    ({ host, measured_at: time }) => judged.get(host) ?? (time && secondsSince(time) > limit),
   );
   const [oldest] = stale.flatMap(({ measured_at: time }) => time ?? []).sort();
   return (
@@ -95,7 +95,7 @@ function staleBanner(nodes, { findings, policy }) {
     banner(
       'Stale',
       `The data of ${counted(stale.length, 'node')} is old`,
-      oldest && `, measured as long as ${age(oldest)}`,
+      oldest && `; the oldest was measured ${age(oldest)}`,
       '. Measure again before you act on it.',
     )
   );

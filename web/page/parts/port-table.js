@@ -9,13 +9,11 @@ import { badge } from './verdict.js';
 
 /**
  * The network is a run's last phase, so its ports wait for the end.
- * @param {Fleet} fleet @param {Port} port
+ * @param {Fleet} fleet @param {Port & { host: string }} port
  */
-export function portStanding({ report }, { verdict, figures }) {
-  return standingOf(
-    verdict,
-    report.run?.state === 'measuring' && Object.keys(figures).length === 0,
-  );
+export function portStanding({ report, hostsInRuns }, { host, verdict, figures }) {
+  const hasRunsFigures = report.run && Object.keys(figures).length > 0;
+  return standingOf(verdict, hostsInRuns.has(host) && !hasRunsFigures);
 }
 
 /** Those that some port has a figure of. @param {Fleet} fleet @param {Port[]} ports */

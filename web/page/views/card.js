@@ -5,7 +5,7 @@ import { getFleet, rowName } from '../core/fleet.js';
 import { known } from '../core/lists.js';
 import { gpuAddress, setting } from '../core/route.js';
 import { ago } from '../parts/ages.js';
-import { simulatedBanner } from '../parts/banners.js';
+import { reportBanners, simulatedBanner } from '../parts/banners.js';
 import { ticketButton } from '../parts/controls.js';
 import { heading, remark } from '../parts/layout.js';
 import { icon } from '../parts/verdict.js';
@@ -38,7 +38,7 @@ export async function cardView({ path: [, uuid] }) {
   return {
     title,
     content: [
-      simulatedBanner(known([row?.node ?? last])),
+      row ? reportBanners(fleet, [row.node]) : simulatedBanner(known([last])),
       heading(
         row && icon(row.verdict, true),
         title,

@@ -89,7 +89,8 @@ function portHeading(fleet, detail, port, readings) {
   } = port.facts ?? {};
   const gpu = detail.gpus.find(({ pci_bus_id: id }) => id && id === slot);
   const leaf = address(['network'], { run: setting('run'), q: port.switch ?? null });
-  return heading(icon(portStanding(fleet, port), true), `${detail.host} ${port.name}`, [
+  const standing = portStanding(fleet, { ...port, host: detail.host });
+  return heading(icon(standing, true), `${detail.host} ${port.name}`, [
     port.in_use === false ? 'not in use' : state?.toString(),
     layer?.toString(),
     rate ? `${rate} Gb/s` : undefined,
