@@ -114,6 +114,7 @@ pageTest(
   () => startServer('serve --store again --listen 127.0.0.1:0'.split(' ')),
   async (page) => {
     assert.equal(await page.innerText('h1'), 'Measuring: no fault so far');
+    await assertShows(page.locator('main'), 'None so far');
     await follow(page.locator('#count-pending'));
     assert.deepEqual(await listedGpus(page), ['n1 GPU 0', 'n4 GPU 0']);
     await visit(page, '#/network');

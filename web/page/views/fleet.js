@@ -15,8 +15,8 @@ import { gpuMapPanel } from './gpu-map.js';
 import { overview, verdictSentence } from './overview.js';
 
 /** With nothing wrong, points the way to what there is to see. @param {Fleet} fleet */
-function allClear({ report, rows: [row] }) {
-  if (report.run?.state === 'measuring' || report.verdict !== 'ok') return remark('None so far.');
+function allClear({ report, measuring, rows: [row] }) {
+  if (measuring || report.verdict !== 'ok') return remark('None so far.');
   const href = gpuAddress(row.node.host, row.gpu?.index);
   return el(
     'div',
