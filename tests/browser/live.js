@@ -103,8 +103,8 @@ pageTest(
     await assertShows(page.locator('#tip'), 'sim2 GPU 3: pending');
     assert.equal(parseInt(await page.innerText('#count-ok .big')), 4);
     run.release();
+    await awaitNews(page.locator('#tip', { hasText: 'sim2 GPU 3: critical' }));
     await awaitNews(page.locator('h1', { hasText: /attention$/ }));
-    await assertShows(page.locator('#tip'), 'sim2 GPU 3: critical');
     assert.equal(await page.locator('#count-pending').count(), 0);
   },
 );
