@@ -2,6 +2,7 @@
 
 #include <dlfcn.h>
 #include <stdlib.h>
+#include <string.h>
 
 #define QUOTED(name) #name
 
@@ -29,6 +30,7 @@ int fbw_nccl_load(struct fbw_nccl *nccl)
 #define FIND_IN_NCCL(name) *(void **)&nccl->name = find(library, QUOTED(name), &missing);
     FBW_CUDA_CALLS(FIND_IN_DRIVER)
     FBW_NCCL_CALLS(FIND_IN_NCCL)
+    *(void **)&nccl->last_error = dlsym(library, "ncclGetLastError");
     if (missing)
         return fbw_fail(&nccl->reason, "NCCL or the CUDA driver is too old to have %s", missing);
     nccl->status = FBW_STATUS_OK;
@@ -39,9 +41,14 @@ int fbw_nccl_check(struct fbw_nccl *nccl, const char *step, ncclResult_t result)
 {
     if (result == ncclSuccess)
         return 0;
-    bool is_ours = result == ncclInvalidArgument || result == ncclInvalidUsage;
+    /* Only NCCL's last warning tells a /dev/shm that is too small from other system errors. */
+    const char *warning = nccl->last_error ? nccl->last_error(NULL) : "";
+    bool lacks_shm = result == ncclSystemError && strstr(warning, "shared memory segment");
+    bool is_ours = lacks_shm || result == ncclInvalidArgument || result == ncclInvalidUsage;
     nccl->status = is_ours ? FBW_STATUS_SKIPPED : FBW_STATUS_FAILED;
-    return fbw_fail(&nccl->reason, "NCCL could not %s: %s", step, nccl->ncclGetErrorString(result));
+    return fbw_fail(&nccl->reason, "NCCL could not %s: %s", step,
+                    lacks_shm ? "it got no shared memory; give the job 1 GiB of /dev/shm"
+                              : nccl->ncclGetErrorString(result));
 }
 
 int fbw_nccl_check_cuda(struct fbw_nccl *nccl, const char *step, CUresult result)

@@ -25,6 +25,7 @@ struct fbw_nccl {
     FBW_CUDA_CALLS(MEMBER)
     FBW_NCCL_CALLS(MEMBER)
 #undef MEMBER
+    const char *(*last_error)(ncclComm_t); /* ncclGetLastError; NULL before NCCL 2.13. */
     /* Of the first call that went wrong. Our own limits are `skipped`. */
     enum fbw_status status;
     struct fbw_error reason;

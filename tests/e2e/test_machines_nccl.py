@@ -62,14 +62,21 @@ def test_a_node_with_a_busy_gpu_is_left_alone():
 @pytest.mark.parametrize("step, fault, code", [
     ("all-reduce", error(719), "collective_failed"), ("all-reduce", HANG, "collective_failed"),
     ("all-reduce", {"signal": 10}, "collective_failed"), ("all-reduce", FLIP, "data_corruption"),
-    ("nccl start", error(2), "collective_failed")],
-    ids=["error", "hang", "crash", "wrong_sum", "no_shared_memory"])
+    ("nccl start", error(1), "collective_failed")],
+    ids=["error", "hang", "crash", "wrong_sum", "no_start"])
 def test_a_broken_all_reduce_is_the_nodes_finding(step, fault, code):
     machine = hgx()
     machine.gpus[1].cuda[step] = fault
     report, record = machine.measure(*TESTS, "--patience", 3 if fault is HANG else 30)
     assert findings(report) == {("n1", (), code)} and report["verdict"] == "critical"
     assert all("memory.read" in gpu["results"] for gpu in record["gpus"])
+
+
+def test_too_little_shared_memory_is_a_limit():
+    machine = hgx()
+    machine.gpus[1].cuda["nccl start"] = error(2)
+    report, record = machine.measure(*TESTS)
+    assert report["verdict"] == "ok" and "/dev/shm" in record["facts"]["network_limits"][0]
 
 
 @pytest.mark.parametrize("fault, says", [({"signal": 15}, "signal 15"), (HANG, "--mem=0")],

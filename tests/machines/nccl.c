@@ -35,6 +35,7 @@ struct share {
 static struct ncclComm {
     ncclUniqueId id;
     int rank, ranks, exchanges;
+    ncclResult_t start_error;
     double bus_gb_per_s;
     /* The last result stands for as long as its source does. */
     const struct buffer *source;
@@ -153,6 +154,15 @@ const char *ncclGetErrorString(ncclResult_t result)
     return result ? "a described error" : "no error";
 }
 
+/* A system error while NCCL starts stands for a /dev/shm that is too small. */
+const char *ncclGetLastError(ncclComm_t comm)
+{
+    (void)comm;
+    return communicator.start_error == ncclSystemError
+               ? "Error while creating shared memory segment /dev/shm/nccl-a1B2c3 (size 5767520)"
+               : "";
+}
+
 ncclResult_t ncclGetUniqueId(ncclUniqueId *id)
 {
     *id = (ncclUniqueId){0};
@@ -164,7 +174,8 @@ ncclResult_t ncclCommInitRank(ncclComm_t *comm, int ranks, ncclUniqueId id, int 
 {
     communicator = (struct ncclComm){.id = id, .rank = rank, .ranks = ranks};
     *comm = &communicator;
-    return standin_step(standin_current()->gpu, "nccl start").error;
+    communicator.start_error = standin_step(standin_current()->gpu, "nccl start").error;
+    return communicator.start_error;
 }
 
 ncclResult_t ncclCommDestroy(ncclComm_t comm)
