@@ -75,16 +75,28 @@ static int write_and_close(int fd, const char *data, size_t size, bool syncs)
     return cause ? -1 : 0;
 }
 
+/* One user's strict umask must not hide a record from the others who share its folder. */
+static void let_folders_readers_in(int fd, const char *folder, unsigned mode)
+{
+    struct stat file, around;
+    mode_t readers = mode & (S_IRGRP | S_IROTH);
+    if (fstat(fd, &file) == 0 && readers & ~file.st_mode && stat(folder, &around) == 0)
+        fchmod(fd, (file.st_mode & ACCESSPERMS) | (readers & around.st_mode));
+}
+
 static int replace_file(const char *path, const void *data, size_t size, unsigned mode, bool syncs,
                         struct fbw_error *err)
 {
     const char *slash = strrchr(path, '/');
     char unique[17];
     fbw_random_hex(unique, sizeof unique - 1);
-    char *draft = fbw_format("%.*s.%s.tmp", slash ? (int)(slash - path + 1) : 0, path, unique);
+    char *folder = fbw_format("%.*s.", slash ? (int)(slash - path + 1) : 0, path);
+    char *draft = fbw_format("%s/.%s.tmp", folder, unique);
 
     int status = 0;
     int fd = open(draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
+    if (fd >= 0)
+        let_folders_readers_in(fd, folder, mode);
     if (fd < 0 || write_and_close(fd, data, size, syncs) < 0 || rename(draft, path) < 0) {
         int cause = errno;
         unlink(draft);
@@ -92,6 +104,7 @@ static int replace_file(const char *path, const void *data, size_t size, unsigne
         status = fail_on("write", path, err);
     }
     free(draft);
+    free(folder);
     return status;
 }
 

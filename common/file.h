@@ -9,7 +9,8 @@
 int fbw_read_file(const char *path, size_t limit, char **text, size_t *size, struct fbw_error *err);
 
 /* Writes a hidden file beside `path`, syncs it and renames it into place, so that a reader on any
- * host sees the old content or the new, never a part. The umask applies to `mode`. */
+ * host sees the old content or the new, never a part. The umask applies to `mode`, but takes no
+ * right to read that the folder gives. */
 int fbw_write_file(const char *path, const void *data, size_t size, unsigned mode,
                    struct fbw_error *err);
 
