@@ -19,6 +19,9 @@ static int compare_findings(const void *left, const void *right)
         return a->waiver ? 1 : -1;
     if (a->severity != b->severity)
         return (int)b->severity - (int)a->severity;
+    /* A drain reason names only the first finding, and may be the only trace of wrong data. */
+    if ((a->code == FBW_CODE_DATA_CORRUPTION) != (b->code == FBW_CODE_DATA_CORRUPTION))
+        return a->code == FBW_CODE_DATA_CORRUPTION ? -1 : 1;
     if (weight_of(a) != weight_of(b))
         return weight_of(a) > weight_of(b) ? -1 : 1;
     if (!a->node != !b->node)
