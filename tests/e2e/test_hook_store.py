@@ -53,6 +53,19 @@ def test_a_node_that_the_epilog_drained_is_critical_in_the_fleet():
     assert not Path("syslog").exists()
 
 
+@pytest.mark.parametrize("other", ["gpu_failed", "ecc_errors"])
+def test_wrong_data_leads_the_reason_so_that_no_reset_passes_for_its_repair(other):
+    assert "CRITICAL (simulated): data_corruption" in \
+        hook("epilog", f"0={other}", "1=data_corruption")
+
+
+def test_gpus_that_no_job_had_are_still_to_be_measured():
+    hook("health-check")
+    fleetbw("check", "--simulate=2", "--gpus=/dev/nvidia0", "--store=store", "--node-name=n1")
+    (finding,) = fleetbw_json("report", status=3)["findings"]
+    assert (finding["gpus"], finding["summary"]) == ([1], "The GPU has no memory figure")
+
+
 @pytest.mark.parametrize("name", ["health-check", "epilog"])
 def test_only_news_is_stored_and_a_sign_of_life_twice_a_day(name):
     def stores(*faults):
@@ -84,6 +97,23 @@ def test_a_hook_leaves_the_store_to_its_users():
     folders = [folder for folder, _, _ in os.walk("store")]
     assert {"store/runs", "store/hooks", "store/resolutions"} < set(folders)
     assert set(map(rights, folders)) == {rights("store")}
+
+
+@pytest.mark.parametrize("of_store, of_files", [(0o775, 0o644), (0o750, 0o640), (0o700, 0o600)])
+def test_a_strict_umask_hides_nothing_from_those_who_can_read_the_store(of_store, of_files):
+    os.mkdir("store")
+    os.chmod("store", of_store)
+    usual = os.umask(0o077)
+    try:
+        hook("epilog", "1=data_corruption")
+        fleetbw("resolve", "--hosts=n1", "--code=data_corruption", "--reason=a riser")
+        fleetbw("check", "--simulate=2", "--store=store", "--node-name=n1")
+        fleetbw("serve", "--listen=127.0.0.1:0", "--token-file=store/token", "--for=0s")
+    finally:
+        os.umask(usual)
+    modes = {str(path): path.stat().st_mode & 0o777
+             for path in Path("store").rglob("*") if path.is_file()}
+    assert modes.pop("store/token") == 0o600 and set(modes.values()) == {of_files}, modes
 
 
 def test_every_failure_under_load_is_stored():

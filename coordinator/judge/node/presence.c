@@ -59,7 +59,8 @@ void fbw_rule_node_not_measured(struct fbw_node_context *context)
         candidate = fbw_raise(context, NULL, "The node was not measured in full");
         fbw_say_reason(candidate, fbw_node_status_names[node->status], node->reason);
         candidate->explains = FBW_GPUS_MISSING | FBW_NO_RESULTS | FBW_IN_DOUBT;
-        candidate->action = "Measure the node again once the run has ended; it is not to blame.";
+        candidate->action = "The node is not to blame. Remove the stated obstacle, if there is "
+                            "one, and measure it again once the run has ended.";
     } else if (node->status == FBW_NODE_OK && node->gpu_count == 0 &&
                stated_gpu_count(context) == 0) {
         candidate = fbw_raise(context, NULL, "The node has no GPU, and expects none");

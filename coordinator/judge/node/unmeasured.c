@@ -139,7 +139,7 @@ void fbw_rule_gpu_not_measured(struct fbw_node_context *context, const struct fb
     const struct fbw_gpu *gpu = card->gpu;
     bool has_evidence =
         gpu->results.count > 0 ||
-        (knows_any_fact(card->facts) && (context->node->suite == FBW_PASSIVE ||
+        (knows_any_fact(card->facts) && (context->is_view || context->node->suite == FBW_PASSIVE ||
                                          !(phases_asked_for(context->node) & ~SHARED_PHASES)));
     if (gpu->status == FBW_STATUS_OK && has_evidence)
         raise_if_unvouched(context, card);
