@@ -179,7 +179,6 @@ static uint64_t digest_node(struct digest digest, const struct fbw_fold *fold)
     mix_text(&digest, digest.whole ? fold->lost_reason : NULL);
     mix_varying(&digest, fold->counts.total);
     mix_varying(&digest, (double)fold->visited_at);
-    mix_varying(&digest, (double)fold->concluded_at);
     mix_varying(&digest, (double)node->measured_at * FBW_SUITE_COUNT + node->suite);
     return digest.value;
 }

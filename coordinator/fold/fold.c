@@ -135,8 +135,6 @@ void fbw_fold_add(struct fbw_fold *fold, const struct fbw_attempt *attempt)
 
     if (!record || record->status != FBW_NODE_UNREACHED || record->gpu_count > 0)
         fold->visited_at = attempt->at;
-    if (!record || record->status != FBW_NODE_UNREACHED)
-        fold->concluded_at = attempt->at;
     if (record) {
         fold_node(fold, attempt);
         fbw_network_fold(fold, attempt);
@@ -217,7 +215,6 @@ void fbw_fold_finish(struct fbw_fold *fold, struct fbw_member *member)
     member->node = fold->node;
     member->unreadable = fbw_strdup(fold->damage);
     member->visited_at = fold->visited_at;
-    member->concluded_at = fold->concluded_at;
     if (shows_other_machine || fold->visited_at - fold->clash_at < CLASH_LASTS_S)
         member->clash = fbw_strdup(fold->clash);
     fold->node = NULL;

@@ -66,7 +66,7 @@ struct fbw_fold {
     char *lost_reason;
     char *damage;
     char *clash;
-    time_t visited_at, concluded_at, clash_at;
+    time_t visited_at, clash_at;
     struct fbw_expected_gpus counts;
     struct fbw_card_state *cards; /* None is ever removed, so that places hold. */
     size_t card_count;

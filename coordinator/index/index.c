@@ -146,6 +146,7 @@ static size_t read_run(struct fbw_index *index, struct fbw_indexed_run *run,
     *run = (struct fbw_indexed_run){.id = before.id,
                                     .is_read = true,
                                     .is_open = !listed || can_change(&described, readable, now),
+                                    .is_measuring = described.state == FBW_RUN_MEASURING,
                                     .is_sweep = described.sweep,
                                     .started_at = readable ? described.started_at : 0,
                                     .ends_at = described.finished_at ? described.finished_at

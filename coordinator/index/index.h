@@ -32,7 +32,8 @@ struct fbw_indexed_record {
 struct fbw_indexed_run {
     char *id;
     bool is_read;
-    bool is_open; /* Its records can still change. */
+    bool is_open;      /* Its records can still change. */
+    bool is_measuring; /* Not saved, since an open run is always read again. */
     bool is_sweep, simulated;
     time_t started_at, ends_at;
     struct fbw_indexed_record *records;

@@ -142,7 +142,9 @@ static uint32_t note_figures(struct fbw_timeline *timeline, size_t step)
                                                            &attempt, (uint32_t)step);
     bool has_transfers =
         attempt.record && !attempt.cards && fbw_record_has_transfers(attempt.record);
-    return moved | (is_load ? FBW_HAD_LOAD : 0) | (has_transfers ? FBW_HAD_TRANSFERS : 0);
+    bool is_unfinished = attempt.record && attempt.record->status == FBW_NODE_UNREACHED;
+    return moved | (is_load ? FBW_HAD_LOAD : 0) | (has_transfers ? FBW_HAD_TRANSFERS : 0) |
+           (is_unfinished ? FBW_UNFINISHED : 0);
 }
 
 static void advance(struct fbw_timeline *timeline, size_t step, struct sources *sources)

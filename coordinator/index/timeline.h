@@ -20,6 +20,7 @@ enum {
     FBW_HAD_LOAD = 1 << 17,
     FBW_HAD_TRANSFERS = 1 << 18,        /* It is a record of the host itself, with some. */
     FBW_LEFT_SUSPECT_TRAFFIC = 1 << 19, /* The state after it has some. */
+    FBW_UNFINISHED = 1 << 20,           /* Its record was cut off, or is still growing. */
 };
 
 struct fbw_step_effect {

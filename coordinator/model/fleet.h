@@ -91,13 +91,16 @@ struct fbw_resolution {
     bool hides_finding; /* The fold still holds evidence of it. */
 };
 
+/* What a run under way has yet to measure of a host. The network is a run's last phase. */
+enum fbw_pending { FBW_NOTHING_PENDING, FBW_NETWORK_PENDING, FBW_NODE_PENDING };
+
 struct fbw_member {
     struct fbw_node *node; /* Never NULL; of an unreadable record it knows only the host. */
     char *unreadable;      /* Why its record, or a duplicate of it, could not be used. */
     bool peer_only;        /* Joins cohorts, but is neither judged nor reported. */
     char *clash;           /* A sentence, if two machines seem to share the host's name. */
     time_t visited_at;     /* Of its newest record, which may have measured nothing; or 0. */
-    time_t concluded_at;   /* The same, of those that were not cut off or still growing. */
+    enum fbw_pending pending;
     struct fbw_past past;
     struct fbw_doubt *doubts;
     size_t doubt_count;

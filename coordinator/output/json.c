@@ -55,6 +55,8 @@ json_t *fbw_gpu_row_to_json(const struct fbw_report *report, const struct fbw_no
 
 static json_t *node_to_json(const struct fbw_report *report, const struct fbw_node_report *judged)
 {
+    static const char *const pending_names[] = {
+        [FBW_NETWORK_PENDING] = "network", [FBW_NODE_PENDING] = "node"};
     const struct fbw_node *node = judged->member->node;
     json_t *gpus = json_array();
     for (size_t i = 0; i < node->gpu_count; i++)
@@ -66,8 +68,7 @@ static json_t *node_to_json(const struct fbw_report *report, const struct fbw_no
     fbw_json_put(object, "status", json_string(fbw_node_status_names[node->status]));
     fbw_json_put(object, "source", json_string(fbw_source_names[node->source]));
     fbw_json_put(object, "measured_at", fbw_json_time(node->measured_at));
-    if (report->fleet->is_view && judged->member->concluded_at != node->measured_at)
-        fbw_json_put(object, "concluded_at", fbw_json_time(judged->member->concluded_at));
+    fbw_json_put(object, "pending", fbw_json_text(pending_names[judged->member->pending]));
     fbw_json_put(object, "platform", fbw_fact_to_json(&node->facts, FBW_FACT_PLATFORM));
     fbw_json_put(object, "driver_version", fbw_fact_to_json(&node->facts, FBW_FACT_DRIVER_VERSION));
     struct fbw_component itself = fbw_component_of_node(judged);

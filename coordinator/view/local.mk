@@ -12,6 +12,8 @@ libcoordinator_a_SOURCES += \
 	coordinator/view/paths.c \
 	coordinator/view/peers.c \
 	coordinator/view/peers.h \
+	coordinator/view/pending.c \
+	coordinator/view/pending.h \
 	coordinator/view/resolved.c \
 	coordinator/view/resolved.h \
 	coordinator/view/view.c \

@@ -12,6 +12,7 @@
 #include "coordinator/view/network_cleared.h"
 #include "coordinator/view/network_lifetimes.h"
 #include "coordinator/view/peers.h"
+#include "coordinator/view/pending.h"
 #include "coordinator/view/resolved.h"
 
 /* What is asked of a store. */
@@ -27,6 +28,7 @@ struct question {
     const struct fbw_fleet *unstored;
     struct fbw_record_writer *writer;
     bool without_peers;
+    bool marks_pending;
 };
 
 struct reading {
@@ -107,6 +109,8 @@ static void read_member(void *context, size_t at)
         fbw_timeline_record(&timeline, origin->last, member);
     else if (origin->last != FBW_NO_STEP)
         fbw_timeline_state(&timeline, first, origin->last, member);
+    if (question->marks_pending)
+        member->pending = fbw_pending_by_records(&timeline, reading->run);
     reading->is_stale |= timeline.is_stale;
     fbw_timeline_close(&timeline);
 }
@@ -206,6 +210,8 @@ static void complete(struct reading *reading)
         add_never_measured(view);
         mention_newest_run(view);
     }
+    if (question->marks_pending)
+        fbw_view_mark_awaited(view, reading->run);
     if ((reading->run || question->hosts) && !question->without_peers)
         fbw_view_add_peers(view);
     fbw_index_drop_loaded(view->index);
@@ -272,7 +278,7 @@ static int answer(const struct question *question, struct fbw_view **view, struc
 int fbw_view_fleet(const char *store, const struct fbw_policy *policy, time_t now,
                    struct fbw_view **view, struct fbw_error *err)
 {
-    return answer(&(struct question){store, policy, .now = now}, view, err);
+    return answer(&(struct question){store, policy, now, .marks_pending = true}, view, err);
 }
 
 int fbw_view_fleet_part(const char *store, const struct fbw_strings *hosts, bool simulated,
@@ -293,7 +299,8 @@ int fbw_view_own_run(const char *store, const char *id, const struct fbw_strings
 int fbw_view_run(const char *store, const char *id, const struct fbw_policy *policy, time_t now,
                  struct fbw_view **view, struct fbw_error *err)
 {
-    return fbw_view_own_run(store, id, NULL, NULL, policy, now, view, err);
+    return answer(&(struct question){store, policy, now, .run = id, .marks_pending = true}, view,
+                  err);
 }
 
 int fbw_view_date(const char *store, time_t when, enum fbw_side side,

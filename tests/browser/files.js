@@ -75,3 +75,7 @@ pageTest('a saved report goes stale at its limit, unless waived', scene.monthly,
   }
   await own.close();
 });
+
+pageTest('one GPU’s waiver does not hide that another is stale', scene.partlyAged, async (page) => {
+  await assertShows(page.locator('.banner.stale'), 'The data of 1 node is old', '40 days ago');
+});

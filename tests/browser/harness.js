@@ -79,6 +79,7 @@ export function pageTest(
       if (scripts) await settled(page);
       await body(page, server);
     } finally {
+      await page.unrouteAll({ behavior: 'ignoreErrors' });
       for (const event of ['pageerror', 'console', 'request']) page.removeAllListeners(event);
       if (scripts) await page.evaluate(() => [localStorage.clear(), sessionStorage.clear()]);
       await page.goto('about:blank');

@@ -79,9 +79,11 @@ pageTest(
     for (const [view, text] of [
       ['#/network', 'ports'],
       ['#/runs', 'critical'],
+      ['#/', '1 of 12 GPUs needs attention'],
     ]) {
       await visit(page, view);
       await assertShows(page.locator('main'), text);
+      assert.equal(await page.locator('progress, #count-pending').count(), 0);
     }
   },
   { refusals: [0] },
@@ -103,8 +105,8 @@ pageTest(
     await assertShows(page.locator('#tip'), 'sim2 GPU 3: pending');
     assert.equal(parseInt(await page.innerText('#count-ok .big')), 4);
     run.release();
-    await awaitNews(page.locator('#tip', { hasText: 'sim2 GPU 3: critical' }));
     await awaitNews(page.locator('h1', { hasText: /attention$/ }));
+    await assertShows(page.locator('#tip'), 'sim2 GPU 3: critical');
     assert.equal(await page.locator('#count-pending').count(), 0);
   },
 );
@@ -119,6 +121,27 @@ pageTest(
     assert.deepEqual(await listedGpus(page), ['n1 GPU 0', 'n4 GPU 0']);
     await visit(page, '#/network');
     assert.equal(parseInt(await page.innerText('#count-pending .big')), 4);
+    await visit(page, `#/card/${scene.cards.failed.uuid}`);
+    await assertShows(page.locator('main'), 'It is now n1 GPU 0');
+    assert.deepEqual(await page.locator('main .banner strong').allTextContents(), [
+      'Simulated',
+      'Measuring',
+    ]);
+    assert.equal(await page.locator('.heading .pending').count(), 1);
+  },
+);
+
+pageTest(
+  'nodes stay pending when the list of runs hears of the end before the report does',
+  () => startServer('serve --store again --listen 127.0.0.1:0'.split(' ')),
+  async (page, { url }) => {
+    const runs = await (await fetch(new URL('api/v1/runs?verdicts=false', url))).json();
+    const json = runs.map((run) => ({ ...run, state: 'complete' }));
+    await page.route(new URL('api/v1/runs*', url).href, (route) => route.fulfill({ json }));
+    await page.reload();
+    await page.locator('.banner', { hasText: 'its last results are being judged' }).waitFor();
+    assert.equal(await page.innerText('h1'), 'Measuring: no fault so far');
+    assert.equal(parseInt(await page.innerText('#count-pending .big')), 2);
   },
 );
 

@@ -232,11 +232,20 @@ def report_files():
     records.write_run("aged", [records.node("parked", gpus=1, suite="quick")],
                       at=time.time() - 40 * DAY_S)
     records.write_run("aged", [records.node("n1", gpus=1, suite="quick")])
+    records.write_run("partly-aged", [records.node("n1", gpus=3, suite="quick")],
+                      at=time.time() - 40 * DAY_S)
+    renewed = records.node("n1", gpus=3, suite="quick")
+    for gpu in renewed["gpus"][:2]:
+        gpu["results"] = {}
+    records.write_run("partly-aged", [renewed])
     Path("monthly.json").write_text(json.dumps({"max_age": "30d", "waivers": [
+        {"uuid": renewed["gpus"][1]["uuid"], "code": "stale", "reason": "it is lent",
+         "expires": "2099-01-31"},
         {"hosts": "parked", "code": "stale", "reason": "it is off", "expires": "2099-01-31"}]}))
     real = FIXTURES / "h100.json"
     return {"hostile": saved("hostile.html", "hostile.json"), "markup": MARKUP,
             "large": saved("large.html", "large"), "sparse": saved("sparse.html", "sparse"),
             "flagged": saved("flagged.html", "flagged"), "odd": saved("odd.html", "odd"),
             "monthly": saved("monthly.html", "aged", "--policy", "monthly.json"),
+            "partlyAged": saved("partly-aged.html", "partly-aged", "--policy", "monthly.json"),
             "real": saved("real.html", real), "realHost": json.loads(real.read_text())["host"]}

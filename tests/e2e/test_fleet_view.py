@@ -310,6 +310,34 @@ def test_a_growing_record_can_be_replaced_by_a_lesser_one(store):
     assert store.found() == {("n1", (0,), "pcie_width")}
 
 
+@pytest.mark.parametrize("fields, in_fleet, in_run", [
+    ({}, True, True), ({"sweep": True}, False, True),
+    ({"state": "incomplete"}, False, False), ({"alive_until": records.timestamp(0)}, False, False)])
+def test_a_report_says_what_a_run_has_yet_to_measure(store, fields, in_fleet, in_run):
+    def pending(*args):
+        return {judged["host"]: judged["pending"]
+                for judged in store.report(*args)["nodes"] if "pending" in judged}
+
+    earlier = store.add(*(node(f"n{number}") for number in range(1, 6)))
+    now = int(time.time())
+    run = store.add({**node("n1"), "status": "unreached"}, node("n2"), busy(node("n3")), at=now, **{
+        "hosts": ["n1", "n2", "n3", "n4", "new"], "state": "measuring", "finished_at": None,
+        "alive_until": records.timestamp(now + HOUR), **fields})
+    store.add(node("n4", "passive"), at=now + 1)
+    awaited = {"n1": "node", "n2": "network", "n3": "network", "n4": "node", "new": "node"}
+    for _ in "first reading", "from the caches":
+        assert pending() == (awaited if in_fleet else {})
+        assert pending(run) == (awaited if in_run else {})
+        assert pending(earlier) == {}
+
+
+def test_a_simulated_run_leaves_no_real_host_pending(store):
+    store.add(node("n1", source="measured"))
+    store.add(node("n2"), at=int(time.time()), hosts=["n1", "n2"], state="measuring",
+              finished_at=None, alive_until=records.timestamp(time.time() + HOUR))
+    assert [judged.get("pending") for judged in store.report()["nodes"]] == [None, "network"]
+
+
 def test_a_dead_coordinator_is_named(store):
     store.add(node("n1"), state="measuring", finished_at=None, hosts=["n1", "n2"],
               alive_until=records.timestamp(store.clock + 2 * HOUR), coordinator="batch7")

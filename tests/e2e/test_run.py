@@ -32,6 +32,7 @@ def test_a_healthy_fleet_is_stored_whole_from_an_empty_environment():
     assert report["summary"]["ok"] == 6 and report["run"]["state"] == "complete"
     assert len(report.pop("ports")) == 6  # The stored report only counts them, as the served one.
     assert json.loads(Path("store/latest/report.json").read_text()) == report
+    assert not any("pending" in judged for judged in report["nodes"])
     assert "sim3" in Path("store/latest/report.html").read_text()
     run = stored_run()
     assert (run["state"], run["hosts_done"], run["simulated"]) == ("complete", 3, True)

@@ -196,7 +196,7 @@ interface Host {
   measured_at?: string;
 }
 interface NodeSummary extends Host {
-  concluded_at?: string;
+  pending?: 'node' | 'network';
   platform?: string;
   driver_version?: string;
   gpus: GpuSummary[];
@@ -415,7 +415,6 @@ interface Fleet {
   /** Whether a run that bears on this report is under way. */
   measuring: boolean;
   /** The hosts of such runs. */
-  hostsInRuns: Set<string>;
   /** A node that was measured before this time is behind the rest of the fleet. */
   recentFrom: string;
   headlines: Test[];

@@ -1,6 +1,5 @@
 // A report arranged as rows, one a GPU.
 import { getReport, getRuns, getTests } from './api.js';
-import { hostListMatcher } from './hosts.js';
 import { groupBy } from './lists.js';
 
 /** Worst first. @type {Verdict[]} */
@@ -32,10 +31,19 @@ export function standingOf(verdict, pending = false) {
   return pending && (verdict === 'ok' || verdict === 'unknown') ? 'pending' : verdict;
 }
 
-/**
- * @param {NodeSummary} node @param {Finding[]} findings @param {boolean} pending @returns {Row[]}
- */
-function rowsOfNode(node, findings, pending) {
+/** @param {Run} run */
+export function isMeasuring({ state }) {
+  return state === 'measuring';
+}
+
+/** @param {NodeSummary} node */
+function isPending({ pending }) {
+  return pending === 'node';
+}
+
+/** @param {NodeSummary} node @param {Finding[]} findings @returns {Row[]} */
+function rowsOfNode(node, findings) {
+  const pending = isPending(node);
   const nodeVerdict = worstOf(findings.filter(({ gpus }) => !gpus?.length).map(verdictOf));
   const hostStanding = standingOf(node.verdict, pending);
   const shared = { node, nodeVerdict, hostStanding };
@@ -58,51 +66,36 @@ export function joinFindings(ofNodes, ofNetwork = []) {
   return all;
 }
 
-/** Whether the run has yet to finish the node. @param {NodeSummary} node @param {Run} run */
-function isAwaited({ status, measured_at: measured, concluded_at: concluded }, run) {
-  return status === 'unreached' || (concluded ?? measured ?? '') < (run.started_at ?? '');
-}
-
-/** @param {FleetReport} report @param {Test[]} tests @param {Run[]} underWay */
-function arrange(report, tests, underWay) {
-  const visits = underWay.flatMap((run) => {
-    const isOfRun = hostListMatcher(run.hosts);
-    return report.nodes.flatMap((node) => (isOfRun(node.host) ? [{ node, run }] : []));
-  });
-  const hostsInRuns = new Set(visits.map(({ node }) => node.host));
-  const pending = new Set(
-    visits.flatMap(({ node, run }) => (isAwaited(node, run) ? [node.host] : [])),
-  );
+/** @param {FleetReport} report @param {Test[]} tests */
+function arrange(report, tests) {
+  const pending = new Set(report.nodes.filter(isPending).map(({ host }) => host));
   const findings = joinFindings(report.findings, report.network?.findings).filter(
     ({ host = '', severity }) => !(pending.has(host) && severity === 'unknown'),
   );
   const byHost = groupBy(findings, ({ host }) => host);
-  const rows = report.nodes.flatMap((node) =>
-    rowsOfNode(node, byHost.get(node.host) ?? [], pending.has(node.host)),
-  );
+  const rows = report.nodes.flatMap((node) => rowsOfNode(node, byHost.get(node.host) ?? []));
   const headlines = tests.filter(
     ({ name, headline }) => headline && rows.some(({ gpu }) => gpu?.figures[name] !== undefined),
   );
   const rowsByHost = groupBy(rows, ({ node }) => node.host);
   const newest = !report.run && report.newest_at;
   const recentFrom = newest ? new Date(Date.parse(newest) - TOGETHER_MS).toISOString() : '';
-  return { report, tests, headlines, findings, rows, rowsByHost, recentFrom, hostsInRuns };
+  return { report, tests, headlines, findings, rows, rowsByHost, recentFrom };
 }
 
-/** @type {WeakMap<FleetReport, ReturnType<typeof arrange> & { runIds: string }>} */
+/** @type {WeakMap<FleetReport, ReturnType<typeof arrange>>} */
 const arranged = new WeakMap();
 
 /** @param {string} run Empty for the fleet. @returns {Promise<Fleet>} */
 export async function getFleet(run) {
   const [report, tests, runs] = await Promise.all([getReport(run), getTests(), getRuns()]);
-  const underWay = (report.run ? [report.run] : runs.filter(({ sweep }) => !sweep)).filter(
-    ({ state }) => state === 'measuring',
-  );
-  const runIds = underWay.map(({ id }) => id).join();
-  const held = arranged.get(report);
-  const fleet = held?.runIds === runIds ? held : { ...arrange(report, tests, underWay), runIds };
+  const fleet = arranged.get(report) ?? arrange(report, tests);
   arranged.set(report, fleet);
-  return { ...fleet, runs, measuring: underWay.length > 0 };
+  // The list knows of a run's start before the report does, and only the report knows its end.
+  const measuring =
+    (report.run ? [report.run] : runs.filter(({ sweep }) => !sweep)).some(isMeasuring) ||
+    report.nodes.some(({ pending }) => pending);
+  return { ...fleet, runs, measuring };
 }
 
 /**

@@ -111,11 +111,3 @@ export function differingParts(names) {
 export function listEntries(list) {
   return list.match(/(?:\[[\d,-]+\]|[^,])+/g) ?? [];
 }
-
-/** Whether a host is in a whole list. @param {string} list */
-export function hostListMatcher(list) {
-  const entries = listEntries(list);
-  const plain = new Set(entries);
-  const ranges = entries.filter((entry) => entry.includes('[')).map(hostMatcher);
-  return (/** @type {string} */ host) => plain.has(host) || ranges.some((has) => has(host));
-}

@@ -1,7 +1,9 @@
 // Plain words about data that is simulated, incomplete, stale or still arriving.
 import { embedded, isServed } from '../core/api.js';
 import { el, joined } from '../core/dom.js';
+import { isMeasuring } from '../core/fleet.js';
 import { age, counted, duration, exact, secondsSince } from '../core/format.js';
+import { groupBy } from '../core/lists.js';
 import { address } from '../core/route.js';
 
 /** @param {string} title Also its class. @param {...Child} children */
@@ -45,7 +47,7 @@ export function passUnderWay({ pass, passes_planned: planned, ends_at: end }) {
 
 /** @param {Run} run */
 export function runBanner(run) {
-  if (run.state === 'measuring')
+  if (isMeasuring(run))
     return banner(
       'Measuring',
       'Run ',
@@ -67,6 +69,14 @@ export function runBanner(run) {
   );
 }
 
+function judgingBanner() {
+  return banner(
+    'Measuring',
+    'A run has ended, and its last results are being judged. ',
+    el('span', 'progress', el('progress', { 'aria-label': 'Progress' })),
+  );
+}
+
 /** @param {{ source: string }[]} nodes */
 export function simulatedBanner(nodes) {
   const count = nodes.filter(({ source }) => source === 'simulated').length;
@@ -83,19 +93,23 @@ export function simulatedBanner(nodes) {
  */
 function staleBanner(nodes, { findings, policy }) {
   const limit = policy?.max_age_s ?? Infinity;
-  const judged = new Map(
-    findings.filter(({ code }) => code === 'stale').map(({ host, waiver }) => [host, !waiver]),
+  const judged = groupBy(
+    findings.filter(({ code }) => code === 'stale'),
+    ({ host }) => host,
   );
-  const stale = nodes.filter(
-    ({ host, measured_at: time }) => judged.get(host) ?? (time && secondsSince(time) > limit),
-  );
-  const [oldest] = stale.flatMap(({ measured_at: time }) => time ?? []).sort();
+  const staleDates = (/** @type {NodeSummary} */ { host, measured_at: time }) =>
+    judged
+      .get(host)
+      ?.flatMap(({ waiver, evidence }) => (waiver ? [] : `${evidence?.measured_at}`)) ??
+    (time && secondsSince(time) > limit ? [time] : []);
+  const stale = nodes.map(staleDates).filter(({ length }) => length > 0);
+  const [oldest] = stale.flat().sort();
   return (
     stale.length > 0 &&
     banner(
       'Stale',
-      `The data of ${counted(stale.length, 'node')} is old`,
-      oldest && `; the oldest was measured ${age(oldest)}`,
+      `The data of ${counted(stale.length, 'node')} is old; `,
+      `the oldest was measured ${age(oldest)}`,
       '. Measure again before you act on it.',
     )
   );
@@ -118,13 +132,14 @@ export function scopeBanner(scope) {
 }
 
 /** @param {Fleet} fleet @param {NodeSummary[]} nodes Those in view. */
-export function reportBanners({ report, runs }, nodes = report.nodes) {
+export function reportBanners({ report, runs, measuring }, nodes = report.nodes) {
   // The list's progress is more current, but only the report knows whether it is the last.
-  const listed = runs.find(({ id, state }) => id === report.run?.id && state === 'measuring');
+  const listed = runs.find((run) => run.id === report.run?.id && isMeasuring(run));
   const current = report.run
-    ? [report.run.state === 'measuring' && listed ? listed : report.run]
-    : runs.filter(({ state }, i) => i === 0 || state === 'measuring');
+    ? [isMeasuring(report.run) && listed ? listed : report.run]
+    : runs.filter((run, i) => i === 0 || isMeasuring(run));
   const aboutRuns = current.slice(0, 3).map(runBanner).filter(Boolean);
+  if (measuring && !current.some(isMeasuring)) aboutRuns.push(judgingBanner());
   return [
     simulatedBanner(nodes),
     aboutRuns.length ? aboutRuns : unreachedBanner(nodes),

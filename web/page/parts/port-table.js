@@ -11,9 +11,10 @@ import { badge } from './verdict.js';
  * The network is a run's last phase, so its ports wait for the end.
  * @param {Fleet} fleet @param {Port & { host: string }} port
  */
-export function portStanding({ report, hostsInRuns }, { host, verdict, figures }) {
+export function portStanding({ report, rowsByHost }, { host, verdict, figures }) {
   const hasRunsFigures = report.run && Object.keys(figures).length > 0;
-  return standingOf(verdict, hostsInRuns.has(host) && !hasRunsFigures);
+  const isInRun = rowsByHost.get(host)?.[0].node.pending !== undefined;
+  return standingOf(verdict, isInRun && !hasRunsFigures);
 }
 
 /** Those that some port has a figure of. @param {Fleet} fleet @param {Port[]} ports */
