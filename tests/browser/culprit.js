@@ -76,6 +76,16 @@ pageTest(
   },
 );
 
+pageTest('a host’s label in the heat map shows no cell’s tooltip', scene.past, async (page) => {
+  const label = page.locator('#heat text', { hasText: /^n2$/ });
+  await label.scrollIntoViewIfNeeded();
+  const { x, y, width, height } = await label.boundingBox();
+  await page.mouse.move(x + width + 10, y + height / 2);
+  await assertShows(page.locator('#tip'), 'n2 GPU 0');
+  await page.mouse.move(x + width / 2, y + height / 2);
+  assert.ok(await page.isHidden('#tip'));
+});
+
 pageTest(
   'a search finds a GPU by its place or serial, also after it has left',
   scene.past,
@@ -84,6 +94,8 @@ pageTest(
       await visit(page, `#/?q=${encodeURIComponent(text)}`);
       assert.deepEqual(await listedGpus(page), ['n1 GPU 0'], text);
     }
+    await visit(page, '#/?q=n[1-2]:0');
+    assert.deepEqual((await listedGpus(page)).sort(), ['n1 GPU 0', 'n2 GPU 0']);
     for (const text of [old.serial, old.uuid]) {
       await visit(page, `#/?q=${text}`);
       await follow(box(page, 'Cards that have left').getByRole('link'));

@@ -99,9 +99,10 @@ export function cursorListeners(heat, grid, lines) {
   };
   const point = (/** @type {MouseEvent & { currentTarget: Element }} */ event) => {
     const [line, slot] = cellUnder(event, grid);
-    if (event.target instanceof Element && event.target.closest('a')) return undefined;
-    if (!lines[line]) return hideTip();
+    const isOnLink = event.target instanceof Element && event.target.closest('a');
+    if (isOnLink || !lines[line]) return hideTip();
     moveTo(event.currentTarget, [line, slot], false);
+    if (slot < 0) hideTip();
     return event.type === 'click' && open(slot < 0);
   };
   const press = (/** @type {KeyboardEvent & { currentTarget: Element }} */ event) => {

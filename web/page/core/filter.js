@@ -47,7 +47,9 @@ export function namedHosts({ rowsByHost }, term) {
  * @returns {(row: Row) => boolean}
  */
 function termMatcher(fleet, term, cards) {
-  const named = namedHosts(fleet, term);
+  const [, where, index] = /^(.*?)(?::|(?<=^|\W)gpu)(0|[1-9]\d{0,2})$/i.exec(term) ?? [];
+  const isPlace = index !== undefined && (!where || namedHosts(fleet, where));
+  const named = !isPlace && namedHosts(fleet, term);
   if (named) return ({ node }) => named(node.host);
   const part = term.toLowerCase();
   const uuids = new Set(cards.filter(({ serial }) => holds(serial, part)).map(({ uuid }) => uuid));
@@ -63,10 +65,8 @@ function termMatcher(fleet, term, cards) {
       gpu?.pci_bus_id,
       ...findings.flatMap(({ code, ports = [] }) => [code, ...ports]),
     ].some((text) => holds(text, part));
-  const [, where, index] = /^(.*?)(?::|(?<=^|\W)gpu)(0|[1-9]\d{0,2})$/i.exec(term) ?? [];
   if (index === undefined) return inText;
   const onHost = termMatcher(fleet, where, []);
-  const isPlace = !where || namedHosts(fleet, where);
   return (row) => (row.gpu?.index === Number(index) && onHost(row)) || (!isPlace && inText(row));
 }
 

@@ -96,6 +96,7 @@ function followTips({ type, target }) {
   if (!(target instanceof Element) || target.matches('.heat')) return;
   if (type === 'focusin' && !target.matches(':focus-visible')) return;
   const owner = target.closest('[data-tip]');
+  if (type === 'pointermove' && owner === open?.[0] && !reachedByKeys) return;
   hideTip();
   reachedByKeys = undefined;
   if (type === 'focusin' && target.matches('[data-tips]')) reachTip(target, () => 0);
