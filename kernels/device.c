@@ -9,6 +9,7 @@ static const struct {
     const char *remedy;
 } our_limits[] = {
     {cudaErrorMemoryAllocation, "stop what else runs on the GPU"},
+    {cudaErrorOperatingSystem, "check the job's limits, and which system calls its sandbox allows"},
     {cudaErrorStubLibrary, "take the toolkit's stubs folder out of LD_LIBRARY_PATH"},
     {cudaErrorCompatNotSupportedOnDevice, "take the cuda-compat folder out of LD_LIBRARY_PATH"},
     {cudaErrorMpsConnectionFailed, "start the MPS daemon, or unset CUDA_MPS_PIPE_DIRECTORY"},

@@ -130,6 +130,16 @@ def the_job_points_to_an_mps_daemon_that_is_gone(machine, _):
     machine.cuda["start"] = error(805)
 
 
+@draws("not_measured", "unknown", ALL, says="sandbox")
+def the_containers_sandbox_refuses_a_system_call(machine, _):
+    machine.cuda["start"] = error(304)
+
+
+@draws("not_measured", "unknown", says="limits")
+def the_job_runs_out_of_files_as_it_opens_a_card(_, gpu):
+    gpu.cuda["context"] = error(304)
+
+
 @draws("not_measured", "unknown", ALL, says="driver")
 def the_driver_is_older_than_our_runtime(machine, _):
     machine.cuda.update(start=error(35), version=12020)

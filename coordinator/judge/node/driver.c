@@ -32,6 +32,8 @@ static const struct start_error start_errors[] = {
      .action = "Read the Xid messages and reset the GPUs, or reboot."},
     {FBW_FACT_CUDA_ERROR, 100, "no GPU is visible",
      .action = "Check that the job was given GPUs, and that nvidia-smi lists them."},
+    {FBW_FACT_CUDA_ERROR, 304, "a system call was refused",
+     "Check the job's limits and which system calls its sandbox allows, and measure again.", true},
     {FBW_FACT_CUDA_ERROR, CUDA_SYSTEM_NOT_READY, "the system is not ready",
      .action = "These cards have no NVLink fabric to wait for. If they are in confidential "
                "computing mode, attest them and set their ready state with nvidia-smi "
