@@ -11,9 +11,9 @@
 #include "common/clock.h"
 #include "common/memory.h"
 
-/* A driver in distress can log as fast as we read. This is processor time, so that a busy node's
- * log is still read to its end. */
-static const double read_limit_s = 0.25;
+/* A driver in distress can log as fast as we read. The limit is what the kernel's largest log of
+ * 32 MiB holds. One on time would drop the newest records of a long log, or on a busy node. */
+enum { RECORDS_MAX = 1 << 20 };
 enum { RECORD_BYTES_MAX = 8192, CODES_MAX = 32 };
 
 struct logged_xid {
@@ -90,8 +90,7 @@ static struct logged_xid *read_log(int fd, struct fbw_node *node, size_t *count)
     struct logged_xid *xids = NULL;
     struct logged_xid xid;
     char record[RECORD_BYTES_MAX];
-    double limit_s = fbw_processor_time_s() + read_limit_s;
-    while (fbw_processor_time_s() < limit_s) {
+    for (int records = 0; records < RECORDS_MAX; records++) {
         errno = 0;
         if (fgets(record, sizeof record, log)) {
             if (parse_record(record, node, &xid))

@@ -4,7 +4,7 @@ import time
 
 import pytest
 
-from described import HANG, LOST, RESET_REQUIRED, WORKER, after, error, process
+from described import HANG, LOST, RESET_REQUIRED, WORKER, after, error, process, xid_line
 from nodes import IMPATIENT
 from programs import findings, require
 from servers import hgx_h100
@@ -87,6 +87,15 @@ def test_a_logged_xid_has_its_time_and_is_not_of_our_load():
     assert fact(record, "xid_codes_under_load") == [[]]
     assert began - 22 < fact(record, "xid_times")[0]["119"] < time.time() - 18
     assert found == {((0,), "xid_error")} and report["findings"][0]["severity"] == "warning"
+
+
+def test_the_newest_xid_is_found_however_long_the_log_takes_to_read():
+    """No clock may end the reading, or a starved agent would miss the end of a short log too."""
+    machine = hgx_h100()
+    noise = "4,1,0,-;" + xid_line(machine.gpus[7], 13) + "\n"
+    machine.files["dev/kmsg"] = (noise * 200_000 + f"4,2,{int(time.monotonic() * 1e6)},-;"
+                                 + xid_line(machine.gpus[1], 119))
+    assert check(machine, "--passive")[0] == {((1,), "xid_error")}
 
 
 def test_counters_are_read_after_the_pairs():
