@@ -1,8 +1,9 @@
 /* Every ordered pair of GPUs, in rounds of pairs that cannot disturb each other.
  *
  * One pair's hang or error can take down the others of its round, so a pair is blamed only if it
- * failed alone; otherwise each is tried again by itself. A limit on each GPU's failed pairs, and
- * one on the worker's restarts, bound what a broken node can cost. */
+ * failed alone; otherwise each is tried again by itself. If none fails then, the failure is the
+ * node's. A limit on each GPU's failed pairs, and one on the worker's restarts, bound what a broken
+ * node can cost. */
 #include <stdlib.h>
 
 #include "agent/peer_worker.h"
@@ -17,6 +18,7 @@ struct pair_schedule {
     int failed_pairs[FBW_GPUS_MAX]; /* By GPU index. */
     size_t *rounds;                 /* Of each of the record's links. */
     size_t round_count;
+    char *shared_failure; /* The first reason of a pair that was then tried alone. */
 };
 
 static void set_status(struct fbw_link *link, enum fbw_status status, const char *reason)
@@ -120,6 +122,8 @@ static void blame(struct pair_schedule *schedule, const struct fbw_link *link)
 
 static void run_alone(struct pair_schedule *schedule, struct fbw_link *link, enum fbw_test test)
 {
+    if (has_failed(link) && !schedule->shared_failure)
+        schedule->shared_failure = fbw_strdup(link->reason);
     set_status(link, FBW_STATUS_OK, NULL);
     if (!run_tests(schedule, &link, 1, &test))
         blame(schedule, link);
@@ -172,6 +176,18 @@ static void add_links(struct pair_schedule *schedule)
         fbw_plan_rounds(node->links, node->link_count, schedule->pool->locations, schedule->rounds);
 }
 
+static void record_shared_failure(const struct pair_schedule *schedule)
+{
+    struct fbw_node *node = schedule->pool->record;
+    bool has_culprit = false;
+    FBW_EACH (link, node->links, node->link_count)
+        has_culprit |= has_failed(link);
+    json_t *reasons = json_array();
+    if (schedule->shared_failure && !has_culprit)
+        json_array_append_new(reasons, fbw_json_text(schedule->shared_failure));
+    fbw_set_fact_json(&node->facts, FBW_FACT_PEER_FAILURES, reasons);
+}
+
 static bool selects_pairs(const struct fbw_plan *plan)
 {
     for (enum fbw_test test = 0; test < FBW_TEST_COUNT; test++)
@@ -201,7 +217,10 @@ void fbw_measure_pairs(struct fbw_worker_pool *pool, struct fbw_monitor *monitor
                 links[count++] = &node->links[i];
         run_round(&schedule, links, count);
     }
+    if (node->link_count > 0)
+        record_shared_failure(&schedule);
     fbw_monitor_collect(monitor);
     fbw_peer_worker_clear(&schedule.peers);
+    free(schedule.shared_failure);
     free(schedule.rounds);
 }

@@ -5,13 +5,14 @@
 #include "coordinator/judge/causes.h"
 #include "coordinator/judge/rules.h"
 
-/* A cause about the node reaches everything, one about a GPU also its pairs and the node's
- * all-reduces, and one about a port also the all-reduces that cross it. */
+/* A cause about the node reaches everything, one about a GPU also its pairs and what all
+ * of the node's GPUs do at once, and one about a port also the all-reduces that cross it. */
 static bool reaches(const struct fbw_candidate *cause, const struct fbw_candidate *candidate)
 {
     if (cause->port)
         return candidate->crosses_nodes || fbw_same_text(cause->port, candidate->port);
-    if (candidate->symptom & FBW_ANY_ALL_REDUCE)
+    if (candidate->symptom & FBW_ANY_ALL_REDUCE ||
+        (candidate->symptom == FBW_PAIR_FAILS && candidate->gpu_count == 0))
         return true;
     for (size_t i = 0; i < cause->gpu_count; i++)
         if (!fbw_candidate_involves(candidate, cause->gpus[i]))

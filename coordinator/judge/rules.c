@@ -43,11 +43,12 @@ const struct fbw_rule fbw_rules[FBW_CODE_COUNT] = {
         .action = "Look for Xid 79 in the kernel log and power-cycle the node; if the GPU stays "
                   "away, reseat or replace it."},
     [FBW_CODE_GPU_FAILED] = {FBW_DEGRADED, FBW_CRITICAL, .of_card = fbw_rule_gpu_failed,
-        .symptom = FBW_GPU_FAILS, .explains = XIDS | ALL_REDUCES, .under_load = true,
+        .symptom = FBW_GPU_FAILS, .explains = XIDS | FBW_PAIR_FAILS | ALL_REDUCES,
+        .under_load = true,
         .action = "Drain the node, read its Xid messages and reset the GPU; if it fails again, "
                   "replace it."},
-    [FBW_CODE_PEER_FAILED] = {FBW_DEGRADED, FBW_CRITICAL, .of_pair = fbw_rule_peer_failed,
-        .symptom = FBW_PAIR_FAILS, .explains = ALL_REDUCES,
+    [FBW_CODE_PEER_FAILED] = {FBW_DEGRADED, FBW_CRITICAL, .of_node = fbw_rule_node_peer_failed,
+        .of_pair = fbw_rule_peer_failed, .symptom = FBW_PAIR_FAILS, .explains = ALL_REDUCES,
         .action = "Over PCIe, set the IOMMU to passthrough and turn ACS off; over NVLink, reset the "
                   "GPUs and check the fabric."},
     [FBW_CODE_STALE] = {FBW_UNMEASURED, FBW_UNKNOWN, .of_node = fbw_rule_stale,

@@ -66,7 +66,7 @@ fbw_card_rule fbw_rule_ecc_off, fbw_rule_ecc_errors, fbw_rule_row_remap_failed,
     fbw_rule_row_remap_pending, fbw_rule_memory_worn, fbw_rule_inforom_corrupt;
 
 /* node/nvlink.c and pairs.c */
-fbw_node_rule fbw_rule_peer_slow;
+fbw_node_rule fbw_rule_node_peer_failed, fbw_rule_peer_slow;
 fbw_card_rule fbw_rule_nvlink_down, fbw_rule_nvlink_errors;
 fbw_pair_rule fbw_rule_peer_failed, fbw_rule_acs_redirect;
 

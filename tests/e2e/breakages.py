@@ -685,6 +685,33 @@ def copies_between_two_cards_hang(_, gpu):
     gpu.cuda["to 2"] = HANG
 
 
+@draws("peer_failed", "critical", args=PAIRS)
+def every_copy_with_one_card_fails(_, gpu):
+    gpu.cuda["peer"] = error(220)
+
+
+@draws("peer_failed", "critical", (), args=PAIRS, says="no pair failed alone", hangs=True)
+def both_pairs_of_a_round_hang_once(machine, _):
+    for first in (0, 2):
+        machine.gpus[first].cuda[f"to {first + 1}"] = series(HANG, None)
+
+
+@draws("peer_failed", "critical", (), args=PAIRS, says="no pair failed alone.*error 999")
+def peer_access_fails_once(_, gpu):
+    gpu.cuda["enable peer"] = series(error(999), None)
+
+
+@draws("gpu_failed", "critical", on=servers.hgx_h100, args=PAIRS)
+def a_card_falls_off_the_bus_during_the_pairs(_, gpu):
+    gpu.cuda.update(peer=error(719, xid=79), context=after("peer", error(999)))
+    gpu.nvml["*"] = after("peer", LOST)
+
+
+@draws("data_corruption", "critical", args=PAIRS)
+def one_card_garbles_its_copies_with_all_others(_, gpu):
+    gpu.cuda["peer"] = FLIP
+
+
 @draws("data_corruption", "critical", (0, 1), on=partial(servers.l40s, gpus=2), args=PAIRS,
        says="IOMMU", never_says="[Rr]eplace|[Rr]eturn")
 def a_translating_iommu_garbles_peer_copies(machine, gpu):

@@ -164,6 +164,7 @@ def test_a_gpu_that_fails_every_pair_is_given_up_on():
     ("a_card_falls_off_the_bus_under_load", {"gpu_failed"}, set()),
     ("a_heat_sink_has_come_loose", {"thermal_throttle"}, set()),
     ("an_nvlink_replays_during_the_pairs", {"nvlink_errors"}, set()),
+    ("peer_access_fails_once", {"peer_failed"}, set()),
     ("a_job_is_running", {"not_measured"}, set()),
     ("two_nvlinks_are_down", set(), set()),
     ("a_card_sits_on_a_riser_of_one_lane", set(), set()),

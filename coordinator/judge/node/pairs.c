@@ -19,16 +19,35 @@ static const char *action_for_failure(const struct fbw_node *node, const struct 
            "reset the GPUs.";
 }
 
+static bool has_failed(const struct fbw_link *link)
+{
+    return link->status == FBW_STATUS_FAILED || link->status == FBW_STATUS_TIMEOUT;
+}
+
+void fbw_rule_node_peer_failed(struct fbw_node_context *context)
+{
+    const struct fbw_facts *facts = &context->node->facts;
+    const char *reason =
+        json_string_value(json_array_get(fbw_fact_json(facts, FBW_FACT_PEER_FAILURES), 0));
+    if (!reason)
+        return;
+    struct fbw_candidate *candidate = fbw_raise(
+        context, NULL, "Copies between GPUs failed side by side, and no pair failed alone");
+    fbw_say_reason(candidate, fbw_status_names[FBW_STATUS_FAILED], reason);
+    candidate->action = "Read the Xid messages for the GPU that caused it, reset the GPUs, and "
+                        "repeat the peer tests with --passes.";
+}
+
 void fbw_rule_peer_failed(struct fbw_node_context *context, const struct fbw_judged_pair *pair)
 {
     for (size_t i = 0; i < pair->direction_count; i++) {
         const struct fbw_link *link = pair->directions[i].link;
-        if (link->status != FBW_STATUS_FAILED && link->status != FBW_STATUS_TIMEOUT)
+        if (!has_failed(link))
             continue;
         struct fbw_candidate *candidate =
             fbw_raise(context, NULL, "Copies from GPU %d to %d %s", link->from, link->to,
                       link->status == FBW_STATUS_FAILED ? "failed" : "timed out");
-        fbw_candidate_is_about(candidate, pair);
+        fbw_candidate_is_about_fault(context, candidate, pair, has_failed);
         if (pair->cards[0])
             candidate->measured_at = pair->cards[0]->loaded_at;
         fbw_say_reason(candidate, fbw_status_names[link->status], link->reason);

@@ -77,6 +77,22 @@ static struct fbw_pairing pairing_of(const struct fbw_node_context *context,
     return pairing;
 }
 
+/* There is a pairing for each of the node's pairs. The flags, by end_number, are the caller's. */
+static bool *blame_ends(const struct fbw_node_context *context, const struct fbw_pairing *pairings)
+{
+    const struct fbw_judged_node *judged = context->judged;
+    bool *blamed = fbw_blame(pairings, judged->pair_count, judged->node->gpu_count + 1,
+                             context->thresholds->blame_min_partners);
+    blamed[judged->node->gpu_count] = false;
+    return blamed;
+}
+
+static void spare(const bool *blamed, const struct fbw_pairing *pairing, bool spared[2])
+{
+    for (size_t side = 0; side < 2; side++)
+        spared[side] = !blamed[pairing->ends[side]] && blamed[pairing->ends[!side]];
+}
+
 void fbw_blame_pairs(const struct fbw_node_context *context, struct fbw_pair_check *checks)
 {
     const struct fbw_judged_node *judged = context->judged;
@@ -89,13 +105,42 @@ void fbw_blame_pairs(const struct fbw_node_context *context, struct fbw_pair_che
     struct fbw_pairing *pairings = fbw_alloc(judged->pair_count, sizeof *pairings);
     for (size_t i = 0; i < judged->pair_count; i++)
         pairings[i] = pairing_of(context, checks, i);
-    bool *blamed = fbw_blame(pairings, judged->pair_count, judged->node->gpu_count + 1,
-                             context->thresholds->blame_min_partners);
-    blamed[judged->node->gpu_count] = false;
+    bool *blamed = blame_ends(context, pairings);
     for (size_t i = 0; i < judged->pair_count; i++)
-        for (size_t side = 0; side < 2; side++)
-            checks[i].spared[side] =
-                !blamed[pairings[i].ends[side]] && blamed[pairings[i].ends[!side]];
+        spare(blamed, &pairings[i], checks[i].spared);
+    free(blamed);
+    free(pairings);
+}
+
+/* Such a fault may come and go, so a good pair clears neither of its ends. */
+static struct fbw_pairing pairing_by_fault(const struct fbw_judged_node *judged,
+                                           const struct fbw_judged_pair *pair,
+                                           bool (*has_fault)(const struct fbw_link *link))
+{
+    struct fbw_pairing pairing = {
+        {end_number(judged, pair->cards[0]), end_number(judged, pair->cards[1])},
+        .other_path = {true, true}};
+    FBW_EACH (direction, pair->directions, pair->direction_count) {
+        if (has_fault(direction->link))
+            pairing.pace = FBW_PACE_SLOW;
+        else if (direction->link->results.count > 0 && pairing.pace == FBW_PACE_UNCLEAR)
+            pairing.pace = FBW_PACE_FAST;
+    }
+    return pairing;
+}
+
+void fbw_candidate_is_about_fault(const struct fbw_node_context *context,
+                                  struct fbw_candidate *candidate,
+                                  const struct fbw_judged_pair *pair,
+                                  bool (*has_fault)(const struct fbw_link *link))
+{
+    const struct fbw_judged_node *judged = context->judged;
+    struct fbw_pairing *pairings = fbw_alloc(judged->pair_count, sizeof *pairings);
+    for (size_t i = 0; i < judged->pair_count; i++)
+        pairings[i] = pairing_by_fault(judged, &judged->pairs[i], has_fault);
+    bool *blamed = blame_ends(context, pairings);
+    fbw_candidate_is_about(candidate, pair);
+    spare(blamed, &pairings[pair - judged->pairs], candidate->spared);
     free(blamed);
     free(pairings);
 }

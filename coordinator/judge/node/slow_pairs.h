@@ -1,4 +1,4 @@
-/* From the slow pairs of a node to candidates that name the right GPUs. */
+/* From the slow or faulty pairs of a node to candidates that name the right GPUs. */
 #ifndef FBW_SLOW_PAIRS_H
 #define FBW_SLOW_PAIRS_H
 
@@ -36,5 +36,12 @@ void fbw_blame_pairs(const struct fbw_node_context *context, struct fbw_pair_che
 struct fbw_candidate *fbw_raise_for_pair(struct fbw_node_context *context,
                                          const struct fbw_judged_pair *pair,
                                          const struct fbw_pair_check *check, const char *words);
+
+/* Makes the candidate about a pair that has a fault in some direction. It spares one end if the
+ * other has that fault with further partners, which do without it elsewhere. */
+void fbw_candidate_is_about_fault(const struct fbw_node_context *context,
+                                  struct fbw_candidate *candidate,
+                                  const struct fbw_judged_pair *pair,
+                                  bool (*has_fault)(const struct fbw_link *link));
 
 #endif

@@ -3,6 +3,7 @@
 
 #include "common/memory.h"
 #include "coordinator/judge/capacity.h"
+#include "coordinator/judge/node/slow_pairs.h"
 #include "coordinator/judge/rules.h"
 
 static struct fbw_candidate *raise_excess(struct fbw_node_context *context,
@@ -102,6 +103,11 @@ void fbw_rule_card_corruption(struct fbw_node_context *context, const struct fbw
     raise_if_corrupt(context, card, &card->gpu->results);
 }
 
+static bool has_wrong_data(const struct fbw_link *link)
+{
+    return fbw_has_wrong_data(&link->results);
+}
+
 void fbw_rule_pair_corruption(struct fbw_node_context *context, const struct fbw_judged_pair *pair)
 {
     const struct fbw_facts *facts = &context->node->facts;
@@ -110,7 +116,7 @@ void fbw_rule_pair_corruption(struct fbw_node_context *context, const struct fbw
         struct fbw_candidate *candidate = raise_if_corrupt(context, NULL, &link->results);
         if (!candidate)
             continue;
-        fbw_candidate_is_about(candidate, pair);
+        fbw_candidate_is_about_fault(context, candidate, pair, has_wrong_data);
         fbw_say(candidate, ", from GPU %d to %d", link->from, link->to);
         fbw_cite_text(candidate, "path", fbw_path_names[link->path]);
         fbw_cite_fact(candidate, facts, FBW_FACT_IOMMU);
