@@ -98,9 +98,9 @@ void fbw_worker_stop(struct fbw_worker *worker)
 static void deliver(struct fbw_worker *worker, const struct fbw_order *order,
                     struct fbw_reply *reply)
 {
-    if (reply->gpu.status != FBW_STATUS_OK)
-        fbw_reply_fail(reply, reply->gpu.status, "%s: %s", fbw_order_name(order),
-                       reply->gpu.reason ? reply->gpu.reason : "no reason was given");
+    const char *reason = reply->gpu.reason ? reply->gpu.reason : "no reason was given";
+    if (reply->gpu.status != FBW_STATUS_OK && !fbw_starts_with(reason, fbw_order_name(order)))
+        fbw_reply_fail(reply, reply->gpu.status, "%s: %s", fbw_order_name(order), reason);
     worker->handler(worker->context, worker, order, reply);
 }
 

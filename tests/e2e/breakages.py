@@ -675,7 +675,7 @@ def acs_is_on_in_one_switch(machine, _):
         gpu.above.acs_control = 0x1D
 
 
-@draws("peer_failed", "critical", (1, 2), args=PAIRS)
+@draws("peer_failed", "critical", (1, 2), args=PAIRS, says="failed: peer.write: a described")
 def copies_between_two_cards_fail(_, gpu):
     gpu.cuda["to 2"] = error(220)
 
