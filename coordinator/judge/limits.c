@@ -72,19 +72,41 @@ static bool lacks_contract(const struct fbw_node_context *context,
 {
     const struct fbw_expectation *asked = &card->asked;
     const bool *known = card->facts->known;
-    if ((asked->model && !card->gpu->model) || (asked->vbios && !known[FBW_FACT_VBIOS]) ||
-        (!isnan(asked->pcie_gen) && !known[FBW_FACT_PCIE_GEN]) ||
-        (!isnan(asked->pcie_width) && !known[FBW_FACT_PCIE_WIDTH]))
-        return true;
-    if (!context->cohorts->policy->has_floors)
-        return false;
-    struct fbw_floors floors =
-        fbw_policy_floors(context->cohorts->policy, context->node,
-                          fbw_fact_text(card->facts, FBW_FACT_PCI_DEVICE_ID));
+    (void)context;
+    return (asked->model && !card->gpu->model) || (asked->vbios && !known[FBW_FACT_VBIOS]) ||
+           (!isnan(asked->pcie_gen) && !known[FBW_FACT_PCIE_GEN]) ||
+           (!isnan(asked->pcie_width) && !known[FBW_FACT_PCIE_WIDTH]);
+}
+
+static void note_unchecked_floors(const struct fbw_node_context *context, struct fbw_limits *limits)
+{
+    const struct fbw_policy *policy = context->cohorts->policy;
+    const struct fbw_node *node = context->node;
+    FBW_EACH (gpu, node->gpus, policy->has_floors ? node->gpu_count : 0) {
+        struct fbw_floors floors =
+            fbw_policy_floors(policy, node, fbw_fact_text(&gpu->facts, FBW_FACT_PCI_DEVICE_ID));
+        bool lacks_any = false;
+        for (enum fbw_test test = 0; test < FBW_TEST_COUNT; test++)
+            if (floors.of[test] > 0 && !was_measured(node, gpu, test))
+                lacks_any = limits->unchecked_floors.has[test] = true;
+        limits->gpus_with_unchecked_floors += lacks_any;
+    }
+}
+
+static void state_unchecked_floors(const struct fbw_limits *limits, struct fbw_report *report)
+{
+    struct fbw_strings names = {0};
     for (enum fbw_test test = 0; test < FBW_TEST_COUNT; test++)
-        if (floors.of[test] > 0 && !was_measured(context->node, card->gpu, test))
-            return true;
-    return false;
+        if (limits->unchecked_floors.has[test])
+            fbw_strings_add(&names, fbw_tests[test].name);
+    char *list = fbw_strings_join(&names, ", ");
+    if (names.count > 0)
+        fbw_strings_take(
+            &report->limits,
+            fbw_format("A floor of the policy was not checked on %s, for lack of a figure: %s.",
+                       fbw_count((double)limits->gpus_with_unchecked_floors, "GPU").text, list));
+    free(list);
+    fbw_strings_clear(&names);
 }
 
 static bool lacks_pairs(const struct fbw_node_context *context, const struct fbw_judged_gpu *card)
@@ -193,6 +215,7 @@ void fbw_limits_count(const struct fbw_node_context *context, struct fbw_limits 
     for (size_t i = 0; i < context->node->gpu_count; i++)
         for (size_t limit = 0; limit < FBW_LIMIT_COUNT; limit++)
             limits->gpus[limit] += limit_table[limit].concerns(context, &context->judged->cards[i]);
+    note_unchecked_floors(context, limits);
 }
 
 void fbw_limits_state(struct fbw_limits *limits, struct fbw_report *report)
@@ -205,5 +228,6 @@ void fbw_limits_state(struct fbw_limits *limits, struct fbw_report *report)
                              fbw_format("%s %zu GPU%s: %s.", limit_table[limit].lack,
                                         limits->gpus[limit], fbw_plural(limits->gpus[limit]),
                                         limit_table[limit].meaning));
+    state_unchecked_floors(limits, report);
     state_noted(limits, report);
 }

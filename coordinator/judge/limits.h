@@ -14,6 +14,8 @@ struct fbw_stated_limit {
 /* A zeroed one is empty. */
 struct fbw_limits {
     size_t gpus[FBW_LIMIT_COUNT]; /* How many each row of the table concerns. */
+    struct fbw_test_set unchecked_floors;
+    size_t gpus_with_unchecked_floors;
     struct fbw_stated_limit *stated;
     size_t stated_count, unsaid;
 };

@@ -183,10 +183,10 @@ static void a_contract_holds_even_if_all_peers_break_it(void)
         FINDS_UNDER(&fleet, (*tried)[0], (*tried)[1]);
 
     struct fbw_report report;
-    judge_under(&fleet, "{'expect': {'floors': {'compute.bf16': 750000}}}", &report);
+    judge_under(&fleet, "{'expect': {'floors': {'compute.bf16': 750000, 'host.h2d': 1}}}", &report);
     CU_ASSERT(fbw_strings_contain(
         &report.limits,
-        "Not all that the policy expects was measured on 3 GPUs: that part was not checked."));
+        "A floor of the policy was not checked on 3 GPUs, for lack of a figure: compute.bf16."));
     fbw_report_clear(&report);
     fbw_fleet_clear(&fleet);
 }
