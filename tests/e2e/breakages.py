@@ -654,6 +654,12 @@ def an_nvlink_replays_during_the_pairs(_, gpu):
     gpu.cuda["peer"] = speed(0.7)
 
 
+@draws("nvlink_errors", "warning", args=PAIRS)
+def an_nvlinks_errors_account_for_its_xid(_, gpu):
+    gpu.nvml["Field 162"] = after("peer", on_link(7, 1), on_link(7, 0))
+    gpu.cuda["peer"] = series({"xid": 74}, None)
+
+
 @draws("nvlink_errors", "warning", on=partial(servers.hgx_b200, gpus=4), args=PASSIVE)
 def a_blackwells_nvlink_keeps_retraining(_, gpu):
     gpu.nvml.update({"Field 213": on_link(11, 37), "Field 215": on_link(11, 37)})
