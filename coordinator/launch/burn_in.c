@@ -159,6 +159,14 @@ static struct tally tally_of(const struct fbw_burn_in *burn_in, const struct fbw
     return tally;
 }
 
+static size_t count_present(const struct fbw_node *record)
+{
+    size_t count = 0;
+    FBW_EACH (gpu, record->gpus, record->gpu_count)
+        count += gpu->status != FBW_STATUS_LOST;
+    return count;
+}
+
 /* The record is that of a pass which shows every fault so far, the newest if there is a choice.
  * Only faults of different passes need the worse of each reading. Taken always, that would end as
  * the least of hundreds of readings, and look like a fault itself. */
@@ -171,15 +179,18 @@ static struct fbw_node *join_records(const struct fbw_policy *policy,
     FBW_EACH (gpu, later->gpus, later->gpu_count)
         has_all &= !fbw_policy_gpu_was_busy(policy, &gpu->facts);
     const json_t *known = fbw_fact_json(&earlier->facts, FBW_FACT_PASS_FINDINGS);
-    if (fbw_pass_findings_are_among(known, found))
+    /* A card that one pass lacks stays in the record, as lost, or no ticket could name it. */
+    bool was_short = earlier->gpu_count > 0 && earlier->gpu_count < later->gpu_count;
+    bool is_short = later->gpu_count > 0 && later->gpu_count < earlier->gpu_count;
+    bool loses_card = was_short || (is_short && later->gpu_count < count_present(earlier));
+    if (fbw_pass_findings_are_among(known, found) && !was_short && !is_short)
         return found && has_all ? fbw_node_copy(later)
                                 : fbw_fold_records(earlier, later, FBW_NEW_RUN, policy);
     bool has_first_figures =
         !fbw_record_has_load(policy, earlier) && fbw_record_has_load(policy, later);
-    if (fbw_pass_findings_are_among(found, known) && !has_first_figures)
+    if (fbw_pass_findings_are_among(found, known) && !has_first_figures && !loses_card)
         return fbw_node_copy(earlier);
     /* The fold sees a GPU go, and takes one that comes for good news. */
-    bool was_short = earlier->gpu_count > 0 && earlier->gpu_count < later->gpu_count;
     struct fbw_node *record = was_short ? fbw_fold_records(later, earlier, FBW_NEXT_PASS, policy)
                                         : fbw_fold_records(earlier, later, FBW_NEXT_PASS, policy);
     /* To miss a whole pass is not to be lost in the middle of one. */

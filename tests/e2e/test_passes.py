@@ -42,9 +42,15 @@ def test_a_fault_of_any_pass_stands():
         [(1, "ok", None), (2, "critical", ANY), (3, "warning", "sim3"), (4, "ok", None)]
 
 
-def test_a_gpu_that_was_missing_once_stays_missed():
-    options = ("check", "--simulate=3", "--passes=3", "--fault=localhost:2=gpu_missing@2")
-    assert counts(fleetbw_json(*options, "--store=store", status=2)) == {"gpu_missing": ([2], 3)}
+@pytest.mark.parametrize("passes", [[1], [2], [2, 3]], ids=str)
+def test_a_gpu_that_was_missing_in_a_pass_stays_missed_and_has_a_ticket(passes):
+    options = ("check", "--simulate=3", "--passes=3",
+               *(f"--fault=localhost:2=gpu_missing@{number}" for number in passes))
+    report = fleetbw_json(*options, "--store=store", status=2)
+    assert [(f["evidence"]["failed_in"], f["evidence"]["passes"])
+            for f in report["findings"] if f["code"] == "gpu_missing"] == [(passes, 3)]
+    ticket, = fleetbw_json("report", "store", "--tickets", status=2)["cards"]
+    assert ticket["index"] == 2 and ticket["serial"]
     report = fleetbw_json(*options, "--store=other", "--fault=localhost:0=pcie_replays@3", status=2)
     assert {(gpus, code) for _, gpus, code in findings(report)} == \
         {((), "gpu_missing"), ((2,), "gpu_failed"), ((0,), "pcie_replays")}
