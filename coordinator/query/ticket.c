@@ -120,9 +120,11 @@ static void add_xids(json_t *xids, const struct fbw_facts *facts, enum fbw_fact 
     json_decref(codes);
 }
 
+/* A load without Xids does not show that the card had none before. */
 static json_t *xids_to_json(const struct fbw_facts *facts)
 {
-    if (!facts->known[FBW_FACT_XID_CODES] && !facts->known[FBW_FACT_XID_CODES_UNDER_LOAD])
+    if (!facts->known[FBW_FACT_XID_CODES] &&
+        json_array_size(fbw_fact_json(facts, FBW_FACT_XID_CODES_UNDER_LOAD)) == 0)
         return NULL;
     json_t *by_code = json_object(), *list = json_array(), *xid;
     add_xids(by_code, facts, FBW_FACT_XID_CODES);

@@ -257,6 +257,13 @@ def test_a_ticket_for_wrong_data_under_power_steps_asks_for_them():
     assert "--tests sustained.bf16 --power-steps" in printed
 
 
+def test_a_ticket_denies_no_xids_of_a_log_that_was_not_read():
+    machine = servers.hgx_h100(gpus=1)
+    machine.log = None
+    machine.check("--tests", "memory.read", "--store", "store")
+    assert "Xids: unknown" in fleetbw("report", "store", "--gpu", "n1:0").stdout
+
+
 def test_a_contract_that_names_part_of_the_model_is_told_how_to_match_it():
     machine = servers.hgx_h100(gpus=1)
     Path("policy.json").write_text('{"expect": {"model": "h100"}}')
