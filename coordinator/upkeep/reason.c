@@ -1,5 +1,6 @@
 #include "coordinator/upkeep/reason.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 static const char our_mark[] = "fleetbw:";
@@ -38,12 +39,34 @@ enum fbw_code fbw_reason_code(const char *reason)
     return code;
 }
 
+/* Where the word stands between the code and the summary, or NULL. */
+static const char *find_in_place(const char *reason, const char *word)
+{
+    enum fbw_code code = fbw_reason_code(reason);
+    const char *place = code == FBW_CODE_COUNT ? NULL : strstr(reason, fbw_code_names[code]);
+    const char *found = place ? strstr(place, word) : NULL;
+    return found && found < place + strcspn(place, ":") ? found : NULL;
+}
+
 bool fbw_reason_is_about_port(const char *reason)
 {
     enum fbw_code code = fbw_reason_code(reason);
-    if (code == FBW_CODE_COUNT)
-        return false;
-    const char *place = strstr(reason, fbw_code_names[code]);
-    const char *port = place ? strstr(place, " port") : NULL;
-    return fbw_code_is_about_network(code) || (port && port < place + strcspn(place, ":"));
+    return code != FBW_CODE_COUNT &&
+           (fbw_code_is_about_network(code) || find_in_place(reason, " port"));
+}
+
+/* As in "GPU 0,1" and "GPUs 0-2,5". */
+bool fbw_reason_concerns_gpu(const char *reason, int index)
+{
+    const char *word = find_in_place(reason, " GPU");
+    if (!word)
+        return true;
+    char *end = strchrnul(word + 1, ' ');
+    while (*end == ' ' || *end == ',') {
+        long first = strtol(end + 1, &end, 10);
+        long last = *end == '-' ? strtol(end + 1, &end, 10) : first;
+        if (first <= index && index <= last)
+            return true;
+    }
+    return false;
 }

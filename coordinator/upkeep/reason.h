@@ -14,4 +14,7 @@ bool fbw_reason_is_ours(const char *reason);
 enum fbw_code fbw_reason_code(const char *reason);
 bool fbw_reason_is_about_port(const char *reason);
 
+/* Whether it names that GPU, or no GPU at all. */
+bool fbw_reason_concerns_gpu(const char *reason, int index);
+
 #endif

@@ -11,6 +11,7 @@
 /* What Slurm remembers of the drain. The store may never have seen that finding, so its absence
  * there proves nothing: the node must also have been measured since. */
 struct drained {
+    const char *reason;
     enum fbw_code code;
     time_t at;
     bool for_port;
@@ -30,23 +31,31 @@ static char *standing_finding(const struct fbw_roster_node *node, enum fbw_code 
     return NULL;
 }
 
-static bool is_waived(const struct fbw_node_report *record, enum fbw_code code)
+static bool is_waived(const struct fbw_node_report *record, const struct drained *drained)
 {
-    for (size_t i = 0; i < record->finding_count; i++)
-        if (record->findings[i]->code == code && record->findings[i]->waiver)
+    for (size_t i = 0; i < record->finding_count; i++) {
+        const struct fbw_finding *finding = record->findings[i];
+        bool is_same_part = finding->gpu_count == 0;
+        FBW_EACH (index, finding->gpus, finding->gpu_count)
+            is_same_part |= fbw_reason_concerns_gpu(drained->reason, *index);
+        if (finding->code == drained->code && finding->waiver && is_same_part)
             return true;
+    }
     return false;
 }
 
-/* Wrong data outlives clean runs. Only an operator's word or another card ends it. */
+/* Wrong data outlives clean runs. Only an operator's word or a new card there ends it. */
 static bool incident_has_ended(const struct fbw_member *member, const struct drained *drained)
 {
     FBW_EACH (resolution, member->resolutions, member->resolution_count)
         if (resolution->code == drained->code && resolution->at >= drained->at)
             return true;
     FBW_EACH (slot, member->past.slots, member->past.slot_count)
-        if (slot->card_since >= drained->at)
-            return true;
+        FBW_EACH (gpu, member->node->gpus, member->node->gpu_count)
+            if (slot->card_since >= drained->at &&
+                fbw_same_text(slot->pci_bus_id, gpu->pci_bus_id) &&
+                fbw_reason_concerns_gpu(drained->reason, gpu->index))
+                return true;
     return false;
 }
 
@@ -80,7 +89,7 @@ static char *lack_of(const struct fbw_node_report *record, const struct drained 
 {
     if (record->member->node->source == FBW_SIMULATED)
         return fbw_strdup("its record is simulated");
-    if (is_waived(record, drained->code))
+    if (is_waived(record, drained))
         return NULL;
     for (size_t i = 0; i < record->finding_count && !drained->for_port; i++)
         if (fbw_finding_weight(record->findings[i]) == FBW_UNKNOWN)
@@ -89,15 +98,16 @@ static char *lack_of(const struct fbw_node_report *record, const struct drained 
     time_t measured_at = drained->for_port ? visited_at(record) : loaded_at(record);
     if (drained->for_port && record->member->node->port_count == 0)
         measured_at = 0;
-    if (!measured_at || measured_at < drained->at)
+    /* A hook drains within the second in which it measured the fault. */
+    if (!measured_at || measured_at <= drained->at)
         return fbw_format("its %s have not been measured since it was drained",
                           drained->for_port ? "ports" : "GPUs");
     if (difftime(now, measured_at) > max_age_s)
         return fbw_format("its measurement is stale at more than %s old",
                           fbw_format_age(max_age_s).text);
     if (drained->code == FBW_CODE_DATA_CORRUPTION && !incident_has_ended(record->member, drained))
-        return fbw_strdup("it gave wrong data, and the store shows neither a new card nor "
-                          "`fleetbw resolve`; if you have mended it, resume it with scontrol");
+        return fbw_strdup("it gave wrong data, and the store shows neither a new card in that "
+                          "slot nor `fleetbw resolve`; if you have mended it, use scontrol");
     return NULL;
 }
 
@@ -122,7 +132,8 @@ static void plan_resume(const struct fbw_roster_node *node, time_t now, double m
                         struct fbw_node_changes *changes)
 {
     const struct fbw_slurm_node *slurm = node->slurm;
-    struct drained drained = {.code = fbw_reason_code(slurm->reason),
+    struct drained drained = {.reason = slurm->reason,
+                              .code = fbw_reason_code(slurm->reason),
                               .at = slurm->reason_at,
                               .for_port = fbw_reason_is_about_port(slurm->reason)};
     char *obstacle = standing_finding(node, drained.code);

@@ -49,6 +49,11 @@ def wait_for(condition, timeout=60, interval=0.05):
     return value
 
 
+def next_second():
+    """Waits until dates, which count whole seconds, are later than any so far."""
+    time.sleep(1.05 - time.time() % 1)
+
+
 def require(present, what):
     """Skips without `what`. With FLEETBW_TEST_ALL set, as in CI, that is a failure."""
     if not present and os.environ.get("FLEETBW_TEST_ALL"):

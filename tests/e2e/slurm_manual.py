@@ -15,7 +15,7 @@ from pathlib import Path
 from cluster import PATH, Cluster
 from launching import script
 from manual import Reader, Step, blocks
-from programs import SOURCE, findings, wait_for
+from programs import SOURCE, findings, next_second, wait_for
 
 README = SOURCE / "README.md"
 SLURM_PAGE = SOURCE / "docs" / "slurm.md"
@@ -115,6 +115,7 @@ class Operator(Reader):
     def drain(self, command):
         self.shell(command)
         assert self.cluster.reasons().keys() == {"n2"}
+        next_second()
 
     def repair(self, command):
         """A check of the node that is still faulty does not let it back."""

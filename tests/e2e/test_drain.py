@@ -8,7 +8,7 @@ import pytest
 import records
 import stores
 from cluster import DOMAIN, Cluster
-from programs import FLEETBW, fleetbw, fleetbw_json, refusal, wait_for
+from programs import FLEETBW, fleetbw, fleetbw_json, next_second, refusal, wait_for
 from stores import DAY
 
 NODES = ("n1", "n2", "n3", "n4")
@@ -23,8 +23,18 @@ def failed(record, reason="it fell off the bus"):
     return record
 
 
+def corrupt(record):
+    record["gpus"][1]["results"]["memory.read"]["mismatches"] = 3
+    return record
+
+
 def store(*fleet, age_s=0):
     records.write_run("fleetbw-store", list(fleet), at=time.time() - age_s)
+
+
+def store_later(*fleet):
+    next_second()
+    store(*fleet)
 
 
 def store_fleet(critical, age_s=60, hosts=NODES, source="measured", **how):
@@ -130,7 +140,7 @@ def test_a_node_returns_once_its_finding_is_measured_away(cluster):
     assert done.stdout == "" and "n2 stays out: gpu_failed still stands" in done.stderr
     assert "After a repair, measure" in done.stderr
 
-    store(node("n2"), node("n3"))
+    store_later(node("n2"), node("n3"))
     cluster.run("sh", "-e", input=resume(cluster).stdout)
     assert cluster.reasons() == {"n3": "a fan, ticket 12"}
 
@@ -143,6 +153,24 @@ def test_a_waiver_returns_a_node(cluster):
     assert named(resume(cluster, "--policy=policy.json")) == ["n2"]
 
 
+@pytest.mark.parametrize("gpus, returns", [("GPU 1", True), ("GPUs 0-2,5", True),
+                                           ("GPU 0", False), ("GPUs 0,2-11", False)])
+def test_a_waiver_returns_a_node_only_for_the_gpu_that_drained_it(cluster, gpus, returns):
+    store_fleet({"n2"})
+    cluster.drain("n2", f"fleetbw: CRITICAL: gpu_failed on n2 {gpus}: GPU 1 is not meant here")
+    fleetbw("waive", "--policy=policy.json", "--gpu=n2:1", "--expires=1d", "--reason=unused")
+    assert named(resume(cluster, "--policy=policy.json", status=None)) == ["n2"] * returns
+
+
+def test_the_check_that_drained_a_node_does_not_vouch_for_it(cluster):
+    cluster.drain("n2", "fleetbw: CRITICAL: data_corruption on n2 GPU 1: by the epilog")
+    drained_at = cluster.run("sinfo", "--noheader", "--nodes=n2", "--format=%H",
+                             env={"SLURM_TIME_FORMAT": "%s"}).stdout.split()[0]
+    records.write_run("fleetbw-store", [corrupt(node("n2"))], at=int(drained_at))
+    fleetbw("resolve", "--hosts=n2", "--code=data_corruption", "--reason=a bad riser")
+    assert "have not been measured since" in resume(cluster, status=65).stderr
+
+
 @pytest.mark.parametrize("code, later, lack", [
     ("ecc_errors", None, "its GPUs have not been measured since it was drained"),
     ("ecc_errors", lambda: node("n2", suite="passive"), "have not been measured since"),
@@ -150,13 +178,14 @@ def test_a_waiver_returns_a_node(cluster):
     ("ecc_errors", lambda: stores.masked(node("n2"), 0), "have not been measured since"),
     ("ecc_errors", lambda: node("n2", "simulated"), "have not been measured since"),
     ("ecc_errors", lambda: records.absent("n2", "unreached", "measured"), ""),
-    ("data_corruption", lambda: node("n2"), "neither a new card nor `fleetbw resolve`"),
+    ("data_corruption", lambda: node("n2"), "nor `fleetbw resolve`"),
+    ("data_corruption", lambda: stores.with_card(node("n2"), 0, "spare"), "neither a new card"),
 ])
 def test_a_finding_that_the_store_never_saw_is_not_taken_for_ended(cluster, code, later, lack):
     store_fleet(())
     cluster.drain("n2", f"fleetbw: CRITICAL: {code} on n2 GPU 1: found while the store was full")
     if later:
-        store(later())
+        store_later(later())
     done = resume(cluster, status=65)
     assert done.stdout == "" and lack in done.stderr and "not resuming n2" in done.stderr
 
@@ -164,7 +193,7 @@ def test_a_finding_that_the_store_never_saw_is_not_taken_for_ended(cluster, code
 def test_resume_wants_a_fresh_record_and_gives_what_it_can(cluster):
     for host in ("n1", "n2"):
         cluster.drain(host, "fleetbw: node_silent: it did not answer")
-    store(node(f"n2.{DOMAIN}"))
+    store_later(node(f"n2.{DOMAIN}"))
     done = resume(cluster, status=65)
     assert named(done) == ["n2"] and "n1 stays out: the store has no record of it" in done.stderr
     time.sleep(1)
@@ -175,7 +204,8 @@ def test_resume_wants_a_fresh_record_and_gives_what_it_can(cluster):
 def test_a_milder_form_of_the_same_finding_keeps_a_node_out(cluster):
     cluster.drain("n1", "fleetbw: memory_slow on GPU 0: 40% slower")
     cluster.drain("n2", "fleetbw: gpu_failed on GPU 0: it hung")
-    store(*(stores.slowed(node(host), 0, "memory.*", 0.92 if host < "n3" else 1) for host in NODES))
+    store_later(*(stores.slowed(node(host), 0, "memory.*", 0.92 if host < "n3" else 1)
+                  for host in NODES))
     assert fleetbw_json("report", status=1)["summary"]["warning"] == 2
     done = resume(cluster)
     assert named(done) == ["n2"] and "n1 stays out: memory_slow still stands" in done.stderr
@@ -195,6 +225,7 @@ def test_a_port_drains_its_node_until_its_traffic_is_measured_again(cluster):
     cluster.run("sh", "-e", input=drain(cluster).stdout)
     assert cluster.reasons()["n2"].startswith("fleetbw: port_slow on port mlx5_1")
     assert "n2 stays out: port_slow still stands" in resume(cluster).stderr
+    next_second()
     measure_network()
     assert named(resume(cluster)) == ["n2"]
 
@@ -210,11 +241,9 @@ def test_a_finding_that_blames_no_node_drains_none(cluster):
 
 @pytest.mark.parametrize("remedy", ["resolve", "new card"])
 def test_wrong_data_keeps_a_node_out_until_someone_has_dealt_with_it(cluster, remedy):
-    corrupt = node("n2")
-    corrupt["gpus"][1]["results"]["memory.read"]["mismatches"] = 3
-    store(node("n1"), corrupt, age_s=60)
+    store(node("n1"), corrupt(node("n2")), age_s=60)
     cluster.run("sh", "-e", input=drain(cluster).stdout)
-    store(node("n2"))
+    store_later(node("n2"))
     assert "n2 stays out: data_corruption still stands" in resume(cluster).stderr
     if remedy == "resolve":
         fleetbw("resolve", "--hosts=n2", "--code=data_corruption", "--reason=a bad riser")
