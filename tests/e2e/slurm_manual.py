@@ -26,7 +26,8 @@ FOUND = {("n2", (3,), "pcie_width")}
 STAND_INS = {
     "sudo": 'exec "$@"',
     # The hosts differ only in name and network, and a check uses no network.
-    "ssh": """exec unshare --uts sh -c 'hostname "$0" && exec sh -c "$*"' "$@" """,
+    "ssh": """PATH=/usr/bin:/bin
+              exec unshare --uts sh -c 'hostname "$0" && exec sh -c "$*"' "$@" """,
 }
 
 # The pages give no --simulate, so the worker's first line is changed to ask for the simulator.
@@ -63,7 +64,7 @@ class Operator(Reader):
         for name, body in STAND_INS.items():
             script(f"stand-ins/{name}", body)
         self.env = {"PATH": f"{Path('stand-ins').resolve()}:/opt/fleetbw/bin:{PATH}",
-                    "FLEETBW_CONFIG": ""}
+                    "FLEETBW_CONFIG": "", "USER": "root"}
 
     def run(self, *argv):
         return self.cluster.run(*argv, env=self.env, status=None)
@@ -138,7 +139,7 @@ class Operator(Reader):
         (r"^sbatch .*fleetbw sweep", sweep),
         (r"^tail -f", tail),
         (r"^fleetbw drain \| sudo sh$", drain),
-        (r"^ssh n2 fleetbw check", repair),
+        (r"^ssh n2 .*fleetbw check", repair),
         (r"^fleetbw resume \| sudo sh$", resume),
     ]
 

@@ -1,15 +1,26 @@
 """The guide, typed from top to bottom on a private cluster."""
 
+from pathlib import Path
+
 import slurm_manual
-from cluster import Cluster
+from cluster import PATH, Cluster
 from launching import require_agent
-from programs import SOURCE, findings, wait_for
+from programs import BUILD, SOURCE, findings, wait_for
 from slurm_manual import FAULT, FOUND, STORE, Operator
 
 require_agent()
 
 
 class Newcomer(Operator):
+    """The guide starts with the build on PATH, and that does not read the installed site file."""
+
+    def __init__(self, cluster):
+        super().__init__(cluster)
+        self.env["PATH"] = f"{Path('stand-ins').resolve()}:{BUILD}:{PATH}"
+
+    def set_path(self, command):
+        self.env["PATH"] = self.shell(f"{command}; printf %s \"$PATH\"")
+
     def shell(self, command):
         return super().shell(command.replace("JOBID", self.job or "JOBID"))
 
@@ -30,6 +41,7 @@ class Newcomer(Operator):
         return said
 
     follow_ups = [
+        (r"^PATH=", set_path),
         (r"^fleetbw serve", serve),
         (r"^sbatch", characterize),
         (r"^fleetbw sweep", sweep),

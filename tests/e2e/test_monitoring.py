@@ -169,7 +169,7 @@ def prometheus(target):
     """Yields a function that asks the API of a Prometheus set up as the manual says."""
     require(shutil.which("prometheus"), "prometheus")
     config = re.search(r"```yaml\n(.*?)```", MANUAL.read_text(), re.S)[1]
-    for there, here in {"/usr/local/share/fleetbw/monitoring": str(MONITORING), " 2m": " 1s",
+    for there, here in {"/opt/fleetbw/share/fleetbw/monitoring": str(MONITORING), " 2m": " 1s",
                         "/etc/prometheus/fleetbw-token": "token", "login1:8080": target}.items():
         assert there in config
         config = config.replace(there, here)

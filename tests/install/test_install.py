@@ -3,6 +3,7 @@
 import glob
 import json
 import os
+import re
 import shutil
 import subprocess
 import tempfile
@@ -11,12 +12,12 @@ from pathlib import Path
 import pytest
 import slurm_manual
 from cluster import Cluster
+from manual import Reader, blocks
 from programs import BUILD, SOURCE, findings, wait_for
 
 AS_NOBODY = ["setpriv", "--reuid=nobody", "--regid=nogroup", "--clear-groups"]
 FAULTY = "--simulate 2x2 --suite quick --fault sim2:1=pcie_width --format json"
 FOUND = {("sim2", (1,), "pcie_width")}
-MAKE = f"make -s -j{os.cpu_count()}"
 
 
 def shell(script, status=0):
@@ -39,13 +40,25 @@ def home(monkeypatch):
         yield Path(folder)
 
 
+def type_from_manual(start, options, prelude=""):
+    """Types the block of install.md that starts so, in `source`, with more options for configure.
+
+    Returns what was said.
+    """
+    (block,) = (text for _, text in blocks(SOURCE / "docs/install.md")
+                if text.startswith(f"$ {start}"))
+    commands = [f"{command} --enable-werror {options}" if "--prefix=" in command else command
+                for command, _ in Reader().steps_of("console", block)
+                if command != "./autogen.sh" or Path("source/.git").exists()]
+    lines = "\n".join(commands).replace(" && ", "\n")  # sh -e overlooks a failure before &&.
+    return shell(f"{prelude}\ncd source\n{lines}\ncd; rm -rf source").stdout
+
+
 def install(options):
-    """Returns what configure said."""
-    return shell(f"""cd source; ./configure --prefix=$HOME/prefix --enable-werror {options}
-                     {MAKE} install; cd; rm -rf source""").stdout
+    return type_from_manual("./autogen.sh", options)
 
 
-def measured(program="prefix/bin/fleetbw"):
+def measured(program="fleetbw/bin/fleetbw"):
     return findings(json.loads(shell(f"{program} run {FAULTY}", status=2).stdout))
 
 
@@ -60,12 +73,11 @@ def test_an_installation_does_the_main_job(home, origin, compiler):
         shutil.rmtree("source")
         subprocess.run(["git", "clone", "--quiet", "--no-hardlinks", SOURCE, "source"], check=True)
         subprocess.run(["chown", "-R", "nobody", "source"], check=True)
-        shell("source/autogen.sh")
     install(f"--without-cuda CC={compiler}")
     assert measured() == FOUND
 
     with Cluster({"n1": 2, "n2": 2}) as cluster:
-        job = cluster.submit("-N2", "prefix/share/fleetbw/slurm/characterize.sh", "--simulate", "2",
+        job = cluster.submit("-N2", "fleetbw/share/fleetbw/slurm/characterize.sh", "--simulate=2",
                              "--fault", "n2:1=pcie_width", "--store", "my store", user="nobody",
                              env={"HOME": str(home)})
         state = cluster.wait_for_job(job)["JobState"]
@@ -76,8 +88,10 @@ def test_an_installation_does_the_main_job(home, origin, compiler):
 
 
 def test_the_manual_is_true_of_an_installation(home):
-    shell(f"""cd source; ./configure --prefix=/opt/fleetbw --without-cuda
-              {MAKE} install DESTDIR=$HOME; cd; rm -rf source""")
+    type_from_manual("./quickstart.sh", "--without-cuda", 'sudo() { "$@" DESTDIR=$HOME; }')
+    named = {path for page in SOURCE.glob("docs/*.md")
+             for path in re.findall(r"/(opt/fleetbw/(?:bin|share)[\w./-]*)", page.read_text())}
+    assert named and [path for path in named if not Path(path).exists()] == []
     Path("slurm").symlink_to("/opt/fleetbw/share/fleetbw/slurm")
     slurm_manual.give_gpus("opt/fleetbw/libexec/fleetbw/fleetbw-worker")
     slurm_manual.follow_the_pages("opt")
@@ -102,23 +116,23 @@ def test_libraries_in_a_private_prefix_and_an_empty_environment(home):
         done
         sed -i "s|^libdir=.*|libdir=$HOME/deps/lib|" deps/lib/pkgconfig/jansson.pc \\
             deps/lib/pkgconfig/libmicrohttpd.pc""")
-    said = install("--without-cuda PKG_CONFIG_LIBDIR=$HOME/deps/lib/pkgconfig")
+    (modulecmd,) = glob.glob("/usr/lib/*/modulecmd.tcl")
+    said = type_from_manual("module load", "--without-cuda PKG_CONFIG_LIBDIR=/absent", f"""
+        module() {{ [ "$2" = cuda ] || eval "$(tclsh {modulecmd} sh "$@")"; }}
+        sbatch() {{ command -v fleetbw; ls "$3"; }}""")
     assert "unit tests are left out" in said
-    linked = shell("env -i /usr/bin/ldd prefix/bin/fleetbw").stdout
+    assert said.splitlines()[-2:] == [f"{home}/fleetbw/bin/fleetbw",
+                                      f"{home}/fleetbw/share/fleetbw/slurm/characterize.sh"]
+    linked = shell("env -i /usr/bin/ldd fleetbw/bin/fleetbw").stdout
     assert f"{home}/deps/lib/libjansson" in linked and f"{home}/deps/lib/libmicrohttpd" in linked
     assert "libmpi" not in linked and "libcuda" not in linked
-    assert measured("env -i prefix/bin/fleetbw") == FOUND
-
-    (modulecmd,) = glob.glob("/usr/lib/*/modulecmd.tcl")
-    loaded = shell(f"""export MODULEPATH=$HOME/prefix/share/modulefiles
-        eval "$(tclsh {modulecmd} sh load fleetbw)"; command -v fleetbw; ls $FLEETBW_SLURM""")
-    assert f"{home}/prefix/bin/fleetbw\n" in loaded.stdout and "characterize.sh" in loaded.stdout
+    assert measured("env -i fleetbw/bin/fleetbw") == FOUND
 
 
 def test_open_mpi_5(home):
     from_conda_forge(home / "mpi", "openmpi=5")
     assert "Open MPI 5." in install("--without-cuda --with-mpi=$HOME/mpi")
-    assert f"{home}/mpi/lib/libmpi" in shell("ldd prefix/bin/fleetbw-agent").stdout
+    assert f"{home}/mpi/lib/libmpi" in shell("ldd fleetbw/bin/fleetbw-agent").stdout
     assert measured() == FOUND
 
 
@@ -131,10 +145,10 @@ def test_cuda_12(home):
 
 def test_a_monitoring_host_needs_no_mpi(home):
     install("--without-mpi")
-    assert os.listdir("prefix/bin") == ["fleetbw"]
+    assert os.listdir("fleetbw/bin") == ["fleetbw"]
     shutil.copy(SOURCE / "tests/fixtures/h100.json", ".")
-    assert "H100" in shell("prefix/bin/fleetbw report h100.json").stdout
-    assert "fleetbw-agent" in shell("prefix/bin/fleetbw run", status=69).stderr
+    assert "H100" in shell("fleetbw/bin/fleetbw report h100.json").stdout
+    assert "fleetbw-agent" in shell("fleetbw/bin/fleetbw run", status=69).stderr
 
 
 @pytest.mark.parametrize("options, remedy", [
