@@ -110,19 +110,16 @@ static bool is_fast(struct fbw_port_figures figures, double floor)
 }
 
 /* Both ends keep a transfer until they are measured again. */
-static bool is_kept_by_partner(const struct fbw_rail *rail, const struct fbw_leaves *leaves,
-                               size_t at, const struct fbw_transfer *transfer)
+static bool is_kept_by_partner(const struct fbw_rail *rail, size_t at,
+                               const struct fbw_transfer *transfer)
 {
-    const struct fbw_leaf *leaf = &leaves->items[leaf_named(leaves, transfer->partner_leaf)];
-    FBW_EACH (place, leaf->ports, leaf->port_count) {
-        const struct fbw_rail_port *partner = &rail->ports[*place];
-        if (strcmp(partner->node->host, transfer->partner) != 0)
-            continue;
-        FBW_EACH (its, partner->port->transfers, partner->port->transfer_count)
-            if (its->memory == transfer->memory && its->round == transfer->round &&
-                strcmp(its->partner, rail->ports[at].node->host) == 0)
-                return true;
-    }
+    const struct fbw_rail_port *partner = fbw_rail_port_on(rail, transfer->partner);
+    if (!partner || !fbw_same_text(partner->port->leaf, transfer->partner_leaf))
+        return false;
+    FBW_EACH (its, partner->port->transfers, partner->port->transfer_count)
+        if (its->memory == transfer->memory && its->round == transfer->round &&
+            strcmp(its->partner, rail->ports[at].node->host) == 0)
+            return true;
     return false;
 }
 
@@ -159,8 +156,7 @@ static void gather_meetings(const struct fbw_rail *rail, enum fbw_memory memory,
                 has_figures && fmax(transfer->figures.send, transfer->figures.receive) >= floor;
             if (transfer->sharing > 0 && is_port_fast && is_fast(transfer->partner_best, floor) &&
                 (has_figures || fbw_transfer_has_failed(transfer)))
-                add_pair(leaves, at, transfer, !is_kept_by_partner(rail, leaves, *place, transfer),
-                         floor);
+                add_pair(leaves, at, transfer, !is_kept_by_partner(rail, *place, transfer), floor);
         }
     }
     drop_outdated_meetings(leaves, from);

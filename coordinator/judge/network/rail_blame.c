@@ -12,31 +12,18 @@
 /* What a port can be blamed for: each figure, and then reaching its partners at all. */
 enum { REACH = FBW_PORT_FIGURE_COUNT };
 
-struct host_place {
-    const char *host;
-    size_t at;
-};
-
 struct rail_context {
     const struct fbw_rail *rail;
     const struct fbw_rail_rules *rules;
     struct fbw_rail_blame *blame;
-    struct host_place *hosts; /* By name. */
-    double ceiling_us;        /* The latency under which a port is quick. */
-    size_t *first_paths;      /* For each port, where its paths start among the blame's. */
+    double ceiling_us;   /* The latency under which a port is quick. */
+    size_t *first_paths; /* For each port, where its paths start among the blame's. */
 };
-
-static int compare_host_places(const void *a, const void *b)
-{
-    return strcmp(((const struct host_place *)a)->host, ((const struct host_place *)b)->host);
-}
 
 static size_t place_of(const struct rail_context *context, const char *host)
 {
-    const struct host_place *found =
-        bsearch(&(struct host_place){.host = host}, context->hosts, context->rail->count,
-                sizeof *found, compare_host_places);
-    return found ? found->at : SIZE_MAX;
+    const struct fbw_rail_port *found = fbw_rail_port_on(context->rail, host);
+    return found ? (size_t)(found - context->rail->ports) : SIZE_MAX;
 }
 
 static const struct fbw_port *port_at(const struct rail_context *context, size_t at)
@@ -375,13 +362,8 @@ void fbw_blame_rail(const struct fbw_rail *rail, const struct fbw_rail_rules *ru
         .rail = rail,
         .rules = rules,
         .blame = blame,
-        .hosts = fbw_alloc(rail->count, sizeof *context.hosts),
         .first_paths = fbw_alloc(rail->count, sizeof *context.first_paths),
         .ceiling_us = blame->reference.latency_us * rules->latency_factor};
-    for (size_t at = 0; at < rail->count; at++)
-        context.hosts[at] = (struct host_place){rail->ports[at].node->host, at};
-    fbw_sort(context.hosts, rail->count, sizeof *context.hosts, compare_host_places);
-
     fbw_blame_leaves(rail, rules, blame->floor, &blame->leaves);
     for (size_t at = 0; at < rail->count; at++)
         judge_port(&context, at);
@@ -393,7 +375,6 @@ void fbw_blame_rail(const struct fbw_rail *rail, const struct fbw_rail_rules *ru
             blame->ports[path->port].is_suspect = blame->ports[path->partner].is_suspect = true;
             blame->ports[path->port].is_good = blame->ports[path->partner].is_good = false;
         }
-    free(context.hosts);
     free(context.first_paths);
 }
 
