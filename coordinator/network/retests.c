@@ -132,10 +132,12 @@ static bool has_met(const struct fbw_rail *rail, size_t at, size_t partner)
     return false;
 }
 
-/* The judge's merit counts most, then an early round, then a partner that is new to it. */
+/* The judge's merit counts most. Next comes another leaf than the former partner's, since one slow
+ * uplink must not speak against the port twice. Then come an early round, and a new partner. */
 static size_t choose_good_partner(const struct bookings *bookings, size_t suspect, size_t former)
 {
     const struct fbw_rail *rail = &bookings->schedule->rail;
+    const size_t *leaves = bookings->blame->leaves.of_port;
     size_t best = SIZE_MAX;
     int most = 0;
     for (size_t at = 0; at < rail->count; at++) {
@@ -143,6 +145,7 @@ static size_t choose_good_partner(const struct bookings *bookings, size_t suspec
         unsigned rounds = merit > 0 ? free_rounds(bookings, suspect, at) : 0;
         if (!rounds)
             continue;
+        merit = 2 * merit + (former != SIZE_MAX && leaves[at] != leaves[former]);
         merit = 2 * ((merit + 1) * FBW_ROUNDS_MAX - __builtin_ctz(rounds));
         merit += merit >= most && !has_met(rail, suspect, at);
         best = merit > most ? at : best;

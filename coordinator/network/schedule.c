@@ -16,6 +16,7 @@ struct seat {
 struct row {
     struct seat *seats;
     size_t count;
+    enum { FIRST_SMALL, LARGE, OTHER_SMALL } part; /* Of the ring of leaves. */
 };
 
 struct survey {
@@ -43,7 +44,8 @@ static int compare_seats(const void *left, const void *right)
 static struct survey begin_survey(struct fbw_rail_schedule *schedule)
 {
     const struct fbw_rail *rail = &schedule->rail;
-    struct survey survey = {schedule, {fbw_alloc(rail->count, sizeof(struct seat)), 0}, NULL, 0, 0};
+    struct survey survey = {.schedule = schedule,
+                            .all.seats = fbw_alloc(rail->count, sizeof(struct seat))};
     for (size_t at = 0; at < rail->count; at++)
         if (!schedule->ports[at].is_out)
             survey.all.seats[survey.all.count++] =
@@ -107,17 +109,52 @@ static void meet_rows(struct survey *survey, const struct row *a, const struct r
         meet(survey, &a->seats[i % a->count], &b->seats[(i + step) % b->count]);
 }
 
-static void meet_far(struct survey *survey, size_t step)
+static int compare_rows(const void *left, const void *right)
+{
+    const struct row *a = left, *b = right;
+    return a->part != b->part ? (int)a->part - (int)b->part
+                              : (a->seats > b->seats) - (a->seats < b->seats);
+}
+
+/* Only a large leaf can load another's uplinks, so the large ones become neighbours, after one
+ * small one if there is any. Gives their number. */
+static size_t put_large_leaves_together(struct row *leaves, size_t count)
+{
+    size_t largest = 0, second = 0, large_count = 0;
+    FBW_EACH (leaf, leaves, count) {
+        size_t lesser = leaf->count < largest ? leaf->count : largest;
+        second = lesser > second ? lesser : second;
+        largest = leaf->count > largest ? leaf->count : largest;
+    }
+    for (size_t i = 0; i < count; i++) {
+        bool is_large = 2 * leaves[i].count > second;
+        leaves[i].part = is_large ? LARGE : i == large_count ? FIRST_SMALL : OTHER_SMALL;
+        large_count += is_large;
+    }
+    fbw_sort(leaves, count, sizeof *leaves, compare_rows);
+    return large_count;
+}
+
+/* In a ring of four, two slow leaves could slow every meeting, and so could the middle one of three
+ * large ones. Those meet across the ring too, in a step in which they are free. */
+static void meet_far(struct survey *survey)
 {
     size_t first = survey->row_count > 0 && !survey->rows[0].seats->leaf;
     size_t count = survey->row_count - first;
-    const struct row *leaves = survey->rows + first;
-    begin_round(survey);
-    for (size_t i = 0; i < count; i++)
-        if (meets_next(i, count, step))
-            meet_rows(survey, &leaves[i], &leaves[(i + 1) % count], step);
-    if (count == 2 && step == 1 && leaves[0].count + leaves[1].count > 2)
-        meet_rows(survey, &leaves[0], &leaves[1], step);
+    struct row *leaves = survey->rows + first;
+    size_t large_count = put_large_leaves_together(leaves, count);
+    for (size_t step = 0; step < 3; step++) {
+        begin_round(survey);
+        for (size_t i = 0; i < count; i++)
+            if (meets_next(i, count, step))
+                meet_rows(survey, &leaves[i], &leaves[(i + 1) % count], step);
+        if (step == 1 && count == 2 && leaves[0].count + leaves[1].count > 2)
+            meet_rows(survey, &leaves[0], &leaves[1], step);
+        if (step == 2 && count == 4)
+            meet_rows(survey, &leaves[0], &leaves[2], step);
+        if (step == 2 && (count == 4 || (count > 4 && large_count == 3)))
+            meet_rows(survey, &leaves[1], &leaves[3], step);
+    }
 }
 
 static struct seat *find_new_partner(const struct survey *survey, const struct seat *seat,
@@ -162,8 +199,7 @@ void fbw_schedule_survey(struct fbw_rail_schedule *schedule)
     for (size_t step = 0; step < 2; step++)
         meet_near(&survey, step);
     meet_opposite(&survey);
-    for (size_t step = 0; survey.row_count > 1 && step < 3; step++)
-        meet_far(&survey, step);
+    meet_far(&survey);
     end_survey(&survey, 2);
 }
 
@@ -171,5 +207,6 @@ void fbw_schedule_short_survey(struct fbw_rail_schedule *schedule)
 {
     struct survey survey = begin_survey(schedule);
     meet_near(&survey, 0);
-    end_survey(&survey, 1);
+    /* Of three, one would otherwise be in every pair, and could spoil them all. */
+    end_survey(&survey, survey.all.count == 3 ? 2 : 1);
 }

@@ -111,6 +111,8 @@ void run_network(struct fbw_fleet *fleet, struct fabric fabric)
     for (size_t i = 0; i < count; i++) {
         nodes[i] = fleet->members[i].node;
         leaves[i] = fabric.leaf_size ? fbw_format("leaf%zu", i / (size_t)fabric.leaf_size) : NULL;
+        if (fabric.leaves)
+            leaves[i] = fbw_format("leaf%c", fabric.leaves[i]);
         fbw_network_simulator_add_node(simulator, nodes[i], leaves[i]);
     }
     struct fbw_network_pass pass = {.plan = &plan,

@@ -16,6 +16,7 @@ struct fabric {
     const char *tests;  /* NULL for all. */
     bool no_retest;
     unsigned seed;
+    const char *leaves; /* In place of `leaf_size`: a letter for each node, as in leafa. */
 };
 
 /* Runs the pass, and puts what it learned into the records. It aborts on a fault's wrong name. */

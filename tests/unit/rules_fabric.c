@@ -69,6 +69,28 @@ static void a_slow_port_is_named_alone_with_its_direction(void)
     fbw_fleet_clear(&fleet);
 }
 
+static void a_port_that_answers_slowly_is_named_in_a_leaf_of_two(void)
+{
+    GIVES(6, 2, "n3:0=port_latency", "n3/mlx5_0:1 port_slow warning");
+    GIVES(4, 2, "n0:1=port_latency", "n0/mlx5_1:1 port_slow warning");
+}
+
+/* A finding's own command measures three nodes, and the suspect may have any place among them. */
+static void of_three_nodes_only_the_culprit_is_named(void)
+{
+    static const char *const cases[][2] = {
+        {"gpudirect_off", "/mlx5_0:1,mlx5_1:1 gpudirect_off warning"},
+        {"rdma_unused", "/mlx5_0:1,mlx5_1:1 rdma_unused warning"},
+        {"collective_slow_across", " collective_slow warning"}};
+    for (size_t i = 0; i < 3 * FBW_COUNT(cases); i++) {
+        char *fault = fbw_format("n%zu=%s", i % 3, cases[i / 3][0]);
+        char *found = fbw_format("n%zu%s", i % 3, cases[i / 3][1]);
+        GIVES(3, 0, fault, found);
+        free(found);
+        free(fault);
+    }
+}
+
 static void errors_do_not_excuse_a_grave_loss(void)
 {
     GIVES(4, 0, "n0:0=port_errors n0:0=port_slow", "n0/mlx5_0:1 port_errors warning");
@@ -120,6 +142,34 @@ static void a_slow_leaf_is_named_once_and_drains_nobody(void)
     fbw_fleet_clear(&fleet);
 }
 
+static void a_slow_leaf_shows_beside_small_ones_and_beside_another(void)
+{
+    GIVES(13, 4, "n4:0=switch_slow", "network: leaf1/mlx5_0:1 switch_slow warning");
+    GIVES(14, 4, "n4:0=switch_slow", "network: leaf1/mlx5_0:1 switch_slow warning");
+    GIVES(16, 4, "n0:0=switch_slow n8:0=switch_slow",
+          "network: leaf0/mlx5_0:1 switch_slow warning; leaf2/mlx5_0:1 switch_slow warning");
+    GIVES(24, 4, "n0:0=switch_slow n12:0=switch_slow",
+          "network: leaf0/mlx5_0:1 switch_slow warning; leaf3/mlx5_0:1 switch_slow warning");
+
+    struct fbw_fleet fleet = cabled(16, 1);
+    run_network(&fleet, (struct fabric){.faults = "n6=switch_slow", .leaves = "aaaabbccccdeeeef"});
+    FINDS(&fleet, "network: leafc/mlx5_0:1 switch_slow warning");
+    fbw_fleet_clear(&fleet);
+}
+
+static void a_lone_node_is_not_blamed_for_its_partners_uplink(void)
+{
+    for (unsigned seed = 0; seed < 20; seed++) {
+        struct fbw_fleet fleet =
+            measured(17, (struct fabric){4, "n0=switch_slow n0=static_routes", .seed = seed});
+        struct fbw_report report;
+        judge_under(&fleet, "{}", &report);
+        CU_ASSERT_EQUAL(report.nodes[16].finding_count, 0);
+        fbw_report_clear(&report);
+        fbw_fleet_clear(&fleet);
+    }
+}
+
 static void forget_network(const struct fbw_fleet *fleet, int node)
 {
     FBW_EACH (port, node_at(fleet, node)->ports, 2)
@@ -151,6 +201,7 @@ static void an_earlier_run_neither_vouches_for_a_leaf_nor_is_lost(void)
 static void leaves_that_are_all_alike_are_a_note(void)
 {
     GIVES(16, 4, "n0=oversubscribed", "network: n[0-15]/mlx5_0:1,mlx5_1:1 switch_slow note");
+    GIVES(14, 4, "n0=oversubscribed", "network: n[0-13]/mlx5_0:1,mlx5_1:1 switch_slow note");
     GIVES(
         16, 4, "n0=oversubscribed n9:0=switch_slow",
         "network: leaf2/mlx5_0:1 switch_slow warning; n[0-15]/mlx5_0:1,mlx5_1:1 switch_slow note");
@@ -406,10 +457,14 @@ static void just_the_faulty_ports_are_named(void)
 const CU_TestInfo unit_cases[] = {
     CASE(healthy_fabrics_of_any_size_have_no_finding),
     CASE(a_slow_port_is_named_alone_with_its_direction),
+    CASE(a_port_that_answers_slowly_is_named_in_a_leaf_of_two),
+    CASE(of_three_nodes_only_the_culprit_is_named),
     CASE(errors_do_not_excuse_a_grave_loss),
     CASE(without_good_partners_nobody_is_blamed),
     CASE(a_silent_port_gets_a_second_try_even_if_no_port_is_fast),
     CASE(a_slow_leaf_is_named_once_and_drains_nobody),
+    CASE(a_slow_leaf_shows_beside_small_ones_and_beside_another),
+    CASE(a_lone_node_is_not_blamed_for_its_partners_uplink),
     CASE(an_earlier_run_neither_vouches_for_a_leaf_nor_is_lost),
     CASE(leaves_that_are_all_alike_are_a_note),
     CASE(two_leaves_are_slow_if_another_rail_is_not),

@@ -206,7 +206,8 @@ struct usual_meeting {
     double throughput, variation;
 };
 
-static struct usual_meeting find_usual_meeting(const struct fbw_leaves *leaves, size_t but)
+static struct usual_meeting find_usual_meeting(const struct fbw_leaves *leaves, size_t but,
+                                               const bool *others)
 {
     double *throughputs = fbw_alloc(leaves->meeting_count, sizeof *throughputs);
     double squares = 0, freedoms = 0;
@@ -214,6 +215,7 @@ static struct usual_meeting find_usual_meeting(const struct fbw_leaves *leaves, 
     FBW_EACH (meeting, leaves->meetings, leaves->meeting_count) {
         double rates = 2.0 * meeting->pairs, mean = (meeting->sent + meeting->received) / rates;
         if (meeting->leaves[0] == but || meeting->leaves[1] == but ||
+            (others && (others[meeting->leaves[0]] || others[meeting->leaves[1]])) ||
             2 * meeting->sharing <= leaves->sharing || !(mean > 0))
             continue;
         throughputs[count++] = mean * meeting->sharing;
@@ -227,10 +229,15 @@ static struct usual_meeting find_usual_meeting(const struct fbw_leaves *leaves, 
 }
 
 /* Whether the leaf's mean, in each direction and in both, is within so many standard errors of the
- * usual. */
-static bool may_be_chance(const struct fbw_leaves *leaves, size_t leaf, double deviations)
+ * usual for its size. Other slow leaves would hide it, so they do not count as usual, unless
+ * routes collide and they may just have been unlucky. */
+static bool may_be_chance(const struct fbw_leaves *leaves, const bool *blamed, size_t leaf,
+                          double deviations)
 {
-    struct usual_meeting usual = find_usual_meeting(leaves, leaf);
+    struct usual_meeting usual =
+        find_usual_meeting(leaves, leaf, leaves->vary_widely ? NULL : blamed);
+    double due =
+        usual.throughput * fmin(1, (double)leaves->items[leaf].port_count / leaves->sharing);
     double sent = 0, received = 0, pairs = 0;
     FBW_EACH (meeting, leaves->meetings, leaves->meeting_count) {
         if (meeting->leaves[0] != leaf)
@@ -240,8 +247,8 @@ static bool may_be_chance(const struct fbw_leaves *leaves, size_t leaf, double d
         pairs += meeting->pairs;
     }
     double margin = deviations * usual.variation / sqrt(pairs);
-    return fmin(sent, received) / pairs > usual.throughput * (1 - margin) &&
-           (sent + received) / (2 * pairs) > usual.throughput * (1 - margin / sqrt(2));
+    return fmin(sent, received) / pairs > due * (1 - margin) &&
+           (sent + received) / (2 * pairs) > due * (1 - margin / sqrt(2));
 }
 
 static void judge_meetings(struct fbw_leaves *leaves, const struct fbw_rail_rules *rules,
@@ -255,25 +262,28 @@ static void judge_meetings(struct fbw_leaves *leaves, const struct fbw_rail_rule
         struct fbw_leaf *leaf = &leaves->items[meeting->leaves[0]];
         bool is_full = throughput_of(meeting) >= least;
         bool held_back = held_its_ports_back(meeting) && mean_rate(meeting) < floor;
+        /* A small leaf carries less, and is as good as the others if its ports fare as theirs. */
+        bool is_slow = held_back && mean_rate(meeting) * leaves->sharing < least;
         pairings[i] = (struct fbw_pairing){.ends = {meeting->leaves[0], meeting->leaves[1]},
                                            .other_path = {false, meeting->is_old},
-                                           .pace = is_full     ? FBW_PACE_FAST
-                                                   : held_back ? FBW_PACE_SLOW
-                                                               : FBW_PACE_UNCLEAR};
+                                           .pace = is_full   ? FBW_PACE_FAST
+                                                   : is_slow ? FBW_PACE_SLOW
+                                                             : FBW_PACE_UNCLEAR};
         leaf->throughput = fmax(leaf->throughput, throughput_of(meeting));
         leaf->is_good |= is_full;
-        leaf->is_suspect = (leaf->is_suspect || held_back) && !leaf->is_good;
+        leaf->is_suspect = (leaf->is_suspect || is_slow) && !leaf->is_good;
         full_count += is_full;
         held_back_count += is_full && held_back;
     }
+    leaves->vary_widely =
+        100 * find_usual_meeting(leaves, SIZE_MAX, NULL).variation > rules->loss_percent;
     bool *blamed = fbw_blame(pairings, leaves->meeting_count, leaves->count, rules->partners_min);
     for (size_t at = 0; at < leaves->count; at++) {
         struct fbw_leaf *leaf = &leaves->items[at];
-        leaf->may_be_chance = leaf->is_suspect && may_be_chance(leaves, at, rules->deviations);
+        leaf->may_be_chance =
+            leaf->is_suspect && may_be_chance(leaves, blamed, at, rules->deviations);
         leaf->is_slow = blamed[at] && !leaf->may_be_chance;
     }
-    leaves->vary_widely =
-        100 * find_usual_meeting(leaves, SIZE_MAX).variation > rules->loss_percent;
     leaves->are_oversubscribed = 2 * held_back_count > full_count;
     free(blamed);
     free(pairings);

@@ -80,25 +80,28 @@ static bool was_slow_in_its_leaf(const struct rail_context *context, size_t at, 
     const struct fbw_port *port = port_at(context, at);
     FBW_EACH (transfer, port->transfers, port->transfer_count)
         if (!transfer->partner_leaf && is_evidence(context, transfer) &&
-            pace_of(context, transfer, aspect) == FBW_PACE_SLOW)
+            pace_of(context, transfer, aspect) == FBW_PACE_SLOW &&
+            (aspect != FBW_LATENCY || is_partner_fast(context, transfer, aspect)))
             return true;
     return false;
 }
 
 /* A transfer to another leaf crosses an uplink and more hops, which may be what held it back. If
- * all of a leaf's ports are slow one way, also with each other, the other way must vouch for it. */
+ * all of a leaf's ports are slow one way, also with each other, the other way must vouch for it.
+ * Its latency only bears out what a neighbour that is quick with others has shown. */
 static bool speaks_of_port(const struct rail_context *context, size_t at,
                            const struct fbw_transfer *transfer, int aspect)
 {
     const struct fbw_leaves *leaves = &context->blame->leaves;
     if (!transfer->partner_leaf || leaves->of_port[at] == SIZE_MAX)
         return true;
+    if (aspect == FBW_LATENCY)
+        return was_slow_in_its_leaf(context, at, aspect);
     const struct fbw_leaf *leaf = &leaves->items[leaves->of_port[at]];
     bool has_good_uplink = leaf->has_fast_port || (leaf->has_fast_way && aspect != REACH &&
                                                    was_slow_in_its_leaf(context, at, aspect));
-    return aspect != FBW_LATENCY &&
-           (leaf->port_count == 1 ||
-            (has_good_uplink && (transfer->sharing <= 1 || aspect == REACH)));
+    return leaf->port_count == 1 ||
+           (has_good_uplink && (transfer->sharing <= 1 || aspect == REACH));
 }
 
 /* The place of the port's first transfer with that one's partner. */
