@@ -1,6 +1,7 @@
 """Fixtures; keeps the user's settings out; reports a wholly skipped file as skipped."""
 
 import os
+import re
 import shutil
 from pathlib import Path
 
@@ -13,6 +14,8 @@ from programs import SOURCE
 
 AUTOMAKE_SKIP = 77
 PAUSE_S = 0.05
+# A shaped link stops during a pause. That excuses any failure, a false finding too, so only twice.
+RETRIES = {"the machine was paused": 2, "load hid a culprit": 8}
 SCHEDULERS = ("SLURM_", "SBATCH_", "PBS_", "LSB_")
 
 
@@ -69,15 +72,27 @@ def stolen_s():
     return ticks / os.sysconf("SC_CLK_TCK") / os.cpu_count()
 
 
+def excuse_for(reports, paused_s):
+    """What about the machine may have made the test fail, or None."""
+    failures = [report.longreprtext for report in reports if report.failed]
+    if failures and all(re.search(r"^E +rails\.HiddenByLoad", text, re.M) for text in failures):
+        return "load hid a culprit"
+    return "the machine was paused" if failures and paused_s >= PAUSE_S else None
+
+
 def pytest_runtest_protocol(item, nextitem):
-    """A shaped link stops while its machine is paused. What fails then gets two more tries."""
+    """Tries a test on shaped links again while its failure has an excuse, and says so."""
     if not item.get_closest_marker("shaped"):
         return None
-    for _ in range(3):
+    left = dict(RETRIES)
+    while True:
         before_s = stolen_s()
         reports = runtestprotocol(item, log=False, nextitem=nextitem)
-        if not any(report.failed for report in reports) or stolen_s() - before_s < PAUSE_S:
+        excuse = excuse_for(reports, stolen_s() - before_s)
+        if not left.get(excuse):
             break
+        left[excuse] -= 1
+        item.warn(pytest.PytestWarning(f"{item.name} failed, and is tried again: {excuse}"))
     for report in reports:
         item.ihook.pytest_runtest_logreport(report=report)
     return True

@@ -100,20 +100,6 @@ class RailCluster(Cluster):
         assert done.stdout, done.stderr
         return {**json.loads(done.stdout), "stderr": done.stderr, "status": done.returncode}
 
-    def measure_slow(self, expected, *options, nodes=None):
-        """Asserts that just these culprits are named. A disturbed transfer blames no one, so a
-        busy machine may hide some of them, and then gets two more tries."""
-        for _ in range(3):
-            shutil.rmtree("store", ignore_errors=True)
-            report = self.measure(*options, nodes=nodes)
-            was_disturbed = any(transfer.get("disturbed") or transfer.get("status") == "lost"
-                                for port in ports().values()
-                                for transfer in port.get("transfers", []))
-            if not (was_disturbed and culprits(report) < expected):
-                break
-        assert culprits(report) == expected
-        return report
-
     def _wire(self):
         switches = []
         for rail in self.rails:
@@ -162,3 +148,17 @@ def culprits(report):
     return {(f["code"], f.get("host") or f.get("switch") or ",".join(f["hosts"]),
              ",".join(f.get("ports", [])))
             for f in report["findings"] + report["network"]["findings"] if f["severity"] != "note"}
+
+
+class HiddenByLoad(AssertionError):
+    """A disturbed transfer blames no one, so a busy machine may hide a culprit."""
+
+
+def check_culprits(report, expected):
+    """Asserts that the newest run names just these. conftest.py tries again on HiddenByLoad."""
+    found = culprits(report)
+    if found < expected and any(transfer.get("disturbed") or transfer.get("status") == "lost"
+                                for port in ports().values()
+                                for transfer in port.get("transfers", [])):
+        raise HiddenByLoad(f"not named: {expected - found}")
+    assert found == expected, f"named: {found}"

@@ -9,7 +9,7 @@ import pytest
 import sshd
 from launching import BRIEF_PATIENCE, ENDLESS, install, require_agent, script
 from programs import BUILD, FLEETBW, SOURCE, fleetbw_json, wait_for
-from rails import RailCluster, culprits, limits, ports, records
+from rails import RailCluster, check_culprits, culprits, limits, ports, records
 
 require_agent()
 pytestmark = [pytest.mark.slow, pytest.mark.shaped]
@@ -60,7 +60,8 @@ def test_the_unshaped_interface_draws_no_finding(switch):
 @pytest.mark.parametrize("way", ["send", "receive"])
 def test_a_port_that_is_slow_in_one_direction(switch, way):
     switch.slow_port("n3", 0, **{way: 0.85})
-    report = switch.measure_slow({("port_slow", "n3", "net0")}, "--ports=net0")
+    report = switch.measure("--ports=net0")
+    check_culprits(report, {("port_slow", "n3", "net0")})
     finding, = (f for f in report["findings"] if f["code"] == "port_slow")
     assert finding["severity"] == "warning" and way in finding["summary"]
 
@@ -68,13 +69,15 @@ def test_a_port_that_is_slow_in_one_direction(switch, way):
 def test_two_slow_ports_that_the_first_round_pairs(switch):
     for node in "n1", "n2":
         switch.slow_port(node, 0, send=0.7, receive=0.7)
-    switch.measure_slow({("port_slow", "n1", "net0"), ("port_slow", "n2", "net0")}, "--ports=net0")
+    check_culprits(switch.measure("--ports=net0"),
+                   {("port_slow", "n1", "net0"), ("port_slow", "n2", "net0")})
     assert ports()["n1", "net0"]["transfers"][0]["partner"] == "n2"
 
 
 def test_of_two_nodes_neither_is_blamed(switch):
     switch.slow_port("n2", 0, send=0.5)
-    switch.measure_slow({("path_slow", "n1,n2", "net0")}, "--ports=net0", nodes=["n1", "n2"])
+    check_culprits(switch.measure("--ports=net0", nodes=["n1", "n2"]),
+                   {("path_slow", "n1,n2", "net0")})
 
 
 @pytest.mark.parametrize("fault, code", [("pull_cable", "port_down"),
@@ -89,8 +92,8 @@ def test_a_port_that_carries_nothing(leaves, fault, code):
 def test_a_slow_uplink_and_a_slow_port_elsewhere(leaves, rails, names):
     leaves.slow_uplink("leaf2", 0.6, rails)
     leaves.slow_port("n6", 0, send=0.7)
-    leaves.measure_slow({("switch_slow", "leaf2", names), ("port_slow", "n6", "net0")},
-                        "--ports=net*")
+    check_culprits(leaves.measure("--ports=net*"),
+                   {("switch_slow", "leaf2", names), ("port_slow", "n6", "net0")})
     assert ports()["n3", "net0"]["switch"] == "leaf2"
 
 
@@ -106,9 +109,9 @@ def test_the_batch_script_covers_the_network(leaves):
                         "--no-serve", "--simulate=2", "--ports", "net*",
                         env={"FLEETBW": str(FLEETBW)})
     leaves.wait_for_job(job)
-    assert "port_slow" in Path(f"fleetbw-{job}.out").read_text()
-    report = fleetbw_json("report", "--store=store", status=2)
-    assert culprits(report) == {("port_slow", "n2", "net1")}
+    report = fleetbw_json("report", "--store=store", status=None)
+    check_culprits(report, {("port_slow", "n2", "net1")})
+    assert report["verdict"] == "critical" and "port_slow" in Path(f"fleetbw-{job}.out").read_text()
     assert all("memory.read" in record["gpus"][0]["results"] for record in records().values())
 
 
@@ -116,6 +119,7 @@ def test_a_node_that_was_drained_for_its_port_comes_back(switch):
     """Slurm gives a drained node no job, so the finding's own command reaches it over ssh."""
     switch.slow_port("n4", 0, send=0.5)
     report = switch.measure("--ports=net0", "--tests=memory.read")
+    check_culprits(report, {("port_slow", "n4", "net0")})
     finding, = (f for f in report["findings"] if f["code"] == "port_slow")
     switch.drain("n4", "fleetbw: port_slow")
     command = finding["evidence"]["retest"]
