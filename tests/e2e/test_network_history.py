@@ -276,3 +276,14 @@ def test_the_run_that_ends_a_finding_of_the_network_says_so():
     run = ("run", "--store=store", "--simulate=4x2")
     assert "path_slow" in fleetbw(*run, "--fault=sim2:1=path_slow", status=None).stdout
     assert "cleared path_slow: sim" in fleetbw(*run).stdout
+
+
+def test_a_small_run_is_not_blamed_for_a_leaf_that_it_did_not_cross():
+    require_agent()
+    run = ("run", "--store=store", "--tests=net.send,net.receive", "--format=json")
+    seeded = {"env": {"FLEETBW_SIM_SEED": "1"}}
+    fleetbw(*run, "--simulate=12x2", "--fault=sim6:0=switch_slow", "--fault=sim9:0=port_down",
+            status=2, **seeded)
+    fleetbw(*run, "--simulate=3x2", status=0, **seeded)
+    fleet = json.loads(fleetbw("report", "--store=store", "--format=json", status=2).stdout)
+    assert [finding["switch"] for finding in fleet["network"]["findings"]] == ["leaf2"]

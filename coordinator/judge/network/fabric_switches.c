@@ -52,11 +52,23 @@ static size_t find_faster_rail(const struct fbw_network_context *context, size_t
     return SIZE_MAX;
 }
 
+/* A small run's peers hold only some of their meetings, which need not be the fast ones. */
+static bool has_loaded_uplinks(const struct fbw_cohorts *cohorts,
+                               const struct fbw_judged_rail *rail)
+{
+    FBW_EACH (member, rail->rail->ports, rail->rail->count)
+        FBW_EACH (transfer, member->port->transfers, member->port->transfer_count)
+            if (2 * transfer->sharing > rail->blame[FBW_HOST_MEMORY].leaves.sharing &&
+                !cohorts->nodes[member->node_at].member->peer_only)
+                return true;
+    return false;
+}
+
 static void raise_if_all_leaves_are_slow(struct fbw_network_context *context,
                                          const struct fbw_judged_rail *rail)
 {
     const struct fbw_rail_blame *blame = &rail->blame[FBW_HOST_MEMORY];
-    if (!blame->leaves.are_oversubscribed)
+    if (!blame->leaves.are_oversubscribed || !has_loaded_uplinks(context->cohorts, rail))
         return;
     double pair_rate = blame->leaves.throughput / blame->leaves.sharing;
     size_t faster = find_faster_rail(context, (size_t)(rail - context->cohorts->network.rails));

@@ -236,16 +236,16 @@ static bool may_be_chance(const struct fbw_leaves *leaves, const bool *blamed, s
 {
     struct usual_meeting usual =
         find_usual_meeting(leaves, leaf, leaves->vary_widely ? NULL : blamed);
-    double due =
-        usual.throughput * fmin(1, (double)leaves->items[leaf].port_count / leaves->sharing);
-    double sent = 0, received = 0, pairs = 0;
+    double sent = 0, received = 0, pairs = 0, size = 0;
     FBW_EACH (meeting, leaves->meetings, leaves->meeting_count) {
         if (meeting->leaves[0] != leaf)
             continue;
         sent += meeting->sent * meeting->sharing;
         received += meeting->received * meeting->sharing;
         pairs += meeting->pairs;
+        size = fmax(size, meeting->sharing);
     }
+    double due = usual.throughput * size / leaves->sharing;
     double margin = deviations * usual.variation / sqrt(pairs);
     return fmin(sent, received) / pairs > due * (1 - margin) &&
            (sent + received) / (2 * pairs) > due * (1 - margin / sqrt(2));
