@@ -211,6 +211,7 @@ static void two_leaves_are_slow_if_another_rail_is_not(void)
 {
     GIVES(8, 4, "n0=switch_slow", "network: n[0-7]/mlx5_0:1,mlx5_1:1 switch_slow note");
     GIVES(8, 4, "n0:1=switch_slow", "network: n[0-7]/mlx5_1:1 switch_slow warning");
+    GIVES(10, 4, "n0:1=switch_slow", "network: n[0-9]/mlx5_1:1 switch_slow warning");
 }
 
 static void a_port_between_two_bad_ones_is_spared(void)
@@ -239,6 +240,19 @@ static void one_partner_clears_no_port_that_is_still_bad(void)
         *FBW_APPEND(past->findings, past->finding_count) = (struct fbw_past_finding){
             tried->code, fbw_subject_of_port("n0", "mlx5_0:1"), MEASURED_AT - DAY_S};
         FINDS(&fleet, tried->found);
+        fbw_fleet_clear(&fleet);
+    }
+}
+
+static void partners_in_other_leaves_clear_no_port_that_still_answers_slowly(void)
+{
+    for (int is_mended = 0; is_mended < 2; is_mended++) {
+        struct fbw_fleet fleet = measured(
+            3, (struct fabric){.faults = is_mended ? "" : "n0:0=port_latency", .leaves = "abb"});
+        struct fbw_past *past = &fleet.members->past;
+        *FBW_APPEND(past->findings, past->finding_count) = (struct fbw_past_finding){
+            FBW_CODE_PORT_SLOW, fbw_subject_of_port("n0", "mlx5_0:1"), MEASURED_AT - DAY_S};
+        FINDS(&fleet, is_mended ? "" : "n0/mlx5_0:1 port_slow warning");
         fbw_fleet_clear(&fleet);
     }
 }
@@ -470,6 +484,7 @@ const CU_TestInfo unit_cases[] = {
     CASE(two_leaves_are_slow_if_another_rail_is_not),
     CASE(a_port_between_two_bad_ones_is_spared),
     CASE(one_partner_clears_no_port_that_is_still_bad),
+    CASE(partners_in_other_leaves_clear_no_port_that_still_answers_slowly),
     CASE(a_network_run_that_measured_nothing_does_not_pass),
     CASE(colliding_routes_are_no_fault),
     CASE(a_slow_leaf_shows_among_colliding_routes),

@@ -179,8 +179,14 @@ static bool held_its_ports_back(const struct fbw_leaf_meeting *meeting)
            2 * meeting->disturbed_pairs <= meeting->pairs;
 }
 
-/* Sets what a healthy leaf carries, and gives the least that still counts as that. A leaf that was
- * never offered much says nothing of it. Routes collide by chance, which spreads the leaves. */
+/* A meeting of few ports offers the uplinks too little to show what they can carry. */
+static bool has_loaded(const struct fbw_leaves *leaves, const struct fbw_leaf_meeting *meeting)
+{
+    return 2 * meeting->sharing > leaves->sharing;
+}
+
+/* Sets what a healthy leaf carries, and gives the least that still counts as that. Routes collide
+ * by chance, which spreads the leaves. */
 static double find_healthy_throughput(struct fbw_leaves *leaves, const struct fbw_rail_rules *rules)
 {
     FBW_EACH (meeting, leaves->meetings, leaves->meeting_count)
@@ -188,7 +194,7 @@ static double find_healthy_throughput(struct fbw_leaves *leaves, const struct fb
     double *bests = fbw_alloc(leaves->count, sizeof *bests);
     size_t count = 0, last_leaf = SIZE_MAX;
     FBW_EACH (meeting, leaves->meetings, leaves->meeting_count) {
-        if (2 * meeting->sharing <= leaves->sharing)
+        if (!has_loaded(leaves, meeting))
             continue;
         count += meeting->leaves[0] != last_leaf;
         last_leaf = meeting->leaves[0];
@@ -216,7 +222,7 @@ static struct usual_meeting find_usual_meeting(const struct fbw_leaves *leaves, 
         double rates = 2.0 * meeting->pairs, mean = (meeting->sent + meeting->received) / rates;
         if (meeting->leaves[0] == but || meeting->leaves[1] == but ||
             (others && (others[meeting->leaves[0]] || others[meeting->leaves[1]])) ||
-            2 * meeting->sharing <= leaves->sharing || !(mean > 0))
+            !has_loaded(leaves, meeting) || !(mean > 0))
             continue;
         throughputs[count++] = mean * meeting->sharing;
         squares += meeting->squares / (mean * mean) - rates;
@@ -272,8 +278,9 @@ static void judge_meetings(struct fbw_leaves *leaves, const struct fbw_rail_rule
         leaf->throughput = fmax(leaf->throughput, throughput_of(meeting));
         leaf->is_good |= is_full;
         leaf->is_suspect = (leaf->is_suspect || is_slow) && !leaf->is_good;
-        full_count += is_full;
-        held_back_count += is_full && held_back;
+        bool is_usual = is_full && has_loaded(leaves, meeting);
+        full_count += is_usual;
+        held_back_count += is_usual && held_back;
     }
     leaves->vary_widely =
         100 * find_usual_meeting(leaves, SIZE_MAX, NULL).variation > rules->loss_percent;

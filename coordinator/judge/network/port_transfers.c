@@ -115,12 +115,25 @@ static enum fbw_memory memory_of(const struct fbw_result *result)
                : FBW_HOST_MEMORY;
 }
 
+/* Partners in other leaves, or too few, cannot blame a port for its latency. Nor do they clear it.
+ */
+static bool is_still_slow_to_answer(const struct fbw_node_context *context,
+                                    const struct fbw_judged_port *port)
+{
+    FBW_EACH (transfer, port->port->transfers, port->port->transfer_count)
+        if (transfer->latency_disturbed)
+            return false;
+    return port->verdicts[FBW_HOST_MEMORY]->best.latency_us >=
+               port->rail->blame[FBW_HOST_MEMORY].ceiling_us &&
+           was_blamed(context, port);
+}
+
 static void raise_if_latency_is_high(struct fbw_node_context *context,
                                      const struct fbw_judged_port *port)
 {
     const struct fbw_port_verdict *verdict = port->verdicts[FBW_HOST_MEMORY];
     double usual_us = port->rail->blame[FBW_HOST_MEMORY].reference.latency_us;
-    if (!verdict->slow[FBW_LATENCY])
+    if (!verdict->slow[FBW_LATENCY] && !is_still_slow_to_answer(context, port))
         return;
     struct fbw_candidate *candidate = fbw_raise_for_port(context, port, "The port answers slowly");
     fbw_say(candidate, ": %s gives %.1f us, where its rail has %.1f",

@@ -16,7 +16,6 @@ struct rail_context {
     const struct fbw_rail *rail;
     const struct fbw_rail_rules *rules;
     struct fbw_rail_blame *blame;
-    double ceiling_us;   /* The latency under which a port is quick. */
     size_t *first_paths; /* For each port, where its paths start among the blame's. */
 };
 
@@ -45,7 +44,7 @@ static bool is_fast(const struct rail_context *context, struct fbw_port_figures 
     case FBW_RECEIVE:
         return figures.receive >= context->blame->floor;
     case FBW_LATENCY:
-        return figures.latency_us < context->ceiling_us;
+        return figures.latency_us < context->blame->ceiling_us;
     default:
         return !isnan(figures.send) || !isnan(figures.receive);
     }
@@ -69,7 +68,7 @@ static enum fbw_pace pace_of(const struct rail_context *context,
         return FBW_PACE_FAST;
     bool is_slow =
         aspect == FBW_LATENCY
-            ? figures.latency_us >= context->ceiling_us && !transfer->latency_disturbed
+            ? figures.latency_us >= context->blame->ceiling_us && !transfer->latency_disturbed
             : (aspect == FBW_SEND ? figures.send : figures.receive) < context->blame->floor &&
                   !transfer->disturbed;
     return is_slow ? FBW_PACE_SLOW : FBW_PACE_UNCLEAR;
@@ -361,12 +360,12 @@ void fbw_blame_rail(const struct fbw_rail *rail, const struct fbw_rail_rules *ru
                                      .is_processor_bound = is_processor_bound(rail, rules->memory),
                                      .ports = fbw_alloc(rail->count, sizeof *blame->ports)};
     blame->floor = floor_of(rail, rules, blame->reference.send);
-    struct rail_context context = {
-        .rail = rail,
-        .rules = rules,
-        .blame = blame,
-        .first_paths = fbw_alloc(rail->count, sizeof *context.first_paths),
-        .ceiling_us = blame->reference.latency_us * rules->latency_factor};
+    blame->ceiling_us = blame->reference.latency_us * rules->latency_factor;
+    struct rail_context context = {.rail = rail,
+                                   .rules = rules,
+                                   .blame = blame,
+                                   .first_paths =
+                                       fbw_alloc(rail->count, sizeof *context.first_paths)};
     fbw_blame_leaves(rail, rules, blame->floor, &blame->leaves);
     for (size_t at = 0; at < rail->count; at++)
         judge_port(&context, at);

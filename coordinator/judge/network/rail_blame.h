@@ -35,6 +35,7 @@ struct fbw_path_verdict {
 struct fbw_rail_blame {
     struct fbw_port_figures reference; /* What a healthy port gives. */
     double floor;                      /* The rate from which a port is fast. */
+    double ceiling_us;                 /* The latency under which it is quick. */
     bool is_processor_bound; /* Nearly every transfer is disturbed, so another would be too. */
     struct fbw_port_verdict *ports; /* As the rail's. */
     struct fbw_leaves leaves;
