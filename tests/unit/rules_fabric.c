@@ -146,6 +146,7 @@ static void a_slow_leaf_shows_beside_small_ones_and_beside_another(void)
 {
     GIVES(13, 4, "n4:0=switch_slow", "network: leaf1/mlx5_0:1 switch_slow warning");
     GIVES(14, 4, "n4:0=switch_slow", "network: leaf1/mlx5_0:1 switch_slow warning");
+    GIVES(11, 4, "n4:0=switch_slow", "network: leaf1/mlx5_0:1 switch_slow warning");
     GIVES(16, 4, "n0:0=switch_slow n8:0=switch_slow",
           "network: leaf0/mlx5_0:1 switch_slow warning; leaf2/mlx5_0:1 switch_slow warning");
     GIVES(24, 4, "n0:0=switch_slow n12:0=switch_slow",
@@ -195,6 +196,20 @@ static void an_earlier_run_neither_vouches_for_a_leaf_nor_is_lost(void)
     FINDS(&fleet, "network: leaf1/mlx5_0:1 switch_slow warning");
     measure_again(&fleet, 0, 14, "");
     FINDS(&fleet, "");
+    fbw_fleet_clear(&fleet);
+}
+
+static void a_retest_of_its_partners_does_not_end_a_slow_leaf(void)
+{
+    struct fabric fabric = {
+        .faults = "n8:0=switch_slow", .tests = "net.send", .leaves = "aaaabbbbcc"};
+    struct fbw_fleet fleet = measured(10, fabric);
+    FINDS(&fleet, "network: leafc/mlx5_0:1 switch_slow warning");
+    for (int node = 0; node < 4; node++)
+        forget_network(&fleet, node);
+    fabric.faults = NULL;
+    run_network(&(struct fbw_fleet){.members = fleet.members, .member_count = 4}, fabric);
+    FINDS(&fleet, "network: leafc/mlx5_0:1 switch_slow warning");
     fbw_fleet_clear(&fleet);
 }
 
@@ -480,6 +495,7 @@ const CU_TestInfo unit_cases[] = {
     CASE(a_slow_leaf_shows_beside_small_ones_and_beside_another),
     CASE(a_lone_node_is_not_blamed_for_its_partners_uplink),
     CASE(an_earlier_run_neither_vouches_for_a_leaf_nor_is_lost),
+    CASE(a_retest_of_its_partners_does_not_end_a_slow_leaf),
     CASE(leaves_that_are_all_alike_are_a_note),
     CASE(two_leaves_are_slow_if_another_rail_is_not),
     CASE(a_port_between_two_bad_ones_is_spared),

@@ -123,24 +123,45 @@ static bool is_kept_by_partner(const struct fbw_rail *rail, size_t at,
     return false;
 }
 
-/* A node that missed the last run must not vouch for its leaf with the transfers of an earlier one.
- * Those stay only until a later meeting has loaded the leaf about as much. */
-static void drop_outdated_meetings(struct fbw_leaves *leaves, size_t from)
+/* Pairs share an uplink unevenly, but their sum is what it carries. */
+static double mean_rate(const struct fbw_leaf_meeting *meeting)
+{
+    return fmin(meeting->sent, meeting->received) / meeting->pairs;
+}
+
+static double throughput_of(const struct fbw_leaf_meeting *meeting)
+{
+    return mean_rate(meeting) * meeting->sharing;
+}
+
+/* A node that missed the last run must not speak for its leaf with the transfers of an earlier one.
+ * Those stay until later meetings have loaded the leaf about as much, and then if those bear them
+ * out. A retest of a few nodes so takes no witness from a slow leaf. */
+static void drop_outdated_meetings(struct fbw_leaves *leaves, size_t from, double loss_percent)
 {
     int sharing = 0;
-    for (size_t i = from; i < leaves->meeting_count; i++)
-        if (!leaves->meetings[i].is_old && leaves->meetings[i].sharing > sharing)
-            sharing = leaves->meetings[i].sharing;
+    double best = 0;
+    for (size_t i = from; i < leaves->meeting_count; i++) {
+        const struct fbw_leaf_meeting *meeting = &leaves->meetings[i];
+        if (meeting->is_old)
+            continue;
+        sharing = meeting->sharing > sharing ? meeting->sharing : sharing;
+        best = fmax(best, throughput_of(meeting));
+    }
     size_t kept = from;
-    for (size_t i = from; i < leaves->meeting_count; i++)
-        if (!leaves->meetings[i].is_old || 2 * sharing <= leaves->meetings[i].sharing)
-            leaves->meetings[kept++] = leaves->meetings[i];
+    for (size_t i = from; i < leaves->meeting_count; i++) {
+        const struct fbw_leaf_meeting *meeting = &leaves->meetings[i];
+        if (!meeting->is_old || 2 * sharing <= meeting->sharing ||
+            100 * fabs(throughput_of(meeting) - best) <= loss_percent * best)
+            leaves->meetings[kept++] = *meeting;
+    }
     leaves->meeting_count = kept;
 }
 
-static void gather_meetings(const struct fbw_rail *rail, enum fbw_memory memory, double floor,
-                            size_t at, struct fbw_leaves *leaves)
+static void gather_meetings(const struct fbw_rail *rail, const struct fbw_rail_rules *rules,
+                            double floor, size_t at, struct fbw_leaves *leaves)
 {
+    enum fbw_memory memory = rules->memory;
     struct fbw_leaf *leaf = &leaves->items[at];
     size_t from = leaves->meeting_count;
     FBW_EACH (place, leaf->ports, leaf->port_count) {
@@ -159,18 +180,7 @@ static void gather_meetings(const struct fbw_rail *rail, enum fbw_memory memory,
                 add_pair(leaves, at, transfer, !is_kept_by_partner(rail, *place, transfer), floor);
         }
     }
-    drop_outdated_meetings(leaves, from);
-}
-
-/* Pairs share an uplink unevenly, but their sum is what it carries. */
-static double mean_rate(const struct fbw_leaf_meeting *meeting)
-{
-    return fmin(meeting->sent, meeting->received) / meeting->pairs;
-}
-
-static double throughput_of(const struct fbw_leaf_meeting *meeting)
-{
-    return mean_rate(meeting) * meeting->sharing;
+    drop_outdated_meetings(leaves, from, rules->loss_percent);
 }
 
 static bool held_its_ports_back(const struct fbw_leaf_meeting *meeting)
@@ -261,6 +271,11 @@ static void judge_meetings(struct fbw_leaves *leaves, const struct fbw_rail_rule
                            double floor)
 {
     double least = find_healthy_throughput(leaves, rules);
+    /* A small leaf carries less, and is as good as the others if its ports fare as theirs. */
+    double port_floor = INFINITY;
+    FBW_EACH (meeting, leaves->meetings, leaves->meeting_count)
+        if (throughput_of(meeting) >= least)
+            port_floor = fmin(port_floor, least / meeting->sharing);
     struct fbw_pairing *pairings = fbw_alloc(leaves->meeting_count, sizeof *pairings);
     size_t full_count = 0, held_back_count = 0;
     for (size_t i = 0; i < leaves->meeting_count; i++) {
@@ -268,8 +283,7 @@ static void judge_meetings(struct fbw_leaves *leaves, const struct fbw_rail_rule
         struct fbw_leaf *leaf = &leaves->items[meeting->leaves[0]];
         bool is_full = throughput_of(meeting) >= least;
         bool held_back = held_its_ports_back(meeting) && mean_rate(meeting) < floor;
-        /* A small leaf carries less, and is as good as the others if its ports fare as theirs. */
-        bool is_slow = held_back && mean_rate(meeting) * leaves->sharing < least;
+        bool is_slow = held_back && mean_rate(meeting) < port_floor;
         pairings[i] = (struct fbw_pairing){.ends = {meeting->leaves[0], meeting->leaves[1]},
                                            .other_path = {false, meeting->is_old},
                                            .pace = is_full   ? FBW_PACE_FAST
@@ -302,7 +316,7 @@ void fbw_blame_leaves(const struct fbw_rail *rail, const struct fbw_rail_rules *
     *leaves = (struct fbw_leaves){0};
     list_leaves(rail, leaves);
     for (size_t at = 0; at < leaves->count; at++)
-        gather_meetings(rail, rules->memory, floor, at, leaves);
+        gather_meetings(rail, rules, floor, at, leaves);
     judge_meetings(leaves, rules, floor);
 }
 
