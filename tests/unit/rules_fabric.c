@@ -213,6 +213,18 @@ static void a_retest_of_its_partners_does_not_end_a_slow_leaf(void)
     fbw_fleet_clear(&fleet);
 }
 
+static void a_retest_through_a_slow_uplink_blames_no_port(void)
+{
+    struct fabric fabric = {
+        .faults = "n0:0=switch_slow", .tests = "net.send", .leaves = "abcaaabbbcccdd"};
+    struct fbw_fleet fleet = measured(14, fabric);
+    for (int node = 0; node < 3; node++)
+        forget_network(&fleet, node);
+    run_network(&(struct fbw_fleet){.members = fleet.members, .member_count = 3}, fabric);
+    FINDS(&fleet, "network: leafa/mlx5_0:1 switch_slow warning");
+    fbw_fleet_clear(&fleet);
+}
+
 static void leaves_that_are_all_alike_are_a_note(void)
 {
     GIVES(16, 4, "n0=oversubscribed", "network: n[0-15]/mlx5_0:1,mlx5_1:1 switch_slow note");
@@ -496,6 +508,7 @@ const CU_TestInfo unit_cases[] = {
     CASE(a_lone_node_is_not_blamed_for_its_partners_uplink),
     CASE(an_earlier_run_neither_vouches_for_a_leaf_nor_is_lost),
     CASE(a_retest_of_its_partners_does_not_end_a_slow_leaf),
+    CASE(a_retest_through_a_slow_uplink_blames_no_port),
     CASE(leaves_that_are_all_alike_are_a_note),
     CASE(two_leaves_are_slow_if_another_rail_is_not),
     CASE(a_port_between_two_bad_ones_is_spared),

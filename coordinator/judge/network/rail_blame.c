@@ -86,7 +86,7 @@ static bool was_slow_in_its_leaf(const struct rail_context *context, size_t at, 
 }
 
 /* A transfer to another leaf crosses an uplink and more hops, which may be what held it back. If
- * all of a leaf's ports are slow one way, also with each other, the other way must vouch for it.
+ * the leaf is slow, or all its ports are so one way, the port must be slow within the leaf too.
  * Its latency only bears out what a neighbour that is quick with others has shown. */
 static bool speaks_of_port(const struct rail_context *context, size_t at,
                            const struct fbw_transfer *transfer, int aspect)
@@ -97,8 +97,9 @@ static bool speaks_of_port(const struct rail_context *context, size_t at,
     if (aspect == FBW_LATENCY)
         return was_slow_in_its_leaf(context, at, aspect);
     const struct fbw_leaf *leaf = &leaves->items[leaves->of_port[at]];
-    bool has_good_uplink = leaf->has_fast_port || (leaf->has_fast_way && aspect != REACH &&
-                                                   was_slow_in_its_leaf(context, at, aspect));
+    bool has_good_uplink =
+        (leaf->has_fast_port && (!leaf->is_slow || aspect == REACH)) ||
+        (leaf->has_fast_way && aspect != REACH && was_slow_in_its_leaf(context, at, aspect));
     return leaf->port_count == 1 ||
            (has_good_uplink && (transfer->sharing <= 1 || aspect == REACH));
 }
