@@ -7,15 +7,23 @@
 #include "coordinator/judge/settings.h"
 #include "coordinator/model/fleet.h"
 
+bool fbw_memory_is_too_hot(const struct fbw_facts *facts)
+{
+    return fbw_fact(facts, FBW_FACT_MEMORY_TEMPERATURE_C) >=
+           fbw_fact(facts, FBW_FACT_MEMORY_TEMPERATURE_MAX_C);
+}
+
 unsigned fbw_restraints(const struct fbw_policy *policy, const struct fbw_facts *facts)
 {
     const struct fbw_thresholds *t = &fbw_policy_or_defaults(policy)->thresholds;
     double sm_mhz = fbw_fact(facts, FBW_FACT_SM_CLOCK_MHZ);
     double sm_max_mhz = fbw_fact(facts, FBW_FACT_SM_CLOCK_MAX_MHZ);
-    /* A faulty power sensor sets the software reason on a cold card. */
-    bool thermal = fbw_throttled(facts, FBW_HW_THERMAL) ||
-                   (fbw_throttled(facts, FBW_SW_THERMAL) &&
-                    !(fbw_fact(facts, FBW_FACT_TEMPERATURE_C) < t->thermal_software_min_c));
+    /* A faulty power sensor sets the software reason on a cold card. Memory that is too hot
+     * sets it too, however cool the chip. */
+    bool is_cold = fbw_fact(facts, FBW_FACT_TEMPERATURE_C) < t->thermal_software_min_c &&
+                   !fbw_memory_is_too_hot(facts);
+    bool thermal =
+        fbw_throttled(facts, FBW_HW_THERMAL) || (fbw_throttled(facts, FBW_SW_THERMAL) && !is_cold);
     unsigned restraints = 0;
     if (fbw_throttled(facts, FBW_HW_POWER_BRAKE) ||
         (fbw_throttled(facts, FBW_HW_SLOWDOWN) && !thermal))

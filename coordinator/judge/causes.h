@@ -13,6 +13,8 @@ enum fbw_restraint {
     FBW_SM_CLOCK_LOW = 1 << 4,
 };
 
+bool fbw_memory_is_too_hot(const struct fbw_facts *facts);
+
 /* What holds the card back, as bits. */
 unsigned fbw_restraints(const struct fbw_policy *policy, const struct fbw_facts *facts);
 

@@ -501,6 +501,12 @@ def the_hardware_halves_the_clock_for_heat(_, gpu):
     slow_down(gpu, 990, 0x08 | 0x40, celsius=92)
 
 
+@draws("thermal_throttle", "warning", says="memory at 96", never_says="rgc")
+def the_memory_overheats_beside_a_cool_chip(_, gpu):
+    slow_down(gpu, 1005, 0x20, celsius=62)
+    gpu.nvml["Field 82"] = under_load(36, 96)
+
+
 @draws("clock_low", "warning")
 def a_cold_card_claims_to_be_hot(_, gpu):
     slow_down(gpu, 345, 0x20, celsius=38)

@@ -64,6 +64,9 @@ void fbw_rule_thermal_throttle(struct fbw_node_context *context, const struct fb
         candidate = fbw_raise(context, card, "Heat throttles the GPU");
         if (card->facts->known[FBW_FACT_TEMPERATURE_C])
             fbw_say(candidate, " at %.0f C", fbw_fact(card->facts, FBW_FACT_TEMPERATURE_C));
+        if (fbw_memory_is_too_hot(card->facts))
+            fbw_say(candidate, ", with its memory at %.0f C",
+                    fbw_fact(card->facts, FBW_FACT_MEMORY_TEMPERATURE_C));
     } else {
         return;
     }
