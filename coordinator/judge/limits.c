@@ -209,6 +209,9 @@ void fbw_limits_count(const struct fbw_node_context *context, struct fbw_limits 
     note_each(limits, node, "No port matches a pattern", FBW_FACT_PORT_PATTERNS_UNMATCHED);
     fbw_limits_note(limits, node->host, "The ports were not read",
                     fbw_fact_text(&node->facts, FBW_FACT_PORTS_ERROR));
+    if (fbw_fact(&node->facts, FBW_FACT_PASSES_UNMEASURED) > 0)
+        fbw_limits_note(limits, node->host, "The burn-in was shorter than asked",
+                        "in some passes a GPU was busy or skipped, or the node was not reached");
     FBW_EACH (gpu, node->gpus, node->gpu_count)
         fbw_limits_note(limits, node->host, "No tensor rates",
                         fbw_fact_text(&gpu->facts, FBW_FACT_TENSOR_LIMIT));

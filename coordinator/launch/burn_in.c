@@ -200,6 +200,14 @@ static struct fbw_node *join_records(const struct fbw_policy *policy,
     return record;
 }
 
+static bool leaves_gpu_out(const struct fbw_policy *policy, const struct fbw_node *record)
+{
+    FBW_EACH (gpu, record->gpus, record->gpu_count)
+        if (gpu->status == FBW_STATUS_SKIPPED || fbw_policy_gpu_was_busy(policy, &gpu->facts))
+            return true;
+    return record->status == FBW_NODE_UNREACHED;
+}
+
 static struct fbw_node *fold_pass(const struct fbw_burn_in *burn_in, const struct fbw_node *earlier,
                                   const struct fbw_node *later, const json_t *found, bool is_whole)
 {
@@ -219,6 +227,9 @@ static struct fbw_node *fold_pass(const struct fbw_burn_in *burn_in, const struc
     bool counts = later->status != FBW_NODE_UNREACHED || found;
     fbw_set_fact(&record->facts, FBW_FACT_PASSES,
                  fmax(fbw_fact(before, FBW_FACT_PASSES), 0) + counts);
+    fbw_set_fact(&record->facts, FBW_FACT_PASSES_UNMEASURED,
+                 fmax(fbw_fact(before, FBW_FACT_PASSES_UNMEASURED), 0) +
+                     (is_whole && leaves_gpu_out(burn_in->policy, later)));
     fbw_set_fact(&record->facts, FBW_FACT_ATTEMPTS,
                  fmax(fbw_fact(before, FBW_FACT_ATTEMPTS), 0) +
                      fmax(fbw_fact(&later->facts, FBW_FACT_ATTEMPTS), 1));

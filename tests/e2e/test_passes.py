@@ -93,6 +93,12 @@ def test_a_cause_in_one_pass_explains_no_fault_of_another():
         assert counts(shown) == {"power_limit_low": ([1], 2), "memory_slow": ([2], 2)}
 
 
+def test_a_node_that_sat_out_a_pass_is_named_among_the_limits():
+    report = fleetbw_json(*QUICK, "--passes=3", "--fault=sim2:1=gpu_busy@2")
+    for limits in report["limits"], fleetbw_json("report", "store")["limits"]:
+        assert any("shorter than asked on sim2: " in limit for limit in limits)
+
+
 def test_a_busy_last_pass_costs_a_faulty_card_no_figure():
     fleetbw("check", "--simulate=1", "--store=store", "--passes=2", "--fault=localhost=ecc_off",
             "--fault=localhost=gpu_busy@2", status=1)
