@@ -100,8 +100,9 @@ static void put_option(FILE *out, const char *option, const char *value)
     free(quoted);
 }
 
-/* sim1, sim2, ... are no hosts that a launcher could reach. */
-static void put_target(FILE *out, const struct fbw_node *node, const char *uuid)
+/* Always the whole node: a card's neighbours are its peers and its partners, and heat it. The names
+ * sim1, sim2, ... are no hosts that a launcher could reach. */
+static void put_target(FILE *out, const struct fbw_node *node)
 {
     long number;
     struct fbw_error ignored;
@@ -112,20 +113,8 @@ static void put_target(FILE *out, const struct fbw_node *node, const char *uuid)
         return;
     }
     put_option(out, "hosts", node->host);
-    if (uuid)
-        put_option(out, "gpus", uuid);
     if (simulated)
         fprintf(out, " --simulate %zu", node->gpu_count);
-}
-
-/* Pairs need both ends, and a card gets as hot as it was only while its neighbours are loaded. */
-static bool needs_whole_node(const struct fbw_node *node, const struct fbw_strings *tests)
-{
-    for (size_t i = 0; i < tests->count; i++)
-        if (fbw_starts_with(tests->items[i], "peer.") ||
-            fbw_starts_with(tests->items[i], "sustained."))
-            return true;
-    return tests->count == 0 && node->suite == FBW_DEEP;
 }
 
 /* A card that the steps brought down has no count of its own, but its neighbours do. */
@@ -166,7 +155,7 @@ char *fbw_reproduce_command(const struct fbw_node_report *judged, const struct f
     FILE *out = fbw_string_begin(&stream);
     char *globs = fbw_strings_join(&tests, ",");
     fputs("fleetbw run", out);
-    put_target(out, node, with_steps || needs_whole_node(node, &tests) ? NULL : gpu->uuid);
+    put_target(out, node);
     if (tests.count > 0)
         put_option(out, "tests", globs);
     else

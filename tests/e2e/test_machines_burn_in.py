@@ -6,7 +6,7 @@ import pytest
 
 import servers
 from described import FLIP, WORKER, after, error, series, speed, under_load, under_products
-from programs import findings, fleetbw, require
+from programs import findings, fleetbw, fleetbw_json, require
 
 require(WORKER.exists(), "a build with CUDA, and make check")
 
@@ -255,6 +255,15 @@ def test_a_ticket_for_wrong_data_under_power_steps_asks_for_them():
     machine.check("--tests", "memory.read", "--power-steps", "--store", "store")
     printed = fleetbw("report", "store", "--tickets", status=2).stdout
     assert "--tests sustained.bf16 --power-steps" in printed
+
+
+def test_a_tickets_command_shows_what_only_the_cards_neighbours_reveal():
+    machine = servers.l40s_guest(gpus=4)
+    machine.gpus[1].now = (4, 8)
+    machine.check("--store", "store")
+    ticket, = fleetbw_json("report", "store", "--tickets", status=2)["cards"]
+    options = ticket["command"].removeprefix("fleetbw run --hosts n1").split()
+    assert findings(machine.check(*options)) == {("n1", (1,), "pcie_width")}
 
 
 def test_a_ticket_denies_no_xids_of_a_log_that_was_not_read():

@@ -187,8 +187,7 @@ def test_a_cards_evidence(store):
             SERIAL, "692-2G520-0200-000", "00000000:18:00.0", True)
     assert report["summary"]["gpus"] == 1
     assert [entry["findings"] for entry in card["history"]] == [["pcie_width"]] * 2
-    assert card["command"] == (
-        f"fleetbw run --hosts n1 --gpus {UUID} --simulate 4 --tests host.h2d,host.d2h")
+    assert card["command"] == "fleetbw run --hosts n1 --simulate 4 --tests host.h2d,host.d2h"
     text = fleetbw("report", store.path, "--gpu", SERIAL, status=2).stdout
     for part in SERIAL, "692-2G520-0200-000", "SIMULATED", "pcie_width", card["command"]:
         assert part in text
