@@ -215,6 +215,21 @@ static void add_numbers(json_t *numbers, const json_t *more)
     }
 }
 
+/* A card that has fallen off the bus gives no UUID, so later passes know it only by its slot. */
+static const json_t *find_by_slot(const json_t *list, const struct fbw_finding *finding, size_t at)
+{
+    const struct fbw_gpu *gpu = finding->node && at < finding->gpu_count
+                                    ? fbw_node_gpu(finding->node, finding->gpus[at])
+                                    : NULL;
+    if (!gpu || !gpu->uuid)
+        return NULL;
+    struct fbw_subject slot = fbw_subject_of_gpu(
+        finding->node->host, &(struct fbw_gpu){.index = gpu->index, .pci_bus_id = gpu->pci_bus_id});
+    const json_t *entry = find(list, fbw_code_names[finding->code], slot.id);
+    fbw_subject_clear(&slot);
+    return entry;
+}
+
 static void cite(struct fbw_finding *finding, const struct fbw_node *node)
 {
     const json_t *list = fbw_fact_json(&node->facts, FBW_FACT_PASS_FINDINGS);
@@ -225,8 +240,11 @@ static void cite(struct fbw_finding *finding, const struct fbw_node *node)
     const char *subject;
     for (size_t at = 0; (subject = subject_at(finding, node->host, at)); at++) {
         const json_t *entry = find(list, fbw_code_names[finding->code], subject);
+        const json_t *of_slot = find_by_slot(list, finding, at);
         add_numbers(numbers, json_object_get(entry, "passes"));
-        count = count_of(entry) > count ? count_of(entry) : count;
+        add_numbers(numbers, json_object_get(of_slot, "passes"));
+        json_int_t own = count_of(entry) + count_of(of_slot);
+        count = own > count ? own : count;
         of_passes = of_passes ? of_passes : json_object_get(entry, "of_passes");
     }
     /* Of several subjects, each may have failed in other passes. */

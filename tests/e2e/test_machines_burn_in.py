@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 import servers
-from described import FLIP, WORKER, after, error, series, speed, under_load, under_products
+from described import FLIP, LOST, WORKER, after, error, series, speed, under_load, under_products
 from programs import findings, fleetbw, fleetbw_json, require
 
 require(WORKER.exists(), "a build with CUDA, and make check")
@@ -255,6 +255,13 @@ def test_a_ticket_for_wrong_data_under_power_steps_asks_for_them():
     machine.check("--tests", "memory.read", "--power-steps", "--store", "store")
     printed = fleetbw("report", "store", "--tickets", status=2).stdout
     assert "--tests sustained.bf16 --power-steps" in printed
+
+
+def test_a_card_that_stays_off_the_bus_fails_every_later_pass():
+    machine = servers.hgx_h100(gpus=1)
+    machine.gpus[0].nvml["*"] = after("context", LOST, count=2)
+    finding, = machine.check("--tests", "memory.read", "--passes", 3)["findings"]
+    assert (finding["code"], finding["evidence"]["failed_in"]) == ("gpu_failed", [2, 3])
 
 
 def test_a_tickets_command_shows_what_only_the_cards_neighbours_reveal():
