@@ -13,7 +13,7 @@ from pathlib import Path
 from statistics import median
 
 from launching import script
-from programs import BUILD, fleetbw
+from programs import BUILD, fleetbw, fleetbw_json
 from rails import limits, records
 
 MIB, TURNS = 64, 3
@@ -80,7 +80,7 @@ def main():
             compare(f"nccl.fleet, {ranks} ranks on one card",
                     lambda: bus_rate(run_on_one_card(ranks, "nccl.fleet"), ranks),
                     lambda: run_nccl_tests("all_reduce_perf", ranks))
-        gpus = len(run_fleetbw("--tests=nccl.node")["gpus"])
+        gpus = fleetbw_json("check", "--passive", status=None)["summary"]["gpus"]
         if gpus > 1:
             compare(f"nccl.node, {gpus} GPUs",
                     lambda: bus_rate(run_fleetbw("--tests=nccl.node"), gpus),
