@@ -39,6 +39,7 @@ enum fbw_renewal {
     FBW_BY_LOG,           /* Any that read the kernel log; a load only ends what it could see. */
     FBW_BY_ANY_ANSWER,    /* Any in which the node answered, even without the fact. */
     FBW_BY_PHASE,         /* One that runs `phase`. Errors stand until as long a load is clean. */
+    FBW_BY_ALL_PAIRS,     /* One that copies between all of the node's GPUs. Others only add. */
     FBW_BY_LISTING,       /* It counts GPUs, and follows from which of them an attempt could see. */
     FBW_WITH_FIGURES,     /* It is a condition of the figures, and is replaced with them. */
     FBW_WITH_LINK,        /* Any that reads the link under load. These facts go together. */

@@ -5,6 +5,7 @@
 #include "common/memory.h"
 #include "coordinator/judge/capacity.h"
 #include "coordinator/judge/causes.h"
+#include "coordinator/model/fleet.h"
 
 bool fbw_gpu_is_usable(const struct fbw_policy *policy, const struct fbw_gpu *gpu)
 {
@@ -33,6 +34,17 @@ bool fbw_record_has_load(const struct fbw_policy *policy, const struct fbw_node 
         if (fbw_gpu_is_usable(policy, gpu) || fbw_gpu_has_failed(record, gpu))
             return true;
     return false;
+}
+
+bool fbw_record_has_all_pairs(const struct fbw_node *record)
+{
+    size_t gpus = 0, pairs = 0;
+    FBW_EACH (gpu, record->gpus, record->gpu_count)
+        gpus += fbw_fact(&gpu->facts, FBW_FACT_MIG_ENABLED) != 1;
+    FBW_EACH (link, record->links, record->link_count)
+        pairs += link->status == FBW_STATUS_OK && link->results.count > 0;
+    return record->status == FBW_NODE_OK && fbw_gpus_withheld(record) == 0 &&
+           pairs >= gpus * (gpus - 1);
 }
 
 bool fbw_record_has_transfers(const struct fbw_node *record)

@@ -35,6 +35,9 @@ bool fbw_record_has_driver_error(const struct fbw_node *record);
 /* Whether it holds a usable figure or a GPU's failure. A passive or busy record does not. */
 bool fbw_record_has_load(const struct fbw_policy *policy, const struct fbw_node *record);
 
+/* Whether every pair of the node's GPUs came through its copies. One in MIG mode has no pairs. */
+bool fbw_record_has_all_pairs(const struct fbw_node *record);
+
 /* Whether it moved data to or from another node. */
 bool fbw_record_has_transfers(const struct fbw_node *record);
 

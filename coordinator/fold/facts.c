@@ -161,6 +161,8 @@ static enum outcome outcome_of(const struct meeting *m, enum fbw_fact fact)
         return status == FBW_NODE_OK || status == FBW_NODE_PARTIAL ? REPLACE : if_known;
     case FBW_BY_PHASE:
         return phase_outcome(m, fact);
+    case FBW_BY_ALL_PAIRS:
+        return fbw_record_has_all_pairs(seen->attempt->record) ? if_known : WORSEN;
     case FBW_WITH_FIGURES:
         if (seen->usable)
             return m->same_run && m->provenance->usable ? if_known : REPLACE;

@@ -85,8 +85,6 @@ static void fold_node(struct fbw_fold *fold, const struct fbw_attempt *attempt)
                                    .conditions = {.held_percent = 100, .shared_host = was_shared}};
     FBW_EACH (gpu, record->gpus, record->gpu_count)
         seen.phases |= fbw_phases_of(&gpu->results);
-    FBW_EACH (link, record->links, record->link_count)
-        seen.phases |= fbw_phases_of(&link->results);
     FBW_EACH (port, record->ports, record->port_count)
         seen.phases |= fbw_phases_of(&port->results);
     fold_status(fold, attempt, has_load);

@@ -158,6 +158,11 @@ def test_a_gpu_that_fails_every_pair_is_given_up_on():
     assert all(0 in pair for pair in bad)
 
 
+def stored_after(machine, *args):
+    machine.check(*args, "--store", "store")
+    return {code for _, _, code in findings(fleetbw_json("report", "store", status=None))}
+
+
 # What the store says once the machine is repaired: after a passive check, and after a like load.
 @pytest.mark.parametrize("name, after_passive, after_load", [
     ("a_card_trains_at_half_its_width", {"pcie_width"}, set()),
@@ -170,15 +175,25 @@ def test_a_gpu_that_fails_every_pair_is_given_up_on():
     ("a_card_sits_on_a_riser_of_one_lane", set(), set()),
     ("a_write_flips_a_bit", {"data_corruption"}, {"data_corruption"})])
 def test_a_finding_stands_until_its_own_evidence_ends_it(name, after_passive, after_load):
-    def stored_after(machine, *args):
-        machine.check(*args, "--store", "store")
-        return {code for _, _, code in findings(fleetbw_json("report", "store", status=None))}
     case = BREAKAGES[name]
     broken = case.on("n1")
     case.apply(broken, broken.gpus[1])
     assert stored_after(broken, *case.args) == {case.code}
     assert stored_after(case.on("n1"), "--passive") == after_passive
     assert stored_after(case.on("n1"), *case.args) == after_load
+
+
+def test_a_failure_of_no_single_pair_stands_until_all_pairs_pass():
+    def machine(breakage=None):
+        made = BREAKAGES["peer_access_fails_once"].on("n1")
+        if breakage:
+            BREAKAGES[breakage].apply(made, made.gpus[1])
+        return made
+    assert stored_after(machine(), *PAIRS) == set()
+    assert stored_after(machine("peer_access_fails_once"), "--tests=peer.*") == {"peer_failed"}
+    assert stored_after(machine("a_job_is_running"), *PAIRS) == {"peer_failed"}
+    assert stored_after(machine(), *PAIRS, "--gpus=/dev/nvidia2,/dev/nvidia3") == {"peer_failed"}
+    assert stored_after(machine(), "--tests=peer.*") == set()
 
 
 def test_a_healthy_machine_of_the_same_name_clears_nothing():
