@@ -79,3 +79,8 @@ pageTest('a saved report goes stale at its limit, unless waived', scene.monthly,
 pageTest('one GPU’s waiver does not hide that another is stale', scene.partlyAged, async (page) => {
   await assertShows(page.locator('.banner.stale'), 'The data of 1 node is old', '40 days ago');
 });
+
+pageTest('a report that was saved during a run says so', scene.savedMidRun, async (page) => {
+  await assertShows(page.locator('.banner.measuring'), 'was under way when this report was saved');
+  assert.equal(await page.locator('progress').count(), 0);
+});

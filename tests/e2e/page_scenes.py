@@ -64,6 +64,7 @@ def store_measured_again(store):
     records.write_run(store, [begun, finished, busy], state="measuring", finished_at=None,
                       hosts=["n1", "n2", "n3", "n4"],
                       alive_until=records.timestamp(time.time() + DAY_S))
+    return {"savedMidRun": saved("mid-run.html", store)}
 
 
 def last_weeks_fleet():

@@ -48,11 +48,10 @@ def test_in_chromium(monkeypatch):
     monkeypatch.setenv("FLEETBW_STEP_TIMEOUT_S", "600")  # A busy machine is no hung GPU.
     scene = {**store_of_two_runs("store"), **store_being_measured("live"), **report_files(),
              **store_with_a_past("past"), **store_of_a_network("network"),
-             "fleetbw": str(FLEETBW), "token": TOKEN}
+             **store_measured_again("again"), "fleetbw": str(FLEETBW), "token": TOKEN}
     store_of_a_burn_in("burn-in")
     store_of_one_day("one-day")
     store_of_a_healthy_fleet("healthy")
-    store_measured_again("again")
     store_of_an_old_network("old-network", "network")
     Path("empty/runs").mkdir(parents=True)
     Path("token").write_text(TOKEN)

@@ -69,7 +69,9 @@ export function runBanner(run) {
   );
 }
 
-function judgingBanner() {
+/** For pending nodes whose run is not listed as measuring. A saved report has no such list. */
+function pendingBanner() {
+  if (!isServed) return banner('Measuring', 'A run was under way when this report was saved.');
   return banner(
     'Measuring',
     'A run has ended, and its last results are being judged. ',
@@ -139,7 +141,7 @@ export function reportBanners({ report, runs, measuring }, nodes = report.nodes)
     ? [isMeasuring(report.run) && listed ? listed : report.run]
     : runs.filter((run, i) => i === 0 || isMeasuring(run));
   const aboutRuns = current.slice(0, 3).map(runBanner).filter(Boolean);
-  if (measuring && !current.some(isMeasuring)) aboutRuns.push(judgingBanner());
+  if (measuring && !current.some(isMeasuring)) aboutRuns.push(pendingBanner());
   return [
     simulatedBanner(nodes),
     aboutRuns.length ? aboutRuns : unreachedBanner(nodes),
