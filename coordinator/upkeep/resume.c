@@ -44,11 +44,21 @@ static bool is_waived(const struct fbw_node_report *record, const struct drained
     return false;
 }
 
+static bool is_of_other_gpu(const struct fbw_resolution *resolution, const struct fbw_node *node,
+                            const struct drained *drained)
+{
+    FBW_EACH (gpu, node->gpus, node->gpu_count)
+        if (fbw_subject_is(&resolution->subject, fbw_subject_of_gpu(node->host, gpu)))
+            return !fbw_reason_concerns_gpu(drained->reason, gpu->index);
+    return false;
+}
+
 /* Wrong data outlives clean runs. Only an operator's word or a new card there ends it. */
 static bool incident_has_ended(const struct fbw_member *member, const struct drained *drained)
 {
     FBW_EACH (resolution, member->resolutions, member->resolution_count)
-        if (resolution->code == drained->code && resolution->at >= drained->at)
+        if (resolution->code == drained->code && resolution->at >= drained->at &&
+            !is_of_other_gpu(resolution, member->node, drained))
             return true;
     FBW_EACH (slot, member->past.slots, member->past.slot_count)
         FBW_EACH (gpu, member->node->gpus, member->node->gpu_count)

@@ -162,6 +162,15 @@ def test_a_waiver_returns_a_node_only_for_the_gpu_that_drained_it(cluster, gpus,
     assert named(resume(cluster, "--policy=policy.json", status=None)) == ["n2"] * returns
 
 
+@pytest.mark.parametrize("drained_for, returns", [(1, True), (0, False)])
+def test_resolving_returns_a_node_only_for_the_gpu_that_drained_it(cluster, drained_for, returns):
+    store(corrupt(node("n2")), age_s=60)
+    cluster.drain("n2", f"fleetbw: CRITICAL: data_corruption on n2 GPU {drained_for}: by a hook")
+    store_later(node("n2"))
+    fleetbw("resolve", "--gpu=n2:1", "--code=data_corruption", "--reason=a bad riser")
+    assert named(resume(cluster, status=None)) == ["n2"] * returns
+
+
 def test_the_check_that_drained_a_node_does_not_vouch_for_it(cluster):
     cluster.drain("n2", "fleetbw: CRITICAL: data_corruption on n2 GPU 1: by the epilog")
     drained_at = cluster.run("sinfo", "--noheader", "--nodes=n2", "--format=%H",
