@@ -414,7 +414,6 @@ interface Fleet {
   runs: Run[];
   /** Whether a run that bears on this report is under way. */
   measuring: boolean;
-  /** The hosts of such runs. */
   /** A node that was measured before this time is behind the rest of the fleet. */
   recentFrom: string;
   headlines: Test[];
